@@ -1,0 +1,25 @@
+ACLOCAL_AMFLAGS = -I m4
+
+AM_CPPFLAGS = -D_GNU_SOURCE -I$(top_srcdir)/src $(MPI_CFLAGS) $(JANSSON_CFLAGS) $(HWLOC_CFLAGS) \
+  $(LIBPNG_CFLAGS)
+WARNINGS = -Wall -Wextra -Wstrict-prototypes -Wmissing-prototypes -Wshadow \
+  -Wno-missing-field-initializers
+# No contraction to FMA: every back end must give the same bits.
+AM_CFLAGS = -std=c17 $(WARNINGS) -ffp-contract=off -fopenmp $(OFFLOAD_CFLAGS)
+AM_LDFLAGS = $(OPENMP_LDFLAGS)
+LDADD = libmeasure.a libferry.a $(JANSSON_LIBS) $(HWLOC_LIBS) $(MPI_LIBS) -ldl -lm
+
+bin_PROGRAMS =
+noinst_LIBRARIES =
+CLEANFILES =
+EXTRA_DIST = LICENSE README.md docs scripts .clang-format .clang-tidy .flake8
+
+pkgconfigdir = $(libdir)/pkgconfig
+pkgconfig_DATA = ferry.pc
+
+include src/local.mk
+include apps/poisson/local.mk
+include tests/local.mk
+
+dist-hook:
+	find $(distdir) -name __pycache__ -prune -exec rm -rf {} +

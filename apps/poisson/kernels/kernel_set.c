@@ -1,0 +1,22 @@
+#include "precision.h"
+
+#include "config.h"
+
+#include <float.h>
+
+const kernel_set TYPED(kernels) = {
+    .type = PRECISION == 32 ? FERRY_F32 : FERRY_F64,
+    .size = sizeof(real),
+    .epsilon = PRECISION == 32 ? FLT_EPSILON : DBL_EPSILON,
+    .largest = PRECISION == 32 ? FLT_MAX : DBL_MAX,
+    .sweep_plain = TYPED(sweep_plain),
+    .sweep_single = TYPED(sweep_single),
+    .sweep_team = TYPED(sweep_team),
+    .sweep_host = TYPED(sweep_host),
+#if FERRY_NVPTX || defined WARP_MODEL
+    .sweep_warp = TYPED(sweep_warp),
+#endif
+    .residual_squared = TYPED(residual_squared),
+    .pack = TYPED(pack),
+    .clear = TYPED(clear),
+};

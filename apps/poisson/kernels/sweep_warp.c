@@ -1,0 +1,160 @@
+/* Fused sweeps for NVIDIA GPUs, with no memory traffic between the sweeps.
+ *
+ * A warp walks up a strip of the grid, and each lane holds 16 bytes of every row. Each sweep trails
+ * the one before it by a row, and keeps its last two rows in registers; values from the west and
+ * the east come by shuffle. Each sweep spoils one more column on both sides, so strips overlap.
+ * At depth 3, loading row 9 yields row 8 of sweep 1, row 7 of sweep 2 and row 6 of the result.
+ */
+#include "warp.h"
+
+enum {
+  AHEAD = 3,     /* rows on their way into registers; also the period of their rotation */
+  PREFETCHED = 4 /* further rows on their way into the L2 cache */
+};
+
+/* One lane's view of its strip: pointers and boxes count from its first point of the result. */
+typedef struct {
+  const real *u, *g;
+  real *out;
+  int64_t pitch;
+  box result, unknowns;
+} strip;
+
+/* The last two rows that went into a sweep, and the source that the next sweep will need. */
+typedef struct {
+  vector south, centre, source;
+} sweep_state;
+
+/* Takes the next row of a sweep's input, and returns the swept row below it. */
+WARP_FUNCTION vector advance(sweep_state *sweep, vector north, vector g, const bool *fixed_column,
+                             bool fixed_row) {
+  vector centre = sweep->centre, swept;
+  real west = from_west_lane(centre[VECTOR - 1]), east = from_east_lane(centre[0]);
+#pragma unroll
+  for (int c = 0; c < VECTOR; c++) {
+    real kept = centre[c];
+    real value = jacobi_point(c > 0 ? centre[c - 1] : west, c < VECTOR - 1 ? centre[c + 1] : east,
+                              sweep->south[c], north[c], g[c]);
+    swept[c] = (fixed_row | fixed_column[c]) ? kept : value;
+  }
+  *sweep = (sweep_state){centre, north, g};
+  return swept;
+}
+
+/* `depth` and `at_edge` are constants wherever this is inlined. */
+WARP_FUNCTION void walk(const strip *s, int depth, bool at_edge) {
+  int height = (int)s->result.y1, end = height + depth;
+  int first = (int)clamped(s->result.x0, 0, VECTOR), last = (int)clamped(s->result.x1, 0, VECTOR);
+  int south = (int)clamped(s->unknowns.y0, -depth, end);
+  int north = (int)clamped(s->unknowns.y1, -depth, end);
+  bool fixed_column[VECTOR];
+  for (int c = 0; c < VECTOR; c++)
+    fixed_column[c] = at_edge && (c < s->unknowns.x0 || c >= s->unknowns.x1);
+
+  /* The source runs a row behind the field, which is where the first sweep needs it. */
+  int64_t pitch = s->pitch;
+  const real *u = s->u - depth * pitch, *g = s->g - depth * pitch;
+  real *out = s->out - 2 * (int64_t)depth * pitch;
+  sweep_state sweeps[MOST_FUSED] = {0};
+  vector next_u[AHEAD], next_g[AHEAD];
+#pragma unroll
+  for (int k = 0; k < AHEAD; k++) {
+    next_u[k] = *(const vector *)(u + k * pitch);
+    next_g[k] = *(const vector *)(g + (k ? k - 1 : 0) * pitch);
+  }
+  u += AHEAD * pitch;
+  g += (AHEAD - 1) * pitch;
+
+#pragma nounroll
+  for (int turn = -depth; turn < end; turn += AHEAD) {
+#pragma unroll
+    for (int k = 0; k < AHEAD; k++) {
+      int y = turn + k;
+      vector row = next_u[k], source = next_g[k];
+      next_u[k] = *(const vector *)u;
+      next_g[k] = *(const vector *)g;
+      if (y + AHEAD + PREFETCHED < end) {
+        prefetch(u + PREFETCHED * pitch);
+        prefetch(g + PREFETCHED * pitch);
+      }
+      int64_t step = y + AHEAD + 1 < end ? pitch : 0; /* a branch round the loads costs more */
+      u += step;
+      g += step;
+
+#pragma unroll
+      for (int t = 0; t < depth; t++) {
+        vector earlier_source = sweeps[t].source;
+        bool fixed_row = at_edge & ((y - t - 1 < south) | (y - t - 1 >= north));
+        row = advance(&sweeps[t], row, source, fixed_column, fixed_row);
+        source = earlier_source;
+      }
+      if (y >= depth && y < end && first < last)
+        store_part(out, row, at_edge ? first : 0, at_edge ? last : VECTOR);
+      out += pitch;
+    }
+  }
+}
+
+WARP_FUNCTION void walk_either_way(const strip *s, int depth, bool at_edge) {
+  if (at_edge)
+    walk(s, depth, true);
+  else
+    walk(s, depth, false);
+}
+
+/* The state must be indexed by constants to stay in registers, so each depth has its own code. */
+WARP_FUNCTION void walk_any_depth(const strip *s, int depth, bool at_edge) {
+  _Static_assert(MOST_FUSED == 10, "one case per depth");
+  // clang-format off
+  switch (depth) {
+  case 2: walk_either_way(s, 2, at_edge); break;
+  case 3: walk_either_way(s, 3, at_edge); break;
+  case 4: walk_either_way(s, 4, at_edge); break;
+  case 5: walk_either_way(s, 5, at_edge); break;
+  case 6: walk_either_way(s, 6, at_edge); break;
+  case 7: walk_either_way(s, 7, at_edge); break;
+  case 8: walk_either_way(s, 8, at_edge); break;
+  case 9: walk_either_way(s, 9, at_edge); break;
+  default: walk_either_way(s, 10, at_edge); break;
+  }
+  // clang-format on
+}
+
+/* For depths from 2 up; sweep_single is quicker for one. */
+void TYPED(sweep_warp)(const sweep_task *task, box region) {
+  const real *u = task->from, *g = task->source;
+  real *out = task->to;
+  /* Scalars travel with the launch; a struct would need a copy of its own. */
+  int64_t pitch = task->pitch, x0 = region.x0, x1 = region.x1, y0 = region.y0, y1 = region.y1;
+  int64_t west = task->unknowns.x0, east = task->unknowns.x1;
+  int64_t south = task->unknowns.y0, north = task->unknowns.y1;
+
+  int depth = task->depth, width = strip_width(depth);
+  int across = (int)groups_of(x1 - vector_start(x0), width);
+  int height = strip_height(task->device, across, y1 - y0);
+  int strips = warp_launch_size(across * groups_of(y1 - y0, height));
+  bool backwards = task->backwards;
+
+#pragma omp target teams device(task->device->id) is_device_ptr(u, g, out) num_teams(strips)       \
+    thread_limit(WARP)
+#pragma omp parallel
+  if (ON_WARP) {
+    int index = backwards ? strips - 1 - omp_get_team_num() : omp_get_team_num();
+    int64_t left = vector_start(x0) + (int64_t)(index % across) * width;
+    int64_t y = y0 + (int64_t)(index / across) * height;
+    int64_t x = left - strip_margin(depth) + (int64_t)omp_get_thread_num() * VECTOR;
+    box result = {greater(left, x0), lesser(left + width, x1), y, lesser(y + height, y1)};
+    box unknowns = {west, east, south, north}, read = box_grown(result, depth);
+    bool at_edge = result.x1 - result.x0 < width || !box_has(unknowns, read.x0, read.y0) ||
+                   !box_has(unknowns, read.x1 - 1, read.y1 - 1);
+
+    int64_t at = y * pitch + x;
+    strip mine = {u + at,
+                  g + at,
+                  out + at,
+                  pitch,
+                  box_shifted(result, -x, -y),
+                  box_shifted(unknowns, -x, -y)};
+    walk_any_depth(&mine, depth, at_edge);
+  }
+}

@@ -1,0 +1,44 @@
+AC_PREREQ([2.69])
+AC_INIT([Ferry], [0.1.0], [], [ferry])
+AC_CONFIG_SRCDIR([src/ferry/job.h])
+AC_CONFIG_AUX_DIR([build-aux])
+AC_CONFIG_MACRO_DIR([m4])
+AC_CONFIG_HEADERS([src/config.h])
+AC_REQUIRE_AUX_FILE([tap-driver.sh])
+AM_INIT_AUTOMAKE([1.14 foreign subdir-objects tar-ustar -Wall -Wno-extra-portability])
+AM_SILENT_RULES([yes])
+
+: ${CFLAGS=-O3}
+FERRY_CHOOSE_COMPILER
+AC_PROG_CC
+AC_PROG_RANLIB
+AC_SUBST([AR], [${AR:-ar}])
+AC_SUBST([ARFLAGS], [cr])
+AC_PROG_AWK
+AC_PROG_SED
+
+FERRY_OPENMP
+FERRY_CHOOSE_BACKEND
+FERRY_MPI
+FERRY_LIBRARY([jansson], [JANSSON], [jansson.h], [jansson], [json_dumpf], [required])
+FERRY_LIBRARY([hwloc], [HWLOC], [hwloc.h], [hwloc], [hwloc_topology_set_type_filter],
+  [placing ranks near their GPUs])
+FERRY_LIBRARY([libpng], [LIBPNG], [png.h], [png], [png_image_write_to_stdio], [--image])
+FERRY_NVCC
+FERRY_PYTHON
+
+AC_CONFIG_FILES([Makefile ferry.pc tests/environment])
+AC_OUTPUT
+
+cat <<SUMMARY
+
+Ferry $PACKAGE_VERSION
+  back end   $FERRY_BACKEND: $ferry_backend_reason
+  compiler   $CC
+  MPI        $ferry_mpi_family ($MPICC), started by ${MPIEXEC:-no launcher that was found; set MPIEXEC}
+  hwloc      $ferry_summary_hwloc
+  libpng     $ferry_summary_libpng
+  peers      $ferry_summary_nvcc
+  tests      $ferry_summary_python
+
+SUMMARY

@@ -1,0 +1,1 @@
+"""The rows of scripts/bench, one module per program."""

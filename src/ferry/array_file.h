@@ -1,0 +1,65 @@
+/* Arrays in files, read and written in parts so that no rank holds a whole one.
+ *
+ * An array of any shape is addressed as a table: rows run along the first axis, and columns along
+ * all the others in C order. Reading takes any real-valued file that numpy.save writes, and
+ * converts it. Threads may read, or write different parts, at the same time.
+ */
+#ifndef FERRY_ARRAY_FILE_H
+#define FERRY_ARRAY_FILE_H
+
+#include "chunks.h"
+#include "job.h"
+
+enum { FERRY_MOST_AXES = 64 }; /* as in NumPy */
+
+typedef enum {
+  FERRY_F64,
+  FERRY_F32,
+  FERRY_I64,
+  FERRY_I32,
+  FERRY_I16,
+  FERRY_I8,
+  FERRY_U64,
+  FERRY_U32,
+  FERRY_U16,
+  FERRY_U8
+} ferry_type;
+
+typedef struct {
+  int axes;
+  int64_t size[FERRY_MOST_AXES];
+} ferry_shape;
+
+/* A rectangle of the table. In memory, its rows are `pitch` values apart (0: no gaps). */
+typedef struct {
+  ferry_range rows, columns;
+  int64_t pitch;
+} ferry_block;
+
+typedef struct ferry_array_file ferry_array_file;
+
+/* Checks the header, and that the file is long enough. Not collective. */
+ferry_array_file *ferry_array_open(const char *path, ferry_error *error);
+
+const ferry_shape *ferry_array_shape(const ferry_array_file *file);
+int64_t ferry_array_rows(const ferry_array_file *file);
+int64_t ferry_array_columns(const ferry_array_file *file);
+
+/* Floats are rounded to `type`. A value that an integer `type` cannot hold is an error. */
+bool ferry_array_read(const ferry_array_file *file, ferry_block block, ferry_type type, void *to,
+                      ferry_error *error);
+
+/* Collective. Starts a new file, which replaces `path` only at ferry_array_commit. */
+ferry_array_file *ferry_array_create(const ferry_job *job, const char *path, ferry_type type,
+                                     const ferry_shape *shape, ferry_error *error);
+
+bool ferry_array_write(const ferry_array_file *file, ferry_block block, const void *from,
+                       ferry_error *error);
+
+/* Collective. Fails, and leaves `path` as it was, if any rank's `error` is already set. */
+bool ferry_array_commit(ferry_array_file *file, ferry_error *error);
+
+/* Discards a new file that was not committed. Accepts NULL. */
+void ferry_array_close(ferry_array_file *file);
+
+#endif

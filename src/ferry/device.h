@@ -1,0 +1,34 @@
+/* A device that the job gave to a rank. The library makes these; new members go at the end. */
+#ifndef FERRY_DEVICE_H
+#define FERRY_DEVICE_H
+
+#include <stdint.h>
+
+typedef enum { FERRY_HOST, FERRY_EMULATED, FERRY_GPU } ferry_device_kind;
+
+typedef enum { FERRY_NEARNESS_UNKNOWN, FERRY_NEAR, FERRY_FAR } ferry_nearness;
+
+typedef struct {
+  int id; /* for OpenMP's device() clause */
+  ferry_device_kind kind;
+  int rank;
+  int sharers;      /* ranks that use this device, this one included */
+  int sharer_index; /* this rank's place among them, from 0 */
+  int processors;   /* a GPU's multiprocessors, or this rank's CPU threads */
+  int numa_node;    /* -1: unknown */
+  ferry_nearness nearness;
+  int64_t memory; /* bytes; 0: unknown */
+  char host[256], name[128];
+  char uuid[48], pci[16]; /* empty if unknown */
+} ferry_device;
+
+/* Values for the num_teams and thread_limit clauses. */
+typedef struct {
+  int count, size;
+} ferry_teams;
+
+/* On a GPU, `count` teams of `size` threads, as far as the clause can hold that. On a CPU, one
+ * team of the rank's threads, because its runtime would try to start them all. */
+ferry_teams ferry_device_teams(const ferry_device *device, int64_t count, int size);
+
+#endif

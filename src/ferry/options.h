@@ -1,0 +1,35 @@
+/* An option is declared once, with its help, its default and its limits:
+ *
+ *   int64_t n;
+ *   const ferry_option options[] = {
+ *       {"--n", "N", "elements", .count = &n, .preset = "2^20", .least = 1},
+ *       {0}};
+ *
+ * ferry_job_start parses them and answers --help. Use designators for all but the first three.
+ */
+#ifndef FERRY_OPTIONS_H
+#define FERRY_OPTIONS_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+typedef struct {
+  const char *name;        /* "--n"; without dashes, such as "STEP", a required plain argument */
+  const char *placeholder; /* "N" in --help; for a choice, its words: "f64|f32" */
+  const char *help;
+
+  /* Set one of these. It keeps its value if the option is absent and has no preset. */
+  bool *flag;
+  int64_t *count; /* 2000000, 2_000_000, 2e6 or 2^21 */
+  int64_t *bytes; /* a count, or 64MiB, 2GB */
+  double *real;   /* finite and above zero */
+  int *choice;    /* the index of the word within `placeholder` */
+  const char **text;
+
+  const char *preset;  /* the default, as a user would type it */
+  const char *alias;   /* a second name */
+  int64_t least, most; /* for counts and bytes; most = 0 means no limit */
+  bool *given;         /* set if the option was typed */
+} ferry_option;
+
+#endif

@@ -1,0 +1,30 @@
+/* What the reading and the writing of array files share. */
+#ifndef FERRY_FILES_ARRAY_STATE_H
+#define FERRY_FILES_ARRAY_STATE_H
+
+#include "draft.h"
+#include "npy_header.h"
+
+struct ferry_array_file {
+  char *path;
+  int descriptor;
+  ferry_npy_header header;
+  int64_t rows, columns, data_bytes;
+
+  const ferry_job *job; /* set if the file is being written */
+  ferry_draft draft;    /* rank 0's to publish or discard */
+};
+
+ferry_array_file *ferry_array_new(const char *path, ferry_error *error);
+
+/* Sets rows, columns and data_bytes from the header, or fails if they overflow. */
+bool ferry_array_measure(ferry_array_file *file, ferry_error *error);
+
+/* Checks that the block lies within the array, and fills in its default pitch. */
+bool ferry_array_check_block(const ferry_array_file *file, ferry_block *block, ferry_error *error);
+
+/* Collective. Finds out, before long work, whether every rank could write such an array. */
+bool ferry_array_check_writable(const ferry_job *job, const char *path, ferry_type type,
+                                const ferry_shape *shape, ferry_error *error);
+
+#endif

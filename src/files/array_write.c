@@ -1,0 +1,123 @@
+/* Every rank writes its own part of one draft, and rank 0 publishes it once all have flushed. */
+#include "array_state.h"
+
+#include "io.h"
+#include "messages.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <strings.h>
+
+static bool check_extension(const char *path, ferry_error *error) {
+  static const char *const others[] = {".csv", ".h5",  ".hdf5", ".json", ".mat", ".nc",
+                                       ".npz", ".png", ".tsv",  ".txt",  ".vtk"};
+  const char *extension = strrchr(path, '.');
+  for (size_t k = 0; extension && k < sizeof others / sizeof *others; k++)
+    if (strcasecmp(extension, others[k]) == 0)
+      return ferry_fail(error, FERRY_BAD_INPUT,
+                        "cannot write %s: arrays are written as .npy, not %s. Name a .npy file, "
+                        "and convert what numpy.load gives.",
+                        path, others[k]);
+  return true;
+}
+
+static void start_draft(ferry_array_file *file, const char *header, ferry_error *error) {
+  int64_t header_bytes = file->header.data_offset;
+  file->descriptor =
+      ferry_draft_create(&file->draft, file->path, header_bytes + file->data_bytes, error);
+  if (file->descriptor >= 0 && !ferry_write_at(file->descriptor, header, header_bytes, 0))
+    ferry_write_failed(file->path, error);
+}
+
+static void join_draft(ferry_array_file *file, ferry_error *error) {
+  char draft_path[PATH_MAX];
+  memcpy(draft_path, file->draft.draft_path, sizeof draft_path);
+  ferry_broadcast(file->job, draft_path, sizeof draft_path, 0);
+  if (file->descriptor < 0)
+    file->descriptor = open(draft_path, O_WRONLY | O_CLOEXEC);
+  if (file->descriptor < 0)
+    ferry_error_set(error, FERRY_BAD_INPUT,
+                    "rank %d cannot write %s: %s. Choose a folder that all nodes share.",
+                    ferry_job_rank(file->job), file->path, strerror(errno));
+}
+
+ferry_array_file *ferry_array_create(const ferry_job *job, const char *path, ferry_type type,
+                                     const ferry_shape *shape, ferry_error *error) {
+  ferry_array_file *file = ferry_array_new(path, error);
+  if (type > FERRY_U8 || shape->axes < 0 || shape->axes > FERRY_MOST_AXES)
+    ferry_error_set(error, FERRY_BAD_INPUT, "cannot write %s: no such type or shape.", path);
+  if (file && !error->status) {
+    char header[FERRY_NPY_HEADER_ROOM];
+    file->job = job;
+    file->header = (ferry_npy_header){.element = ferry_element_of(type), .shape = *shape};
+    ferry_npy_format_header(&file->header, header);
+    if (check_extension(path, error) && ferry_array_measure(file, error) &&
+        ferry_job_rank(job) == 0)
+      start_draft(file, header, error);
+  }
+  if (ferry_job_agree(job, error) && file) {
+    join_draft(file, error);
+    if (ferry_job_agree(job, error))
+      return file;
+  }
+  ferry_array_close(file);
+  return NULL;
+}
+
+bool ferry_array_check_writable(const ferry_job *job, const char *path, ferry_type type,
+                                const ferry_shape *shape, ferry_error *error) {
+  ferry_array_close(ferry_array_create(job, path, type, shape, error));
+  return error->status == FERRY_OK;
+}
+
+/* Short rows that are adjacent in the file are joined, to save system calls. */
+static bool write_narrow_rows(const ferry_array_file *file, ferry_block block, const char *from,
+                              int64_t offset) {
+  char joined[1 << 16];
+  int size = file->header.element.size;
+  int64_t row_bytes = file->columns * size, used = 0;
+  for (int64_t row = 0; row < block.rows.size; row++) {
+    memcpy(joined + used, from + row * block.pitch * size, (size_t)row_bytes);
+    used += row_bytes;
+    if (row + 1 == block.rows.size || used + row_bytes > (int64_t)sizeof joined) {
+      if (!ferry_write_at(file->descriptor, joined, used, offset))
+        return false;
+      offset += used;
+      used = 0;
+    }
+  }
+  return true;
+}
+
+bool ferry_array_write(const ferry_array_file *file, ferry_block block, const void *from,
+                       ferry_error *error) {
+  if (!ferry_array_check_block(file, &block, error))
+    return false;
+  int size = file->header.element.size;
+  int64_t row_bytes = file->columns * size;
+  int64_t offset =
+      file->header.data_offset + block.rows.begin * row_bytes + block.columns.begin * size;
+  bool whole_rows = block.columns.size == file->columns, written = true;
+  if (whole_rows && block.pitch == file->columns)
+    written = ferry_write_at(file->descriptor, from, block.rows.size * row_bytes, offset);
+  else if (whole_rows && row_bytes <= 4096)
+    written = write_narrow_rows(file, block, from, offset);
+  else
+    for (int64_t row = 0; written && row < block.rows.size; row++)
+      written = ferry_write_at(file->descriptor, (const char *)from + row * block.pitch * size,
+                               block.columns.size * size, offset + row * row_bytes);
+  return written || ferry_write_failed(file->path, error);
+}
+
+bool ferry_array_commit(ferry_array_file *file, ferry_error *error) {
+  if (!file->job)
+    return ferry_fail(error, FERRY_BAD_INPUT, "%s was opened for reading.", file->path);
+  ferry_draft_close(file->descriptor, file->path, error);
+  file->descriptor = -1;
+  if (!ferry_job_agree(file->job, error))
+    return false;
+  if (ferry_job_rank(file->job) == 0)
+    ferry_draft_publish(&file->draft, error);
+  return ferry_job_agree(file->job, error);
+}

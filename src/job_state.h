@@ -1,0 +1,39 @@
+/* What the files that make up the job share. */
+#ifndef FERRY_JOB_STATE_H
+#define FERRY_JOB_STATE_H
+
+#include "ferry/job.h"
+
+enum { FERRY_MOST_DEVICES = 64 }; /* visible to one rank */
+
+typedef enum { FERRY_PLACE_NEAREST, FERRY_PLACE_ROUND_ROBIN } ferry_placement_rule;
+
+struct ferry_job {
+  ferry_program program;
+  bool json, csv;
+  const char *device_option;
+  int placement;
+
+  bool started_mpi;
+  bool speaks;         /* this process prints for the job */
+  MPI_Comm comm, node; /* MPI_COMM_NULL if MPI was not needed */
+  int rank, ranks, node_rank, node_ranks;
+  char host[256];
+
+  int threads;  /* this rank's part of the cores */
+  bool crowded; /* fewer than two cores per rank, so waiting must not spin */
+
+  ferry_device devices[FERRY_MOST_DEVICES];
+  int device_count;
+  ferry_device *all_devices; /* every rank's, in rank order; on rank 0 only */
+  int all_device_count;
+};
+
+/* Collective steps of ferry_job_start. */
+bool ferry_job_share_cores(ferry_job *job, ferry_error *error);
+bool ferry_job_place(ferry_job *job, ferry_error *error);
+
+/* "nvptx", "amdgcn", "emulated" or "host": what the job really runs on. */
+const char *ferry_job_backend(const ferry_job *job);
+
+#endif

@@ -1,0 +1,21 @@
+lib_LIBRARIES = libferry.a
+pkginclude_HEADERS = \
+  src/ferry/array_file.h src/ferry/buffer.h src/ferry/chunks.h src/ferry/device.h \
+  src/ferry/error.h src/ferry/job.h src/ferry/options.h src/ferry/report.h src/ferry/timer.h
+
+libferry_a_SOURCES = \
+  src/allocate.c src/allocate.h src/buffer.c src/discovery.c src/discovery.h src/error.c \
+  src/job.c src/job_cores.c src/job_memory.c src/job_placement.c src/job_state.h \
+  src/launcher.c src/launcher.h src/messages.c src/messages.h src/numbers.c src/numbers.h \
+  src/option_help.c src/option_parser.c src/option_parser.h src/placement.c src/placement.h \
+  src/progress.c src/progress.h src/report.c src/report_csv.c src/report_formats.h \
+  src/report_table.c src/topology.c src/topology.h src/chunks.c src/timer.c \
+  src/files/array_file.c src/files/array_read.c src/files/array_state.h src/files/array_write.c \
+  src/files/draft.c src/files/draft.h src/files/element.c src/files/element.h \
+  src/files/io.c src/files/io.h src/files/npy_header.c src/files/npy_header.h \
+  src/vendor/cuda_driver.c src/vendor/cuda_driver.h src/vendor/gpu.c src/vendor/gpu.h \
+  src/vendor/gpu_aware_mpi.c src/vendor/gpu_aware_mpi.h
+
+noinst_LIBRARIES += libmeasure.a
+libmeasure_a_SOURCES = \
+  src/measure/roofline.c src/measure/roofline.h src/measure/triad.c src/measure/triad.h

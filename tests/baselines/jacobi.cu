@@ -1,0 +1,90 @@
+/* The peer of ferry-poisson: one Jacobi sweep per launch, one thread per point, on
+ * rows aligned by cudaMallocPitch, with all launches queued before the one wait.
+ *
+ *   baseline-jacobi N SWEEPS F.npy [U.npy]
+ *
+ * Sweeps an N x N field of zeros with the source F, and prints as JSON the seconds that each block
+ * shape took and how many points differ in their bits from U. Both files hold plain f64.
+ */
+#include "cuda_check.h"
+
+#include <algorithm>
+#include <cstring>
+#include <utility>
+#include <vector>
+
+__global__ void sweep(int nx, int ny, size_t pitch, const double *__restrict__ u,
+                      const double *__restrict__ g, double *__restrict__ out) {
+  int i = blockIdx.x * blockDim.x + threadIdx.x;
+  int j = blockIdx.y * blockDim.y + threadIdx.y;
+  if (i < 1 || i >= nx - 1 || j < 1 || j >= ny - 1)
+    return;
+  size_t at = j * pitch + i;
+  out[at] = 0.25 * (((u[at - 1] + u[at + 1]) + (u[at - pitch] + u[at + pitch])) + g[at]);
+}
+
+struct problem {
+  int nx, ny;
+  size_t pitch_bytes;
+  double *u, *spare, *g;
+};
+
+static double time_sweeps(problem &p, dim3 block, int sweeps) {
+  dim3 grid((p.nx + block.x - 1) / block.x, (p.ny + block.y - 1) / block.y);
+  check(cudaMemset(p.u, 0, p.pitch_bytes * p.ny));
+  check(cudaMemset(p.spare, 0, p.pitch_bytes * p.ny));
+  return seconds_on_gpu([&] {
+    for (int k = 0; k < sweeps; k++) {
+      sweep<<<grid, block>>>(p.nx, p.ny, p.pitch_bytes / sizeof(double), p.u, p.g, p.spare);
+      std::swap(p.u, p.spare);
+    }
+  });
+}
+
+/* The values are the last bytes of a .npy file, so its header need not be parsed. */
+static std::vector<double> read_values(const char *path, size_t count) {
+  std::vector<double> values(count);
+  FILE *file = fopen(path, "rb");
+  if (!file || fseek(file, -(long)(count * sizeof(double)), SEEK_END) != 0 ||
+      fread(values.data(), sizeof(double), count, file) != count) {
+    fprintf(stderr, "cannot read %zu values from %s\n", count, path);
+    exit(2);
+  }
+  fclose(file);
+  return values;
+}
+
+int main(int argc, char **argv) {
+  if (argc != 4 && argc != 5) {
+    fputs("usage: baseline-jacobi N SWEEPS F.npy [U.npy]\n", stderr);
+    return 2;
+  }
+  int n = atoi(argv[1]), sweeps = atoi(argv[2]);
+  problem p = {n, n};
+  size_t row_bytes = n * sizeof(double);
+  std::vector<double> host = read_values(argv[3], (size_t)n * n);
+  double h = 1.0 / (n - 1);
+  for (double &value : host)
+    value *= h * h;
+  for (double **field : {&p.u, &p.spare, &p.g})
+    check(cudaMallocPitch(field, &p.pitch_bytes, row_bytes, n));
+  check(cudaMemcpy2D(p.g, p.pitch_bytes, host.data(), row_bytes, row_bytes, n,
+                     cudaMemcpyHostToDevice));
+
+  time_sweeps(p, dim3(16, 16), std::min(sweeps, 20)); /* warm-up */
+  double square = time_sweeps(p, dim3(16, 16), sweeps);
+  double wide = time_sweeps(p, dim3(128, 2), sweeps);
+  printf("{\"16x16\": %.9g, \"128x2\": %.9g", square, wide);
+
+  if (argc == 5) {
+    check(cudaMemcpy2D(host.data(), row_bytes, p.u, p.pitch_bytes, row_bytes, n,
+                       cudaMemcpyDeviceToHost));
+    std::vector<double> other = read_values(argv[4], host.size());
+    size_t differing = 0;
+    for (size_t k = 0; k < host.size(); k++)
+      differing += memcmp(&host[k], &other[k], sizeof(double)) != 0;
+    printf(", \"differing\": %zu", differing);
+  }
+  puts("}");
+  return 0;
+}

@@ -1,0 +1,137 @@
+"""Runs Ferry's programs and speaks TAP. A test is a function that raises if it fails.
+
+    tests/run ../tests/FILE.py [WORD]    from the build tree: the tests whose names hold WORD
+"""
+import functools
+import json
+import os
+import shlex
+import signal
+import subprocess
+import sys
+import tempfile
+import traceback
+from pathlib import Path
+
+BUILD = Path(os.environ["FERRY_BUILD"])
+SOURCE = Path(os.environ["FERRY_SOURCE"])
+BUILT_FOR = os.environ["FERRY_BACKEND"]
+MPIEXEC = shlex.split(os.environ["FERRY_MPIEXEC"])
+
+_tests = []
+
+
+class Skip(Exception):
+    pass
+
+
+def need(condition, what):
+    if not condition:
+        raise Skip("needs " + what)
+
+
+def built_with(library):
+    return os.environ[f"FERRY_HAVE_{library}"] == "1"
+
+
+def test(function):
+    _tests.append((function.__name__.replace("_", " "), function))
+
+
+def cases(examples):
+    """Runs a test once for each example, which is its argument or a tuple of them."""
+    def register(function):
+        for example in examples:
+            arguments = example if isinstance(example, tuple) else (example,)
+            name = f"{function.__name__.replace('_', ' ')}: {', '.join(map(str, arguments))}"
+            _tests.append((name, functools.partial(function, *arguments)))
+    return register
+
+
+def path_of(program):
+    return BUILD / program if (BUILD / program).exists() else BUILD / "tests/bin" / program
+
+
+@functools.lru_cache(maxsize=None)
+def backend():
+    """What the tests run on: the host, if a GPU build has no GPU."""
+    if BUILT_FOR in ("host", "emulated"):
+        return BUILT_FOR
+    probe = subprocess.run([path_of("ferry-poisson"), "--nx=3", "--ny=3"], capture_output=True)
+    return "host" if b"no GPU on" in probe.stderr else BUILT_FOR
+
+
+def on_gpu():
+    return backend() in ("nvptx", "amdgcn")
+
+
+def start(program, *arguments, ranks=1, env=None, as_typed=False, **options):
+    need(ranks == 1 or MPIEXEC, "an MPI launcher")
+    command = [*(MPIEXEC + ["-n", ranks] if ranks > 1 else []), path_of(program)]
+    if backend() != BUILT_FOR and not as_typed:
+        command += ["--device", "host"]
+    options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, **options}
+    return subprocess.Popen([*map(str, command), *map(str, arguments)], stdin=subprocess.DEVNULL,
+                            env={**os.environ, **(env or {})}, start_new_session=True,
+                            encoding="utf-8", errors="surrogateescape", **options)
+
+
+def finish(process, status=0):
+    """Waits, and checks the exit code unless `status` is None."""
+    try:
+        out, err = process.communicate(timeout=300)
+    except subprocess.TimeoutExpired:
+        os.killpg(process.pid, signal.SIGKILL)
+        raise
+    assert status in (None, process.returncode), (
+        f"{shlex.join(process.args)} ended with {process.returncode}, not {status}:\n{out}\n{err}")
+    return subprocess.CompletedProcess(process.args, process.returncode, out, err)
+
+
+def run(program, *arguments, status=0, **options):
+    return finish(start(program, *arguments, **options), status)
+
+
+def _refuse_constant(name):
+    raise ValueError(name + " is not JSON")
+
+
+def report(program, *arguments, **options):
+    return json.loads(run(program, *arguments, "--json", **options).stdout,
+                      parse_constant=_refuse_constant)
+
+
+def refuses(program, *arguments, saying, status=2, **options):
+    """The program must fail with one message that holds each of `saying`, and print no result."""
+    result = run(program, *arguments, status=status, **options)
+    for words in [saying] if isinstance(saying, str) else saying:
+        assert words in result.stderr, f"{words!r} is not in: {result.stderr}"
+    messages = [line for line in result.stderr.splitlines()
+                if line.startswith(program + ": ") and ": warning: " not in line]
+    assert len(messages) == 1, result.stderr
+    assert not result.stdout, result.stdout
+
+
+def _outcome(function):
+    with tempfile.TemporaryDirectory(prefix="ferry-test-") as folder:
+        os.chdir(folder)
+        try:
+            function()
+            return "ok", ""
+        except Skip as reason:
+            return "ok", f" # SKIP {reason}"
+        except Exception:
+            lines = ascii(traceback.format_exc()).split("\\n")
+            return "not ok", "".join("\n# " + line for line in lines)
+        finally:
+            os.chdir(BUILD)
+
+
+def main():
+    chosen = [entry for entry in _tests if " ".join(sys.argv[1:]) in entry[0]]
+    if backend() != BUILT_FOR:
+        chosen.insert(0, ("the same tests on a GPU", lambda: need(False, "a GPU; using the host")))
+    print(f"1..{len(chosen)}", flush=True)
+    for number, (name, function) in enumerate(chosen, 1):
+        verdict, rest = _outcome(function)
+        print(f"{verdict} {number} - {ascii(name)[1:-1].replace('#', 'no.')}{rest}", flush=True)

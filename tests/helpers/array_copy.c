@@ -1,0 +1,66 @@
+/* Copies an array file through the library, each rank a part, converting it on the way. */
+#include "allocate.h"
+#include "ferry/array_file.h"
+#include "ferry/report.h"
+#include "files/element.h"
+
+#include <stdlib.h>
+
+typedef struct {
+  const char *input, *output, *note;
+  int type, split;
+  int64_t gap, first_row, failing_rank;
+} settings;
+
+static void copy(const ferry_job *job, const settings *s, ferry_array_file *in,
+                 ferry_error *error) {
+  ferry_block block = {{s->first_row, ferry_array_rows(in) - s->first_row},
+                       {0, ferry_array_columns(in)}};
+  ferry_range *divided = s->split ? &block.columns : &block.rows;
+  *divided =
+      ferry_chunk(ferry_chunks_of_count(*divided, ferry_job_ranks(job)), ferry_job_rank(job));
+  block.pitch = block.columns.size + s->gap;
+
+  ferry_type type = (ferry_type)s->type;
+  ferry_array_file *out = ferry_array_create(job, s->output, type, ferry_array_shape(in), error);
+  void *values =
+      ferry_allocate(block.rows.size * block.pitch, (size_t)ferry_element_of(type).size, error);
+  if (out && values && ferry_array_read(in, block, type, values, error))
+    ferry_array_write(out, block, values, error);
+  if (s->failing_rank == ferry_job_rank(job))
+    ferry_error_set(error, FERRY_CANNOT_RUN, "planted failure");
+  if (out)
+    ferry_array_commit(out, error);
+  ferry_array_close(out);
+  free(values);
+}
+
+int main(int argc, char **argv) {
+  settings s = {.failing_rank = -1};
+  const ferry_option options[] = {
+      {"INPUT", "FILE", "to read", .text = &s.input},
+      {"OUTPUT", "FILE", "to write", .text = &s.output},
+      {"--type", "f8|f4|i8|i4|i2|i1|u8|u4|u2|u1", "of the output", .choice = &s.type},
+      {"--split", "rows|columns", "among the ranks", .choice = &s.split},
+      {"--gap", "N", "between rows in memory", .count = &s.gap},
+      {"--n", "N", "the first row to copy", .count = &s.first_row},
+      {"--fail", "RANK", "which fails after writing", .count = &s.failing_rank},
+      {"--note", "TEXT", "for the report", .text = &s.note},
+      {0}};
+  ferry_program program = {"array-copy", "Copies an array.", NULL, options};
+  ferry_job *job;
+  ferry_error error = {0};
+  if (ferry_job_start(&job, &program, argc, argv, &error)) {
+    ferry_array_file *in = ferry_array_open(s.input, &error);
+    if (ferry_job_agree(job, &error) && in)
+      copy(job, &s, in, &error);
+    ferry_array_close(in);
+    if (!error.status) {
+      ferry_report *report = ferry_report_create(job);
+      ferry_report_row(report, "copy");
+      ferry_report_text(report, "note", s.note);
+      ferry_report_finish(report, &error);
+    }
+  }
+  return ferry_job_finish(job, &error);
+}

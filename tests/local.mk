@@ -1,0 +1,42 @@
+LOG_DRIVER = env AM_TAP_AWK='$(AWK)' $(SHELL) $(top_srcdir)/build-aux/tap-driver.sh
+LOG_COMPILER = $(top_srcdir)/tests/run
+TEST_EXTENSIONS = .py
+PY_LOG_DRIVER = $(LOG_DRIVER)
+PY_LOG_COMPILER = $(LOG_COMPILER)
+
+unit_tests = tests/bin/chunks tests/bin/numbers tests/bin/placement
+program_tests = \
+  tests/test_jacobi_bits.py tests/test_job.py tests/test_poisson_files.py \
+  tests/test_array_files.py tests/test_jacobi_convergence.py tests/test_configure.py
+TESTS = $(program_tests) $(unit_tests)
+check_PROGRAMS = $(unit_tests) tests/bin/array-copy tests/bin/poisson-model
+EXTRA_DIST += $(program_tests) tests/run tests/harness.py tests/poisson.py tests/data \
+  tests/baselines/cuda_check.h tests/baselines/jacobi.cu
+
+tests_bin_chunks_SOURCES = tests/unit/chunks.c tests/unit/tap.h src/chunks.c src/timer.c
+tests_bin_chunks_LDADD =
+tests_bin_numbers_SOURCES = tests/unit/numbers.c
+tests_bin_placement_SOURCES = tests/unit/placement.c
+tests_bin_array_copy_SOURCES = tests/helpers/array_copy.c
+
+# ferry-poisson with its warp kernels on a model of a warp.
+warp_models = tests/libwarp_f64.a tests/libwarp_f32.a
+check_LIBRARIES = $(warp_models)
+model_CFLAGS = -std=c17 $(WARNINGS) -Wno-unknown-pragmas -Wno-pass-failed -ffp-contract=off \
+  -I$(top_srcdir)/tests/helpers
+tests_libwarp_f64_a_SOURCES = tests/helpers/warp_kernels.c
+tests_libwarp_f64_a_CFLAGS = $(model_CFLAGS) -DPRECISION=64
+tests_libwarp_f32_a_SOURCES = tests/helpers/warp_kernels.c
+tests_libwarp_f32_a_CFLAGS = $(model_CFLAGS) -DPRECISION=32
+tests_bin_poisson_model_SOURCES = apps/poisson/main.c tests/helpers/warp_model.c \
+  tests/helpers/warp_model.h
+tests_bin_poisson_model_LDADD = libpoisson.a $(warp_models) $(ferry_poisson_LDADD)
+tests_bin_poisson_model_LDFLAGS = $(AM_LDFLAGS) -rdynamic
+
+if PEERS
+peers = baseline-jacobi
+all-local: $(peers)
+CLEANFILES += $(peers)
+baseline-jacobi: tests/baselines/jacobi.cu tests/baselines/cuda_check.h
+	$(AM_V_GEN)$(NVCC) -O3 $(NVCC_ARCH_FLAGS) -o $@ $(srcdir)/tests/baselines/jacobi.cu
+endif

@@ -1,0 +1,166 @@
+"""What ferry-poisson refuses, and what it leaves on disk."""
+import os
+import resource
+import stat
+import struct
+import zlib
+from pathlib import Path
+
+import numpy as np
+
+from harness import built_with, cases, main, need, refuses, run, test
+from poisson import assert_same_bits, random_problem, solve
+
+# If a run with these got as far as the solve, it would not end.
+ENDLESS = ("ferry-poisson", "--method", "jacobi", "--iterations", "1e15")
+BUILT_IN = ("--nx", 50, "--ny", 40)
+FILES = ("--source", "f.npy", "--initial", "u0.npy")
+
+
+@cases([">f8", "<f4", "<f2", ">i2", "u1", "?", "longdouble"])
+def any_real_file_gives_the_result_of_its_f64_copy(dtype):
+    f, u = (np.abs(a).clip(0, 200).astype(dtype) for a in random_problem(23, 31))
+    results = []
+    for convert in (np.asfortranarray, lambda a: a.astype(np.float64)):
+        np.save("f.npy", convert(f))
+        np.save("u0.npy", convert(u))
+        results.append(solve("--iterations", 3, ranks=2)[0])
+    assert_same_bits(*results)
+
+
+@test
+def either_file_may_be_left_out():
+    for option, name, other in (("--source", "f.npy", "u0.npy"), ("--initial", "u0.npy", "f.npy")):
+        random_problem(11, 13)
+        run("ferry-poisson", option, name, "--iterations", 3, "--output", "alone.npy")
+        np.save(other, np.zeros((11, 13)))
+        assert_same_bits(np.load("alone.npy"), solve("--iterations", 3)[0])
+
+
+@cases([("f.npy", np.nan, "a NaN", 1), ("u0.npy", -np.inf, "an infinity", 4)])
+def a_value_that_is_not_finite_is_located(name, value, words, ranks):
+    values = random_problem(40, 50)[0]
+    values[37, 41] = value
+    np.save(name, values)
+    refuses(*ENDLESS, *FILES, saying=[name, words, "row 37, column 41"], ranks=ranks)
+
+
+@test
+def a_value_too_large_for_f32_is_located():
+    np.save("u0.npy", np.diag([1, 1e39, 1]))
+    refuses(*ENDLESS, "--initial", "u0.npy", "--precision", "f32", saying="row 1, column 1")
+
+
+@cases([((5, 4), "transposed"), ((4, 6), "(4, 5)"), ((20,), "(20,)"), ((1, 4, 5), "(1, 4, 5)"),
+        ((2, 5), "at least (3, 3)"), ((0, 0), "(0, 0)")])
+def shapes_that_do_not_fit(shape, words):
+    random_problem(4, 5)
+    np.save("u0.npy", np.zeros(shape))
+    refuses(*ENDLESS, *FILES, saying=["u0.npy", words])
+
+
+@test
+def a_truncated_file():
+    random_problem(40, 50)
+    os.truncate("f.npy", 16127)
+    refuses(*ENDLESS, *FILES, saying=["f.npy is truncated", "16128", "16127"], ranks=3)
+
+
+@cases([("1e6", "1e6"), ("2^32", "2^32"), ("2^62", 3), (3, "1e15")])
+def a_grid_too_large_for_memory(nx, ny):
+    refuses(*ENDLESS, "--nx", nx, "--ny", ny, saying="memory", status=3, ranks=2)
+
+
+@cases([("3x1", "needs 3 ranks"), ("4x1", "leaves a rank with nothing"), ("4", "PXxPY"),
+        ("0x4", "PXxPY"), ("2^32x2^32", "ranks")])
+def process_grids_that_do_not_fit(grid, words):
+    refuses(*ENDLESS, "--nx", 3, "--ny", 9, "--grid", grid, saying=words, ranks=4)
+
+
+@test
+def more_ranks_than_any_process_grid_holds():
+    refuses(*ENDLESS, "--nx", 3, "--ny", 4, saying="fewer ranks", ranks=5)
+
+
+@cases([("missing/u.npy", "No such file"), (".", "folder"), ("/dev/null", "special file"),
+        ("f.npy/u.npy", "Not a directory"), ("u.csv", "written as .npy"),
+        ("./f.npy", "would overwrite --source")])
+def an_output_that_cannot_be_written(path, words):
+    random_problem(5, 5)
+    refuses(*ENDLESS, *FILES, "--output", path, saying=[path, words], ranks=2)
+    assert sorted(os.listdir()) == ["f.npy", "u0.npy"]
+
+
+@test
+def a_folder_without_permission():
+    need(os.geteuid() != 0, "a user other than root")
+    os.mkdir("locked", 0o555)
+    refuses(*ENDLESS, *BUILT_IN, "--output", "locked/u.npy", saying="Permission denied")
+
+
+@test
+def too_little_room_leaves_the_earlier_output():
+    Path("u.npy").write_text("earlier")
+    refuses(*ENDLESS, "--nx", 4000, "--ny", 4000, "--output", "u.npy", saying="ulimit -f", status=3,
+            preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (10 ** 8, 10 ** 8)))
+    assert os.listdir() == ["u.npy"] and Path("u.npy").read_text() == "earlier"
+
+
+@test
+def output_goes_through_a_link_and_keeps_its_permissions():
+    name = "ufs:a b,\"é\udcff.npy"
+    Path(name).touch(0o600)
+    os.symlink(name, "link.npy")
+    run("ferry-poisson", *BUILT_IN, "--iterations", 1, "--output", "link.npy", ranks=2)
+    assert np.load(name).shape == (40, 50) and stat.S_IMODE(os.stat(name).st_mode) == 0o600
+    assert os.path.islink("link.npy") and len(os.listdir()) == 2
+
+
+@test
+def output_may_replace_the_first_guess():
+    random_problem(11, 13)
+    expected, _ = solve("--method", "jacobi", "--iterations", 8)
+    for _ in range(2):
+        run("ferry-poisson", *FILES, "--method", "jacobi", "--iterations", 4, "--output", "u0.npy")
+    assert_same_bits(np.load("u0.npy"), expected)
+
+
+def lightness_of(path):
+    """Decodes an 8-bit RGB PNG file, and returns its green channel."""
+    data, at, stream = Path(path).read_bytes(), 8, b""
+    width, height = struct.unpack(">II", data[16:24])
+    while at < len(data):
+        length, kind = struct.unpack(">I4s", data[at:at + 8])
+        stream += data[at + 8:at + 8 + length] if kind == b"IDAT" else b""
+        at += length + 12
+    lines = np.frombuffer(zlib.decompress(stream), np.uint8).reshape(height, -1)
+    green = [[0] * (width + 1)]
+    for line in lines:
+        row, above = [0], green[-1]
+        for x, delta in enumerate(line[2::3].tolist()):
+            a, b, c = row[x], above[x + 1], above[x]
+            paeth = min((a, b, c), key=lambda v: abs(a + b - c - v))
+            row.append((delta + (0, a, b, (a + b) // 2, paeth)[line[0]]) % 256)
+        green.append(row)
+    return np.array(green)[1:, 1:]
+
+
+@cases([(10, 60, 1, (120, 720)), (300, 2500, 4, (100, 833))])
+def the_picture_has_north_up_and_east_right(ny, nx, ranks, pixels):
+    need(built_with("LIBPNG"), "libpng")
+    np.save("u0.npy", np.add.outer(np.linspace(0, 2, ny), np.linspace(0, 1, nx)))
+    run("ferry-poisson", "--initial", "u0.npy", "--iterations", 0, "--image", "u.png", ranks=ranks)
+    light = lightness_of("u.png")
+    assert light.shape == pixels
+    assert light[-1, 0] < light[-1, -1] < light[0, 0] < light[0, -1]
+    assert (np.diff(light, axis=0) <= 0).all() and (np.diff(light, axis=1) >= 0).all()
+
+
+@test
+def a_picture_that_cannot_be_written():
+    need(built_with("LIBPNG"), "libpng")
+    refuses(*ENDLESS, *BUILT_IN, "--output", "u.npy", "--image", "no/u.png", saying="no/u.png")
+    assert not os.listdir()
+
+
+main()
