@@ -86,7 +86,8 @@ def subnormal_numbers_are_neither_flushed_nor_contracted(precision, scale):
 @test
 def the_spacing_scales_the_source():
     f, u = random_problem(19, 23)
-    found, _ = solve("--method", "jacobi", "--iterations", 5, "--spacing", 0.3, "--precision", "f32")
+    found, _ = solve("--method", "jacobi", "--iterations", 5, "--spacing", 0.3,
+                     "--precision", "f32")
     assert_same_bits(found, sweeps(f, u, 5, "f32", h=0.3))
 
 

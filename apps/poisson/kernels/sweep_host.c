@@ -20,8 +20,7 @@ static void sweep_row(const real *const rows[3], const real *restrict g, real *r
 }
 
 static void sweep_tile(const sweep_task *task, box tile) {
-  enum { MARGIN = 16 };
-  _Static_assert((int)MARGIN >= (int)MOST_FUSED, "the margin must hold the overlap");
+  enum { MARGIN = (MOST_FUSED + 15) / 16 * 16 };
   _Alignas(64) real recent[MOST_FUSED - 1][3][TILE_WIDTH + 2 * MARGIN];
 
   int depth = task->depth;

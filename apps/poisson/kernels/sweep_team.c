@@ -4,45 +4,66 @@
 
 #include <omp.h>
 
-/* Three tiles of f64 fit the 48 KiB that any GPU gives a team. */
-enum { WIDTH = 64, HEIGHT = 30, TEAM = 512 };
-typedef real tile_values[HEIGHT][WIDTH];
+/* Three tiles of f64 fit the 48 KiB that any GPU gives a team. A thread takes a column of ROWS. */
+enum { WIDTH = 64, ROWS = 7, HEIGHT = 4 * ROWS, TEAM = WIDTH * HEIGHT / ROWS };
+typedef real tile_values[HEIGHT + 2][WIDTH]; /* a spare row at each end saves tests */
+
+/* Points beyond the part of the tile that is needed repeat its last row and column. */
+static inline void load_column(tile_values tile, tile_values source, const real *u, const real *g,
+                               int64_t pitch, int x, int y0, int width, int height) {
+  real values[ROWS], sources[ROWS];
+  for (int r = 0; r < ROWS; r++) {
+    int64_t at = (y0 + r < height ? y0 + r : height - 1) * pitch + (x < width ? x : width - 1);
+    values[r] = u[at];
+    sources[r] = g[at];
+  }
+  for (int r = 0; r < ROWS; r++) {
+    tile[y0 + r + 1][x] = values[r];
+    source[y0 + r + 1][x] = sources[r];
+  }
+}
+
+/* Rows from `south` up to `north` are swept, and the others copied. */
+static inline void sweep_column(tile_values from, tile_values to, tile_values source, int x, int y0,
+                                int south, int north) {
+  int west = x > 0 ? x - 1 : x, east = x < WIDTH - 1 ? x + 1 : x;
+  real centre[ROWS + 2], swept[ROWS];
+  for (int r = 0; r < ROWS + 2; r++)
+    centre[r] = from[y0 + r][x];
+  for (int r = 0; r < ROWS; r++)
+    swept[r] = jacobi_point(from[y0 + r + 1][west], from[y0 + r + 1][east], centre[r],
+                            centre[r + 2], source[y0 + r + 1][x]);
+  for (int r = 0; r < ROWS; r++) {
+    real kept = centre[r + 1], value = swept[r];
+    to[y0 + r + 1][x] = ((y0 + r >= south) & (y0 + r < north)) ? value : kept;
+  }
+}
 
 /* Called by all threads of a team. Pointers and boxes count from the tile's corner. */
 static inline void sweep_tile(tile_values tile[2], tile_values source, const real *u, const real *g,
                               real *out, int64_t pitch, box result, box unknowns, int depth) {
-  int width = (int)result.x1 + depth, height = (int)result.y1 + depth;
+  int x1 = (int)result.x1, y1 = (int)result.y1;
   int west = (int)clamped(unknowns.x0, 0, WIDTH), east = (int)clamped(unknowns.x1, 0, WIDTH);
-  int south = (int)clamped(unknowns.y0, 0, HEIGHT), north = (int)clamped(unknowns.y1, 0, HEIGHT);
+  int south = (int)clamped(unknowns.y0, 1, HEIGHT),
+      north = (int)clamped(unknowns.y1, 0, HEIGHT - 1);
+  unsigned first = (unsigned)omp_get_thread_num(), step = (unsigned)omp_get_num_threads();
 
-#pragma omp for schedule(static, 1)
-  for (int k = 0; k < height * WIDTH; k++) {
-    int y = k / WIDTH, x = k % WIDTH;
-    if (x < width) {
-      tile[0][y][x] = tile[1][y][x] = u[y * pitch + x];
-      source[y][x] = g[y * pitch + x];
+  for (unsigned k = first; k < TEAM; k += step)
+    load_column(tile[0], source, u, g, pitch, (int)(k % WIDTH), (int)(k / WIDTH) * ROWS, x1 + depth,
+                y1 + depth);
+  for (int sweep = 0; sweep < depth; sweep++) {
+#pragma omp barrier
+    for (unsigned k = first; k < TEAM; k += step) {
+      int x = (int)(k % WIDTH);
+      sweep_column(tile[sweep % 2], tile[1 - sweep % 2], source, x, (int)(k / WIDTH) * ROWS, south,
+                   x >= west && x < east ? north : south);
     }
   }
-
-  for (int sweep = 1; sweep <= depth; sweep++) {
-    real(*from)[WIDTH] = tile[(sweep + 1) % 2], (*to)[WIDTH] = tile[sweep % 2];
-    int x0 = west > sweep ? west : sweep, x1 = east < width - sweep ? east : width - sweep;
-    int y0 = south > sweep ? south : sweep, y1 = north < height - sweep ? north : height - sweep;
-#pragma omp for schedule(static, 1)
-    for (int k = y0 * WIDTH; k < y1 * WIDTH; k++) {
-      int y = k / WIDTH, x = k % WIDTH;
-      if (x >= x0 && x < x1)
-        to[y][x] = jacobi_point(from[y][x - 1], from[y][x + 1], from[y - 1][x], from[y + 1][x],
-                                source[y][x]);
-    }
-  }
-
-#pragma omp for schedule(static, 1)
-  for (int k = depth * WIDTH; k < (height - depth) * WIDTH; k++) {
-    int y = k / WIDTH, x = k % WIDTH;
-    if (x >= depth && x < width - depth)
-      out[y * pitch + x] = tile[depth % 2][y][x];
-  }
+  for (unsigned k = first; k < TEAM; k += step)
+    for (int r = 0, x = (int)(k % WIDTH), y = (int)(k / WIDTH) * ROWS; r < ROWS; r++, y++)
+      if (x >= depth && x < x1 && y >= depth && y < y1)
+        out[y * pitch + x] = tile[depth % 2][y + 1][x];
+#pragma omp barrier
 }
 
 void TYPED(sweep_team)(const sweep_task *task, box region) {
@@ -51,8 +72,8 @@ void TYPED(sweep_team)(const sweep_task *task, box region) {
   int64_t pitch = task->pitch;
   box unknowns = task->unknowns;
   int depth = task->depth, step_x = WIDTH - 2 * depth, step_y = HEIGHT - 2 * depth;
-  int64_t across = groups_of(region.x1 - region.x0, step_x);
-  int64_t tiles = across * groups_of(region.y1 - region.y0, step_y);
+  int across = (int)groups_of(region.x1 - region.x0, step_x);
+  int tiles = across * (int)groups_of(region.y1 - region.y0, step_y); /* far fewer than 2^31 */
   ferry_teams teams = ferry_device_teams(task->device, tiles, TEAM);
   int threads = task->device->kind == FERRY_GPU ? teams.size : 1; /* CPU barriers are too dear */
 
@@ -64,9 +85,9 @@ void TYPED(sweep_team)(const sweep_task *task, box region) {
 #pragma omp allocate(tile, source) allocator(omp_pteam_mem_alloc)
 #endif
 #pragma omp parallel
-    for (int64_t k = omp_get_team_num(); k < tiles; k += omp_get_num_teams()) {
-      int64_t x = region.x0 + k % across * step_x - depth;
-      int64_t y = region.y0 + k / across * step_y - depth, at = y * pitch + x;
+    for (int k = omp_get_team_num(); k < tiles; k += omp_get_num_teams()) {
+      int64_t x = region.x0 + (int64_t)(k % across) * step_x - depth;
+      int64_t y = region.y0 + (int64_t)(k / across) * step_y - depth, at = y * pitch + x;
       box result =
           box_overlap(box_shifted(region, -x, -y), box_grown((box){0, WIDTH, 0, HEIGHT}, -depth));
       sweep_tile(tile, source, u + at, g + at, out + at, pitch, result,

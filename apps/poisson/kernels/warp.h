@@ -22,8 +22,8 @@ enum { ON_WARP = true };
 #define prefetch(address) __asm__ volatile("prefetch.global.L2 [%0];" ::"l"(address))
 #else /* the host's copy of such a kernel is never run, and compiles to nothing */
 enum { ON_WARP = false };
-#define shuffle_up(word) (word)
-#define shuffle_down(word) (word)
+#define shuffle_up(word) (-1)
+#define shuffle_down(word) 1
 #define prefetch(address) __builtin_prefetch(address)
 #endif
 
