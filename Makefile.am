@@ -10,6 +10,7 @@ AM_LDFLAGS = $(OPENMP_LDFLAGS)
 LDADD = libmeasure.a libferry.a $(JANSSON_LIBS) $(HWLOC_LIBS) $(MPI_LIBS) -ldl -lm
 
 bin_PROGRAMS =
+noinst_PROGRAMS =
 noinst_LIBRARIES =
 CLEANFILES =
 EXTRA_DIST = LICENSE README.md docs scripts .clang-format .clang-tidy .flake8
@@ -19,6 +20,10 @@ pkgconfig_DATA = ferry.pc
 
 include src/local.mk
 include apps/poisson/local.mk
+include apps/ladder/local.mk
+include apps/template/local.mk
+include apps/template-plain/local.mk
+include apps/templates.mk
 include tests/local.mk
 
 dist-hook:

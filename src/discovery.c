@@ -93,10 +93,6 @@ int ferry_discover_devices(const ferry_job *job, ferry_device *devices, ferry_er
 bool ferry_open_device(const ferry_job *job, const ferry_device *device, ferry_error *error) {
   if (device->kind == FERRY_GPU)
     ferry_gpu_wait_actively(device->id, job->crowded);
-#ifdef KMP_VERSION_MAJOR /* teams on a CPU ignore omp_set_num_threads */
-  if (device->kind != FERRY_GPU && !getenv("OMP_TEAMS_THREAD_LIMIT"))
-    omp_set_teams_thread_limit(job->threads);
-#endif
   if (device->kind == FERRY_HOST)
     return true;
 

@@ -27,6 +27,7 @@ static void start_mpi(ferry_job *job) {
 }
 
 static void join_node(ferry_job *job) {
+  MPI_Comm_dup(job->comm, &job->own_comm);
   MPI_Comm_split_type(job->comm, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &job->node);
   MPI_Comm_rank(job->node, &job->node_rank);
   MPI_Comm_size(job->node, &job->node_ranks);
@@ -108,8 +109,10 @@ int ferry_job_finish(ferry_job *job, ferry_error *error) {
   else if (error->status && !job->speaks)
     sleep(2);
 
-  if (job->node != MPI_COMM_NULL)
+  if (job->node != MPI_COMM_NULL) {
     MPI_Comm_free(&job->node);
+    MPI_Comm_free(&job->own_comm);
+  }
   if (job->started_mpi)
     MPI_Finalize();
   free(job->all_devices);
@@ -138,6 +141,10 @@ int ferry_job_ranks(const ferry_job *job) {
 
 MPI_Comm ferry_job_comm(const ferry_job *job) {
   return job->comm;
+}
+
+ferry_range ferry_job_share(const ferry_job *job, int64_t n) {
+  return ferry_chunk(ferry_chunks_of_count((ferry_range){0, n}, job->ranks), job->rank);
 }
 
 int ferry_job_device_count(const ferry_job *job) {

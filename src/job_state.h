@@ -6,6 +6,8 @@
 
 enum { FERRY_MOST_DEVICES = 64 }; /* visible to one rank */
 
+enum { FERRY_BORDER_TAG, FERRY_ALARM_TAG };
+
 typedef enum { FERRY_PLACE_NEAREST, FERRY_PLACE_ROUND_ROBIN } ferry_placement_rule;
 
 struct ferry_job {
@@ -17,6 +19,7 @@ struct ferry_job {
   bool started_mpi;
   bool speaks;         /* this process prints for the job */
   MPI_Comm comm, node; /* MPI_COMM_NULL if MPI was not needed */
+  MPI_Comm own_comm;   /* for the library's messages, which the user's must not match */
   int rank, ranks, node_rank, node_ranks;
   char host[256];
 
@@ -32,6 +35,9 @@ struct ferry_job {
 /* Collective steps of ferry_job_start. */
 bool ferry_job_share_cores(ferry_job *job, ferry_error *error);
 bool ferry_job_place(ferry_job *job, ferry_error *error);
+
+/* Divides the rank's threads among so many `teams` constructs that run on its CPU together. */
+void ferry_job_limit_cpu_teams(const ferry_job *job, int at_once);
 
 /* "nvptx", "amdgcn", "emulated" or "host": what the job really runs on. */
 const char *ferry_job_backend(const ferry_job *job);

@@ -1,7 +1,8 @@
 lib_LIBRARIES = libferry.a
 pkginclude_HEADERS = \
   src/ferry/array_file.h src/ferry/buffer.h src/ferry/chunks.h src/ferry/device.h \
-  src/ferry/error.h src/ferry/job.h src/ferry/options.h src/ferry/report.h src/ferry/timer.h
+  src/ferry/error.h src/ferry/job.h src/ferry/options.h src/ferry/pipeline.h \
+  src/ferry/report.h src/ferry/timer.h
 
 libferry_a_SOURCES = \
   src/allocate.c src/allocate.h src/buffer.c src/discovery.c src/discovery.h src/error.c \
@@ -13,6 +14,11 @@ libferry_a_SOURCES = \
   src/files/array_file.c src/files/array_read.c src/files/array_state.h src/files/array_write.c \
   src/files/draft.c src/files/draft.h src/files/element.c src/files/element.h \
   src/files/io.c src/files/io.h src/files/npy_header.c src/files/npy_header.h \
+  src/pipeline/arguments.c src/pipeline/compare.c src/pipeline/compare.h src/pipeline/deal.c \
+  src/pipeline/deal.h src/pipeline/pipeline.c src/pipeline/plan.h src/pipeline/ring.c \
+  src/pipeline/ring.h src/pipeline/sizes.c src/pipeline/slice.c src/pipeline/slice.h \
+  src/pipeline/storage.c src/pipeline/storage.h src/pipeline/timeline.c src/pipeline/timeline.h \
+  src/pipeline/trace.c \
   src/vendor/cuda_driver.c src/vendor/cuda_driver.h src/vendor/gpu.c src/vendor/gpu.h \
   src/vendor/gpu_aware_mpi.c src/vendor/gpu_aware_mpi.h
 

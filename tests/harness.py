@@ -49,6 +49,8 @@ def cases(examples):
 
 
 def path_of(program):
+    if os.sep in program:
+        return Path(program).resolve()
     return BUILD / program if (BUILD / program).exists() else BUILD / "tests/bin" / program
 
 
@@ -79,12 +81,13 @@ def start(program, *arguments, ranks=1, env=None, as_typed=False, **options):
 def finish(process, status=0):
     """Waits, and checks the exit code unless `status` is None."""
     try:
-        out, err = process.communicate(timeout=300)
+        out, err = process.communicate(timeout=120)
     except subprocess.TimeoutExpired:
         os.killpg(process.pid, signal.SIGKILL)
         raise
     assert status in (None, process.returncode), (
         f"{shlex.join(process.args)} ended with {process.returncode}, not {status}:\n{out}\n{err}")
+    assert "OMP: " not in (err or ""), err[:1000]
     return subprocess.CompletedProcess(process.args, process.returncode, out, err)
 
 
@@ -107,7 +110,7 @@ def refuses(program, *arguments, saying, status=2, **options):
     for words in [saying] if isinstance(saying, str) else saying:
         assert words in result.stderr, f"{words!r} is not in: {result.stderr}"
     messages = [line for line in result.stderr.splitlines()
-                if line.startswith(program + ": ") and ": warning: " not in line]
+                if line.startswith(Path(program).name + ": ") and ": warning: " not in line]
     assert len(messages) == 1, result.stderr
     assert not result.stdout, result.stdout
 

@@ -6,18 +6,22 @@ PY_LOG_COMPILER = $(LOG_COMPILER)
 
 unit_tests = tests/bin/chunks tests/bin/numbers tests/bin/placement
 program_tests = \
-  tests/test_jacobi_bits.py tests/test_job.py tests/test_poisson_files.py \
+  tests/test_jacobi_bits.py tests/test_templates.py tests/test_pipeline.py tests/test_ladder.py \
+  tests/test_job.py tests/test_poisson_files.py \
   tests/test_array_files.py tests/test_jacobi_convergence.py tests/test_configure.py
 TESTS = $(program_tests) $(unit_tests)
-check_PROGRAMS = $(unit_tests) tests/bin/array-copy tests/bin/poisson-model
+check_DATA = tests/environment
+check_PROGRAMS = $(unit_tests) tests/bin/array-copy tests/bin/pipeline-probe \
+  tests/bin/poisson-model
 EXTRA_DIST += $(program_tests) tests/run tests/harness.py tests/poisson.py tests/data \
-  tests/baselines/cuda_check.h tests/baselines/jacobi.cu
+  tests/baselines/cuda_check.h tests/baselines/jacobi.cu tests/baselines/streams.cu
 
 tests_bin_chunks_SOURCES = tests/unit/chunks.c tests/unit/tap.h src/chunks.c src/timer.c
 tests_bin_chunks_LDADD =
 tests_bin_numbers_SOURCES = tests/unit/numbers.c
 tests_bin_placement_SOURCES = tests/unit/placement.c
 tests_bin_array_copy_SOURCES = tests/helpers/array_copy.c
+tests_bin_pipeline_probe_SOURCES = tests/helpers/pipeline_probe.c
 
 # ferry-poisson with its warp kernels on a model of a warp.
 warp_models = tests/libwarp_f64.a tests/libwarp_f32.a
@@ -34,9 +38,12 @@ tests_bin_poisson_model_LDADD = libpoisson.a $(warp_models) $(ferry_poisson_LDAD
 tests_bin_poisson_model_LDFLAGS = $(AM_LDFLAGS) -rdynamic
 
 if PEERS
-peers = baseline-jacobi
+peers = baseline-jacobi baseline-streams
 all-local: $(peers)
 CLEANFILES += $(peers)
+compile_peer = $(AM_V_GEN)$(NVCC) -O3 $(NVCC_ARCH_FLAGS) -o $@
 baseline-jacobi: tests/baselines/jacobi.cu tests/baselines/cuda_check.h
-	$(AM_V_GEN)$(NVCC) -O3 $(NVCC_ARCH_FLAGS) -o $@ $(srcdir)/tests/baselines/jacobi.cu
+	$(compile_peer) $(srcdir)/tests/baselines/jacobi.cu
+baseline-streams: tests/baselines/streams.cu tests/baselines/cuda_check.h
+	$(compile_peer) $(srcdir)/tests/baselines/streams.cu
 endif

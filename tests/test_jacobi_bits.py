@@ -29,7 +29,8 @@ def the_host_kernel(depth, precision):
 
 @cases((kernel, precision) for kernel in ("plain", "portable") for precision in PRECISIONS)
 def other_kernels(kernel, precision):
-    row = check(97, 211, 11, "--kernel", kernel, precision=precision, ranks=2)
+    row = check(97, 211, 11, "--kernel", kernel, precision=precision, ranks=2,
+                env={"OMP_NUM_THREADS": "2"})
     assert row["kernel"] == kernel
 
 

@@ -1,7 +1,7 @@
 """Accuracy, residuals and the ways in which a Jacobi solve ends."""
 import numpy as np
 
-from harness import cases, main, report, run, test
+from harness import cases, main, refuses, report, run, test
 from poisson import assert_same_bits, random_problem, residual, save_problem, solve, sweeps
 
 JACOBI = ("--method", "jacobi")
@@ -88,6 +88,22 @@ def norms_survive_extreme_units(scale):
     found, row = solve(*JACOBI)
     assert (row["iterations"], row["residual"]) == (usual["iterations"], usual["residual"])
     assert_same_bits(found, expected * scale)
+
+
+@test
+def corners_do_not_scale_the_residual():
+    f, u = random_problem(9, 9)
+    usual = solve(*JACOBI)[1]
+    u[0, 0] = 1e200
+    save_problem(f, u)
+    assert solve(*JACOBI)[1]["residual"] == usual["residual"]
+
+
+@cases([("f32", 1e-25), ("f64", 1e-150)])
+def a_source_that_underflows_is_refused(precision, spacing):
+    np.save("f.npy", np.full((9, 9), 1e-30))
+    refuses("ferry-poisson", "--source", "f.npy", "--precision", precision, "--spacing", spacing,
+            saying="too small for the precision")
 
 
 @test

@@ -83,7 +83,7 @@ def more_ranks_than_any_process_grid_holds():
 
 
 @cases([("missing/u.npy", "No such file"), (".", "folder"), ("/dev/null", "special file"),
-        ("f.npy/u.npy", "Not a directory"), ("u.csv", "written as .npy"),
+        ("f.npy/u.npy", "Not a directory"), ("u.csv", "written as .npy"), ("-", "Name a file"),
         ("./f.npy", "would overwrite --source")])
 def an_output_that_cannot_be_written(path, words):
     random_problem(5, 5)
@@ -160,6 +160,7 @@ def the_picture_has_north_up_and_east_right(ny, nx, ranks, pixels):
 def a_picture_that_cannot_be_written():
     need(built_with("LIBPNG"), "libpng")
     refuses(*ENDLESS, *BUILT_IN, "--output", "u.npy", "--image", "no/u.png", saying="no/u.png")
+    refuses(*ENDLESS, *BUILT_IN, "--image", "u.npy", saying="must end in .png")
     assert not os.listdir()
 
 

@@ -16,7 +16,7 @@ static void sweep_rim(const engine *e, const sweep_task *task, box share, box in
 }
 
 /* While one thread waits for the interior's kernel, the main thread keeps MPI moving and then
- * sweeps the rim. On the host, whose threads are all needed for the interior, they take turns.
+ * sweeps the rim. On a CPU, whose threads are all needed for the interior, they take turns.
  * Returns the seconds that went to halos with no kernel running. */
 static double sweep_while_halos_travel(solver *s, const sweep_task *task, ferry_error *error) {
   const engine *e = s->engine;
@@ -25,7 +25,7 @@ static double sweep_while_halos_travel(solver *s, const sweep_task *task, ferry_
   exchange_start(s->halos, s->u, error);
   double sent = ferry_now(), interior_done = sent, halos_done = sent;
 
-  if (e->device->kind == FERRY_HOST) {
+  if (e->device->kind != FERRY_GPU) {
     engine_sweep(e, task, interior);
     interior_done = ferry_now();
     exchange_finish(s->halos, s->u, error);

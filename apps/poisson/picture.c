@@ -2,7 +2,6 @@
 
 #include "allocate.h"
 #include "config.h"
-#include "files/io.h"
 #include "messages.h"
 
 #include <math.h>
@@ -102,12 +101,8 @@ bool picture_draw(picture *p, const ferry_job *job, const char *path, ferry_draf
 
   size_t bytes = 0;
   void *encoded = ferry_job_rank(job) == 0 ? encode(p, &bytes, error) : NULL;
-  int descriptor = encoded ? ferry_draft_create(draft, path, (int64_t)bytes, error) : -1;
-  if (descriptor >= 0) {
-    if (!ferry_write_at(descriptor, encoded, (int64_t)bytes, 0))
-      ferry_write_failed(path, error);
-    ferry_draft_close(descriptor, path, error);
-  }
+  if (encoded && !error->status)
+    ferry_draft_write(draft, path, encoded, (int64_t)bytes, error);
   free(encoded);
   return ferry_job_agree(job, error);
 }

@@ -106,6 +106,14 @@ static bool refuse_value(const loader *l, double value, int64_t x, int64_t y, fe
                     l->largest_allowed < DBL_MAX ? ", or --precision f64" : "");
 }
 
+/* The stencil reads the source at the unknowns, and the first guess beside them: not its corners.
+ */
+static bool shapes_solution(const loader *l, int64_t x, int64_t y) {
+  int outside =
+      (x < l->unknowns.x0 || x >= l->unknowns.x1) + (y < l->unknowns.y0 || y >= l->unknowns.y1);
+  return outside == (l->is_source ? 0 : 1);
+}
+
 static bool load_band(void *context, const band *rows, ferry_error *error) {
   loader *l = context;
   ferry_block block = rows->block;
@@ -121,8 +129,10 @@ static bool load_band(void *context, const band *rows, ferry_error *error) {
       double *value = &rows->values[j * block.pitch + i], size = fabs(factor * *value);
       if (!(size <= l->largest_allowed))
         return refuse_value(l, *value, x, y, error);
+      if (size == 0 && *value != 0 && shapes_solution(l, x, y))
+        size = DBL_TRUE_MIN; /* too small to hold, but not nothing */
       *value *= factor;
-      if (size > magnitude && box_has(l->unknowns, x, y) == l->is_source)
+      if (size > magnitude && shapes_solution(l, x, y))
         magnitude = size;
     }
   l->magnitude = magnitude;
@@ -140,5 +150,11 @@ bool problem_load(const problem *p, const engine *e, const grid *g, void *field,
   if (p->initial && !error->status)
     field_fill(e, g, field, load_band, &u, error);
   *magnitude = ferry_max(e->job, fmax(f.magnitude, u.magnitude));
+  bool exact_count = s->iterations_given && !s->tolerance;
+  if (*magnitude > 0 && *magnitude < e->kernels->smallest && !exact_count)
+    ferry_error_set(error, FERRY_BAD_INPUT,
+                    "h*h*f and the edge values are at most %g, which is too small for the "
+                    "precision. Choose other units.",
+                    *magnitude);
   return ferry_job_agree(e->job, error);
 }

@@ -3,7 +3,8 @@
 #include "config.h"
 #include "files/draft.h"
 
-#include <stddef.h>
+#include <string.h>
+#include <strings.h>
 
 static const char summary[] =
     "Solves Poisson's equation, -(u_xx + u_yy) = f, with the five-point stencil, on\n"
@@ -16,7 +17,10 @@ static const char examples[] =
     "  ferry-poisson --nx 1e4 --ny 1e4 --method jacobi --iterations 2000 --json\n";
 
 static bool check_combination(const settings *s, ferry_error *error) {
-  if (!s->source && !s->initial && !(s->nx && s->ny))
+  if (!s->source && !s->initial && !s->nx != !s->ny)
+    return ferry_fail(error, FERRY_BAD_INPUT, "the built-in problem needs %s too.",
+                      s->nx ? "--ny" : "--nx");
+  if (!s->source && !s->initial && !s->nx)
     return ferry_fail(error, FERRY_BAD_INPUT,
                       "give a problem: --source FILE, --initial FILE or both, or --nx N --ny N for "
                       "a built-in one. --help has examples.");
@@ -24,6 +28,9 @@ static bool check_combination(const settings *s, ferry_error *error) {
     return ferry_fail(error, FERRY_CANNOT_RUN,
                       "--image needs libpng, and this build has none. Install it and configure "
                       "again, or plot the --output file.");
+  const char *extension = s->image ? strrchr(s->image, '.') : ".png";
+  if (!extension || strcasecmp(extension, ".png") != 0)
+    return ferry_fail(error, FERRY_BAD_INPUT, "--image %s must end in .png, its format.", s->image);
   if (s->kernel == KERNEL_PLAIN && s->fuse > 1)
     return ferry_fail(error, FERRY_BAD_INPUT, "--kernel plain cannot fuse sweeps; drop --fuse.");
 

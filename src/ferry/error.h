@@ -3,6 +3,7 @@
 #define FERRY_ERROR_H
 
 #include <stdbool.h>
+#include <stddef.h>
 
 /* These are also the exit codes of every Ferry program. */
 typedef enum {

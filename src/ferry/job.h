@@ -11,6 +11,7 @@
 #ifndef FERRY_JOB_H
 #define FERRY_JOB_H
 
+#include "chunks.h"
 #include "device.h"
 #include "error.h"
 #include "options.h"
@@ -40,6 +41,9 @@ bool ferry_job_agree(const ferry_job *job, ferry_error *error);
 int ferry_job_rank(const ferry_job *job);
 int ferry_job_ranks(const ferry_job *job);
 MPI_Comm ferry_job_comm(const ferry_job *job);
+
+/* This rank's part of 0..n-1: its chunk among as many as there are ranks. It may be empty. */
+ferry_range ferry_job_share(const ferry_job *job, int64_t n);
 
 /* This rank has at least one device; with --device host, or in a host build, it is the host. */
 int ferry_job_device_count(const ferry_job *job);

@@ -1,6 +1,7 @@
 #include "draft.h"
 
 #include "ferry/timer.h"
+#include "io.h"
 #include "numbers.h"
 
 #include <errno.h>
@@ -90,6 +91,10 @@ int ferry_draft_create(ferry_draft *draft, const char *path, int64_t bytes, ferr
   struct stat old;
   bool exists = stat(path, &old) == 0;
   draft->draft_path[0] = '\0';
+  if (strcmp(path, "-") == 0) {
+    ferry_error_set(error, FERRY_BAD_INPUT, "cannot write to '-', standard output. Name a file.");
+    return -1;
+  }
   if ((exists && !S_ISREG(old.st_mode)) || (*path && path[strlen(path) - 1] == '/')) {
     ferry_error_set(error, FERRY_BAD_INPUT,
                     "cannot write %s: that is a folder or a special file. Name a plain file.",
@@ -120,9 +125,24 @@ bool ferry_draft_close(int descriptor, const char *path, ferry_error *error) {
   return (close(descriptor) == 0 || ferry_write_failed(path, error)) && flushed;
 }
 
+bool ferry_draft_write(ferry_draft *draft, const char *path, const void *contents, int64_t bytes,
+                       ferry_error *error) {
+  int descriptor = ferry_draft_create(draft, path, bytes, error);
+  if (descriptor < 0)
+    return false;
+  bool written = ferry_write_at(descriptor, contents, bytes, 0) || ferry_write_failed(path, error);
+  if (ferry_draft_close(descriptor, path, error) && written)
+    return true;
+  ferry_draft_discard(draft);
+  return false;
+}
+
 bool ferry_draft_publish(ferry_draft *draft, ferry_error *error) {
-  if (rename(draft->draft_path, draft->path) != 0)
-    return ferry_write_failed(draft->path, error);
+  if (rename(draft->draft_path, draft->path) != 0) {
+    ferry_write_failed(draft->path, error);
+    ferry_draft_discard(draft);
+    return false;
+  }
   int folder = open(dirname(draft->draft_path), O_RDONLY | O_CLOEXEC);
   if (folder >= 0) { /* so that the new name survives a power cut too */
     fsync(folder);

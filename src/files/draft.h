@@ -19,6 +19,10 @@ int ferry_draft_create(ferry_draft *draft, const char *path, int64_t bytes, ferr
 /* Flushes and closes a descriptor of the draft for `path`; network disks report failure here. */
 bool ferry_draft_close(int descriptor, const char *path, ferry_error *error);
 
+/* Makes a whole draft from memory, or none. */
+bool ferry_draft_write(ferry_draft *draft, const char *path, const void *contents, int64_t bytes,
+                       ferry_error *error);
+
 bool ferry_draft_publish(ferry_draft *draft, ferry_error *error);
 void ferry_draft_discard(ferry_draft *draft);
 

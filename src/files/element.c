@@ -47,7 +47,7 @@ static double from_half(uint16_t bits) {
 }
 
 /* A long double holds every 64-bit integer, so each value is rounded only once. */
-static long double decode(ferry_element element, const char *from) {
+long double ferry_decode(ferry_element element, const char *from) {
   any_number number = {{0}};
   for (int k = 0; k < element.size; k++)
     number.bytes[k] = (unsigned char)from[element.swapped ? element.size - 1 - k : k];
@@ -92,7 +92,7 @@ int64_t ferry_convert(ferry_element element, const char *from, int64_t count, fe
     char *target = to + k * stride * wanted.size;
     long double value = from_f64   ? *(const double *)source
                         : from_f32 ? *(const float *)source
-                                   : decode(element, source);
+                                   : ferry_decode(element, source);
     if (type == FERRY_F64)
       *(double *)target = (double)value;
     else if (type == FERRY_F32)

@@ -14,6 +14,8 @@ ferry_element ferry_element_of(ferry_type type);
 bool ferry_element_is_readable(ferry_element element);
 bool ferry_element_is(ferry_element element, ferry_type type);
 
+long double ferry_decode(ferry_element element, const char *from);
+
 /* Converts `count` adjacent elements into to[0], to[stride], ... Returns how many were converted
  * before one that an integer type cannot hold. */
 int64_t ferry_convert(ferry_element element, const char *from, int64_t count, ferry_type type,

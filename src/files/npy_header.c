@@ -86,7 +86,8 @@ static bool parse_element(const char *name, const char *path, ferry_element *ele
                     *code == 'c' ? "a.real or abs(a)" : "a plain array, such as a.astype(float)");
 }
 
-static bool refuse_other_format(const char *start, const char *path, ferry_error *error) {
+static bool refuse_other_format(const char *start, int64_t bytes, const char *path,
+                                ferry_error *error) {
   static const struct {
     const char *start, *name, *loader;
   } formats[] = {{"PK", "an .npz or zip archive", "numpy.load(FILE)[NAME]"},
@@ -94,10 +95,18 @@ static bool refuse_other_format(const char *start, const char *path, ferry_error
                  {"MATLAB", "a MATLAB file", "scipy.io.loadmat(FILE)[NAME]"},
                  {"CDF", "a NetCDF file", "scipy.io.netcdf_file(FILE).variables[NAME][:]"},
                  {"\x1f\x8b", "a gzip file", "numpy.load(gzip.open(FILE))"},
-                 {"", "text or raw data", "numpy.loadtxt(FILE)"}};
+                 {"\x89PNG", "a picture", "matplotlib.pyplot.imread(FILE)[::-1, :, 0]"},
+                 {NULL, "raw data", "numpy.fromfile(FILE, DTYPE).reshape(SHAPE)"},
+                 {NULL, "text", "numpy.loadtxt(FILE)"},
+                 {NULL, "text with commas", "numpy.loadtxt(FILE, delimiter=',')"}};
   size_t k = 0;
-  while (strncmp(start, formats[k].start, strlen(formats[k].start)) != 0)
+  while (formats[k].start && strncmp(start, formats[k].start, strlen(formats[k].start)) != 0)
     k++;
+  bool is_text = true;
+  for (int64_t i = 0; i < bytes; i++)
+    is_text &= !iscntrl((unsigned char)start[i]) || isspace((unsigned char)start[i]);
+  if (!formats[k].start && is_text)
+    k += strchr(start, ',') ? 2 : 1;
   return ferry_fail(error, FERRY_BAD_INPUT,
                     "%s is not a .npy file; it looks like %s.\nConvert it in Python: "
                     "numpy.save('new.npy', %s)",
@@ -111,7 +120,7 @@ bool ferry_npy_read_header(int descriptor, const char *path, int64_t file_bytes,
   if (!ferry_read_at(descriptor, text, present, 0))
     return ferry_fail(error, FERRY_BAD_INPUT, "cannot read %s: %s.", path, strerror(errno));
   if (memcmp(text, magic, present < 6 ? (size_t)present : sizeof magic) != 0)
-    return refuse_other_format(text, path, error);
+    return refuse_other_format(text, present, path, error);
 
   const unsigned char *bytes = (const unsigned char *)text;
   int version = bytes[6], start = version == 1 ? 10 : 12;

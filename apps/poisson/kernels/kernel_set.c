@@ -8,6 +8,7 @@ const kernel_set TYPED(kernels) = {
     .type = PRECISION == 32 ? FERRY_F32 : FERRY_F64,
     .size = sizeof(real),
     .epsilon = PRECISION == 32 ? FLT_EPSILON : DBL_EPSILON,
+    .smallest = PRECISION == 32 ? FLT_MIN : DBL_MIN,
     .largest = PRECISION == 32 ? FLT_MAX : DBL_MAX,
     .sweep_plain = TYPED(sweep_plain),
     .sweep_single = TYPED(sweep_single),

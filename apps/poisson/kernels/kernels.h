@@ -54,7 +54,7 @@ typedef struct {
 typedef struct {
   ferry_type type;
   int size;
-  double epsilon, largest;
+  double epsilon, smallest, largest;        /* of the normal numbers */
   sweep_kernel *sweep_plain, *sweep_single; /* depth 1 only */
   sweep_kernel *sweep_team, *sweep_host;
   sweep_kernel *sweep_warp; /* NULL unless built for NVIDIA */

@@ -81,7 +81,7 @@ void TYPED(sweep_team)(const sweep_task *task, box region) {
     firstprivate(region, unknowns) num_teams(teams.count) thread_limit(threads)
   {
     tile_values tile[2], source;
-#ifdef __clang__ /* GCC has this directive from version 15 on */
+#if defined __NVPTX__ || defined __AMDGCN__ /* a CPU has no such memory, and would say so */
 #pragma omp allocate(tile, source) allocator(omp_pteam_mem_alloc)
 #endif
 #pragma omp parallel

@@ -1,0 +1,26 @@
+/* Step 4: overlap. A GPU can copy in, compute and copy out at the same time, if the host's memory
+ * is pinned. With nowait, the host queues a slice and goes on to the next. With depend, each slice
+ * waits for the one LANES before it, so that no more than LANES are on the device at once.
+ *
+ *   ferry-ladder overlap --n 2^27 --intensity 1000
+ */
+#include "ladder.h"
+
+void ladder_queue_slices(int64_t *values, ferry_range range, workload work) {
+  ferry_chunks slices = ferry_chunks_of_size(range, work.slice_size);
+  int64_t intensity = work.intensity;
+
+  for (int64_t k = 0; k < slices.count; k++) {
+    int64_t *slice = values + ferry_chunk(slices, k).begin, size = ferry_chunk(slices, k).size;
+    /* A dependence is only an address: here, that of the lane's first slice. */
+#pragma omp target teams distribute parallel for map(tofrom : slice[0 : size]) nowait depend(      \
+        inout : values[ferry_chunk(slices, k % LANES).begin])
+    for (int64_t i = 0; i < size; i++)
+      slice[i] = increment(slice[i], intensity);
+  }
+}
+
+void ladder_overlap(int64_t *values, int64_t n, workload work) {
+  ladder_queue_slices(values, (ferry_range){0, n}, work);
+#pragma omp taskwait
+}

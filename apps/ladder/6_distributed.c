@@ -1,0 +1,30 @@
+/* Step 6: distributed. Each MPI rank gets a chunk of the array, and divides it among its GPUs,
+ * which slice it. Rank 0 gathers the result.
+ *
+ *   mpiexec -n 2 ferry-ladder distributed --n 2^27
+ */
+#include "ladder.h"
+
+enum { LONGEST_MESSAGE = 1 << 27 }; /* MPI counts in int */
+
+/* `values` starts with this rank's share. On rank 0 it has room for all n. */
+void ladder_distributed(const ferry_job *job, int64_t *values, int64_t n, workload work) {
+  ferry_chunks shares = ferry_chunks_of_count((ferry_range){0, n}, ferry_job_ranks(job));
+  int rank = ferry_job_rank(job);
+  ferry_range mine = ferry_chunk(shares, rank);
+
+  ladder_parallel(job, values, mine.size, work);
+
+  for (int sender = 1; sender < shares.count; sender++) {
+    ferry_chunks messages = ferry_chunks_of_size(ferry_chunk(shares, sender), LONGEST_MESSAGE);
+    for (int64_t k = 0; k < messages.count; k++) {
+      ferry_range part = ferry_chunk(messages, k);
+      if (rank == sender)
+        MPI_Send(values + (part.begin - mine.begin), (int)part.size, MPI_INT64_T, 0, 0,
+                 ferry_job_comm(job));
+      if (rank == 0)
+        MPI_Recv(values + part.begin, (int)part.size, MPI_INT64_T, sender, 0, ferry_job_comm(job),
+                 MPI_STATUS_IGNORE);
+    }
+  }
+}

@@ -1,0 +1,107 @@
+#include "compare.h"
+
+#include "files/element.h"
+
+#include <float.h>
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+
+static double tolerance_for(const ferry_pipeline *given, ferry_type type) {
+  return given->tolerance ? given->tolerance : sqrt(type == FERRY_F32 ? FLT_EPSILON : DBL_EPSILON);
+}
+
+static bool agrees(double found, double expected, double tolerance, double allowance) {
+  return found == expected ||
+         (isfinite(expected) && fabs(found - expected) <= tolerance * fabs(expected) + allowance);
+}
+
+static double float_at(ferry_type type, const void *values, int64_t k) {
+  return type == FERRY_F32 ? ((const float *)values)[k] : ((const double *)values)[k];
+}
+
+/* Returns `count` if none differs. The mean size allows for values that cancel to almost zero. */
+static int64_t first_difference(const ferry_pipeline *given, ferry_type type, const char *found,
+                                const char *expected, int64_t count) {
+  int64_t k = 0, size = ferry_element_of(type).size;
+  if (type != FERRY_F64 && type != FERRY_F32) {
+    if (memcmp(found, expected, (size_t)(count * size)) == 0)
+      return count;
+    while (found[k] == expected[k])
+      k++;
+    return k / size;
+  }
+  double tolerance = tolerance_for(given, type), mean = 0, weight = 1 / (double)count;
+  for (int64_t i = 0; i < count; i++)
+    mean += isfinite(float_at(type, expected, i)) ? weight * fabs(float_at(type, expected, i)) : 0;
+  while (k < count && agrees(float_at(type, found, k), float_at(type, expected, k), tolerance,
+                             tolerance * mean + given->absolute_tolerance))
+    k++;
+  return k;
+}
+
+static bool refuse(const char *what, const ferry_device *device, long double found,
+                   long double expected, int digits, ferry_error *error) {
+  return ferry_fail(error, FERRY_WRONG_RESULT, "%s is %.*Lg on device %d and %.*Lg on the CPU. %s",
+                    what, digits, found, device->id, digits, expected,
+                    isnan(expected) ? "A NaN never passes: is an input NaN, or does the loop leave "
+                                      "this unwritten?"
+                                    : "Does the loop carry a value from one iteration to the next, "
+                                      "lack a reduction clause, or need a wider tolerance?");
+}
+
+static bool compare_arrays(const pipeline_plan *plan, const ferry_device *device,
+                           const ferry_slice *found, const ferry_slice *expected,
+                           ferry_error *error) {
+  int array = -1;
+  int64_t element = found->size, value = 0, width = 1;
+  for (int k = 0; k < plan->array_count; k++) {
+    const planned_array *a = &plan->arrays[k];
+    int64_t per_element = a->element_size / ferry_element_of(a->given->type).size;
+    int64_t first = a->written ? first_difference(plan->given, a->given->type, found->arrays[k],
+                                                  expected->arrays[k], found->size * per_element)
+                               : INT64_MAX;
+    if (a->written && first / per_element < element) {
+      array = k;
+      element = first / per_element;
+      value = first;
+      width = per_element;
+    }
+  }
+  if (array < 0)
+    return true;
+
+  const ferry_pipeline_array *given = plan->arrays[array].given;
+  ferry_element stored = ferry_element_of(given->type);
+  char what[256];
+  snprintf(what, sizeof what,
+           width > 1 ? "%.200s[%" PRId64 "][%" PRId64 "]" : "%.200s[%" PRId64 "]", given->name,
+           found->begin + element, value % width);
+  return refuse(what, device,
+                ferry_decode(stored, (char *)found->arrays[array] + value * stored.size),
+                ferry_decode(stored, (char *)expected->arrays[array] + value * stored.size),
+                stored.kind != 'f' ? 20
+                : stored.size == 4 ? 9
+                                   : 17,
+                error);
+}
+
+bool ferry_pipeline_compare(const pipeline_plan *plan, const ferry_device *device,
+                            const ferry_slice *found, const ferry_slice *expected,
+                            ferry_error *error) {
+  if (!compare_arrays(plan, device, found, expected, error))
+    return false;
+  double tolerance = tolerance_for(plan->given, FERRY_F64);
+  for (int k = 0; k < plan->array_count; k++)
+    tolerance = fmax(tolerance, tolerance_for(plan->given, plan->arrays[k].given->type));
+  for (int k = 0; k < plan->total_count; k++)
+    if (!agrees(found->totals[k], expected->totals[k], tolerance,
+                plan->given->absolute_tolerance)) {
+      char what[256];
+      snprintf(what, sizeof what, "the total '%.160s' over elements %" PRId64 " to %" PRId64,
+               plan->given->totals[k].name, found->begin, found->begin + found->size - 1);
+      return refuse(what, device, found->totals[k], expected->totals[k], 17, error);
+    }
+  return true;
+}

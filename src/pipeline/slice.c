@@ -1,0 +1,158 @@
+#include "slice.h"
+
+#include "compare.h"
+#include "ferry/buffer.h"
+
+#include <math.h>
+#include <omp.h>
+#include <string.h>
+
+enum { POISON = 0xff }; /* NaN as a float, so that a check notices what was never written */
+
+/* One array's part in a slice. The pointers are at the first neighbour. */
+typedef struct {
+  ferry_range range;
+  int64_t bytes, lead;
+  char *shown, *moved, *on_device; /* to the kernel; to and from the device */
+} piece;
+
+typedef struct {
+  pipeline_run *run;
+  const pipeline_plan *plan;
+  const pipeline_lane *lane;
+  ferry_slice slice;
+  piece pieces[FERRY_MOST_ARRAYS];
+} work;
+
+double ferry_total_identity(ferry_combination how) {
+  return how == FERRY_SUM ? 0 : how == FERRY_MIN ? INFINITY : -INFINITY;
+}
+
+static piece piece_of(const work *w, int array) {
+  const pipeline_plan *plan = w->plan;
+  const planned_array *a = &plan->arrays[array];
+  int64_t neighbours = a->given->neighbours;
+  piece p = {{w->slice.begin - neighbours, w->slice.size + 2 * neighbours}};
+  p.bytes = p.range.size * a->element_size;
+  p.lead = neighbours * a->element_size;
+
+  bool cpu_reads_in_place = plan->on_host && !a->given->input && !a->given->output &&
+                            p.range.begin >= plan->share.begin &&
+                            p.range.begin + p.range.size <= plan->share.begin + plan->share.size;
+  char *own = a->shown_in_place || cpu_reads_in_place
+                  ? ferry_storage_address(plan, array, p.range.begin)
+                  : NULL;
+  p.moved = a->staged && !cpu_reads_in_place ? w->lane->staging + a->host_offset - p.lead : own;
+  p.shown = own ? own : p.moved;
+  p.on_device = plan->on_host ? NULL : w->lane->on_device + a->device_offset - p.lead;
+  return p;
+}
+
+static bool is_staged(const work *w, int array) {
+  const piece *p = &w->pieces[array];
+  return w->plan->arrays[array].staged &&
+         p->moved + p->lead == w->lane->staging + w->plan->arrays[array].host_offset;
+}
+
+static bool read_piece(work *w, int array, ferry_error *error) {
+  const planned_array *a = &w->plan->arrays[array];
+  const piece *p = &w->pieces[array];
+  if (a->read && is_staged(w, array) &&
+      !ferry_storage_load(w->plan, &w->run->borders, array, p->range, p->moved, error))
+    return false;
+  if (w->plan->given->check && a->written) {
+    if (!a->read)
+      memset(p->moved, POISON, (size_t)p->bytes);
+    memcpy(w->lane->expected + a->device_offset, p->moved, (size_t)p->bytes);
+  }
+  return true;
+}
+
+static bool copy_piece_in(work *w, int array, ferry_error *error) {
+  const piece *p = &w->pieces[array];
+  return !p->on_device || !(w->plan->arrays[array].read || w->plan->given->check) ||
+         ferry_copy_to_device(w->lane->device, p->on_device, p->moved, p->bytes, error);
+}
+
+static bool copy_piece_out(work *w, int array, ferry_error *error) {
+  const piece *p = &w->pieces[array];
+  return !p->on_device || !w->plan->arrays[array].written ||
+         ferry_copy_from_device(w->lane->device, p->moved, p->on_device, p->bytes, error);
+}
+
+static bool write_piece(work *w, int array, ferry_error *error) {
+  const piece *p = &w->pieces[array];
+  return !w->plan->arrays[array].written || !is_staged(w, array) ||
+         ferry_storage_store(w->plan, array, p->range, p->moved, error);
+}
+
+static void call_kernel(const pipeline_plan *plan, int device, ferry_slice *slice) {
+  for (int k = 0; k < plan->total_count; k++)
+    slice->totals[k] = ferry_total_identity(plan->given->totals[k].how);
+  ferry_slice passed = *slice; /* the kernel may change its copy */
+  int usual_device = omp_get_default_device();
+  omp_set_default_device(device);
+  plan->given->kernel(&passed);
+  omp_set_default_device(usual_device);
+  memcpy(slice->totals, passed.totals, sizeof slice->totals);
+}
+
+static void run_kernel(work *w, ferry_error *error) {
+  const ferry_device *device = w->lane->device;
+  int attached = 0;
+  for (; attached < w->plan->array_count; attached++) {
+    const piece *p = &w->pieces[attached];
+    if (p->on_device && !ferry_ring_attach(device, &w->plan->arrays[attached], p->shown,
+                                           p->on_device, p->bytes, error))
+      break;
+  }
+  if (!error->status)
+    call_kernel(w->plan, device->id, &w->slice);
+  for (int k = 0; k < attached; k++)
+    if (w->pieces[k].on_device)
+      omp_target_disassociate_ptr(w->pieces[k].shown, device->id);
+}
+
+static bool check_against_cpu(const work *w, ferry_error *error) {
+  ferry_slice expected = w->slice;
+  for (int k = 0; k < w->plan->array_count; k++)
+    if (w->plan->arrays[k].written)
+      expected.arrays[k] = w->lane->expected + w->plan->arrays[k].device_offset;
+  call_kernel(w->plan, omp_get_initial_device(), &expected);
+  return !error->status &&
+         ferry_pipeline_compare(w->plan, w->lane->device, &w->slice, &expected, error);
+}
+
+bool ferry_pipeline_process(pipeline_run *run, const pipeline_lane *lane, int64_t index,
+                            ferry_error *error) {
+  static bool (*const steps[FERRY_STAGES])(work *, int, ferry_error *) = {
+      read_piece, copy_piece_in, NULL, copy_piece_out, write_piece};
+  const pipeline_plan *plan = &run->plan;
+  int64_t skipped = index * plan->slice_size, left = plan->share.size - skipped;
+  work w = {run, plan, lane,
+            .slice = {plan->share.begin + skipped,
+                      left < plan->slice_size ? left : plan->slice_size, plan->given->n,
+                      .context = plan->given->context, .error = error}};
+  for (int k = 0; k < plan->array_count; k++) {
+    if (!plan->arrays[k].is_table)
+      w.pieces[k] = piece_of(&w, k);
+    w.slice.arrays[k] = plan->arrays[k].is_table ? plan->arrays[k].given->data
+                                                 : w.pieces[k].shown + w.pieces[k].lead;
+  }
+
+  traced_slice times = {
+      plan->job->rank, lane->index, lane->device->id, {w.slice.begin, w.slice.size}};
+  for (int stage = 0; stage < FERRY_STAGES; stage++) {
+    ferry_timeline_advance(&run->timeline, lane, &times, stage);
+    if (stage == FERRY_KERNEL && !error->status)
+      run_kernel(&w, error);
+    for (int k = 0; steps[stage] && k < plan->array_count && !error->status; k++)
+      if (!plan->arrays[k].is_table)
+        steps[stage](&w, k, error);
+  }
+  ferry_timeline_advance(&run->timeline, lane, &times, FERRY_STAGES);
+
+  memcpy(&run->slice_totals[index * plan->total_count], w.slice.totals,
+         (size_t)plan->total_count * sizeof(double));
+  return !error->status && (!plan->given->check || check_against_cpu(&w, error));
+}

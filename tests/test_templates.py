@@ -1,0 +1,179 @@
+"""The installed templates and their examples, copied and built outside the tree as a user would."""
+import functools
+import math
+import os
+import re
+import shutil
+import subprocess
+import tempfile
+from pathlib import Path
+
+import numpy as np
+
+from harness import (BUILD, BUILT_FOR, backend, cases, main, need, refuses, report, run, start,
+                     test)
+
+SCRATCH = tempfile.TemporaryDirectory(prefix="ferry-templates-")
+PREFIX = Path(SCRATCH.name) / "prefix"
+
+
+def make(folder, *arguments):
+    env = {"PATH": os.environ["PATH"], "PKG_CONFIG_PATH": str(PREFIX / "lib/pkgconfig"),
+           **{key: os.environ[key] for key in os.environ if key.startswith(("OMPI", "PRTE", "LD_"))}}
+    result = subprocess.run(["make", "-C", folder, *arguments], env=env, capture_output=True,
+                            text=True, stdin=subprocess.DEVNULL)
+    assert result.returncode == 0, result.stdout + result.stderr
+
+
+@functools.lru_cache(maxsize=None)
+def install():
+    need(shutil.which("pkg-config"), "pkg-config")
+    make(BUILD, "install", f"prefix={PREFIX}", f"libdir={PREFIX}/lib", "DESTDIR=")
+    description = PREFIX / "lib/pkgconfig/ferry.pc"
+    text = re.sub(r"(?m)^prefix=.*", f"prefix={PREFIX}", description.read_text())
+    description.write_text(re.sub(r"(?m)^libdir=.*", f"libdir={PREFIX}/lib", text))
+
+
+@functools.lru_cache(maxsize=None)
+def built(template, example=None, *edits):
+    """Returns the program's path. `edits` are pairs of old and new text in kernel.c."""
+    install()
+    folder = Path(tempfile.mkdtemp(dir=SCRATCH.name)) / "my loop"
+    shutil.copytree(PREFIX / "share/ferry" / template, folder)
+    text = (folder / (f"examples/{example}.c" if example else "kernel.c")).read_text()
+    for old, new in edits:
+        assert old in text
+        text = text.replace(old, new)
+    (folder / "kernel.c").write_text(text)
+    make(folder, f"CFLAGS={os.environ['FERRY_CFLAGS']}")
+    return str(folder / "loop")
+
+
+TEMPLATES = ("template", "template-plain")
+
+
+@cases(TEMPLATES)
+def make_check_passes(template):
+    make(Path(built(template)).parent, "check",
+         "ARGS=--device host" if backend() != BUILT_FOR else "ARGS=")
+
+
+@cases((template, *case) for template in TEMPLATES
+       for case in [((0,), 1), ((1,), 3), ((), 2), ((7, 11, 5), 3)])
+def files_of_any_shape(template, shape, ranks):
+    x = np.asarray(np.random.default_rng(0).normal(size=shape), ">f4", order="F")
+    np.save("x.npy", x)
+    row = report(built(template), "--input", "x.npy", "--output", "y.npy", "--slice-size", 17,
+                 ranks=ranks)["results"][0]
+    assert row["verified"] and row["n"] == x.size and np.load("y.npy").shape == shape
+    np.testing.assert_allclose(np.load("y.npy"), 3 * x.astype(float) ** 2 + 1, rtol=1e-15)
+
+
+@cases(TEMPLATES)
+def the_speed_up_is_reported_with_a_verdict(template):
+    document = report(built(template), "--n", 50000)
+    row = document["results"][0]
+    assert np.isclose(row["speedup"], row["cpu_seconds"] / row["seconds"])
+    assert row["speedup_without_transfers"] > 0 and "GPU" in document["remarks"][-1]
+
+
+@cases(TEMPLATES)
+def a_nan_fails_and_leaves_the_earlier_output(template):
+    np.save("x.npy", [1, 2, 3, 4, np.nan, 6, np.nan])
+    Path("y.npy").write_text("earlier")
+    refuses(built(template), "--input", "x.npy", "--output", "y.npy", "--slice-size", 2,
+            saying=["y[4] is", "NaN"], status=1, ranks=3)
+    assert Path("y.npy").read_text() == "earlier" and len(os.listdir()) == 2
+
+
+@test
+def the_first_wrong_index_is_named_with_both_values():
+    need(backend() != "host", "a device")
+    program = built("template", None, ('#include "loop.h"', '#include "loop.h"\n#include <omp.h>'),
+                    ("size = slice->size", "size = slice->size, begin = slice->begin"),
+                    ("3 * x[i] * x[i] + 1", "begin + i >= 321 && !omp_is_initial_device() ? 5 : 7"))
+    refuses(program, "--n", 1000, "--slice-size", 10, ranks=2, status=1,
+            saying=["y[321] is 5 on device", "and 7 on the CPU"])
+
+
+@cases([("map(from : y", "map(to : y"), ("map(to : x", "map(from : x")])
+def a_wrong_map_direction_fails_the_plain_check(old, new):
+    need(backend() != "host", "a device")
+    refuses(built("template-plain", None, (old, new)), "--n", 1000, saying="map clauses", status=1)
+
+
+@test
+def an_array_may_be_changed_in_place():
+    program = built("template", None, ('"y", FERRY_OUT', '"y", FERRY_IN_OUT'),
+                    ("map(from : y", "map(tofrom : y"), ("y[i] = ", "y[i] += "))
+    assert report(program, "--n", 100)["results"][0]["verified"]
+    np.save("x.npy", np.arange(9))
+    np.save("y.npy", np.ones(9))
+    run(program, "--input", "x.npy", "--input-y", "y.npy", "--output", "y.npy", ranks=2)
+    assert (np.load("y.npy") == 3 * np.arange(9) ** 2 + 2).all()
+
+
+@cases([(5, 1, 6), (1009, 3, 2), (100003, 4096, 1)])
+def the_filter_is_numpys(n, slice_size, ranks):
+    generator = np.random.default_rng(n)
+    x, weights = generator.normal(size=n), generator.normal(size=17)
+    np.save("x.npy", x)
+    np.save("w.npy", weights)
+    program = built("template", "filter")
+    run(program, "--input", "x.npy", "--input-weights", "w.npy", "--output", "y.npy",
+        "--slice-size", slice_size, ranks=ranks)
+    np.testing.assert_allclose(np.load("y.npy"), np.correlate(np.pad(x, 8), weights), atol=1e-13)
+    assert report(program, "--n", n, ranks=ranks)["results"][0]["verified"]
+
+
+@test
+def option_prices_match_an_integral_of_the_payoff():
+    need(BUILT_FOR != "amdgcn", "a maths library on the device")
+    spot, strike, years = np.random.default_rng(0).uniform([50, 50, 0.2], [150, 150, 3], (23, 3)).T
+    arguments = []
+    for name, values in (("spot", spot), ("strike", strike), ("years", years)):
+        np.save(name, values)
+        arguments += [f"--input-{name}", f"{name}.npy"]
+    program = built("template", "options")
+    run(program, *arguments, "--output-call", "call.npy", "--output-put", "put.npy", ranks=2)
+
+    z, step = np.linspace(-10, 10, 40001, retstep=True)
+    z = z[:, None]
+    gain = spot * np.exp((0.02 - 0.3 ** 2 / 2) * years + 0.3 * np.sqrt(years) * z) - strike
+    weight = np.exp(-z * z / 2 - 0.02 * years) * step / math.sqrt(2 * math.pi)
+    np.testing.assert_allclose(np.load("call.npy"), (weight * gain.clip(0)).sum(0), atol=1e-5)
+    np.testing.assert_allclose(np.load("put.npy"), (weight * (-gain).clip(0)).sum(0), atol=1e-5)
+    refuses(program, *arguments[:4], saying="--input-years is missing")
+    np.save("years", years[1:])
+    refuses(program, *arguments, saying="differ in shape")
+
+
+@test
+def row_lengths_and_their_totals_are_numpys():
+    need(BUILT_FOR != "amdgcn", "a maths library on the device")
+    rows = np.random.default_rng(0).normal(size=(13, 31, 96)).astype("f4")
+    np.save("rows.npy", rows)
+    program = built("template", "rows")
+    document = report(program, "--input", "rows.npy", "--output", "y.npy", "--slice-size", 9,
+                      ranks=2)
+    lengths = np.linalg.norm(rows.astype(float), axis=2)
+    np.testing.assert_allclose(np.load("y.npy"), lengths, rtol=1e-14)
+    np.testing.assert_allclose([row["total"] for row in document["results"][1:4]],
+                               [lengths.sum(), lengths.min(), lengths.max()], rtol=1e-13)
+    np.save("rows.npy", rows.T)
+    refuses(program, "--input", "rows.npy", saying="elements of 96 values")
+
+
+@test
+def a_file_is_streamed_and_never_held_whole():
+    need("sanitize" not in os.environ["FERRY_CFLAGS"], "memory that is not a sanitizer's")
+    n = 2 ** 27
+    np.lib.format.open_memmap("x.npy", "w+", "f8", (n,))[-1] = 2  # a sparse file of 1 GiB
+    process = start(built("template"), "--input", "x.npy", "--output", "y.npy", "--no-check")
+    _, status, usage = os.wait4(process.pid, 0)
+    assert status == 0 and usage.ru_maxrss * 1024 < 8 * n * 0.75, usage
+    assert np.load("y.npy", mmap_mode="r")[[0, n // 2, -1]].tolist() == [1, 1, 13]
+
+
+with SCRATCH:
+    main()
