@@ -41,8 +41,8 @@ build() {
 # Unlike configure alone, this does not build for a GPU that the machine lacks.
 build_for_this_machine() {
   if has_nvidia_gpu; then
-    build default
+    build default --prefix="$root/build/install"
   else
-    build default --without-cuda
+    build default --prefix="$root/build/install" --without-cuda
   fi
 }

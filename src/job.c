@@ -115,6 +115,7 @@ int ferry_job_finish(ferry_job *job, ferry_error *error) {
   }
   if (job->started_mpi)
     MPI_Finalize();
+  ferry_crew_destroy(job->crew);
   free(job->all_devices);
   free(job);
   return (int)error->status;

@@ -2,6 +2,7 @@
 #include "job_state.h"
 
 #include "config.h"
+#include "ferry/pipeline.h"
 #include "messages.h"
 #include "topology.h"
 
@@ -16,6 +17,7 @@ bool ferry_job_share_cores(ferry_job *job, ferry_error *error) {
   if (!FERRY_GPU_BUILD || strcmp(job->device_option, "host") == 0)
     kmp_set_defaults("LIBOMP_USE_HIDDEN_HELPER_TASK=0");
 #endif
+  job->crew = ferry_crew_create(FERRY_MOST_DEVICES * FERRY_MOST_DEPTH, error);
   cpu_set_t mine = ferry_own_cores();
   cpu_set_t *all = ferry_gather_on_node(job, &mine, sizeof mine, error);
   if (!all)

@@ -2,6 +2,7 @@
 #ifndef FERRY_JOB_STATE_H
 #define FERRY_JOB_STATE_H
 
+#include "crew.h"
 #include "ferry/job.h"
 
 enum { FERRY_MOST_DEVICES = 64 }; /* visible to one rank */
@@ -23,6 +24,7 @@ struct ferry_job {
   int rank, ranks, node_rank, node_ranks;
   char host[256];
 
+  ferry_crew *crew;
   int threads;  /* this rank's part of the cores */
   bool crowded; /* fewer than two cores per rank, so waiting must not spin */
 

@@ -2,11 +2,9 @@
 
 #include "messages.h"
 #include "progress.h"
-#include "topology.h"
 
 #include <inttypes.h>
 #include <stdatomic.h>
-#include <string.h>
 
 typedef struct {
   pipeline_run *run;
@@ -17,12 +15,6 @@ typedef struct {
   int64_t failed_slice;
   ferry_error *error;
 } dealer;
-
-typedef struct {
-  dealer *dealer;
-  const pipeline_lane *lane;
-  pthread_t thread;
-} worker;
 
 /* The main thread's chores between its slices; no other may call MPI. */
 static void look_around(dealer *d, int64_t index) {
@@ -47,47 +39,16 @@ static void fail(dealer *d, int64_t index, const ferry_error *error) {
 }
 
 /* Each lane's first slice is fixed, so that every device has a part in even a short run. */
-static void *serve(void *argument) {
-  const worker *w = argument;
-  dealer *d = w->dealer;
+static void serve(void *context, int lane) {
+  dealer *d = context;
   ferry_error error = {0};
-  int64_t index = w->lane->index;
+  int64_t index = lane;
   do {
-    if (!ferry_pipeline_process(d->run, w->lane, index, &error))
+    if (!ferry_pipeline_process(d->run, &d->run->ring.lanes[lane], index, &error))
       fail(d, index, &error);
-    if (w->lane->index == 0)
+    if (lane == 0)
       look_around(d, index);
   } while (!d->stop && (index = d->next++) < d->run->plan.slices);
-  return NULL;
-}
-
-/* These are not OpenMP's threads, because LLVM 19 can deadlock when a `teams` construct runs on the
- * CPU inside a parallel region. They get all the rank's cores, even if this thread is bound. */
-static void serve_all_lanes(dealer *d) {
-  const pipeline_ring *ring = &d->run->ring;
-  worker workers[FERRY_MOST_DEVICES * FERRY_MOST_DEPTH];
-  cpu_set_t cores = ferry_own_cores();
-  pthread_attr_t attributes;
-  pthread_attr_init(&attributes);
-  pthread_attr_setaffinity_np(&attributes, sizeof cores, &cores);
-  int started = 1, problem = 0;
-  while (started < ring->lane_count && !problem) {
-    workers[started] = (worker){d, &ring->lanes[started]};
-    problem = pthread_create(&workers[started].thread, &attributes, serve, &workers[started]);
-    started += !problem;
-  }
-  pthread_attr_destroy(&attributes);
-  if (problem) {
-    ferry_error error = {0};
-    ferry_error_set(&error, FERRY_CANNOT_RUN,
-                    "cannot start the pipeline's %d threads: %s. Lower its depth.",
-                    ring->lane_count, strerror(problem));
-    fail(d, -1, &error);
-  }
-
-  serve(&(worker){d, &ring->lanes[0]});
-  for (int k = 1; k < started; k++)
-    pthread_join(workers[k].thread, NULL);
 }
 
 /* Stops the other ranks early. After a wrong result, those before this one go on, because they
@@ -113,9 +74,9 @@ bool ferry_pipeline_deal(pipeline_run *run, ferry_error *error) {
   int lanes = run->ring.lane_count;
   dealer d = {run,   ferry_progress_start(job), lanes,
               false, PTHREAD_MUTEX_INITIALIZER, .error = error};
-  if (lanes > 0) {
+  if (lanes > 0 && ferry_crew_hire(job->crew, lanes, error)) {
     ferry_job_limit_cpu_teams(job, lanes);
-    serve_all_lanes(&d);
+    ferry_crew_run(job->crew, lanes, serve, &d);
     ferry_job_limit_cpu_teams(job, 1);
   }
   ferry_progress_end(&d.progress);

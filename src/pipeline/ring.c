@@ -38,6 +38,8 @@ bool ferry_ring_create(pipeline_ring *ring, const pipeline_plan *plan, ferry_err
   lanes = lanes < plan->slices ? lanes : plan->slices;
   ring->lanes = ferry_allocate(lanes, sizeof *ring->lanes, error);
   ring->lane_count = ring->lanes ? (int)lanes : 0;
+  if (lanes && plan->lane_host_bytes)
+    ring->staging = ferry_pinned_alloc(plan->devices, lanes * plan->lane_host_bytes, error);
   for (int k = 0; k < ring->lane_count && !error->status; k++) {
     int index = k % plan->device_count;
     pipeline_lane *lane = &ring->lanes[k];
@@ -45,8 +47,7 @@ bool ferry_ring_create(pipeline_ring *ring, const pipeline_plan *plan, ferry_err
     if (!plan->on_host && (k > index || prepare_device(ring, plan, index, error)))
       lane->on_device = ring->device_memory[index] + plan->table_bytes +
                         k / plan->device_count * plan->lane_device_bytes;
-    if (plan->lane_host_bytes)
-      lane->staging = ferry_pinned_alloc(lane->device, plan->lane_host_bytes, error);
+    lane->staging = ring->staging ? ring->staging + k * plan->lane_host_bytes : NULL;
     if (plan->lane_check_bytes)
       lane->expected = ferry_allocate_pages(plan->lane_check_bytes, error);
   }
@@ -54,10 +55,9 @@ bool ferry_ring_create(pipeline_ring *ring, const pipeline_plan *plan, ferry_err
 }
 
 void ferry_ring_destroy(pipeline_ring *ring, const pipeline_plan *plan) {
-  for (int k = 0; k < ring->lane_count; k++) {
-    ferry_pinned_free(ring->lanes[k].device, ring->lanes[k].staging);
+  for (int k = 0; k < ring->lane_count; k++)
     free(ring->lanes[k].expected);
-  }
+  ferry_pinned_free(plan->devices, ring->staging);
   free(ring->lanes);
   for (int index = 0; index < plan->device_count; index++) {
     for (int k = 0; k < ring->tables_attached[index]; k++)

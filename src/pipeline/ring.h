@@ -16,7 +16,7 @@ typedef struct {
 typedef struct {
   pipeline_lane *lanes; /* neighbouring lanes are on different devices */
   int lane_count;
-  char *device_memory[FERRY_MOST_DEVICES];
+  char *staging, *device_memory[FERRY_MOST_DEVICES];
   int tables_attached[FERRY_MOST_DEVICES]; /* the arrays before this index */
 } pipeline_ring;
 

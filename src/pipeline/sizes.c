@@ -13,7 +13,7 @@ enum { MIB = 1 << 20, ALIGNMENT = 256 };
 
 /* Bytes of a slice in its heavier direction. Larger ones lengthen the start and the end of the
  * run, when little overlaps; smaller ones add launches. Staged ones also cost time to pin. */
-enum { DIRECT_SLICE = 16 * MIB, STAGED_SLICE = 4 * MIB, SMALLEST_GPU_SLICE = MIB / 2 };
+enum { DIRECT_SLICE = 16 * MIB, STAGED_SLICE = 2 * MIB, SMALLEST_GPU_SLICE = MIB / 2 };
 
 static int64_t aligned(int64_t bytes) {
   return (bytes + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
@@ -56,12 +56,12 @@ static void lay_out(pipeline_plan *plan, int64_t slice_size) {
   }
 }
 
-/* Four slices keep both copy engines and the kernels busy. Staging needs more, as cores allow,
- * because one core copies slower than the link does. */
+/* Six slices keep both copy engines and the kernels busy without a gap. Staging needs more, as
+ * cores allow, because one core copies slower than the link does. */
 static int best_depth(const pipeline_plan *plan, bool staged) {
   if (plan->devices[0].kind != FERRY_GPU)
     return plan->on_host ? 1 : 2;
-  return staged ? (int)fmin(fmax((double)plan->job->threads / plan->device_count, 4), 12) : 4;
+  return staged ? (int)fmin(fmax((double)plan->job->threads / plan->device_count, 6), 16) : 6;
 }
 
 static int64_t best_slice_size(const pipeline_plan *plan, bool staged) {

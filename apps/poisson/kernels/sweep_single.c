@@ -4,7 +4,7 @@
 
 #include <omp.h>
 
-enum { ROWS = 2, TEAM = 256, TILE_WIDTH = TEAM * VECTOR };
+enum { ROWS = 4, TEAM = 256, TILE_WIDTH = TEAM * VECTOR };
 
 /* The pointers are at the patch's first point. */
 static inline void sweep_patch(const real *restrict u, const real *restrict g, real *restrict out,
