@@ -1,13 +1,13 @@
 ACLOCAL_AMFLAGS = -I m4
 
 AM_CPPFLAGS = -D_GNU_SOURCE -I$(top_srcdir)/src $(MPI_CFLAGS) $(JANSSON_CFLAGS) $(HWLOC_CFLAGS) \
-  $(LIBPNG_CFLAGS)
+  $(LIBPNG_CFLAGS) $(HDF5_CFLAGS)
 WARNINGS = -Wall -Wextra -Wstrict-prototypes -Wmissing-prototypes -Wshadow \
   -Wno-missing-field-initializers
 # No contraction to FMA: every back end must give the same bits.
 AM_CFLAGS = -std=c17 $(WARNINGS) -ffp-contract=off -fopenmp $(OFFLOAD_CFLAGS)
 AM_LDFLAGS = $(OPENMP_LDFLAGS)
-LDADD = libmeasure.a libferry.a $(JANSSON_LIBS) $(HWLOC_LIBS) $(MPI_LIBS) -ldl -lm
+LDADD = libmeasure.a libferry.a $(JANSSON_LIBS) $(HWLOC_LIBS) $(HDF5_LIBS) $(MPI_LIBS) -ldl -lm
 
 bin_PROGRAMS =
 noinst_PROGRAMS =

@@ -24,6 +24,7 @@ FERRY_LIBRARY([jansson], [JANSSON], [jansson.h], [jansson], [json_dumpf], [requi
 FERRY_LIBRARY([hwloc], [HWLOC], [hwloc.h], [hwloc], [hwloc_topology_set_type_filter],
   [placing ranks near their GPUs])
 FERRY_LIBRARY([libpng], [LIBPNG], [png.h], [png], [png_image_write_to_stdio], [--image])
+FERRY_HDF5
 FERRY_NVCC
 FERRY_PYTHON
 
@@ -38,6 +39,7 @@ Ferry $PACKAGE_VERSION
   MPI        $ferry_mpi_family ($MPICC), started by ${MPIEXEC:-no launcher that was found; set MPIEXEC}
   hwloc      $ferry_summary_hwloc
   libpng     $ferry_summary_libpng
+  HDF5       $ferry_summary_hdf5
   peers      $ferry_summary_nvcc
   tests      $ferry_summary_python
 

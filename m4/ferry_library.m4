@@ -1,4 +1,4 @@
-# FERRY_LIBRARY(NAME, PREFIX, HEADER, LIBRARY, FUNCTION, required | WHAT-IT-IS-FOR)
+# FERRY_LIBRARY(NAME, PREFIX, HEADER, LIBRARY, FUNCTION, required | WHAT-IT-IS-FOR, [MODULE = NAME])
 # Sets PREFIX_CFLAGS, PREFIX_LIBS and HAVE_PREFIX, from the user, pkg-config or the default paths.
 AC_DEFUN([FERRY_LIBRARY], [
 AC_REQUIRE([FERRY_PKG_CONFIG])
@@ -11,11 +11,11 @@ AC_MSG_CHECKING([for $1])
 ferry_found=0
 if test "x$with_$1" != xno; then
   if test -z "$$2_CFLAGS$$2_LIBS"; then
-    $2_CFLAGS=`$PKG_CONFIG --cflags $1 2>/dev/null | $SED 's/^-I/-isystem /; s/ -I/ -isystem /g'`
-    $2_LIBS=`$PKG_CONFIG --libs $1 2>/dev/null | $SED 's/-L\(\/@<:@^ @:>@*\)/& -Wl,-rpath,\1/g'`
+    $2_CFLAGS=`$PKG_CONFIG --cflags m4_default([$7], [$1]) 2>/dev/null | $SED 's/^-I/-isystem /; s/ -I/ -isystem /g'`
+    $2_LIBS=`$PKG_CONFIG --libs m4_default([$7], [$1]) 2>/dev/null | $SED 's/-L\(\/@<:@^ @:>@*\)/& -Wl,-rpath,\1/g'`
   fi
   : ${$2_LIBS:=-l$4}
-  FERRY_TRY_LINK([$$2_CFLAGS], [$$2_LIBS],
+  FERRY_TRY_LINK([$$2_CFLAGS $MPI_CFLAGS], [$$2_LIBS $MPI_LIBS],
     [AC_LANG_PROGRAM([[#include <$3>]], [[void (*volatile f)(void) = (void (*)(void))$5; return !f;]])],
     [ferry_found=1])
 fi
@@ -31,4 +31,16 @@ AC_SUBST([HAVE_$2], [$ferry_found])
 AC_DEFUN([FERRY_PKG_CONFIG], [
 AC_ARG_VAR([PKG_CONFIG], [the pkg-config program])
 AC_CHECK_PROGS([PKG_CONFIG], [pkg-config pkgconf], [false])
+])
+
+# FERRY_HDF5: a serial build does all that is needed. Debian's plain "hdf5" module may belong to
+# another MPI than ours.
+AC_DEFUN([FERRY_HDF5], [
+ferry_hdf5_module=hdf5
+if $PKG_CONFIG --exists hdf5-mpich || $PKG_CONFIG --exists hdf5-openmpi; then
+  AS_CASE([$ferry_mpi_family], [MPICH], [ferry_hdf5_module=hdf5-mpich], [ferry_hdf5_module=hdf5-openmpi])
+fi
+$PKG_CONFIG --exists hdf5-serial && ferry_hdf5_module=hdf5-serial
+FERRY_LIBRARY([hdf5], [HDF5], [hdf5.h], [hdf5], [H5Dget_offset], [.h5 files], [$ferry_hdf5_module])
+AM_CONDITIONAL([HDF5], [test "$HAVE_HDF5" = 1])
 ])

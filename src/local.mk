@@ -22,6 +22,13 @@ libferry_a_SOURCES = \
   src/pipeline/trace.c \
   src/vendor/cuda_driver.c src/vendor/cuda_driver.h src/vendor/gpu.c src/vendor/gpu.h \
   src/vendor/gpu_aware_mpi.c src/vendor/gpu_aware_mpi.h
+libferry_a_SOURCES += src/files/hdf5_dataset.h
+if HDF5
+libferry_a_SOURCES += src/files/hdf5_common.c src/files/hdf5_common.h src/files/hdf5_read.c \
+  src/files/hdf5_write.c
+else
+libferry_a_SOURCES += src/files/hdf5_absent.c
+endif
 
 noinst_LIBRARIES += libmeasure.a
 libmeasure_a_SOURCES = \

@@ -26,7 +26,7 @@ tests_bin_pipeline_probe_SOURCES = tests/helpers/pipeline_probe.c
 # ferry-poisson with its warp kernels on a model of a warp.
 warp_models = tests/libwarp_f64.a tests/libwarp_f32.a
 check_LIBRARIES = $(warp_models)
-model_CFLAGS = -std=c17 $(WARNINGS) -Wno-unknown-pragmas -Wno-pass-failed -ffp-contract=off \
+model_CFLAGS = -std=c17 $(WARNINGS) -Wno-unknown-pragmas -Wno-pass-failed -Wno-unused-variable -ffp-contract=off \
   -I$(top_srcdir)/tests/helpers
 tests_libwarp_f64_a_SOURCES = tests/helpers/warp_kernels.c
 tests_libwarp_f64_a_CFLAGS = $(model_CFLAGS) -DPRECISION=64

@@ -8,24 +8,15 @@
 enum { MODES = 2 };
 static const double amplitudes[MODES] = {1, 0.5};
 
-/* In radians per grid spacing. */
-static double wave_number(const axis *a, int mode) {
-  double half_waves = a->low == PERIODIC ? 2 * (mode + 1) : mode + (a->low == a->high ? 1 : 0.5);
-  return M_PI * half_waves / (double)axis_intervals(a);
+/* The two smoothest waves that are not constant. */
+static int64_t wave_of(const axis *a, int mode) {
+  return mode + axis_is_floating(a);
 }
 
-static double wave(const axis *a, int mode, int64_t index) {
-  double angle = wave_number(a, mode) * (double)index;
-  return a->low == DIRICHLET ? sin(angle) : cos(angle);
-}
-
-/* What -h*h*Laplacian multiplies a mode by, and what the five-point stencil does. */
+/* What -h*h*Laplacian multiplies a mode by. */
 static double exact_factor(const problem *p, int mode) {
-  return pow(wave_number(&p->x, mode), 2) + pow(wave_number(&p->y, mode), 2);
-}
-
-static double stencil_factor(const axis *a, int mode) {
-  return pow(2 * sin(wave_number(a, mode) / 2), 2);
+  return pow(axis_wave_number(&p->x, wave_of(&p->x, mode)), 2) +
+         pow(axis_wave_number(&p->y, wave_of(&p->y, mode)), 2);
 }
 
 static bool evaluate(const problem *p, ferry_block block, bool source, double *values,
@@ -35,9 +26,10 @@ static bool evaluate(const problem *p, ferry_block block, bool source, double *v
   for (int mode = 0; across && mode < MODES; mode++) {
     double amplitude = amplitudes[mode] * (source ? exact_factor(p, mode) : 1);
     for (int64_t i = 0; i < width; i++)
-      across[i] = amplitude * wave(&p->x, mode, block.columns.begin + i);
+      across[i] = amplitude * axis_wave(&p->x, wave_of(&p->x, mode), block.columns.begin + i);
     for (int64_t j = 0; j < block.rows.size; j++) {
-      double up = wave(&p->y, mode, block.rows.begin + j), *row = values + j * block.pitch;
+      double up = axis_wave(&p->y, wave_of(&p->y, mode), block.rows.begin + j),
+             *row = values + j * block.pitch;
       for (int64_t i = 0; i < width; i++)
         row[i] = (mode ? row[i] : 0) + up * across[i];
     }
@@ -66,11 +58,15 @@ bool built_in_compare(const problem *p, const band *rows, solution_error *sum, f
 
 /* The stencil's own error, known mode by mode, plus the residual over the least eigenvalue. */
 double built_in_error_bound(const problem *p, double residual, double epsilon) {
-  double least_eigenvalue = stencil_factor(&p->x, 0) + stencil_factor(&p->y, 0), bound = 0;
+  const axis *x = &p->x, *y = &p->y;
+  double least_eigenvalue = problem_is_singular(p)
+                                ? fmin(axis_eigenvalue(x, 1), axis_eigenvalue(y, 1))
+                                : axis_eigenvalue(x, 0) + axis_eigenvalue(y, 0);
+  double bound = 0;
   for (int mode = 0; mode < MODES; mode++) {
-    double discrete = stencil_factor(&p->x, mode) + stencil_factor(&p->y, mode);
+    double discrete = axis_eigenvalue(x, wave_of(x, mode)) + axis_eigenvalue(y, wave_of(y, mode));
     bound += amplitudes[mode] * fabs(exact_factor(p, mode) / discrete - 1);
     residual += 8 * epsilon * exact_factor(p, mode); /* the source was rounded too */
   }
-  return bound + 2 * residual / least_eigenvalue;
+  return 1.01 * bound + 2 * residual / least_eigenvalue;
 }

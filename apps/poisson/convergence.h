@@ -2,40 +2,53 @@
 #ifndef POISSON_CONVERGENCE_H
 #define POISSON_CONVERGENCE_H
 
-#include "settings.h"
+#include "solver.h"
 
 typedef enum {
   GOING_ON,
   MET_TOLERANCE,
-  AT_FLOOR,  /* rounding allows no better */
-  AT_LIMIT,  /* of iterations */
-  OVERFLOWED /* the residual is not finite */
+  AT_FLOOR,    /* rounding allows no better */
+  OSCILLATING, /* Jacobi on a singular problem */
+  AT_LIMIT,    /* of iterations */
+  INTERRUPTED, /* by a signal or the time limit */
+  OVERFLOWED   /* the residual is not finite */
 } ending;
 
+/* What a checkpoint keeps, so that a restart stops where an unbroken run would. */
 typedef struct {
-  double tolerance;
-  int64_t limit;
-  bool exact_count, tolerance_given;
-
   int64_t iterations;
-  double reference;      /* the norm that residuals are relative to */
-  double residual, best; /* relative */
-  int stalls;            /* checks since the best */
+  double reference; /* the norm that residuals are relative to */
+  double best;      /* the least weighted residual at a check */
+  int64_t stalls;   /* checks in a row that gained too little */
+} history;
+
+typedef struct {
+  const settings *settings;
+  double tolerance;
+  int64_t limit, iterations_per_check;
+  bool exact_count, may_oscillate;
+
+  history so_far;
+  int64_t recorded;          /* the iterations at the last check that went into the history */
+  double residual, rounding; /* relative */
   ending ending;
 } convergence;
 
-convergence convergence_create(const settings *s);
+convergence convergence_create(const problem *p);
 
-/* Records the residual's norm after c->iterations, and sets c->ending. */
-void convergence_check(convergence *c, double norm);
+/* The iterations at which the next check is due. They are fixed, whatever the fusion or restarts.
+ */
+int64_t convergence_next_check(const convergence *c);
+
+/* Takes the norms after so_far.iterations, and sets c->ending if a check is due there. */
+void convergence_check(convergence *c, norms now);
 
 bool convergence_reached(const convergence *c);
 
 /* From 0 to 1, for the progress bar. */
 double convergence_fraction(const convergence *c);
 
-/* Says how the solve ended: nothing, a notice, or the error that gives the exit code. */
-bool convergence_conclude(const convergence *c, const ferry_job *job, const settings *s,
-                          ferry_error *error);
+/* Says why the solve ended short of its tolerance: a notice, or the error that gives exit 5. */
+void convergence_conclude(const convergence *c, const ferry_job *job, ferry_error *error);
 
 #endif

@@ -1,48 +1,9 @@
 #include "grid.h"
 
-#include "allocate.h"
-#include "ferry/chunks.h"
 #include "kernels/kernels.h"
 
 #include <math.h>
 #include <stdlib.h>
-
-int64_t axis_intervals(const axis *a) {
-  return a->low == PERIODIC ? a->points : a->points - 1;
-}
-
-int64_t axis_fold(const axis *a, int64_t index, int *step) {
-  *step = 1;
-  if (a->low == PERIODIC)
-    return (index % a->points + a->points) % a->points;
-  while (index < 0 || index >= a->points) {
-    if ((index < 0 ? a->low : a->high) == DIRICHLET)
-      return -1;
-    index = index < 0 ? -index : 2 * (a->points - 1) - index;
-    *step = -*step;
-  }
-  return index;
-}
-
-int axis_owner(const axis *a, int64_t index) {
-  int first = 0, last = a->parts - 1;
-  while (first < last) {
-    int middle = (first + last) / 2;
-    if (index < a->cuts[middle + 1])
-      last = middle;
-    else
-      first = middle + 1;
-  }
-  return first;
-}
-
-bool axis_split_evenly(axis *a, ferry_error *error) {
-  a->cuts = ferry_allocate(a->parts + 1, sizeof *a->cuts, error);
-  ferry_chunks shares = ferry_chunks_of_count((ferry_range){0, a->points}, a->parts);
-  for (int part = 0; a->cuts && part < a->parts; part++)
-    a->cuts[part + 1] = a->cuts[part] + ferry_chunk(shares, part).size;
-  return a->cuts != NULL;
-}
 
 static double cuts_between_ranks(const axis *a, int parts) {
   return parts > 1 && a->low == PERIODIC ? parts : parts - 1;
@@ -93,10 +54,24 @@ box grid_share(const grid *g) {
   return (box){0, g->width, 0, g->height};
 }
 
+static const int64_t far = INT64_MAX / 4;
+
+/* Beyond a Neumann end lies the mirror image of the other end, which a deep halo may reach. */
+static int64_t unknowns_beyond(const axis *a, boundary end, boundary other) {
+  return end == DIRICHLET ? -1 : end == NEUMANN && other == DIRICHLET ? a->points - 2 : far;
+}
+
 box grid_unknowns(const grid *g) {
-  const int64_t far = INT64_MAX / 4;
-  box whole = {g->x.low == DIRICHLET ? 1 : -far, g->x.high == DIRICHLET ? g->x.points - 1 : far,
-               g->y.low == DIRICHLET ? 1 : -far, g->y.high == DIRICHLET ? g->y.points - 1 : far};
+  const axis *x = &g->x, *y = &g->y;
+  box whole = {
+      -unknowns_beyond(x, x->low, x->high), x->points + unknowns_beyond(x, x->high, x->low),
+      -unknowns_beyond(y, y->low, y->high), y->points + unknowns_beyond(y, y->high, y->low)};
+  return box_shifted(whole, -g->left, -g->bottom);
+}
+
+box grid_full_weight(const grid *g) {
+  box whole = {g->x.low == NEUMANN ? 1 : -far, g->x.high == NEUMANN ? g->x.points - 1 : far,
+               g->y.low == NEUMANN ? 1 : -far, g->y.high == NEUMANN ? g->y.points - 1 : far};
   return box_shifted(whole, -g->left, -g->bottom);
 }
 

@@ -6,17 +6,8 @@
 #ifndef POISSON_GRID_H
 #define POISSON_GRID_H
 
+#include "axis.h"
 #include "box.h"
-#include "ferry/error.h"
-
-typedef enum { DIRICHLET, NEUMANN, PERIODIC } boundary;
-
-typedef struct {
-  int64_t points;
-  boundary low, high;
-  int parts;
-  int64_t *cuts; /* part p owns the points from cuts[p] up to cuts[p + 1] */
-} axis;
 
 typedef struct {
   axis x, y;
@@ -28,18 +19,6 @@ typedef struct {
   int64_t origin, length; /* the index of (0, 0) in a field's storage, and its size */
 } grid;
 
-/* The distance from end to end, in grid spacings; for a periodic axis, its period. */
-int64_t axis_intervals(const axis *a);
-
-/* The point that `index`, which may lie beyond an end, stands for; -1 beyond a Dirichlet end.
- * *step is the way in which that point moves as `index` rises. */
-int64_t axis_fold(const axis *a, int64_t index, int *step);
-
-int axis_owner(const axis *a, int64_t index);
-
-/* Fills in the cuts, which the axis then owns, so that the parts are as equal as can be. */
-bool axis_split_evenly(axis *a, ferry_error *error);
-
 /* Sets x->parts and y->parts to the process grid with the least halo. False if none fits. */
 bool grid_choose_parts(axis *x, axis *y, int ranks);
 
@@ -50,6 +29,9 @@ void grid_destroy(grid *g);
 /* These are in local coordinates. `unknowns` reaches past every side but a Dirichlet one. */
 box grid_share(const grid *g);
 box grid_unknowns(const grid *g);
+
+/* All points but those of a Neumann edge, which weigh a half in sums. */
+box grid_full_weight(const grid *g);
 
 /* The points of the share that `depth` sweeps can reach without a halo. */
 box grid_interior(const grid *g, int depth);

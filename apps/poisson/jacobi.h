@@ -1,10 +1,9 @@
 #ifndef POISSON_JACOBI_H
 #define POISSON_JACOBI_H
 
-#include "convergence.h"
 #include "solver.h"
 
-/* Collective. Sweeps s->u until `c` says to stop. */
-bool jacobi_solve(solver *s, convergence *c, ferry_error *error);
+/* Collective. One halo exchange and `depth` sweeps of u. Errors are local. */
+void jacobi_pass(solver *s, int depth, bool backwards, ferry_error *error);
 
 #endif

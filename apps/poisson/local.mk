@@ -5,24 +5,24 @@ ferry_poisson_LDADD = libpoisson.a $(poisson_kernels) $(LDADD) $(LIBPNG_LIBS)
 poisson_kernels = libpoisson_f64.a libpoisson_f32.a
 noinst_LIBRARIES += libpoisson.a $(poisson_kernels)
 libpoisson_a_SOURCES = \
-  apps/poisson/box.h apps/poisson/built_in.c apps/poisson/built_in.h \
-  apps/poisson/convergence.c apps/poisson/convergence.h apps/poisson/engine.c \
-  apps/poisson/engine.h apps/poisson/exchange.c apps/poisson/exchange.h apps/poisson/field.c \
-  apps/poisson/field.h apps/poisson/grid.c apps/poisson/grid.h apps/poisson/jacobi.c \
-  apps/poisson/jacobi.h apps/poisson/output.c apps/poisson/output.h apps/poisson/overlap.c \
-  apps/poisson/overlap.h apps/poisson/picture.c apps/poisson/picture.h apps/poisson/problem.c \
-  apps/poisson/problem.h apps/poisson/settings.c apps/poisson/settings.h apps/poisson/solver.c \
-  apps/poisson/solver.h apps/poisson/summary.c apps/poisson/summary.h apps/poisson/verify.c \
-  apps/poisson/verify.h
+  %D%/axis.c %D%/axis.h %D%/box.h %D%/built_in.c %D%/built_in.h %D%/checkpoint.c \
+  %D%/checkpoint.h %D%/checksum.h %D%/coarsening.c %D%/coarsening.h %D%/convergence.c \
+  %D%/convergence.h %D%/direct.c %D%/direct.h %D%/engine.c %D%/engine.h %D%/exchange.c \
+  %D%/exchange.h %D%/field.c %D%/field.h %D%/grid.c %D%/grid.h %D%/hierarchy.c %D%/hierarchy.h \
+  %D%/interruption.c %D%/interruption.h %D%/iterate.c %D%/iterate.h %D%/jacobi.c %D%/jacobi.h \
+  %D%/multigrid.c %D%/multigrid.h %D%/output.c %D%/output.h %D%/overlap.c %D%/overlap.h \
+  %D%/picture.c %D%/picture.h %D%/problem.c %D%/problem.h %D%/settings.c %D%/settings.h \
+  %D%/singular.c %D%/singular.h %D%/solver.c %D%/solver.h %D%/summary.c %D%/summary.h \
+  %D%/verify.c %D%/verify.h
 
 poisson_kernel_sources = \
-  apps/poisson/kernels/kernel_set.c apps/poisson/kernels/kernels.h apps/poisson/kernels/pack.c \
-  apps/poisson/kernels/pointwise.c apps/poisson/kernels/precision.h \
-  apps/poisson/kernels/residual.c apps/poisson/kernels/sweep_host.c \
-  apps/poisson/kernels/sweep_plain.c apps/poisson/kernels/sweep_single.c \
-  apps/poisson/kernels/sweep_team.c apps/poisson/kernels/warp.h
+  %D%/kernels/kernel_set.c %D%/kernels/kernels.h %D%/kernels/multiply.c %D%/kernels/pack.c \
+  %D%/kernels/pointwise.c %D%/kernels/precision.h %D%/kernels/residual.c \
+  %D%/kernels/sweep_host.c %D%/kernels/sweep_plain.c %D%/kernels/sweep_single.c \
+  %D%/kernels/sweep_team.c %D%/kernels/transfer_plain.c %D%/kernels/warp.h \
+  %D%/kernels/warp_strip.h %D%/kernels/warp_transfer.h
 if NVPTX
-poisson_kernel_sources += apps/poisson/kernels/sweep_warp.c
+poisson_kernel_sources += %D%/kernels/pass_warp.c %D%/kernels/sweep_warp.c
 endif
 libpoisson_f64_a_SOURCES = $(poisson_kernel_sources)
 libpoisson_f64_a_CPPFLAGS = $(AM_CPPFLAGS) -DPRECISION=64

@@ -6,13 +6,9 @@
 #include "picture.h"
 #include "verify.h"
 
-static ferry_shape shape_of(const problem *p) {
-  return (ferry_shape){2, {p->y.points, p->x.points}};
-}
-
 bool output_check(const engine *e, const problem *p, ferry_error *error) {
   const settings *s = p->settings;
-  ferry_shape shape = shape_of(p);
+  ferry_shape shape = problem_shape(p);
   if (s->output && !ferry_array_check_writable(e->job, s->output, e->kernels->type, &shape, error))
     return false;
   if (s->image && ferry_job_rank(e->job) == 0)
@@ -39,13 +35,13 @@ static bool take_band(void *context, const band *rows, ferry_error *error) {
 static bool pour(const solver *s, outlets *o, ferry_error *error) {
   const engine *e = s->engine;
   const problem *p = o->problem;
-  ferry_shape shape = shape_of(p);
+  ferry_shape shape = problem_shape(p);
   if (p->settings->output)
     o->file = ferry_array_create(e->job, p->settings->output, e->kernels->type, &shape, error);
   if (p->settings->image)
     picture_create(&o->picture, p->x.points, p->y.points, error);
   if (!error->status && (o->file || o->picture.means || problem_is_built_in(p)))
-    field_read(e, &s->grid, s->u, take_band, o, error);
+    field_read(e, &s->fine.grid, s->fine.u, take_band, o, error);
   o->distance.largest = ferry_max(e->job, o->distance.largest);
   o->distance.sum_of_squares = ferry_sum(e->job, o->distance.sum_of_squares);
   return ferry_job_agree(e->job, error);

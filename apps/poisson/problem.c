@@ -1,6 +1,7 @@
 #include "problem.h"
 
 #include "built_in.h"
+#include "checksum.h"
 #include "field.h"
 #include "files/npy_header.h"
 #include "messages.h"
@@ -61,7 +62,8 @@ static bool check_scale(problem *p, ferry_error *error) {
 }
 
 bool problem_open(problem *p, const ferry_job *job, const settings *s, ferry_error *error) {
-  *p = (problem){.settings = s};
+  *p = (problem){s, .x = {.low = s->sides[0], .high = s->sides[1]},
+                 .y = {.low = s->sides[2], .high = s->sides[3]}};
   if (open_input("--source", s->source, &p->source, error) &&
       open_input("--initial", s->initial, &p->initial, error) && take_shape(p, error))
     check_scale(p, error);
@@ -84,6 +86,14 @@ bool problem_is_built_in(const problem *p) {
   return !p->source && !p->initial;
 }
 
+bool problem_is_singular(const problem *p) {
+  return axis_is_floating(&p->x) && axis_is_floating(&p->y);
+}
+
+ferry_shape problem_shape(const problem *p) {
+  return (ferry_shape){2, {p->y.points, p->x.points}};
+}
+
 typedef struct {
   const problem *problem;
   const char *option, *path;
@@ -91,6 +101,7 @@ typedef struct {
   bool is_source;
   box unknowns; /* in the whole grid's coordinates */
   double largest_allowed, magnitude;
+  uint64_t sum;
 } loader;
 
 static bool refuse_value(const loader *l, double value, int64_t x, int64_t y, ferry_error *error) {
@@ -123,12 +134,16 @@ static bool load_band(void *context, const band *rows, ferry_error *error) {
 
   double factor = l->is_source && l->file ? l->problem->spacing * l->problem->spacing : 1;
   double magnitude = l->magnitude;
+  /* Zeros add nothing, so that a file of them equals none. */
+  bool summing = l->file && (l->problem->settings->checkpoint || l->problem->settings->restart);
   for (int64_t j = 0; j < block.rows.size; j++)
     for (int64_t i = 0; i < block.columns.size; i++) {
       int64_t x = block.columns.begin + i, y = block.rows.begin + j;
       double *value = &rows->values[j * block.pitch + i], size = fabs(factor * *value);
       if (!(size <= l->largest_allowed))
         return refuse_value(l, *value, x, y, error);
+      if (summing && *value != 0 && box_has(l->unknowns, x, y) == l->is_source)
+        l->sum += checksum_term(y * l->problem->x.points + x, bits_of(*value));
       if (size == 0 && *value != 0 && shapes_solution(l, x, y))
         size = DBL_TRUE_MIN; /* too small to hold, but not nothing */
       *value *= factor;
@@ -140,7 +155,7 @@ static bool load_band(void *context, const band *rows, ferry_error *error) {
 }
 
 bool problem_load(const problem *p, const engine *e, const grid *g, void *field, void *source,
-                  double *magnitude, ferry_error *error) {
+                  problem_traits *traits, ferry_error *error) {
   box unknowns = box_shifted(grid_unknowns(g), g->left, g->bottom);
   const settings *s = p->settings;
   loader f = {p, "--source", s->source, p->source, true, unknowns, e->kernels->largest};
@@ -149,12 +164,15 @@ bool problem_load(const problem *p, const engine *e, const grid *g, void *field,
     field_fill(e, g, source, load_band, &f, error);
   if (p->initial && !error->status)
     field_fill(e, g, field, load_band, &u, error);
-  *magnitude = ferry_max(e->job, fmax(f.magnitude, u.magnitude));
+  uint64_t sums[] = {f.sum, u.sum};
+  ferry_combine(e->job, sums, 2, MPI_UINT64_T, MPI_SUM);
+  double magnitude = ferry_max(e->job, fmax(f.magnitude, u.magnitude));
+  *traits = (problem_traits){magnitude, problem_is_built_in(p) ? 1 : sums[0], sums[1]};
   bool exact_count = s->iterations_given && !s->tolerance;
-  if (*magnitude > 0 && *magnitude < e->kernels->smallest && !exact_count)
+  if (magnitude > 0 && magnitude < e->kernels->smallest && !exact_count)
     ferry_error_set(error, FERRY_BAD_INPUT,
                     "h*h*f and the edge values are at most %g, which is too small for the "
                     "precision. Choose other units.",
-                    *magnitude);
+                    magnitude);
   return ferry_job_agree(e->job, error);
 }

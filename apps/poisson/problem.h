@@ -18,9 +18,17 @@ void problem_close(problem *p);
 
 bool problem_is_built_in(const problem *p);
 
-/* Collective. Fills this rank's shares of u and of g = h*h*f, which start as zero. Sets *magnitude
- * to the largest value that shapes the solution: of g at the unknowns, or of u elsewhere. */
+bool problem_is_singular(const problem *p);
+ferry_shape problem_shape(const problem *p);
+
+/* What the data turned out to be, over all ranks. */
+typedef struct {
+  double magnitude;               /* the largest value that shapes the solution */
+  uint64_t source_sum, edges_sum; /* checksums, if checkpoints need them */
+} problem_traits;
+
+/* Collective. Fills this rank's shares of u and of g = h*h*f, which start as zero. */
 bool problem_load(const problem *p, const engine *e, const grid *g, void *field, void *source,
-                  double *magnitude, ferry_error *error);
+                  problem_traits *traits, ferry_error *error);
 
 #endif

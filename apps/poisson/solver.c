@@ -1,5 +1,6 @@
 #include "solver.h"
 
+#include "coarsening.h"
 #include "ferry/timer.h"
 #include "field.h"
 #include "messages.h"
@@ -43,20 +44,38 @@ static int choose_depth(const engine *e, const grid *g, int64_t wish) {
   return depth;
 }
 
+static bool plan_levels(solver *s, const problem *p, ferry_error *error) {
+  const engine *e = s->engine;
+  grid *g = &s->fine.grid;
+  if (!take_process_grid(g, p->settings->process_grid, ferry_job_ranks(e->job), error) ||
+      !axis_split_evenly(&g->x, error) || !axis_split_evenly(&g->y, error))
+    return false;
+  bool jacobi = p->settings->method == JACOBI;
+  grid_lay_out(g, ferry_job_rank(e->job),
+               jacobi ? choose_depth(e, g, p->settings->fuse) : LEVEL_HALO, e->kernels->size);
+  if (jacobi)
+    return true;
+  if (p->settings->fuse)
+    ferry_job_notice(e->job, "warning: --fuse is for --method jacobi; multigrid fuses %d sweeps.",
+                     SMOOTHING);
+  if (g->x.points > LONGEST_AXIS || g->y.points > LONGEST_AXIS)
+    return ferry_fail(error, FERRY_CANNOT_RUN,
+                      "multigrid takes at most %d points along an axis, whatever the memory.",
+                      LONGEST_AXIS);
+  return hierarchy_plan(&s->coarse, e, g, error);
+}
+
 bool solver_plan(solver *s, const engine *e, const problem *p, ferry_error *error) {
-  *s = (solver){.engine = e, .grid = {p->x, p->y}};
-  grid *g = &s->grid;
-  if (take_process_grid(g, p->settings->process_grid, ferry_job_ranks(e->job), error) &&
-      axis_split_evenly(&g->x, error))
-    axis_split_evenly(&g->y, error);
+  *s = (solver){e, .fine.grid = {p->x, p->y}, .singular = problem_is_singular(p)};
+  const grid *g = &s->fine.grid;
+  plan_levels(s, p, error);
   if (!ferry_job_agree(e->job, error))
     return false;
-  grid_lay_out(g, ferry_job_rank(e->job), choose_depth(e, g, p->settings->fuse), e->kernels->size);
 
   char what[96];
   snprintf(what, sizeof what, "a grid of %" PRId64 " x %" PRId64 " points", g->x.points,
            g->y.points);
-  double fields = 3.0 * (double)g->length * e->kernels->size;
+  double fields = (3.0 * (double)g->length + (double)s->coarse.values) * e->kernels->size;
   return ferry_job_check_memory(e->job, fields, 0, what, error) && /* before sizing its halos */
          ferry_job_check_memory(e->job, fields + exchange_bytes(e, g, g),
                                 field_band_bytes(g) + exchange_bytes(e, g, g), what, error);
@@ -64,50 +83,58 @@ bool solver_plan(solver *s, const engine *e, const problem *p, ferry_error *erro
 
 bool solver_load(solver *s, const problem *p, ferry_error *error) {
   const engine *e = s->engine;
-  double start = ferry_now(), magnitude;
-  if ((s->u = field_create(e, &s->grid, error)) && (s->spare = field_create(e, &s->grid, error)) &&
-      (s->source = field_create(e, &s->grid, error)))
-    s->halos = exchange_create(e, &s->grid, &s->grid, error);
+  double start = ferry_now();
+  if ((s->fine.u = field_create(e, &s->fine.grid, error)) &&
+      (s->fine.spare = field_create(e, &s->fine.grid, error)) &&
+      (s->fine.source = field_create(e, &s->fine.grid, error)))
+    s->fine.halos = exchange_create(e, &s->fine.grid, &s->fine.grid, error);
+  if (s->coarse.count && !error->status)
+    hierarchy_allocate(&s->coarse, e, error);
   if (!ferry_job_agree(e->job, error))
     return false;
   s->seconds.solve += ferry_now() - start;
 
   start = ferry_now();
-  if (!problem_load(p, e, &s->grid, s->u, s->source, &magnitude, error))
+  if (!problem_load(p, e, &s->fine.grid, s->fine.u, s->fine.source, &s->traits, error))
     return false;
+  double magnitude = s->traits.magnitude;
   s->scale = magnitude > 0 ? ldexp(1, (int)clamped(-ilogb(magnitude), -1000, 1000)) : 1;
   s->seconds.io += ferry_now() - start;
   return true;
 }
 
 void solver_destroy(solver *s) {
-  exchange_destroy(s->halos);
-  field_destroy(s->engine, &s->grid, s->u);
-  field_destroy(s->engine, &s->grid, s->spare);
-  field_destroy(s->engine, &s->grid, s->source);
-  grid_destroy(&s->grid);
+  hierarchy_destroy(&s->coarse, s->engine);
+  exchange_destroy(s->fine.halos);
+  field_destroy(s->engine, &s->fine.grid, s->fine.u);
+  field_destroy(s->engine, &s->fine.grid, s->fine.spare);
+  field_destroy(s->engine, &s->fine.grid, s->fine.source);
+  grid_destroy(&s->fine.grid);
 }
 
-box solver_own_unknowns(const solver *s) {
-  return box_overlap(grid_share(&s->grid), grid_unknowns(&s->grid));
+residual_task solver_sum_task(const solver *s, const void *field) {
+  const grid *g = &s->fine.grid;
+  return (residual_task){s->engine->device,
+                         field,
+                         s->fine.source,
+                         g->pitch,
+                         box_overlap(grid_share(g), grid_unknowns(g)),
+                         grid_full_weight(g),
+                         .scale = s->scale};
 }
 
-double solver_residual(solver *s, bool of_zero_guess, ferry_error *error) {
+norms solver_measure(solver *s, bool of_zero_guess, ferry_error *error) {
   const engine *e = s->engine;
-  residual_task task = {e->device,
-                        s->u,
-                        s->source,
-                        s->grid.pitch,
-                        solver_own_unknowns(s),
-                        of_zero_guess ? grid_unknowns(&s->grid) : (box){0},
-                        s->scale};
+  residual_task task = solver_sum_task(s, s->fine.u);
+  task.as_zero = of_zero_guess ? grid_unknowns(&s->fine.grid) : (box){0};
   double start = ferry_now();
-  exchange_halos(s->halos, s->u, error);
+  exchange_halos(s->fine.halos, s->fine.u, error);
   double exchanged = ferry_now();
-  double squared = box_is_empty(task.region) ? 0 : e->kernels->residual_squared(&task);
-  double computed = ferry_now();
-  squared = ferry_sum(e->job, squared);
+  squared_norms mine = box_is_empty(task.region) ? (squared_norms){0} : e->kernels->measure(&task);
+  double computed = ferry_now(), sums[] = {mine.residual, mine.weighted_residual, mine.field};
+  ferry_combine(e->job, sums, 3, MPI_DOUBLE, MPI_SUM);
   s->seconds.compute += computed - exchanged;
   s->seconds.halos += (exchanged - start) + (ferry_now() - computed);
-  return sqrt(squared);
+  /* The stencil's weights add up to 8, and a sweep's own rounding to a few units more. */
+  return (norms){sqrt(sums[0]), sqrt(sums[1]), 32 * e->kernels->epsilon * sqrt(sums[2])};
 }

@@ -14,7 +14,7 @@ static bool fetch(const solver *s, const void *field, box region, void *to, ferr
   const engine *e = s->engine;
   for (int64_t y = region.y0; y < region.y1; y++)
     if (!ferry_copy_from_device(e->device, (char *)to + (y - region.y0) * SIDE * e->kernels->size,
-                                field_at(e, &s->grid, field, region.x0, y),
+                                field_at(e, &s->fine.grid, field, region.x0, y),
                                 (region.x1 - region.x0) * e->kernels->size, error))
       return false;
   return true;
@@ -25,15 +25,15 @@ static bool check_patch(const solver *s, box patch, ferry_error *error) {
   int depth = s->last_depth, size = e->kernels->size;
   box read = box_grown(patch, depth), local = box_shifted(patch, -read.x0, -read.y0);
   patch_values steps[2], source, found;
-  if (!fetch(s, s->spare, read, steps[0], error) || !fetch(s, s->source, read, source, error) ||
-      !fetch(s, s->u, patch, found, error))
+  if (!fetch(s, s->fine.spare, read, steps[0], error) ||
+      !fetch(s, s->fine.source, read, source, error) || !fetch(s, s->fine.u, patch, found, error))
     return false;
 
   ferry_device cpu = {.id = omp_get_initial_device(), .kind = FERRY_HOST, .processors = 1};
   for (int sweep = 1; sweep <= depth; sweep++) {
     sweep_task task = {&cpu,      steps[(sweep + 1) % 2],
                        source,    steps[sweep % 2],
-                       SIDE,      box_shifted(grid_unknowns(&s->grid), -read.x0, -read.y0),
+                       SIDE,      box_shifted(grid_unknowns(&s->fine.grid), -read.x0, -read.y0),
                        .depth = 1};
     e->kernels->sweep_plain(&task, box_grown(local, depth - sweep));
   }
@@ -46,29 +46,36 @@ static bool check_patch(const solver *s, box patch, ferry_error *error) {
                         "device %d of %s swept row %" PRId64 ", near column %" PRId64
                         ", otherwise than the CPU does. Nothing was written. Try --kernel plain, "
                         "and another device.",
-                        e->device->id, e->device->host, s->grid.bottom + patch.y0 + y,
-                        s->grid.left + patch.x0);
+                        e->device->id, e->device->host, s->fine.grid.bottom + patch.y0 + y,
+                        s->fine.grid.left + patch.x0);
   return true;
 }
 
-bool verify_solve(const solver *s, const convergence *c, ferry_error *error) {
-  if (c->ending == OVERFLOWED)
+bool verify_solve(const solver *s, const course *c, ferry_error *error) {
+  const convergence *last = &c->convergence;
+  if (last->ending == OVERFLOWED)
     return ferry_fail(error, FERRY_WRONG_RESULT,
                       "after %" PRId64 " iterations the residual is not finite: the values "
                       "overflowed. Nothing was written. Choose units that make them smaller.",
-                      c->iterations);
-  const grid *g = &s->grid;
+                      last->so_far.iterations);
+  const grid *g = &s->fine.grid;
   for (int k = 0; k < 9 && s->last_depth > 0 && !error->status; k++) {
     int64_t x = (g->width - PATCH) * (k % 3) / 2, y = (g->height - PATCH) * (k / 3) / 2;
     check_patch(s, box_overlap((box){x, x + PATCH, y, y + PATCH}, grid_share(g)), error);
   }
-  return ferry_job_agree(s->engine->job, error);
+  if (ferry_job_agree(s->engine->job, error) &&
+      last->residual > fmax(4 * c->first_residual, last->rounding))
+    ferry_error_set(error, FERRY_WRONG_RESULT,
+                    "the residual grew from %.3g to %.3g, which neither method allows. Nothing was "
+                    "written. Try --kernel plain, and another device.",
+                    c->first_residual, last->residual);
+  return !error->status;
 }
 
 bool verify_built_in(const problem *p, const solver *s, const convergence *c, solution_error found,
                      ferry_error *error) {
   double root_points = sqrt((double)p->x.points * (double)p->y.points);
-  double residual = c->residual * c->reference / s->scale / root_points;
+  double residual = c->residual * c->so_far.reference / s->scale / root_points;
   double bound = built_in_error_bound(p, residual, s->engine->kernels->epsilon);
   double typical = sqrt(found.sum_of_squares) / root_points;
   return typical <= bound ||

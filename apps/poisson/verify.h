@@ -3,12 +3,12 @@
 #define POISSON_VERIFY_H
 
 #include "built_in.h"
-#include "convergence.h"
-#include "solver.h"
+#include "iterate.h"
 
-/* Collective. The residual is finite, and at the corners, edges and middle of every share the last
- * pass gave the bits of plain sweeps on the CPU. */
-bool verify_solve(const solver *s, const convergence *c, ferry_error *error);
+/* Collective. The residual, which a kernel of its own measures, is finite and has not grown. For
+ * Jacobi, at the corners, edges and middle of every share, the last pass gave the bits of plain
+ * sweeps on the CPU. */
+bool verify_solve(const solver *s, const course *c, ferry_error *error);
 
 /* The built-in problem's error is no more than the stencil and the residual explain. */
 bool verify_built_in(const problem *p, const solver *s, const convergence *c, solution_error found,

@@ -2,7 +2,8 @@
  *
  * An array of any shape is addressed as a table: rows run along the first axis, and columns along
  * all the others in C order. Reading takes any real-valued file that numpy.save writes, and
- * converts it. Threads may read, or write different parts, at the same time.
+ * converts it. If Ferry is built with HDF5, a path may also be FILE.h5:/DATASET. Threads may read,
+ * or write different parts, at the same time.
  */
 #ifndef FERRY_ARRAY_FILE_H
 #define FERRY_ARRAY_FILE_H

@@ -3,6 +3,7 @@
 #include "array_state.h"
 
 #include "allocate.h"
+#include "hdf5_dataset.h"
 #include "io.h"
 
 #include <errno.h>
@@ -16,12 +17,16 @@ enum { SCRATCH_BYTES = 1 << 20, GAP_WORTH_READING = 4096 };
 
 static bool open_and_check(ferry_array_file *file, ferry_error *error) {
   struct stat status;
-  file->descriptor = open(file->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK); /* a pipe would block */
+  file->descriptor =
+      open(file->disk_path, O_RDONLY | O_CLOEXEC | O_NONBLOCK); /* a pipe would block */
   if (file->descriptor < 0 || fstat(file->descriptor, &status) != 0)
-    return ferry_fail(error, FERRY_BAD_INPUT, "cannot open %s: %s.", file->path, strerror(errno));
+    return ferry_fail(error, FERRY_BAD_INPUT, "cannot open %s: %s.", file->disk_path,
+                      strerror(errno));
   if (!S_ISREG(status.st_mode))
     return ferry_fail(error, FERRY_BAD_INPUT, "%s is a folder or a special file, not a .npy file.",
                       file->path);
+  if (ferry_dataset_of(file->path))
+    return ferry_hdf5_open(file, error) && ferry_array_measure(file, error);
   if (!ferry_npy_read_header(file->descriptor, file->path, status.st_size, &file->header, error) ||
       !ferry_array_measure(file, error))
     return false;
@@ -42,10 +47,18 @@ ferry_array_file *ferry_array_open(const char *path, ferry_error *error) {
   return NULL;
 }
 
+int64_t ferry_array_read_trailer(const ferry_array_file *file, void *to, int64_t room) {
+  struct stat status;
+  int64_t start = file->header.data_offset + file->data_bytes;
+  int64_t bytes =
+      file->dataset > 0 || fstat(file->descriptor, &status) != 0 ? 0 : status.st_size - start;
+  return ferry_read_at(file->descriptor, to, bytes < room ? bytes : room, start) ? bytes : -1;
+}
+
 typedef struct {
   const ferry_array_file *file;
   ferry_range lines, along;      /* which lines, and which part of each */
-  int64_t line_length;           /* in the file */
+  int64_t line_length;           /* in the file; for HDF5, as it delivers them */
   int64_t line_step, along_step; /* in memory */
   bool evenly_spaced;
   ferry_type type;
@@ -80,8 +93,12 @@ static bool read_piece(const line_reader *reader, ferry_range lines, ferry_range
   const ferry_npy_header *header = &reader->file->header;
   int64_t first = stored_line(reader, reader->lines.begin + lines.begin) * reader->line_length +
                   reader->along.begin + along.begin;
-  if (!fetch(reader->file, first, (lines.size - 1) * reader->line_length + along.size,
-             reader->scratch, error))
+  ferry_block piece = {{reader->lines.begin + lines.begin, lines.size},
+                       {reader->along.begin + along.begin, along.size}};
+  if (!(reader->file->dataset > 0
+            ? ferry_hdf5_read(reader->file, piece, reader->scratch, error)
+            : fetch(reader->file, first, (lines.size - 1) * reader->line_length + along.size,
+                    reader->scratch, error)))
     return false;
 
   for (int64_t k = 0; k < lines.size; k++) {
@@ -141,7 +158,7 @@ bool ferry_array_read(const ferry_array_file *file, ferry_block block, ferry_typ
   }
 
   int64_t first = block.rows.begin * file->columns + block.columns.begin;
-  bool as_stored = ferry_element_is(header->element, type);
+  bool as_stored = file->dataset <= 0 && ferry_element_is(header->element, type);
   if (as_stored && block.pitch == file->columns && block.columns.size == file->columns)
     return fetch(file, first, block.rows.size * file->columns, to, error);
   if (as_stored && block.columns.size * header->element.size >= GAP_WORTH_READING) {
@@ -151,8 +168,14 @@ bool ferry_array_read(const ferry_array_file *file, ferry_block block, ferry_typ
         return false;
     return true;
   }
-  line_reader rows = {file,        block.rows, block.columns,         file->columns,
-                      block.pitch, 1,          .evenly_spaced = true, .type = type,
+  line_reader rows = {file,
+                      block.rows,
+                      block.columns,
+                      file->dataset > 0 ? block.columns.size : file->columns,
+                      block.pitch,
+                      1,
+                      .evenly_spaced = true,
+                      .type = type,
                       .to = to};
   return read_converting(&rows, error);
 }

@@ -1,6 +1,7 @@
 /* Every rank writes its own part of one draft, and rank 0 publishes it once all have flushed. */
 #include "array_state.h"
 
+#include "hdf5_dataset.h"
 #include "io.h"
 #include "messages.h"
 
@@ -10,9 +11,14 @@
 #include <strings.h>
 
 static bool check_extension(const char *path, ferry_error *error) {
-  static const char *const others[] = {".csv", ".h5",  ".hdf5", ".json", ".mat", ".nc",
-                                       ".npz", ".png", ".tsv",  ".txt",  ".vtk"};
+  static const char *const others[] = {".csv", ".json", ".mat", ".nc", ".npz",
+                                       ".png", ".tsv",  ".txt", ".vtk"};
   const char *extension = strrchr(path, '.');
+  if (ferry_dataset_of(path))
+    return true;
+  if (extension && (strcasecmp(extension, ".h5") == 0 || strcasecmp(extension, ".hdf5") == 0))
+    return ferry_fail(error, FERRY_BAD_INPUT, "cannot write %s: name a dataset too, as in %s:/u.",
+                      path, path);
   for (size_t k = 0; extension && k < sizeof others / sizeof *others; k++)
     if (strcasecmp(extension, others[k]) == 0)
       return ferry_fail(error, FERRY_BAD_INPUT,
@@ -23,6 +29,10 @@ static bool check_extension(const char *path, ferry_error *error) {
 }
 
 static void start_draft(ferry_array_file *file, const char *header, ferry_error *error) {
+  if (ferry_dataset_of(file->path)) {
+    ferry_hdf5_start_draft(file, error);
+    return;
+  }
   int64_t header_bytes = file->header.data_offset;
   file->descriptor =
       ferry_draft_create(&file->draft, file->path, header_bytes + file->data_bytes, error);
@@ -34,6 +44,7 @@ static void join_draft(ferry_array_file *file, ferry_error *error) {
   char draft_path[PATH_MAX];
   memcpy(draft_path, file->draft.draft_path, sizeof draft_path);
   ferry_broadcast(file->job, draft_path, sizeof draft_path, 0);
+  ferry_broadcast(file->job, &file->header.data_offset, sizeof file->header.data_offset, 0);
   if (file->descriptor < 0)
     file->descriptor = open(draft_path, O_WRONLY | O_CLOEXEC);
   if (file->descriptor < 0)
@@ -110,6 +121,13 @@ bool ferry_array_write(const ferry_array_file *file, ferry_block block, const vo
   return written || ferry_write_failed(file->path, error);
 }
 
+bool ferry_array_write_trailer(const ferry_array_file *file, const void *from, int64_t bytes,
+                               ferry_error *error) {
+  return ferry_write_at(file->descriptor, from, bytes,
+                        file->header.data_offset + file->data_bytes) ||
+         ferry_write_failed(file->path, error);
+}
+
 bool ferry_array_commit(ferry_array_file *file, ferry_error *error) {
   if (!file->job)
     return ferry_fail(error, FERRY_BAD_INPUT, "%s was opened for reading.", file->path);
@@ -117,7 +135,8 @@ bool ferry_array_commit(ferry_array_file *file, ferry_error *error) {
   file->descriptor = -1;
   if (!ferry_job_agree(file->job, error))
     return false;
-  if (ferry_job_rank(file->job) == 0)
+  if (ferry_job_rank(file->job) == 0 &&
+      (!ferry_dataset_of(file->path) || ferry_hdf5_refresh_draft(file, error)))
     ferry_draft_publish(&file->draft, error);
   return ferry_job_agree(file->job, error);
 }

@@ -1,5 +1,6 @@
 #include "npy_header.h"
 
+#include "config.h"
 #include "io.h"
 
 #include <ctype.h>
@@ -102,6 +103,11 @@ static bool refuse_other_format(const char *start, int64_t bytes, const char *pa
   size_t k = 0;
   while (formats[k].start && strncmp(start, formats[k].start, strlen(formats[k].start)) != 0)
     k++;
+  if (HAVE_HDF5 && strncmp(start, "\x89HDF", 4) == 0)
+    return ferry_fail(
+        error, FERRY_BAD_INPUT,
+        "%s is an HDF5 file. Name a dataset in it, as FILE.h5:/DATASET or FILE.hdf5:/DATASET.",
+        path);
   bool is_text = true;
   for (int64_t i = 0; i < bytes; i++)
     is_text &= !iscntrl((unsigned char)start[i]) || isspace((unsigned char)start[i]);

@@ -10,11 +10,19 @@ sweep_kernel TYPED(sweep_lane);
 #include "../../apps/poisson/kernels/sweep_warp.c"
 #undef sweep_warp_f64
 #undef sweep_warp_f32
+
+#define pass_warp_f64 pass_lane_f64
+#define pass_warp_f32 pass_lane_f32
+void TYPED(pass_lane)(const sweep_task *task, const transfer *coarse, box share);
+#include "../../apps/poisson/kernels/pass_warp.c"
+#undef pass_warp_f64
+#undef pass_warp_f32
 // NOLINTEND(bugprone-suspicious-include)
 
 typedef struct {
   const sweep_task *task;
   box region;
+  const transfer *coarse;
 } sweep_call;
 
 static void sweep_one_lane(const void *arguments) {
@@ -24,4 +32,13 @@ static void sweep_one_lane(const void *arguments) {
 
 void TYPED(sweep_warp)(const sweep_task *task, box region) {
   warp_model_launch(sweep_one_lane, &(sweep_call){task, region});
+}
+
+static void pass_one_lane(const void *arguments) {
+  const sweep_call *call = arguments;
+  TYPED(pass_lane)(call->task, call->coarse, call->region);
+}
+
+void TYPED(pass_warp)(const sweep_task *task, const transfer *coarse, box share) {
+  warp_model_launch(pass_one_lane, &(sweep_call){task, share, coarse});
 }

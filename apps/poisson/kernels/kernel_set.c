@@ -16,8 +16,15 @@ const kernel_set TYPED(kernels) = {
     .sweep_host = TYPED(sweep_host),
 #if FERRY_NVPTX || defined WARP_MODEL
     .sweep_warp = TYPED(sweep_warp),
+    .pass_warp = TYPED(pass_warp),
 #endif
-    .residual_squared = TYPED(residual_squared),
+    .measure = TYPED(measure),
     .pack = TYPED(pack),
     .clear = TYPED(clear),
+    .add = TYPED(add),
+    .weighted_sum = TYPED(weighted_sum),
+    .prolong = TYPED(prolong),
+    .store_residual = TYPED(store_residual),
+    .restrict_residual = TYPED(restrict_residual),
+    .multiply = TYPED(multiply),
 };

@@ -13,6 +13,14 @@ enum {
   FIELD_SLACK = 256  /* values before and after a field that a kernel may load, and ignore */
 };
 
+/* Multigrid's pass is SMOOTHING sweeps, then the residual, whose restriction looks two further. */
+enum { SMOOTHING = 6, RESTRICTION_REACH = 3, PASS_REACH = SMOOTHING + RESTRICTION_REACH };
+
+/* A level's equation: x * (2u - west - east) + y * (2u - south - north) = g. */
+typedef struct {
+  double x, y;
+} coupling;
+
 /* `depth` Jacobi sweeps, from one field into another. They read `depth` points beyond the region,
  * and points outside `unknowns` keep their values. All kernels give the bits of sweep_plain. */
 typedef struct {
@@ -23,6 +31,11 @@ typedef struct {
   box unknowns;
   int depth;
   bool backwards; /* a hint: start where the last pass ended, which is still in the cache */
+
+  /* Unless this is zero, the sweeps are multigrid's weighted ones, from number `stage` on. They
+   * agree among kernels to rounding only, and sweep_single and sweep_warp do not make them. */
+  coupling smoothing;
+  int stage;
 } sweep_task;
 typedef void sweep_kernel(const sweep_task *task, box region);
 
@@ -32,9 +45,37 @@ typedef struct {
   const void *field, *source;
   int64_t pitch;
   box region;
-  box as_zero;  /* where the field is taken to be zero; usually empty */
-  double scale; /* applied before squaring, against overflow and underflow */
+  box full_weight; /* points outside it weigh a half for each axis: Neumann edges */
+  box as_zero;     /* where the field is taken to be zero; usually empty */
+  double scale;    /* applied before squaring, against overflow and underflow */
 } residual_task;
+
+typedef struct {
+  double residual, weighted_residual, field;
+} squared_norms;
+
+/* Along one axis, `fine` intervals span as much as `coarse` ones, at a ratio from 1 to 2. The
+ * shares start at these points of their whole grids. */
+typedef struct {
+  int64_t fine, coarse, fine_first, coarse_first;
+} axis_map;
+
+/* Between a level and the next coarser one: bilinear interpolation, and its scaled transpose. */
+typedef struct {
+  axis_map x, y;
+  int64_t pitch;
+  box share, stored;      /* of the coarse level; `stored` includes the halo */
+  const void *correction; /* if not NULL, it is interpolated and added to the field first */
+  void *restricted;       /* if not NULL, it receives the residual at the end */
+} transfer;
+
+/* out = a * b, or that times `factors`, point by point. Each matrix has its pitch. */
+typedef struct {
+  void *out;
+  const void *a, *b, *factors;
+  int64_t out_pitch, a_pitch, b_pitch;
+  int rows, columns, inner;
+} small_product;
 
 /* A rectangle of a field, as a stretch of a message buffer. */
 typedef struct {
@@ -58,9 +99,19 @@ typedef struct {
   sweep_kernel *sweep_plain, *sweep_single; /* depth 1 only */
   sweep_kernel *sweep_team, *sweep_host;
   sweep_kernel *sweep_warp; /* NULL unless built for NVIDIA */
-  double (*residual_squared)(const residual_task *task);
+  squared_norms (*measure)(const residual_task *task);
   void (*pack)(const packing *plan, void *field, bool unpack);
   void (*clear)(const ferry_device *device, void *field, int64_t pitch, box region);
+  void (*add)(const ferry_device *device, void *field, int64_t pitch, box region, double value);
+  double (*weighted_sum)(const residual_task *task); /* of the field, times the scale */
+
+  /* The steps of a multigrid pass. The first adds to task->to, and the second writes there. */
+  void (*prolong)(const sweep_task *task, const transfer *coarse, box region);
+  sweep_kernel *store_residual;
+  void (*restrict_residual)(const sweep_task *task, const transfer *coarse);
+  /* All of them and the sweeps in one. A NULL task->from is zero. NULL unless built for NVIDIA. */
+  void (*pass_warp)(const sweep_task *task, const transfer *coarse, box share);
+  void (*multiply)(const ferry_device *device, const small_product *product);
 } kernel_set;
 
 extern const kernel_set kernels_f64, kernels_f32;

@@ -22,6 +22,52 @@ static inline real jacobi_point(real west, real east, real south, real north, re
   return (real)0.25 * (((west + east) + (south + north)) + g);
 }
 
+/* The weights of the neighbours and the source in a level's Jacobi value. */
+typedef struct {
+  real x, y, source;
+} stencil;
+
+static inline bool is_smoothing(const sweep_task *task) {
+  return task->smoothing.x + task->smoothing.y > 0;
+}
+
+static inline stencil stencil_of(const sweep_task *task) {
+  coupling c = task->smoothing;
+  double share = is_smoothing(task) ? 1 / (2 * c.x + 2 * c.y) : 0;
+  return (stencil){(real)(c.x * share), (real)(c.y * share), (real)share};
+}
+
+/* Reciprocals of the Chebyshev points of [0.35, 2], where the modes that the coarse grid cannot see
+ * lie. Small weights come last, to damp the rounding errors of the large ones. */
+static inline real smoothing_weight(int stage) {
+  const real weights[SMOOTHING] = {(real)2.6447, (real)0.5071, (real)1.6902,
+                                   (real)0.5687, (real)1.0401, (real)0.7202};
+  return weights[stage];
+}
+
+/* `source` has its weight already. */
+static inline real smoothed_point(stencil k, real weight, real centre, real west, real east,
+                                  real south, real north, real source) {
+#ifdef __clang__
+#pragma clang fp contract(on)
+#endif
+  return centre + weight * ((k.x * (west + east) + (k.y * (south + north) + source)) - centre);
+}
+
+/* Jacobi's value, or if k is not zero, the smoother's. */
+static inline real swept_point(stencil k, real weight, real centre, real west, real east,
+                               real south, real north, real g) {
+  return k.source == 0 ? jacobi_point(west, east, south, north, g)
+                       : smoothed_point(k, weight, centre, west, east, south, north, k.source * g);
+}
+
+/* The residual times k.source. Differences of neighbours are exact where the field is smooth. */
+static inline real weighted_residual(stencil k, real centre, real west, real east, real south,
+                                     real north, real source) {
+  return source +
+         (k.x * ((west - centre) + (east - centre)) + k.y * ((south - centre) + (north - centre)));
+}
+
 /* Rounds down to where a vector starts. */
 static inline int64_t vector_start(int64_t x) {
   return x & -(int64_t)VECTOR;
@@ -39,8 +85,15 @@ static inline void store_part(real *to, vector values, int64_t first, int64_t en
 
 sweep_kernel TYPED(sweep_plain), TYPED(sweep_single), TYPED(sweep_team), TYPED(sweep_host),
     TYPED(sweep_warp);
-double TYPED(residual_squared)(const residual_task *task);
+squared_norms TYPED(measure)(const residual_task *task);
 void TYPED(pack)(const packing *plan, void *field, bool unpack);
 void TYPED(clear)(const ferry_device *device, void *field, int64_t pitch, box region);
+void TYPED(add)(const ferry_device *device, void *field, int64_t pitch, box region, double value);
+double TYPED(weighted_sum)(const residual_task *task);
+void TYPED(prolong)(const sweep_task *task, const transfer *coarse, box region);
+sweep_kernel TYPED(store_residual);
+void TYPED(restrict_residual)(const sweep_task *task, const transfer *coarse);
+void TYPED(pass_warp)(const sweep_task *task, const transfer *coarse, box share);
+void TYPED(multiply)(const ferry_device *device, const small_product *product);
 
 #endif

@@ -8,14 +8,21 @@ enum { TILE_BYTES = 4096, TILE_WIDTH = TILE_BYTES / sizeof(real), TALLEST_TILE =
 
 /* rows[k] is the row at y - 1 + k. Pointers and boxes count from the tile's left edge. */
 static void sweep_row(const real *const rows[3], const real *restrict g, real *restrict out,
-                      int64_t y, box region, box unknowns) {
+                      int64_t y, box region, box unknowns, stencil k, real weight) {
   const real *south = rows[0], *centre = rows[1], *north = rows[2];
   int64_t x0 = clamped(unknowns.x0, region.x0, region.x1);
   int64_t x1 = y >= unknowns.y0 && y < unknowns.y1 ? clamped(unknowns.x1, x0, region.x1) : x0;
   memcpy(out + region.x0, centre + region.x0, (size_t)(x0 - region.x0) * sizeof(real));
+  if (k.source == 0) {
 #pragma omp simd
-  for (int64_t x = x0; x < x1; x++)
-    out[x] = jacobi_point(centre[x - 1], centre[x + 1], south[x], north[x], g[x]);
+    for (int64_t x = x0; x < x1; x++)
+      out[x] = jacobi_point(centre[x - 1], centre[x + 1], south[x], north[x], g[x]);
+  } else {
+#pragma omp simd
+    for (int64_t x = x0; x < x1; x++)
+      out[x] = smoothed_point(k, weight, centre[x], centre[x - 1], centre[x + 1], south[x],
+                              north[x], k.source * g[x]);
+  }
   memcpy(out + x1, centre + x1, (size_t)(region.x1 - x1) * sizeof(real));
 }
 
@@ -24,6 +31,7 @@ static void sweep_tile(const sweep_task *task, box tile) {
   _Alignas(64) real recent[MOST_FUSED - 1][3][TILE_WIDTH + 2 * MARGIN];
 
   int depth = task->depth;
+  stencil rule = stencil_of(task);
   int64_t pitch = task->pitch, corner = (tile.y0 - depth) * pitch + tile.x0;
   const real *u = (const real *)task->from + corner, *g = (const real *)task->source + corner;
   real *out = (real *)task->to + corner;
@@ -39,7 +47,8 @@ static void sweep_tile(const sweep_task *task, box tile) {
             sweep == 1 ? u + (y - 1 + k) * pitch : recent[sweep - 2][(y - 1 + k) % 3] + MARGIN;
       sweep_row(rows, g + y * pitch,
                 sweep == depth ? out + y * pitch : recent[sweep - 1][y % 3] + MARGIN, y,
-                box_grown(result, depth - sweep), unknowns);
+                box_grown(result, depth - sweep), unknowns, rule,
+                smoothing_weight((sweep - 1) % SMOOTHING));
     }
 }
 

@@ -25,14 +25,14 @@ static inline void load_column(tile_values tile, tile_values source, const real 
 
 /* Rows from `south` up to `north` are swept, and the others copied. */
 static inline void sweep_column(tile_values from, tile_values to, tile_values source, int x, int y0,
-                                int south, int north) {
+                                int south, int north, stencil rule, real weight) {
   int west = x > 0 ? x - 1 : x, east = x < WIDTH - 1 ? x + 1 : x;
   real centre[ROWS + 2], swept[ROWS];
   for (int r = 0; r < ROWS + 2; r++)
     centre[r] = from[y0 + r][x];
   for (int r = 0; r < ROWS; r++)
-    swept[r] = jacobi_point(from[y0 + r + 1][west], from[y0 + r + 1][east], centre[r],
-                            centre[r + 2], source[y0 + r + 1][x]);
+    swept[r] = swept_point(rule, weight, centre[r + 1], from[y0 + r + 1][west],
+                           from[y0 + r + 1][east], centre[r], centre[r + 2], source[y0 + r + 1][x]);
   for (int r = 0; r < ROWS; r++) {
     real kept = centre[r + 1], value = swept[r];
     to[y0 + r + 1][x] = ((y0 + r >= south) & (y0 + r < north)) ? value : kept;
@@ -41,7 +41,8 @@ static inline void sweep_column(tile_values from, tile_values to, tile_values so
 
 /* Called by all threads of a team. Pointers and boxes count from the tile's corner. */
 static inline void sweep_tile(tile_values tile[2], tile_values source, const real *u, const real *g,
-                              real *out, int64_t pitch, box result, box unknowns, int depth) {
+                              real *out, int64_t pitch, box result, box unknowns, int depth,
+                              stencil rule) {
   int x1 = (int)result.x1, y1 = (int)result.y1;
   int west = (int)clamped(unknowns.x0, 0, WIDTH), east = (int)clamped(unknowns.x1, 0, WIDTH);
   int south = (int)clamped(unknowns.y0, 1, HEIGHT),
@@ -56,7 +57,8 @@ static inline void sweep_tile(tile_values tile[2], tile_values source, const rea
     for (unsigned k = first; k < TEAM; k += step) {
       int x = (int)(k % WIDTH);
       sweep_column(tile[sweep % 2], tile[1 - sweep % 2], source, x, (int)(k / WIDTH) * ROWS, south,
-                   x >= west && x < east ? north : south);
+                   x >= west && x < east ? north : south, rule,
+                   smoothing_weight(sweep % SMOOTHING));
     }
   }
   for (unsigned k = first; k < TEAM; k += step)
@@ -71,6 +73,7 @@ void TYPED(sweep_team)(const sweep_task *task, box region) {
   real *out = task->to;
   int64_t pitch = task->pitch;
   box unknowns = task->unknowns;
+  stencil rule = stencil_of(task);
   int depth = task->depth, step_x = WIDTH - 2 * depth, step_y = HEIGHT - 2 * depth;
   int across = (int)groups_of(region.x1 - region.x0, step_x);
   int tiles = across * (int)groups_of(region.y1 - region.y0, step_y); /* far fewer than 2^31 */
@@ -78,7 +81,7 @@ void TYPED(sweep_team)(const sweep_task *task, box region) {
   int threads = task->device->kind == FERRY_GPU ? teams.size : 1; /* CPU barriers are too dear */
 
 #pragma omp target teams device(task->device->id) is_device_ptr(u, g, out)                         \
-    firstprivate(region, unknowns) num_teams(teams.count) thread_limit(threads)
+    firstprivate(region, unknowns, rule) num_teams(teams.count) thread_limit(threads)
   {
     tile_values tile[2], source;
 #if defined __NVPTX__ || defined __AMDGCN__ /* a CPU has no such memory, and would say so */
@@ -91,7 +94,7 @@ void TYPED(sweep_team)(const sweep_task *task, box region) {
       box result =
           box_overlap(box_shifted(region, -x, -y), box_grown((box){0, WIDTH, 0, HEIGHT}, -depth));
       sweep_tile(tile, source, u + at, g + at, out + at, pitch, result,
-                 box_shifted(unknowns, -x, -y), depth);
+                 box_shifted(unknowns, -x, -y), depth, rule);
     }
   }
 }

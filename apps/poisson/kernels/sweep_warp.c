@@ -5,12 +5,7 @@
  * the east come by shuffle. Each sweep spoils one more column on both sides, so strips overlap.
  * At depth 3, loading row 9 yields row 8 of sweep 1, row 7 of sweep 2 and row 6 of the result.
  */
-#include "warp.h"
-
-enum {
-  AHEAD = 3,     /* rows on their way into registers; also the period of their rotation */
-  PREFETCHED = 4 /* further rows on their way into the L2 cache */
-};
+#include "warp_strip.h"
 
 /* One lane's view of its strip: pointers and boxes count from its first point of the result. */
 typedef struct {
@@ -19,11 +14,6 @@ typedef struct {
   int64_t pitch;
   box result, unknowns;
 } strip;
-
-/* The last two rows that went into a sweep, and the source that the next sweep will need. */
-typedef struct {
-  vector south, centre, source;
-} sweep_state;
 
 /* Takes the next row of a sweep's input, and returns the swept row below it. */
 WARP_FUNCTION vector advance(sweep_state *sweep, vector north, vector g, const bool *fixed_column,
@@ -43,54 +33,27 @@ WARP_FUNCTION vector advance(sweep_state *sweep, vector north, vector g, const b
 
 /* `depth` and `at_edge` are constants wherever this is inlined. */
 WARP_FUNCTION void walk(const strip *s, int depth, bool at_edge) {
-  int height = (int)s->result.y1, end = height + depth;
-  int first = (int)clamped(s->result.x0, 0, VECTOR), last = (int)clamped(s->result.x1, 0, VECTOR);
-  int south = (int)clamped(s->unknowns.y0, -depth, end);
-  int north = (int)clamped(s->unknowns.y1, -depth, end);
-  bool fixed_column[VECTOR];
-  for (int c = 0; c < VECTOR; c++)
-    fixed_column[c] = at_edge && (c < s->unknowns.x0 || c >= s->unknowns.x1);
-
-  /* The source runs a row behind the field, which is where the first sweep needs it. */
-  int64_t pitch = s->pitch;
-  const real *u = s->u - depth * pitch, *g = s->g - depth * pitch;
-  real *out = s->out - 2 * (int64_t)depth * pitch;
+  strip_bounds bounds = bounds_of(s->result, s->unknowns, depth, at_edge);
+  row_reader reader = reader_start(s->u, s->g, s->pitch, depth);
+  real *out = s->out - 2 * (int64_t)depth * s->pitch;
   sweep_state sweeps[MOST_FUSED] = {0};
-  vector next_u[AHEAD], next_g[AHEAD];
-#pragma unroll
-  for (int k = 0; k < AHEAD; k++) {
-    next_u[k] = *(const vector *)(u + k * pitch);
-    next_g[k] = *(const vector *)(g + (k ? k - 1 : 0) * pitch);
-  }
-  u += AHEAD * pitch;
-  g += (AHEAD - 1) * pitch;
 
 #pragma nounroll
-  for (int turn = -depth; turn < end; turn += AHEAD) {
+  for (int turn = -depth; turn < bounds.end; turn += AHEAD) {
 #pragma unroll
-    for (int k = 0; k < AHEAD; k++) {
-      int y = turn + k;
-      vector row = next_u[k], source = next_g[k];
-      next_u[k] = *(const vector *)u;
-      next_g[k] = *(const vector *)g;
-      if (y + AHEAD + PREFETCHED < end) {
-        prefetch(u + PREFETCHED * pitch);
-        prefetch(g + PREFETCHED * pitch);
-      }
-      int64_t step = y + AHEAD + 1 < end ? pitch : 0; /* a branch round the loads costs more */
-      u += step;
-      g += step;
-
+    for (int slot = 0; slot < AHEAD; slot++) {
+      int y = turn + slot;
+      vector row = reader.u[slot], source = reader.g[slot];
+      reader_refill(&reader, slot, bounds.end - y);
 #pragma unroll
       for (int t = 0; t < depth; t++) {
         vector earlier_source = sweeps[t].source;
-        bool fixed_row = at_edge & ((y - t - 1 < south) | (y - t - 1 >= north));
-        row = advance(&sweeps[t], row, source, fixed_column, fixed_row);
+        row = advance(&sweeps[t], row, source, bounds.fixed_column,
+                      is_fixed_row(&bounds, y - t - 1, at_edge));
         source = earlier_source;
       }
-      if (y >= depth && y < end && first < last)
-        store_part(out, row, at_edge ? first : 0, at_edge ? last : VECTOR);
-      out += pitch;
+      store_row(&bounds, out, row, y - depth, at_edge);
+      out += s->pitch;
     }
   }
 }
@@ -140,21 +103,15 @@ void TYPED(sweep_warp)(const sweep_task *task, box region) {
 #pragma omp parallel
   if (ON_WARP) {
     int index = backwards ? strips - 1 - omp_get_team_num() : omp_get_team_num();
-    int64_t left = vector_start(x0) + (int64_t)(index % across) * width;
-    int64_t y = y0 + (int64_t)(index / across) * height;
-    int64_t x = left - strip_margin(depth) + (int64_t)omp_get_thread_num() * VECTOR;
-    box result = {greater(left, x0), lesser(left + width, x1), y, lesser(y + height, y1)};
-    box unknowns = {west, east, south, north}, read = box_grown(result, depth);
-    bool at_edge = result.x1 - result.x0 < width || !box_has(unknowns, read.x0, read.y0) ||
-                   !box_has(unknowns, read.x1 - 1, read.y1 - 1);
-
-    int64_t at = y * pitch + x;
+    box unknowns = {west, east, south, north};
+    strip_place place = place_strip((box){x0, x1, y0, y1}, unknowns, index, across, height, depth);
+    int64_t x = place.x, y = place.result.y0, at = y * pitch + x;
     strip mine = {u + at,
                   g + at,
                   out + at,
                   pitch,
-                  box_shifted(result, -x, -y),
+                  box_shifted(place.result, -x, -y),
                   box_shifted(unknowns, -x, -y)};
-    walk_any_depth(&mine, depth, at_edge);
+    walk_any_depth(&mine, depth, place.at_edge);
   }
 }
