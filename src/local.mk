@@ -19,7 +19,7 @@ libferry_a_SOURCES = \
   src/pipeline/deal.h src/pipeline/pipeline.c src/pipeline/plan.h src/pipeline/ring.c \
   src/pipeline/ring.h src/pipeline/sizes.c src/pipeline/slice.c src/pipeline/slice.h \
   src/pipeline/storage.c src/pipeline/storage.h src/pipeline/timeline.c src/pipeline/timeline.h \
-  src/pipeline/trace.c \
+  src/pipeline/trace.c src/pipeline/check.c src/pipeline/check.h \
   src/vendor/cuda_driver.c src/vendor/cuda_driver.h src/vendor/gpu.c src/vendor/gpu.h \
   src/vendor/gpu_aware_mpi.c src/vendor/gpu_aware_mpi.h
 libferry_a_SOURCES += src/files/hdf5_dataset.h

@@ -3,8 +3,10 @@
     tests/run ../tests/FILE.py [WORD]    from the build tree: the tests whose names hold WORD
 """
 import functools
+import importlib.util
 import json
 import os
+import re
 import shlex
 import signal
 import subprocess
@@ -28,6 +30,11 @@ class Skip(Exception):
 def need(condition, what):
     if not condition:
         raise Skip("needs " + what)
+
+
+def module(name):
+    need(importlib.util.find_spec(name.split(".")[0]), "Python's " + name)
+    return importlib.import_module(name)
 
 
 def built_with(library):
@@ -110,7 +117,8 @@ def refuses(program, *arguments, saying, status=2, **options):
     for words in [saying] if isinstance(saying, str) else saying:
         assert words in result.stderr, f"{words!r} is not in: {result.stderr}"
     messages = [line for line in result.stderr.splitlines()
-                if line.startswith(Path(program).name + ": ") and ": warning: " not in line]
+                if line.startswith(Path(program).name + ": ")
+                and not re.match(r"\S+: (warning|note): ", line)]
     assert len(messages) == 1, result.stderr
     assert not result.stdout, result.stdout
 

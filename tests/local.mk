@@ -4,11 +4,13 @@ TEST_EXTENSIONS = .py
 PY_LOG_DRIVER = $(LOG_DRIVER)
 PY_LOG_COMPILER = $(LOG_COMPILER)
 
-unit_tests = tests/bin/chunks tests/bin/numbers tests/bin/placement
+unit_tests = tests/bin/chunks tests/bin/npy-fuzz tests/bin/numbers tests/bin/placement
+# The longest come first, for `make -j check`.
 program_tests = \
-  tests/test_jacobi_bits.py tests/test_templates.py tests/test_pipeline.py tests/test_ladder.py \
-  tests/test_job.py tests/test_poisson_files.py \
-  tests/test_array_files.py tests/test_jacobi_convergence.py tests/test_configure.py
+  tests/test_multigrid.py tests/test_templates.py tests/test_jacobi_bits.py \
+  tests/test_checkpoints.py tests/test_ladder.py tests/test_job.py tests/test_poisson_files.py \
+  tests/test_array_files.py tests/test_hdf5.py tests/test_pipeline.py \
+  tests/test_jacobi_convergence.py tests/test_configure.py
 TESTS = $(program_tests) $(unit_tests)
 check_DATA = tests/environment
 check_PROGRAMS = $(unit_tests) tests/bin/array-copy tests/bin/pipeline-probe \
@@ -18,6 +20,7 @@ EXTRA_DIST += $(program_tests) tests/run tests/harness.py tests/poisson.py tests
 
 tests_bin_chunks_SOURCES = tests/unit/chunks.c tests/unit/tap.h src/chunks.c src/timer.c
 tests_bin_chunks_LDADD =
+tests_bin_npy_fuzz_SOURCES = tests/unit/npy_fuzz.c
 tests_bin_numbers_SOURCES = tests/unit/numbers.c
 tests_bin_placement_SOURCES = tests/unit/placement.c
 tests_bin_array_copy_SOURCES = tests/helpers/array_copy.c

@@ -1,7 +1,7 @@
 """NumPy references for ferry-poisson, and a short way to call it."""
 import numpy as np
 
-from harness import report
+from harness import module, report
 
 DTYPES = {"f64": np.float64, "f32": np.float32}
 
@@ -56,3 +56,68 @@ def assert_same_bits(found, expected):
     bits = f"u{found.itemsize}"
     differing = np.argwhere(found.view(bits) != np.ascontiguousarray(expected).view(bits))
     assert not len(differing), f"{len(differing)} points differ, first at {differing[0]}"
+
+
+AXES = ["dirichlet,dirichlet", "dirichlet,neumann", "neumann,dirichlet", "neumann,neumann",
+        "periodic,periodic"]
+BOUNDARIES = [f"{x},{y}" for x in AXES for y in AXES]
+
+
+class Problem:
+    """The discrete equations for any boundary kinds, from their definition."""
+
+    def __init__(self, f, u, bc):
+        west, east, south, north = (bc.split(",") * 4)[:4]
+        ny, nx = f.shape
+        self.x, self.y = self.axis(nx, west, east), self.axis(ny, south, north)
+        self.unknown = np.outer(self.y["unknown"], self.x["unknown"])
+        self.weight = np.outer(self.y["weight"], self.x["weight"])
+        self.singular = self.unknown.all()
+        self.first_guess = u
+        self.g = self.centred(scaled_source(f, 1 / (nx if west == "periodic" else nx - 1)))
+
+    @staticmethod
+    def axis(n, low, high):
+        before, after = np.arange(n) - 1, np.arange(n) + 1
+        before[0], after[-1] = (n - 1, 0) if low == "periodic" else (1, n - 2)
+        unknown, weight = np.ones(n, bool), np.ones(n)
+        for end, kind in ((0, low), (-1, high)):
+            unknown[end] = kind != "dirichlet"
+            weight[end] = 0.5 if kind == "neumann" else 1
+        return {"before": before, "after": after, "unknown": unknown, "weight": weight}
+
+    def centred(self, v):
+        return v - np.average(v, weights=self.weight) if self.singular else v
+
+    def around(self, u):
+        return ((u[:, self.x["before"]] + u[:, self.x["after"]])
+                + (u[self.y["before"]] + u[self.y["after"]]))
+
+    def sweeps(self, count, precision="f64"):
+        real = DTYPES[precision]
+        u, g = self.first_guess.astype(real), self.g.astype(real)
+        for _ in range(count):
+            u = np.where(self.unknown, real(0.25) * (self.around(u) + g), u)
+        return self.centred(u)
+
+    def residual(self, u):
+        def norm(v):
+            return np.linalg.norm((self.g + self.around(v) - 4 * v)[self.unknown])
+
+        u = u.astype(np.longdouble)
+        return float(norm(u) / norm(np.where(self.unknown, 0, u)))
+
+    def solution(self):
+        """By SciPy's sparse LU. A singular problem has one point pinned, and is then centred."""
+        sparse, linalg = module("scipy.sparse"), module("scipy.sparse.linalg")
+
+        def second_difference(axis):
+            one = sparse.identity(len(axis["before"]), format="csr")
+            return 2 * one - one[axis["before"]] - one[axis["after"]]
+
+        matrix = sparse.kronsum(second_difference(self.x), second_difference(self.y), "csr")
+        free = self.unknown.ravel().copy()
+        free[0] &= not self.singular
+        u = np.where(free, 0, self.first_guess.ravel())
+        u[free] = linalg.spsolve(matrix[free][:, free], (self.g.ravel() - matrix @ u)[free])
+        return self.centred(u.reshape(self.g.shape))

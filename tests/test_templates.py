@@ -10,8 +10,8 @@ from pathlib import Path
 
 import numpy as np
 
-from harness import (BUILD, BUILT_FOR, backend, cases, main, need, refuses, report, run, start,
-                     test)
+from harness import (BUILD, BUILT_FOR, backend, built_with, cases, main, module, need, refuses,
+                     report, run, start, test)
 
 SCRATCH = tempfile.TemporaryDirectory(prefix="ferry-templates-")
 PREFIX = Path(SCRATCH.name) / "prefix"
@@ -96,6 +96,35 @@ def the_first_wrong_index_is_named_with_both_values():
             saying=["y[321] is 5 on device", "and 7 on the CPU"])
 
 
+MISTAKES = {
+    "a slice's index": ([("x[i] + 1", "i")], "slice->begin + i"),
+    "a changed input": ([("const double *x", "double *x"), ("x[i] + 1", "x[i] + 1, x[i] *= 2")],
+                        "changes 'x'"),
+    "a loop too long": ([("i < size", "i <= size")], "past the end"),
+    "an unwritten integer": ([("double *y", "int64_t *y"), ("i = 0", "i = 1"),
+                              ("FERRY_OUT, FERRY_F64", "FERRY_OUT, FERRY_I64")], "y[0] is"),
+}
+
+
+@cases(MISTAKES)
+def a_beginners_mistake_fails_the_check(mistake):
+    edits, words = MISTAKES[mistake]
+    refuses(built("template", None, *edits), "--n", 1000, "--slice-size", 99, saying=words, status=1)
+
+
+@test
+def a_total_without_its_reduction_gets_a_warning():
+    need(BUILT_FOR != "amdgcn", "a maths library on the device")
+    result = run(built("template", "rows", ("reduction(+ : sum)", "")), "--n", 1)
+    assert "the total 'sum' is zero" in result.stderr and "'longest'" not in result.stderr
+
+
+@test
+def the_trace_never_replaces_an_array():
+    np.save("x.npy", [1])
+    refuses(built("template"), "--input", "x.npy", "--trace", "./x.npy", saying="would replace")
+
+
 @cases([("map(from : y", "map(to : y"), ("map(to : x", "map(from : x")])
 def a_wrong_map_direction_fails_the_plain_check(old, new):
     need(backend() != "host", "a device")
@@ -143,6 +172,15 @@ def option_prices_match_an_integral_of_the_payoff():
     weight = np.exp(-z * z / 2 - 0.02 * years) * step / math.sqrt(2 * math.pi)
     np.testing.assert_allclose(np.load("call.npy"), (weight * gain.clip(0)).sum(0), atol=1e-5)
     np.testing.assert_allclose(np.load("put.npy"), (weight * (-gain).clip(0)).sum(0), atol=1e-5)
+    if built_with("HDF5"):
+        h5py = module("h5py")
+        with h5py.File("book.h5", "w") as book:
+            book.create_dataset("spot", data=spot, chunks=(5,), compression="gzip")
+        run(program, *arguments, "--input-spot", "book.h5:/spot", "--output-call", "book.h5:/call",
+            "--output-put", "book.h5:/put", ranks=2)
+        with h5py.File("book.h5") as book:
+            assert all((book[name][:] == np.load(name + ".npy")).all()
+                       for name in ("spot", "call", "put"))
     refuses(program, *arguments[:4], saying="--input-years is missing")
     np.save("years", years[1:])
     refuses(program, *arguments, saying="differ in shape")

@@ -12,9 +12,9 @@ void ladder_queue_slices(int64_t *values, ferry_range range, workload work) {
 
   for (int64_t k = 0; k < slices.count; k++) {
     int64_t *slice = values + ferry_chunk(slices, k).begin, size = ferry_chunk(slices, k).size;
-    /* A dependence is only an address: here, that of the lane's first slice. */
+    int64_t lane = ferry_chunk(slices, k % LANES).begin; /* its first element stands for it */
 #pragma omp target teams distribute parallel for map(tofrom : slice[0 : size]) nowait depend(      \
-        inout : values[ferry_chunk(slices, k % LANES).begin])
+        inout : values[lane])
     for (int64_t i = 0; i < size; i++)
       slice[i] = increment(slice[i], intensity);
   }

@@ -3,6 +3,7 @@
 #include <ferry/buffer.h>
 #include <inttypes.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 static int array_count(void) {
@@ -25,8 +26,9 @@ static bool is_table(int k) {
 }
 
 static int64_t values_per_element(int k) {
-  return ferry_pipeline_element_size(&loop.arrays[k]) /
-         ferry_pipeline_element_size(&(ferry_pipeline_array){.type = loop.arrays[k].type});
+  int64_t value_size =
+      ferry_pipeline_element_size(&(ferry_pipeline_array){.type = loop.arrays[k].type});
+  return (ferry_pipeline_element_size(&loop.arrays[k]) + value_size - 1) / value_size;
 }
 
 int arrays_declare(array_source *sources, ferry_option *options) {
@@ -147,6 +149,26 @@ static bool allocate(const ferry_job *job, array_source *sources, int64_t n, fer
   return ferry_job_agree(job, error);
 }
 
+/* Tries make_up on one element with a spare one after it, and says what it will be used for. */
+static bool announce_made_up(const ferry_job *job, const array_source *s, int k,
+                             ferry_error *error) {
+  size_t size = (size_t)ferry_pipeline_element_size(&loop.arrays[k]);
+  unsigned char *two = calloc(2 * size + sizeof(double), 1), beyond = 0;
+  if (two)
+    make_up(k, 0, two);
+  for (size_t at = size; two && at < 2 * size + sizeof(double); at++)
+    beyond |= two[at];
+  free(two);
+  if (beyond)
+    return ferry_fail(
+        error, FERRY_BAD_INPUT,
+        "make_up writes more than one element of '%s'. Does it use that array's type?",
+        loop.arrays[k].name);
+  ferry_job_notice(job, "note: '%s' comes from make_up, since there is no %s.", loop.arrays[k].name,
+                   s->read_option);
+  return true;
+}
+
 bool arrays_open(const ferry_job *job, array_source *sources, ferry_pipeline *pipeline,
                  bool n_given, ferry_error *error) {
   ferry_shape shape = {1, {pipeline->n}};
@@ -165,6 +187,12 @@ bool arrays_open(const ferry_job *job, array_source *sources, ferry_pipeline *pi
     array->data = sources[k].memory ? sources[k].memory : array->data;
     array->input = is_table(k) ? NULL : sources[k].input;
     array->output = sources[k].output;
+    if (is_read(k) && !sources[k].input && sources[k].memory &&
+        !announce_made_up(job, &sources[k], k, error))
+      return false;
+    if (is_written(k) && !array->output)
+      ferry_job_notice(job, "note: '%s' is not saved, since there is no %s.", array->name,
+                       sources[k].write_option);
   }
   return true;
 }

@@ -80,6 +80,7 @@ static void print(const program_state *s, const measurement *device, const measu
   for (int k = 0; k < FERRY_MOST_TOTALS && loop.totals[k].name; k++) {
     ferry_report_row(report, loop.totals[k].name);
     ferry_report_real(report, "total", device->last.totals[k]);
+    ferry_report_remark(report, "%s = %.17g", loop.totals[k].name, device->last.totals[k]);
   }
   ferry_pipeline_report(report, &device->last);
   if (s->no_check)

@@ -39,8 +39,27 @@ def jacobi(bench: Bench, name: str, n: int, sweeps: int, goal: float, *options: 
     return compare(name, ferry, peer, "GLUP/s", goal, f"depth {row['fuse']}, same bits")
 
 
+def multigrid(bench: Bench, name: str, n: int, sweeps: int) -> Row:
+    """The peer is the time of so many sweeps; it also checks Ferry's residual."""
+    bench.require_gpu("ferry-poisson")
+    source, result = write_source(bench, n), bench.scratch / "u.npy"
+    ferry, peer = [], []
+    for turn in range(TURNS):
+        check = [result] if turn == 0 else []
+        row = bench.ferry("ferry-poisson", "--source", source, "--tolerance", 1e-8,
+                          *(["--output", result] if check else []))[0]
+        ferry.append(row["seconds"])
+        figures = bench.peer("jacobi", n, sweeps, source, *check)
+        peer.append(min(figures["16x16"], figures["128x2"]))
+        if check and not figures["residual"] <= 1.001e-8:
+            raise Failure(f"Ferry's residual is {figures['residual']}, not 1e-8.", 1)
+    return compare(name, ferry, peer, "s", 1.0, f"{row['iterations']} cycles")
+
+
 BENCHMARKS: dict[str, Callable[[Bench, str], Row]] = {
     "sweep": lambda bench, name: jacobi(bench, name, 10240, 2000, 0.98, "--fuse", 1),
     "jacobi": lambda bench, name: jacobi(bench, name, 10240, 2000, 3.5),
     "jacobi-5k": lambda bench, name: jacobi(bench, name, 5000, 2000, 2.5),
+    "multigrid": lambda bench, name: multigrid(bench, name, 8193, 60),
+    "multigrid-10k": lambda bench, name: multigrid(bench, name, 10000, 80),
 }

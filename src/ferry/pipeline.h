@@ -82,9 +82,10 @@ typedef struct {
   const char *trace;     /* a file for a timeline that Perfetto opens */
   bool on_host;          /* run on the CPU instead, for comparison */
 
-  /* Runs every slice on the CPU too, and fails at the first value that differs. Integers must be
-   * equal. Floats may differ by absolute_tolerance + tolerance * (their size + the slice's mean
-   * size); a tolerance of 0 means the square root of the type's epsilon. NaN never passes. */
+  /* Runs every slice on the CPU too, cut in two, and fails at the first value that differs.
+   * Integers must be equal. Floats may differ by absolute_tolerance + tolerance * (their size + the
+   * slice's mean size); a tolerance of 0 means the square root of the type's epsilon. NaN never
+   * passes. */
   bool check;
   double tolerance, absolute_tolerance;
 } ferry_pipeline;

@@ -84,7 +84,10 @@ static bool parse_element(const char *name, const char *path, ferry_element *ele
   return ferry_element_is_readable(*element) ||
          ferry_fail(error, FERRY_BAD_INPUT, "%s holds %s'%s', not real numbers. Save %s.", path,
                     *code == 'c' ? "complex values of type " : "values of type ", name,
-                    *code == 'c' ? "a.real or abs(a)" : "a plain array, such as a.astype(float)");
+                    *code == 'c'   ? "a.real or abs(a)"
+                    : *code == 'r' ? "one field, a[NAME], or for a struct, the bytes: "
+                                     "a.view('u1').reshape(len(a), -1)"
+                                   : "a plain array, such as a.astype(float)");
 }
 
 static bool refuse_other_format(const char *start, int64_t bytes, const char *path,

@@ -3,6 +3,7 @@
 #include "files/array_state.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 static const double most_bytes = 1e18;
 
@@ -53,6 +54,13 @@ static bool check_array(const pipeline_plan *plan, const planned_array *a, ferry
   if (!array->data && plan->share.size > 0 &&
       ((a->read && !array->input) || (a->written && !array->output)))
     return refuse(array, "has neither data nor a file", error);
+  const char *trace = plan->given->trace;
+  if ((array->input && ferry_is_same_array(trace, array->input->path)) ||
+      (array->output && ferry_is_same_array(trace, array->output->path)))
+    return refuse(array, "is in the file that the trace would replace", error);
+  for (const planned_array *other = plan->arrays; other < a; other++)
+    if (strcmp(other->given->name, array->name) == 0)
+      return refuse(array, "has the name of another", error);
   if (array->output &&
       (!array->output->job || !ferry_element_is(array->output->header.element, array->type)))
     return refuse(array, "needs an output that ferry_array_create made with its type", error);

@@ -43,12 +43,19 @@ static int64_t first_difference(const ferry_pipeline *given, ferry_type type, co
 
 static bool refuse(const char *what, const ferry_device *device, long double found,
                    long double expected, int digits, ferry_error *error) {
-  return ferry_fail(error, FERRY_WRONG_RESULT, "%s is %.*Lg on device %d and %.*Lg on the CPU. %s",
-                    what, digits, found, device->id, digits, expected,
-                    isnan(expected) ? "A NaN never passes: is an input NaN, or does the loop leave "
-                                      "this unwritten?"
-                                    : "Does the loop carry a value from one iteration to the next, "
-                                      "lack a reduction clause, or need a wider tolerance?");
+  char where[32] = "in one run";
+  if (device->kind != FERRY_HOST)
+    snprintf(where, sizeof where, "on device %d", device->id);
+  return ferry_fail(
+      error, FERRY_WRONG_RESULT, "%s is %.*Lg %s and %.*Lg on the CPU.\n%s", what, digits, found,
+      where, digits, expected,
+      isnan(expected)
+          ? "A NaN never passes the check. Is an input NaN? Does the loop leave this "
+            "unwritten, or read a FERRY_OUT array that should be FERRY_IN_OUT?"
+          : "The CPU's slices are cut elsewhere. Does the loop\n"
+            "  - use i where it needs slice->begin + i, or the previous iteration's result?\n"
+            "  - read beyond its slice without .neighbours, or leave this unwritten?\n"
+            "  - lack `omp target` or a reduction clause, or need a wider .tolerance?");
 }
 
 static bool compare_arrays(const pipeline_plan *plan, const ferry_device *device,

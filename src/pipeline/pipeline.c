@@ -1,6 +1,7 @@
 #include "deal.h"
 
 #include "allocate.h"
+#include "check.h"
 #include "ferry/timer.h"
 #include "files/draft.h"
 #include "messages.h"
@@ -45,31 +46,43 @@ static bool prepare(pipeline_run *run, ferry_error *error) {
   return ferry_borders_fetch(&run->borders, plan, error);
 }
 
-/* A NaN stays, where fmin and fmax would drop it. */
-static void combine_in_order(const pipeline_plan *plan, const double *parts, int64_t count,
-                             double *totals) {
-  for (int k = 0; k < plan->total_count; k++) {
-    ferry_combination how = plan->given->totals[k].how;
-    totals[k] = ferry_total_identity(how);
-    for (int64_t index = 0; index < count; index++) {
-      double part = parts[index * plan->total_count + k];
-      if (how == FERRY_SUM)
-        totals[k] += part;
-      else if (isnan(part) || (how == FERRY_MIN ? part < totals[k] : part > totals[k]))
-        totals[k] = part;
+/* The CPU's run shares these two mistakes, so comparing slices cannot find them. */
+static bool deal_and_watch(pipeline_run *run, ferry_error *error) {
+  const pipeline_plan *plan = &run->plan;
+  if (!plan->given->check)
+    return ferry_pipeline_deal(run, error);
+  uint64_t tables = ferry_check_tables(plan);
+  if (ferry_pipeline_deal(run, error) && ferry_check_tables(plan) != tables)
+    ferry_error_set(
+        error, FERRY_WRONG_RESULT,
+        "the loop changes a FERRY_TABLE, of which every device has its own copy. Tables "
+        "are only read; write to an array or a total.");
+  if (!ferry_job_agree(plan->job, error))
+    return false;
+  for (int k = 0; k < plan->total_count && plan->given->n > 0; k++) {
+    bool moved = false;
+    for (int64_t slice = 0; slice < plan->slices; slice++) {
+      double part = run->slice_totals[slice * plan->total_count + k];
+      moved |= part != 0 && !isinf(part);
     }
+    if (ferry_max(plan->job, moved) == 0)
+      ferry_job_notice(plan->job,
+                       "warning: the total '%s' is zero or infinite in every slice. Does the "
+                       "loop have a reduction clause for it, and set slice->totals[%d]?",
+                       plan->given->totals[k].name, k);
   }
+  return true;
 }
 
 static bool combine_totals(const pipeline_run *run, double *totals, ferry_error *error) {
   const pipeline_plan *plan = &run->plan;
   void *by_rank = NULL;
   int count;
-  combine_in_order(plan, run->slice_totals, plan->slices, totals);
+  ferry_pipeline_combine(plan, run->slice_totals, plan->slices, plan->total_count, totals);
   if (plan->total_count &&
       ferry_gather(plan->job, totals, plan->total_count, sizeof *totals, &by_rank, &count, error)) {
     if (by_rank)
-      combine_in_order(plan, by_rank, plan->job->ranks, totals);
+      ferry_pipeline_combine(plan, by_rank, plan->job->ranks, plan->total_count, totals);
     ferry_broadcast(plan->job, totals, plan->total_count * (int)sizeof *totals, 0);
   }
   free(by_rank);
@@ -96,7 +109,7 @@ bool ferry_pipeline_run(const ferry_job *job, const ferry_pipeline *pipeline,
     return false;
   run.timeline.start = ferry_now();
 
-  bool done = prepare(&run, error) && ferry_pipeline_deal(&run, error) &&
+  bool done = prepare(&run, error) && deal_and_watch(&run, error) &&
               combine_totals(&run, summary.totals, error);
   ferry_ring_destroy(&run.ring, &run.plan);
   if (done) {

@@ -4,6 +4,8 @@
 
 #include "ferry/pipeline.h"
 
+enum { FERRY_GUARD_BYTES = 256 }; /* after each array of a slice that is checked */
+
 typedef struct {
   const ferry_pipeline_array *given;
   int64_t element_size;

@@ -48,6 +48,7 @@ static void lay_out(pipeline_plan *plan, int64_t slice_size) {
     }
     int64_t before = aligned(a->given->neighbours * a->element_size);
     int64_t bytes = before + aligned((slice_size + a->given->neighbours) * a->element_size);
+    bytes += plan->given->check ? FERRY_GUARD_BYTES : 0;
     a->device_offset = plan->lane_device_bytes + before;
     a->host_offset = plan->lane_host_bytes + before;
     plan->lane_device_bytes += bytes;

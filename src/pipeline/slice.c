@@ -1,13 +1,11 @@
 #include "slice.h"
 
-#include "compare.h"
+#include "check.h"
 #include "ferry/buffer.h"
 
 #include <math.h>
 #include <omp.h>
 #include <string.h>
-
-enum { POISON = 0xff }; /* NaN as a float, so that a check notices what was never written */
 
 /* One array's part in a slice. The pointers are at the first neighbour. */
 typedef struct {
@@ -24,8 +22,20 @@ typedef struct {
   piece pieces[FERRY_MOST_ARRAYS];
 } work;
 
-double ferry_total_identity(ferry_combination how) {
-  return how == FERRY_SUM ? 0 : how == FERRY_MIN ? INFINITY : -INFINITY;
+/* A NaN stays, where fmin and fmax would drop it. */
+void ferry_pipeline_combine(const pipeline_plan *plan, const double *parts, int64_t count,
+                            int stride, double *totals) {
+  for (int k = 0; k < plan->total_count; k++) {
+    ferry_combination how = plan->given->totals[k].how;
+    totals[k] = how == FERRY_SUM ? 0 : how == FERRY_MIN ? INFINITY : -INFINITY;
+    for (int64_t index = 0; index < count; index++) {
+      double part = parts[index * stride + k];
+      if (how == FERRY_SUM)
+        totals[k] += part;
+      else if (isnan(part) || (how == FERRY_MIN ? part < totals[k] : part > totals[k]))
+        totals[k] = part;
+    }
+  }
 }
 
 static piece piece_of(const work *w, int array) {
@@ -60,11 +70,8 @@ static bool read_piece(work *w, int array, ferry_error *error) {
   if (a->read && is_staged(w, array) &&
       !ferry_storage_load(w->plan, &w->run->borders, array, p->range, p->moved, error))
     return false;
-  if (w->plan->given->check && a->written) {
-    if (!a->read)
-      memset(p->moved, POISON, (size_t)p->bytes);
-    memcpy(w->lane->expected + a->device_offset, p->moved, (size_t)p->bytes);
-  }
+  if (w->plan->given->check)
+    ferry_check_prepare(w->plan, w->lane, array, p->moved, p->bytes);
   return true;
 }
 
@@ -86,9 +93,8 @@ static bool write_piece(work *w, int array, ferry_error *error) {
          ferry_storage_store(w->plan, array, p->range, p->moved, error);
 }
 
-static void call_kernel(const pipeline_plan *plan, int device, ferry_slice *slice) {
-  for (int k = 0; k < plan->total_count; k++)
-    slice->totals[k] = ferry_total_identity(plan->given->totals[k].how);
+void ferry_pipeline_call_kernel(const pipeline_plan *plan, int device, ferry_slice *slice) {
+  ferry_pipeline_combine(plan, NULL, 0, 0, slice->totals);
   ferry_slice passed = *slice; /* the kernel may change its copy */
   int usual_device = omp_get_default_device();
   omp_set_default_device(device);
@@ -107,20 +113,10 @@ static void run_kernel(work *w, ferry_error *error) {
       break;
   }
   if (!error->status)
-    call_kernel(w->plan, device->id, &w->slice);
+    ferry_pipeline_call_kernel(w->plan, device->id, &w->slice);
   for (int k = 0; k < attached; k++)
     if (w->pieces[k].on_device)
       omp_target_disassociate_ptr(w->pieces[k].shown, device->id);
-}
-
-static bool check_against_cpu(const work *w, ferry_error *error) {
-  ferry_slice expected = w->slice;
-  for (int k = 0; k < w->plan->array_count; k++)
-    if (w->plan->arrays[k].written)
-      expected.arrays[k] = w->lane->expected + w->plan->arrays[k].device_offset;
-  call_kernel(w->plan, omp_get_initial_device(), &expected);
-  return !error->status &&
-         ferry_pipeline_compare(w->plan, w->lane->device, &w->slice, &expected, error);
 }
 
 bool ferry_pipeline_process(pipeline_run *run, const pipeline_lane *lane, int64_t index,
@@ -154,5 +150,5 @@ bool ferry_pipeline_process(pipeline_run *run, const pipeline_lane *lane, int64_
 
   memcpy(&run->slice_totals[index * plan->total_count], w.slice.totals,
          (size_t)plan->total_count * sizeof(double));
-  return !error->status && (!plan->given->check || check_against_cpu(&w, error));
+  return !error->status && (!plan->given->check || ferry_check_slice(plan, lane, &w.slice, error));
 }

@@ -16,7 +16,11 @@ typedef struct {
 bool ferry_pipeline_process(pipeline_run *run, const pipeline_lane *lane, int64_t index,
                             ferry_error *error);
 
-/* What a total starts from. */
-double ferry_total_identity(ferry_combination how);
+/* Sets slice->totals, and nothing else of the slice. */
+void ferry_pipeline_call_kernel(const pipeline_plan *plan, int device, ferry_slice *slice);
+
+/* Combines `count` sets of totals, `stride` apart, in order. */
+void ferry_pipeline_combine(const pipeline_plan *plan, const double *parts, int64_t count,
+                            int stride, double *totals);
 
 #endif

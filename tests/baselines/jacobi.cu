@@ -4,11 +4,12 @@
  *   baseline-jacobi N SWEEPS F.npy [U.npy]
  *
  * Sweeps an N x N field of zeros with the source F, and prints as JSON the seconds that each block
- * shape took and how many points differ in their bits from U. Both files hold plain f64.
+ * shape took, how many points differ in their bits from U, and U's residual. Files hold plain f64.
  */
 #include "cuda_check.h"
 
 #include <algorithm>
+#include <cmath>
 #include <cstring>
 #include <utility>
 #include <vector>
@@ -54,6 +55,19 @@ static std::vector<double> read_values(const char *path, size_t count) {
   return values;
 }
 
+/* Of a field with zero edges, relative to that of a zero field. */
+static double residual_of(const std::vector<double> &u, const std::vector<double> &g, size_t n) {
+  double squares = 0, source_squares = 0;
+  for (size_t j = 1; j < n - 1; j++)
+    for (size_t at = j * n + 1; at < j * n + n - 1; at++) {
+      double r = g[at] + ((u[at - 1] - u[at]) + (u[at + 1] - u[at])) +
+                 ((u[at - n] - u[at]) + (u[at + n] - u[at]));
+      squares += r * r;
+      source_squares += g[at] * g[at];
+    }
+  return std::isfinite(squares) ? sqrt(squares / source_squares) : 1e300;
+}
+
 int main(int argc, char **argv) {
   if (argc != 4 && argc != 5) {
     fputs("usage: baseline-jacobi N SWEEPS F.npy [U.npy]\n", stderr);
@@ -77,9 +91,10 @@ int main(int argc, char **argv) {
   printf("{\"16x16\": %.9g, \"128x2\": %.9g", square, wide);
 
   if (argc == 5) {
+    std::vector<double> other = read_values(argv[4], host.size());
+    printf(", \"residual\": %.6g", residual_of(other, host, n));
     check(cudaMemcpy2D(host.data(), row_bytes, p.u, p.pitch_bytes, row_bytes, n,
                        cudaMemcpyDeviceToHost));
-    std::vector<double> other = read_values(argv[4], host.size());
     size_t differing = 0;
     for (size_t k = 0; k < host.size(); k++)
       differing += memcmp(&host[k], &other[k], sizeof(double)) != 0;

@@ -37,12 +37,11 @@ static inline stencil stencil_of(const sweep_task *task) {
   return (stencil){(real)(c.x * share), (real)(c.y * share), (real)share};
 }
 
-/* Reciprocals of the Chebyshev points of [0.35, 2], where the modes that the coarse grid cannot see
- * lie. Small weights come last, to damp the rounding errors of the large ones. */
+/* Reciprocals of the Chebyshev points of [0.2, 2], where the modes that the coarse grid cannot see
+ * lie. Large and small ones alternate, so that rounding errors do not grow. */
 static inline real smoothing_weight(int stage) {
-  const real weights[SMOOTHING] = {(real)2.6447, (real)0.5071, (real)1.6902,
-                                   (real)0.5687, (real)1.0401, (real)0.7202};
-  return weights[stage];
+  const double weights[SMOOTHING] = {4.3353, 0.5078, 2.1570, 0.5759, 1.1533, 0.7502};
+  return (real)weights[stage];
 }
 
 /* `source` has its weight already. */

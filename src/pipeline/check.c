@@ -1,0 +1,80 @@
+#include "check.h"
+
+#include "compare.h"
+#include "slice.h"
+
+#include <omp.h>
+#include <string.h>
+
+enum { DEVICE_RUBBISH = 0xff, CPU_RUBBISH = 0xa5 }; /* the first is a NaN in any float */
+
+void ferry_check_prepare(const pipeline_plan *plan, const pipeline_lane *lane, int array,
+                         char *piece, int64_t bytes) {
+  const planned_array *a = &plan->arrays[array];
+  ferry_type type = a->given->type;
+  char *copy = lane->expected + a->device_offset - a->given->neighbours * a->element_size;
+  if (!a->read)
+    memset(piece, DEVICE_RUBBISH, (size_t)bytes);
+  memcpy(copy, piece, (size_t)bytes);
+  bool may_have_padding = type == FERRY_U8 && a->element_size > 1;
+  if (!a->read && type != FERRY_F64 && type != FERRY_F32 && !may_have_padding)
+    memset(copy, CPU_RUBBISH, (size_t)bytes);
+  memset(copy + bytes, CPU_RUBBISH, FERRY_GUARD_BYTES);
+}
+
+/* In two unequal parts, so that a result that depends on the slicing differs from the device's. */
+static void run_on_cpu(const pipeline_plan *plan, ferry_slice *whole) {
+  int64_t cuts[] = {0, whole->size / 3 + 1, whole->size};
+  double totals[2][FERRY_MOST_TOTALS];
+  int parts = cuts[1] < cuts[2] ? 2 : 1;
+  for (int k = 0; k < parts; k++) {
+    ferry_slice part = *whole;
+    part.begin += cuts[k];
+    part.size = cuts[k + 1] - cuts[k];
+    for (int array = 0; array < plan->array_count; array++)
+      if (!plan->arrays[array].is_table)
+        part.arrays[array] =
+            (char *)part.arrays[array] + cuts[k] * plan->arrays[array].element_size;
+    ferry_pipeline_call_kernel(plan, omp_get_initial_device(), &part);
+    memcpy(totals[k], part.totals, sizeof part.totals);
+  }
+  ferry_pipeline_combine(plan, totals[0], parts, FERRY_MOST_TOTALS, whole->totals);
+}
+
+static bool check_manners(const planned_array *a, const char *original, const char *copy,
+                          int64_t size, ferry_error *error) {
+  int64_t lead = a->given->neighbours * a->element_size, end = size * a->element_size + lead;
+  for (int k = 0; k < FERRY_GUARD_BYTES; k++)
+    if ((unsigned char)copy[end + k] != CPU_RUBBISH)
+      return ferry_fail(
+          error, FERRY_WRONG_RESULT,
+          "the loop writes past the end of its slice of '%s'. Check its bounds, and the "
+          "array's type and element_size.",
+          a->given->name);
+  return a->written || memcmp(original - lead, copy - lead, (size_t)(lead + end)) == 0 ||
+         ferry_fail(
+             error, FERRY_WRONG_RESULT,
+             "the loop changes '%s', which is FERRY_IN. Declare it FERRY_OUT or FERRY_IN_OUT.",
+             a->given->name);
+}
+
+bool ferry_check_slice(const pipeline_plan *plan, const pipeline_lane *lane,
+                       const ferry_slice *found, ferry_error *error) {
+  ferry_slice expected = *found;
+  for (int k = 0; k < plan->array_count; k++)
+    if (!plan->arrays[k].is_table)
+      expected.arrays[k] = lane->expected + plan->arrays[k].device_offset;
+  run_on_cpu(plan, &expected);
+  for (int k = 0; k < plan->array_count && !error->status; k++)
+    if (!plan->arrays[k].is_table)
+      check_manners(&plan->arrays[k], found->arrays[k], expected.arrays[k], found->size, error);
+  return !error->status && ferry_pipeline_compare(plan, lane->device, found, &expected, error);
+}
+
+uint64_t ferry_check_tables(const pipeline_plan *plan) {
+  uint64_t digest = 0;
+  for (const planned_array *a = plan->arrays; a < plan->arrays + plan->array_count; a++)
+    for (int64_t k = 0; k < a->given->table_size * a->element_size; k++)
+      digest = (digest ^ ((const unsigned char *)a->given->data)[k]) * 0x100000001b3;
+  return digest;
+}
