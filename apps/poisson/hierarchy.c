@@ -47,7 +47,7 @@ bool hierarchy_plan(hierarchy *h, const engine *e, const grid *finest, ferry_err
     c->coupling = coupling_of(g, spacing);
     if (!gather_if_small(c, e, error))
       return false;
-    h->values += 3 * room_for(g) + room_for(&c->spread);
+    h->values += 3 * room_for(g) + 2 * room_for(&c->spread);
     fine = g;
   } while (!is_solved_directly(fine));
   return true;
@@ -71,7 +71,8 @@ bool hierarchy_allocate(hierarchy *h, const engine *e, ferry_error *error) {
     l->source = take_field(e, &l->grid, &next);
     l->halos = exchange_create(e, &l->grid, &l->grid, error);
     if (is_gathered(c)) {
-      c->window = take_field(e, &c->spread, &next);
+      c->spread_u = take_field(e, &c->spread, &next);
+      c->spread_source = take_field(e, &c->spread, &next);
       c->gather = exchange_create(e, &c->spread, &l->grid, error);
       c->scatter = exchange_create(e, &l->grid, &c->spread, error);
     }

@@ -19,10 +19,10 @@ typedef struct {
   coupling coupling;
   transfer from_finer; /* without its two fields */
 
-  /* If this level is gathered onto one rank, the finer one sees it through `window`, a field that
-   * is still divided as the finer level is. */
+  /* If this level is gathered onto one rank, the finer one sees it through two fields that are
+   * still divided as the finer level is. A fused pass reads one while it writes the other. */
   grid spread;
-  void *window;
+  void *spread_u, *spread_source;
   exchange *gather, *scatter;
 } coarse_level;
 

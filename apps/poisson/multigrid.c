@@ -53,12 +53,12 @@ static void pass(solver *s, level *l, coupling c, coarse_level *next, int steps,
   level *below = &next->level;
   transfer coarse = next->from_finer;
   if (steps & PROLONG) {
-    coarse.correction = next->window ? next->window : below->u;
-    move(s, next->window ? next->scatter : below->halos, below->u, (void *)coarse.correction,
+    coarse.correction = next->scatter ? next->spread_u : below->u;
+    move(s, next->scatter ? next->scatter : below->halos, below->u, (void *)coarse.correction,
          error);
   }
   if (steps & RESTRICT)
-    coarse.restricted = next->window ? next->window : below->source;
+    coarse.restricted = next->gather ? next->spread_source : below->source;
   if (!(steps & FROM_ZERO))
     move(s, l->halos, l->u, l->u, error);
 
@@ -73,7 +73,7 @@ static void pass(solver *s, level *l, coupling c, coarse_level *next, int steps,
   }
 
   if (steps & RESTRICT)
-    move(s, next->window ? next->gather : below->halos, coarse.restricted, below->source, error);
+    move(s, next->gather ? next->gather : below->halos, coarse.restricted, below->source, error);
 }
 
 /* Finds the correction on the first coarse level. */
