@@ -87,6 +87,10 @@ AC_DEFINE_UNQUOTED([FERRY_GPU_ARCH], ["$FERRY_GPU_ARCH"], [The GPUs that were bu
 AC_DEFINE_UNQUOTED([FERRY_NVPTX], [$ferry_nvptx], [1 for NVIDIA GPUs.])
 AC_DEFINE_UNQUOTED([FERRY_GPU_BUILD], [$ferry_gpu], [1 for any GPUs.])
 AC_DEFINE_UNQUOTED([FERRY_OFFLOAD], [$ferry_offload], [1 for GPUs or emulated devices.])
+FERRY_TRY_LINK([-fopenmp $OFFLOAD_CFLAGS], [$OPENMP_LDFLAGS],
+  [AC_LANG_PROGRAM([[#include <omp.h>]], [[return !omp_target_alloc(1, 0);]])],
+  [ferry_target_memory=yes], [ferry_target_memory=no])
+AM_CONDITIONAL([LACKS_TARGET_MEMORY], [test $ferry_target_memory,$FERRY_BACKEND = no,host])
 AM_CONDITIONAL([NVPTX], [test "$FERRY_BACKEND" = nvptx])
 AC_SUBST([FERRY_BACKEND])
 AC_SUBST([OFFLOAD_CFLAGS])

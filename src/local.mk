@@ -23,6 +23,9 @@ libferry_a_SOURCES = \
   src/vendor/cuda_driver.c src/vendor/cuda_driver.h src/vendor/gpu.c src/vendor/gpu.h \
   src/vendor/gpu_aware_mpi.c src/vendor/gpu_aware_mpi.h
 libferry_a_SOURCES += src/files/hdf5_dataset.h
+if LACKS_TARGET_MEMORY
+libferry_a_SOURCES += src/host_target_memory.c
+endif
 if HDF5
 libferry_a_SOURCES += src/files/hdf5_common.c src/files/hdf5_common.h src/files/hdf5_read.c \
   src/files/hdf5_write.c

@@ -8,6 +8,7 @@ import json
 import os
 import re
 import shlex
+import shutil
 import signal
 import subprocess
 import sys
@@ -30,6 +31,10 @@ class Skip(Exception):
 def need(condition, what):
     if not condition:
         raise Skip("needs " + what)
+
+
+def need_disk(gibibytes):
+    need(shutil.disk_usage(".").free > gibibytes << 30, f"{gibibytes} GiB free in TMPDIR")
 
 
 def module(name):

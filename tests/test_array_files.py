@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from harness import cases, main, refuses, run, test
+from harness import cases, main, need_disk, refuses, run, test
 
 COPY = ("array-copy", "in.npy", "out.npy")
 
@@ -118,6 +118,7 @@ def one_ranks_failure_leaves_the_earlier_file():
 
 @test
 def elements_past_2_to_the_32():
+    need_disk(5)
     values = np.lib.format.open_memmap("in.npy", "w+", "u1", (2 ** 32 + 5,))  # a sparse file
     values[-5:] = [1, 2, 3, 4, 5]
     values.flush()

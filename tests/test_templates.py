@@ -10,16 +10,17 @@ from pathlib import Path
 
 import numpy as np
 
-from harness import (BUILD, BUILT_FOR, backend, built_with, cases, main, module, need, refuses,
-                     report, run, start, test)
+from harness import (BUILD, BUILT_FOR, backend, built_with, cases, main, module, need, need_disk,
+                     refuses, report, run, start, test)
 
 SCRATCH = tempfile.TemporaryDirectory(prefix="ferry-templates-")
 PREFIX = Path(SCRATCH.name) / "prefix"
 
 
 def make(folder, *arguments):
-    env = {"PATH": os.environ["PATH"], "PKG_CONFIG_PATH": str(PREFIX / "lib/pkgconfig"),
-           **{key: os.environ[key] for key in os.environ if key.startswith(("OMPI", "PRTE", "LD_"))}}
+    env = {key: value for key, value in os.environ.items()
+           if key == "PATH" or key.startswith(("OMPI", "PRTE", "LD_"))}
+    env["PKG_CONFIG_PATH"] = str(PREFIX / "lib/pkgconfig")
     result = subprocess.run(["make", "-C", folder, *arguments], env=env, capture_output=True,
                             text=True, stdin=subprocess.DEVNULL)
     assert result.returncode == 0, result.stdout + result.stderr
@@ -109,7 +110,8 @@ MISTAKES = {
 @cases(MISTAKES)
 def a_beginners_mistake_fails_the_check(mistake):
     edits, words = MISTAKES[mistake]
-    refuses(built("template", None, *edits), "--n", 1000, "--slice-size", 99, saying=words, status=1)
+    refuses(built("template", None, *edits), "--n", 1000, "--slice-size", 99, saying=words,
+            status=1)
 
 
 @test
@@ -205,6 +207,7 @@ def row_lengths_and_their_totals_are_numpys():
 @test
 def a_file_is_streamed_and_never_held_whole():
     need("sanitize" not in os.environ["FERRY_CFLAGS"], "memory that is not a sanitizer's")
+    need_disk(2)
     n = 2 ** 27
     np.lib.format.open_memmap("x.npy", "w+", "f8", (n,))[-1] = 2  # a sparse file of 1 GiB
     process = start(built("template"), "--input", "x.npy", "--output", "y.npy", "--no-check")

@@ -13,8 +13,8 @@ void ladder_queue_slices(int64_t *values, ferry_range range, workload work) {
   for (int64_t k = 0; k < slices.count; k++) {
     int64_t *slice = values + ferry_chunk(slices, k).begin, size = ferry_chunk(slices, k).size;
     int64_t lane = ferry_chunk(slices, k % LANES).begin; /* its first element stands for it */
-#pragma omp target teams distribute parallel for map(tofrom : slice[0 : size]) nowait depend(      \
-        inout : values[lane])
+#pragma omp target teams distribute parallel for nowait depend(inout : values[lane])               \
+    map(tofrom : slice[0 : size])
     for (int64_t i = 0; i < size; i++)
       slice[i] = increment(slice[i], intensity);
   }

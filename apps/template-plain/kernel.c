@@ -14,9 +14,8 @@ static void iteration(const double *x, double *y, int64_t i) {
  * `tofrom` for both. */
 void queue_slice(const double *x, double *y, int64_t size, char *lane) {
   (void)lane; /* only its address matters */
-#pragma omp target teams distribute parallel for map(to : x[0 : size]) map(from : y[0 : size])     \
-    nowait                                                                                         \
-    depend(inout : lane[0])
+#pragma omp target teams distribute parallel for nowait depend(inout : lane[0])                    \
+    map(to : x[0 : size]) map(from : y[0 : size])
   for (int64_t i = 0; i < size; i++)
     iteration(x, y, i);
 }

@@ -31,7 +31,7 @@ def overlap(bench: Bench, name: str) -> Row:
     """The peer is the pipeline at depth 1, which beats plain slices: it allocates only once."""
     intensity = 2000
     for _ in range(2):
-        stages = ladder(bench, "pipeline", "--depth", 1, "--intensity", intensity, "--repeats", 1)[1]
+        _, stages = ladder(bench, "pipeline", "--depth", 1, "--intensity", intensity)
         intensity = round(intensity * stages["copy_in_seconds"] / stages["kernel_seconds"])
     ferry, peer = [], []
     for _ in range(TURNS):

@@ -49,7 +49,7 @@ static bool refuse(const char *what, const ferry_device *device, long double fou
   return ferry_fail(
       error, FERRY_WRONG_RESULT, "%s is %.*Lg %s and %.*Lg on the CPU.\n%s", what, digits, found,
       where, digits, expected,
-      isnan(expected)
+      isnan((double)expected)
           ? "A NaN never passes the check. Is an input NaN? Does the loop leave this "
             "unwritten, or read a FERRY_OUT array that should be FERRY_IN_OUT?"
           : "The CPU's slices are cut elsewhere. Does the loop\n"

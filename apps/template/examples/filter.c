@@ -13,8 +13,8 @@ static void kernel(ferry_slice *slice) {
   double *y = slice->arrays[2];
   int64_t size = slice->size;
 
-#pragma omp target teams distribute parallel for map(                                              \
-        to : x[0 : size + TAPS - 1], weights[0 : TAPS]) map(from : y[0 : size])
+#pragma omp target teams distribute parallel for map(to : x[0 : size + TAPS - 1])                  \
+    map(to : weights[0 : TAPS]) map(from : y[0 : size])
   for (int64_t i = 0; i < size; i++) {
     double sum = 0;
     for (int k = 0; k < TAPS; k++)

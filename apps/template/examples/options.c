@@ -19,9 +19,8 @@ static void kernel(ferry_slice *slice) {
   double *call = slice->arrays[CALL], *put = slice->arrays[PUT];
   int64_t size = slice->size;
 
-#pragma omp target teams distribute parallel for map(to : spot[0 : size], strike[0 : size],        \
-                                                         years[0 : size])                          \
-    map(from : call[0 : size], put[0 : size])
+#pragma omp target teams distribute parallel for map(to : spot[0 : size], strike[0 : size])        \
+    map(to : years[0 : size]) map(from : call[0 : size], put[0 : size])
   for (int64_t i = 0; i < size; i++) {
     double spread = volatility * sqrt(years[i]), discounted = strike[i] * exp(-rate * years[i]);
     double d1 = log(spot[i] / discounted) / spread + spread / 2, d2 = d1 - spread;
