@@ -96,6 +96,15 @@ def a_tolerance_below_the_floor_is_soon_exit_5_with_output():
 
 
 @test
+def a_hopeless_first_guess_costs_no_cycles():
+    f, u = random_problem(67, 101)
+    u[1:-1, 1:-1] *= 1e100
+    problem = Problem(*save_problem(f, u), "dirichlet")
+    found, row = solve()
+    assert row["iterations"] <= 12 and problem.residual(found) <= 1e-8
+
+
+@test
 def a_broken_kernel_is_never_taken_for_the_floor():
     need(not on_gpu(), "no model on a real GPU")
     smooth_and_rough(9, 70)

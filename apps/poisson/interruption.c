@@ -19,10 +19,28 @@ static void note_signal(int number) {
   caught = number;
 }
 
-void interruption_catch_signals(void) {
+static void mask_signals(int how) {
+  sigset_t both;
+  sigemptyset(&both);
+  sigaddset(&both, SIGTERM);
+  sigaddset(&both, SIGUSR1);
+  pthread_sigmask(how, &both, NULL);
+}
+
+static void set_handlers(void) {
   struct sigaction action = {.sa_handler = note_signal, .sa_flags = SA_RESTART};
   sigaction(SIGTERM, &action, NULL);
   sigaction(SIGUSR1, &action, NULL);
+}
+
+void interruption_hold_signals(void) {
+  set_handlers(); /* for threads that a GPU's driver has started already */
+  mask_signals(SIG_BLOCK);
+}
+
+void interruption_catch_signals(void) {
+  set_handlers();
+  mask_signals(SIG_UNBLOCK);
 }
 
 void interruption_settle(interruption *i) {

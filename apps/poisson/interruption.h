@@ -4,6 +4,9 @@
 
 #include "settings.h"
 
+/* Keeps those signals pending while MPI starts: MPICH takes USR1 for the death of a rank. */
+void interruption_hold_signals(void);
+
 /* From here on, those signals only set a flag. */
 void interruption_catch_signals(void);
 

@@ -9,17 +9,33 @@
 
 #include <inttypes.h>
 
-/* Residuals are relative to that of a zero guess. If that is zero, so is the solution. */
-static void start_afresh(solver *s, convergence *c, ferry_error *error) {
+/* A first guess whose residual is this much above a zero guess's would only cost cycles. */
+static const double hopeless_guess = 1e5;
+
+static void discard_guess(const solver *s) {
   const engine *e = s->engine;
-  box unknowns = solver_sum_task(s, NULL).region;
-  c->so_far.reference = solver_measure(s, true, error).residual;
-  if (c->so_far.reference == 0 && c->exact_count)
-    c->so_far.reference = solver_measure(s, false, error).residual;
-  else if (c->so_far.reference == 0 && !box_is_empty(unknowns))
-    e->kernels->clear(e->device, s->fine.u, s->fine.grid.pitch, unknowns);
+  e->kernels->clear(e->device, s->fine.u, s->fine.grid.pitch, solver_sum_task(s, NULL).region);
+}
+
+/* Residuals are relative to that of a zero guess. If that is zero, so is the solution. */
+static norms start_afresh(solver *s, convergence *c, ferry_error *error) {
+  const ferry_job *job = s->engine->job;
   if (s->singular)
     singular_centre_solution(s);
+  norms of_zero = solver_measure(s, true, error), of_guess = solver_measure(s, false, error);
+  c->so_far.reference =
+      of_zero.residual == 0 && c->exact_count ? of_guess.residual : of_zero.residual;
+  if (c->exact_count)
+    return of_guess;
+  if (of_zero.residual == 0)
+    ferry_job_notice(job, "the source and the edge values are all zero, and so is the solution.");
+  else if (c->settings->method == MULTIGRID &&
+           of_guess.residual > hopeless_guess * of_zero.residual)
+    ferry_job_notice(job, "the first guess is far worse than zero, which is used in its place.");
+  else
+    return of_guess;
+  discard_guess(s);
+  return of_zero;
 }
 
 static bool start(solver *s, const problem *p, course *c, ferry_error *error) {
@@ -27,14 +43,12 @@ static bool start(solver *s, const problem *p, course *c, ferry_error *error) {
   if (s->singular)
     singular_balance_source(s, p, error);
   exchange_halos(s->fine.halos, s->fine.source, error);
-  if (!p->settings->restart)
-    start_afresh(s, progress, error);
-  else if (checkpoint_read(s, p, &progress->so_far, error))
-    progress->recorded = progress->so_far.iterations;
-  else
+  if (p->settings->restart && !checkpoint_read(s, p, &progress->so_far, error))
     return false;
-
-  convergence_check(progress, solver_measure(s, false, error));
+  if (p->settings->restart)
+    progress->recorded = progress->so_far.iterations;
+  convergence_check(progress, p->settings->restart ? solver_measure(s, false, error)
+                                                   : start_afresh(s, progress, error));
   c->first_iteration = progress->so_far.iterations;
   c->first_residual = progress->residual;
   if (progress->may_oscillate && !progress->exact_count)

@@ -45,9 +45,9 @@ int main(int argc, char **argv) {
   ferry_job *job;
   ferry_error error = {0};
   settings options = {0};
-  interruption_catch_signals();
+  interruption_hold_signals();
   if (settings_start_job(&options, &job, argc, argv, &error)) {
-    interruption_catch_signals(); /* again: some MPIs take USR1 when they start */
+    interruption_catch_signals();
     run(job, &options, &error);
   }
   return ferry_job_finish(job, &error);

@@ -124,7 +124,7 @@ bool settings_start_job(settings *s, ferry_job **job, int argc, char **argv, fer
       {"--kernel", "auto|portable|plain",
        "the device's fastest, the one in standard OpenMP, or the plain loop", .choice = &s->kernel,
        .preset = "auto"},
-      {"--output", "FILE", "write u as a .npy file", .text = &s->output},
+      {"--output", "FILE", "write u as a .npy file, or as FILE.h5:/DATASET", .text = &s->output},
       {"--image", "FILE", "draw u as a PNG picture", .text = &s->image},
       {"--checkpoint", "FILE", "save the solve there when it is stopped, by TERM or USR1 too",
        .text = &s->checkpoint},

@@ -24,10 +24,13 @@ void singular_balance_source(solver *s, const problem *p, ferry_error *error) {
   double typical = solver_measure(s, true, error).residual / sqrt(total_weight(s));
   if (typical <= 4 * e->kernels->epsilon * fabs(mean)) /* f was constant, and this is rounding */
     e->kernels->clear(e->device, s->fine.source, s->fine.grid.pitch, grid_share(&s->fine.grid));
+  bool costs_digits = e->kernels->type == FERRY_F32 && fabs(mean) > 100 * typical;
   if (fabs(mean) > fmax(1e-10, 8 * e->kernels->epsilon) * typical)
-    ferry_job_notice(e->job,
-                     "with no Dirichlet side, f must have zero mean. Its mean, %.6g, was removed.",
-                     mean / s->scale / (p->spacing * p->spacing));
+    ferry_job_notice(
+        e->job, "with no Dirichlet side, f must have zero mean. Its mean, %.6g, was removed.%s",
+        mean / s->scale / (p->spacing * p->spacing),
+        costs_digits ? " Beside it, f32 kept few digits of the rest of f: subtract it beforehand."
+                     : "");
 }
 
 void singular_centre_solution(solver *s) {

@@ -5,6 +5,10 @@
 
 #include <stdio.h>
 
+static const char *const endings[] = {
+    [MET_TOLERANCE] = "tolerance", [AT_FLOOR] = "floor",          [OSCILLATING] = "oscillating",
+    [AT_LIMIT] = "iterations",     [INTERRUPTED] = "interrupted", [OVERFLOWED] = "overflow"};
+
 static void add_set_up(ferry_report *report, const solver *s) {
   const engine *e = s->engine;
   char process_grid[32];
@@ -59,6 +63,7 @@ void summary_print(const solver *s, const problem *p, const course *c, const out
   ferry_report_count(report, "iterations", c->convergence.so_far.iterations);
   ferry_report_real(report, "residual", c->convergence.residual);
   ferry_report_flag(report, "converged", convergence_reached(&c->convergence));
+  ferry_report_text(report, "ending", endings[c->convergence.ending]);
   ferry_report_flag(report, "verified", error->status != FERRY_WRONG_RESULT);
   if (problem_is_built_in(p))
     ferry_report_real(report, "error", output->error);

@@ -2,6 +2,7 @@
 
 #include <pthread.h>
 #include <stdio.h>
+#include <string.h>
 
 enum { REASON_ROOM = 256 };
 
@@ -33,7 +34,12 @@ bool ferry_hdf5_failed(const char *action, const ferry_array_file *file, ferry_s
                        ferry_error *error) {
   char reason[REASON_ROOM] = "";
   H5Ewalk2(H5E_DEFAULT, H5E_WALK_UPWARD, take_reason, reason);
-  return ferry_fail(error, status, "cannot %s %s. HDF5 says: %s.", action, file->path, reason);
+  return ferry_fail(error, status, "cannot %s %s. HDF5 says: %s.%s", action, file->path, reason,
+                    strstr(reason, "filter")
+                        ? " Put its plug-in on HDF5_PLUGIN_PATH, or save the data with gzip."
+                    : strcmp(action, "create") == 0
+                        ? " Does its path lead through a dataset, or a link to another file?"
+                        : "");
 }
 
 hid_t ferry_hdf5_native_type(ferry_element element) {
