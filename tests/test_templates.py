@@ -1,5 +1,6 @@
 """The installed templates and their examples, copied and built outside the tree as a user would."""
 import functools
+import json
 import math
 import os
 import re
@@ -10,8 +11,8 @@ from pathlib import Path
 
 import numpy as np
 
-from harness import (BUILD, BUILT_FOR, backend, built_with, cases, main, module, need, need_disk,
-                     refuses, report, run, start, test)
+from harness import (BUILD, BUILT_FOR, SOURCE, backend, built_with, cases, main, module, need,
+                     need_disk, refuses, report, run, start, test)
 
 SCRATCH = tempfile.TemporaryDirectory(prefix="ferry-templates-")
 PREFIX = Path(SCRATCH.name) / "prefix"
@@ -19,7 +20,7 @@ PREFIX = Path(SCRATCH.name) / "prefix"
 
 def make(folder, *arguments):
     env = {key: value for key, value in os.environ.items()
-           if key == "PATH" or key.startswith(("OMPI", "PRTE", "LD_"))}
+           if key == "PATH" or key.startswith(("OMPI", "PRTE", "UCX_", "LD_"))}
     env["PKG_CONFIG_PATH"] = str(PREFIX / "lib/pkgconfig")
     result = subprocess.run(["make", "-C", folder, *arguments], env=env, capture_output=True,
                             text=True, stdin=subprocess.DEVNULL)
@@ -202,6 +203,18 @@ def row_lengths_and_their_totals_are_numpys():
                                [lengths.sum(), lengths.min(), lengths.max()], rtol=1e-13)
     np.save("rows.npy", rows.T)
     refuses(program, "--input", "rows.npy", saying="elements of 96 values")
+
+
+@cases([("library.md", 499999500000), ("porting.md", None)])
+def the_manuals_programs_build_and_run(page, value):
+    install()
+    blocks = re.findall(r"```c\n(.*?)```", (SOURCE / "docs" / page).read_text(), re.S)
+    program, = (block for block in blocks if "int main" in block)
+    Path("main.c").write_text(program)
+    shutil.copy(PREFIX / "share/ferry/template/Makefile", ".")
+    make(".", f"CFLAGS={os.environ['FERRY_CFLAGS']}")
+    output = run("./loop", "--json", ranks=2).stdout
+    assert (json.loads(output)["results"][0]["value"] if output else None) == value
 
 
 @test
