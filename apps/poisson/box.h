@@ -30,6 +30,10 @@ static inline bool box_is_empty(box b) {
   return b.x0 >= b.x1 || b.y0 >= b.y1;
 }
 
+static inline int64_t box_area(box b) {
+  return (b.x1 - b.x0) * (b.y1 - b.y0);
+}
+
 /* `&` and not `&&`: a GPU would branch on each comparison. */
 static inline bool box_has(box b, int64_t x, int64_t y) {
   return (x >= b.x0) & (x < b.x1) & (y >= b.y0) & (y < b.y1);

@@ -24,7 +24,8 @@ static void run_triad(void *context) {
 static void fill(const triad_arrays *arrays) {
   int64_t count = arrays->count;
   double *b = arrays->b, *c = arrays->c;
-#pragma omp target teams distribute parallel for device(arrays->device->id) is_device_ptr(b, c)
+#pragma omp target teams distribute parallel for device(arrays->device->id) is_device_ptr(b, c)    \
+    thread_limit(ferry_device_teams(arrays->device, 1, 256).size)
   for (int64_t i = 0; i < count; i++) {
     b[i] = (double)i;
     c[i] = (double)(i % 1021);

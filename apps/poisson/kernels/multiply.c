@@ -8,7 +8,7 @@ void TYPED(multiply)(const ferry_device *device, const small_product *product) {
   int rows = product->rows, columns = product->columns, inner = product->inner;
 
 #pragma omp target teams distribute parallel for device(device->id)                                \
-    is_device_ptr(a, b, factors, out)
+    is_device_ptr(a, b, factors, out) thread_limit(threads_for(device, (int64_t)rows *columns))
   for (int at = 0; at < rows * columns; at++) {
     int row = at / columns, column = at % columns;
     double sum = 0;

@@ -23,7 +23,7 @@ void TYPED(pack)(const packing *plan, void *field, bool unpack) {
   int64_t count = plan->values;
 
 #pragma omp target teams distribute parallel for device(plan->device->id)                          \
-    is_device_ptr(parts, values, buffer)
+    is_device_ptr(parts, values, buffer) thread_limit(threads_for(plan->device, count))
   for (int64_t k = 0; k < count; k++) {
     int64_t at = place_in_field(parts, part_count, k);
     if (unpack)

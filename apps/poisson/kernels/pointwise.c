@@ -5,7 +5,7 @@ void TYPED(clear)(const ferry_device *device, void *field, int64_t pitch, box re
   real *corner = (real *)field + region.y0 * pitch + region.x0;
   int64_t width = region.x1 - region.x0, height = region.y1 - region.y0;
 #pragma omp target teams distribute parallel for collapse(2) device(device->id)                    \
-    is_device_ptr(corner)
+    is_device_ptr(corner) thread_limit(threads_for(device, width *height))
   for (int64_t y = 0; y < height; y++)
     for (int64_t x = 0; x < width; x++)
       corner[y * pitch + x] = 0;
@@ -15,7 +15,7 @@ void TYPED(add)(const ferry_device *device, void *field, int64_t pitch, box regi
   real *corner = (real *)field + region.y0 * pitch + region.x0;
   int64_t width = region.x1 - region.x0, height = region.y1 - region.y0;
 #pragma omp target teams distribute parallel for collapse(2) device(device->id)                    \
-    is_device_ptr(corner)
+    is_device_ptr(corner) thread_limit(threads_for(device, width *height))
   for (int64_t y = 0; y < height; y++)
     for (int64_t x = 0; x < width; x++)
       corner[y * pitch + x] = (real)(corner[y * pitch + x] + value);

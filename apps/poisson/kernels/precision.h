@@ -17,6 +17,12 @@ typedef double real;
 enum { VECTOR = VECTOR_BYTES / sizeof(real) };
 typedef real vector __attribute__((vector_size(VECTOR_BYTES), may_alias));
 
+/* For a plain loop's thread_limit. A CPU's threads are not worth waking for a little work, and GCC
+ * would otherwise start one per core in every rank. */
+static inline int threads_for(const ferry_device *device, int64_t points) {
+  return device->kind == FERRY_GPU ? 128 : (int)clamped(points / 32768, 1, device->processors);
+}
+
 /* This order of operations is part of the contract; the build forbids contraction to FMA. */
 static inline real jacobi_point(real west, real east, real south, real north, real g) {
   return (real)0.25 * (((west + east) + (south + north)) + g);

@@ -10,7 +10,8 @@ void TYPED(sweep_plain)(const sweep_task *task, box region) {
   real weight = smoothing_weight(task->stage);
 
 #pragma omp target teams distribute parallel for collapse(2) device(task->device->id)              \
-    is_device_ptr(u, g, out) firstprivate(region, unknowns, k)
+    is_device_ptr(u, g, out) firstprivate(region, unknowns, k)                                     \
+    thread_limit(threads_for(task->device, box_area(region)))
   for (int64_t y = region.y0; y < region.y1; y++)
     for (int64_t x = region.x0; x < region.x1; x++) {
       int64_t at = y * pitch + x;

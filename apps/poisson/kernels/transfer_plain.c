@@ -27,7 +27,8 @@ void TYPED(prolong)(const sweep_task *task, const transfer *coarse, box region) 
   double ratio_x = coarse_per_fine(mx), ratio_y = coarse_per_fine(my);
 
 #pragma omp target teams distribute parallel for collapse(2) device(task->device->id)              \
-    is_device_ptr(u, e) firstprivate(region, mx, my)
+    is_device_ptr(u, e) firstprivate(region, mx, my)                                               \
+    thread_limit(threads_for(task->device, box_area(region)))
   for (int64_t y = region.y0; y < region.y1; y++)
     for (int64_t x = region.x0; x < region.x1; x++) {
       place i = place_of(x, mx.fine_first, ratio_x, mx.coarse_first);
@@ -48,7 +49,8 @@ void TYPED(store_residual)(const sweep_task *task, box region) {
   stencil k = stencil_of(task);
 
 #pragma omp target teams distribute parallel for collapse(2) device(task->device->id)              \
-    is_device_ptr(u, g, out) firstprivate(region, unknowns, k)
+    is_device_ptr(u, g, out) firstprivate(region, unknowns, k)                                     \
+    thread_limit(threads_for(task->device, box_area(region)))
   for (int64_t y = region.y0; y < region.y1; y++)
     for (int64_t x = region.x0; x < region.x1; x++) {
       int64_t at = y * pitch + x;
@@ -78,7 +80,8 @@ void TYPED(restrict_residual)(const sweep_task *task, const transfer *coarse) {
   double stretch_x = 1 / coarse_per_fine(mx), stretch_y = 1 / coarse_per_fine(my);
 
 #pragma omp target teams distribute parallel for collapse(2) device(task->device->id)              \
-    is_device_ptr(r, g) firstprivate(mx, my)
+    is_device_ptr(r, g) firstprivate(mx, my)                                                       \
+    thread_limit(threads_for(task->device, 4 * width * height))
   for (int64_t y = 0; y < height; y++)
     for (int64_t x = 0; x < width; x++) {
       place i = place_of(x, mx.coarse_first, stretch_x, mx.fine_first);
