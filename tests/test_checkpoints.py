@@ -116,7 +116,8 @@ def a_signal_while_mpi_starts_is_not_lost():
 
     def holds_usr1():
         status = Path(f"/proc/{process.pid}/status").read_text()
-        return int(re.search(r"SigBlk:\s*(\w+)", status)[1], 16) >> signal.SIGUSR1 - 1 & 1
+        blocked = int(re.search(r"SigBlk:\s*(\w+)", status)[1], 16)
+        return blocked == 1 << signal.SIGUSR1 - 1 | 1 << signal.SIGTERM - 1
 
     process = start(*FILES, *JACOBI, *SAVING, "--iterations", "1e12", "--checkpoint-every", 10 ** 4)
     wait_for(lambda: holds_usr1() or os.path.exists("c.ckpt"), process)

@@ -58,17 +58,26 @@ static bool check_manners(const planned_array *a, const char *original, const ch
              a->given->name);
 }
 
+static bool check_all_manners(const pipeline_plan *plan, const ferry_slice *found,
+                              const ferry_slice *expected, ferry_error *error) {
+  for (int k = 0; k < plan->array_count && !error->status; k++)
+    if (!plan->arrays[k].is_table)
+      check_manners(&plan->arrays[k], found->arrays[k], expected->arrays[k], found->size, error);
+  return !error->status;
+}
+
 bool ferry_check_slice(const pipeline_plan *plan, const pipeline_lane *lane,
                        const ferry_slice *found, ferry_error *error) {
   ferry_slice expected = *found;
   for (int k = 0; k < plan->array_count; k++)
     if (!plan->arrays[k].is_table)
       expected.arrays[k] = lane->expected + plan->arrays[k].device_offset;
+  /* If the first run was the host's too, it would have changed an input just as the second will. */
+  if (plan->on_host && !check_all_manners(plan, found, &expected, error))
+    return false;
   run_on_cpu(plan, &expected);
-  for (int k = 0; k < plan->array_count && !error->status; k++)
-    if (!plan->arrays[k].is_table)
-      check_manners(&plan->arrays[k], found->arrays[k], expected.arrays[k], found->size, error);
-  return !error->status && ferry_pipeline_compare(plan, lane->device, found, &expected, error);
+  return check_all_manners(plan, found, &expected, error) &&
+         ferry_pipeline_compare(plan, lane->device, found, &expected, error);
 }
 
 uint64_t ferry_check_tables(const pipeline_plan *plan) {
