@@ -73,7 +73,7 @@ def files_of_any_shape(template, shape, ranks):
 
 @cases(TEMPLATES)
 def the_speed_up_is_reported_with_a_verdict(template):
-    document = report(built(template), "--n", 50000)
+    document = report(built(template), "--n", 50000, env={"OMP_NUM_THREADS": "3"})
     row = document["results"][0]
     assert np.isclose(row["speedup"], row["cpu_seconds"] / row["seconds"])
     assert row["speedup_without_transfers"] > 0 and "GPU" in document["remarks"][-1]

@@ -113,6 +113,9 @@ bool trial_run(trial *t, ferry_timing *timing, ferry_error *error) {
     fill(t, own);
     ferry_barrier(t->job);
     double start = ferry_now();
+#ifndef __clang__ /* GCC 12 frees a team too early after `nowait` outside any parallel region */
+#pragma omp parallel num_threads(1)
+#endif
     perform(t, error);
     seconds[run] = ferry_max(t->job, ferry_now() - start);
     verify(t, t->values, own.begin, error);

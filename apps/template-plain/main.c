@@ -152,7 +152,11 @@ int main(int argc, char **argv) {
                            "  ./loop --n 1e8\n  mpiexec -n 2 ./loop --input x.npy --output y.npy\n",
                            options};
   ferry_error error = {0};
-  if (ferry_job_start(&s.job, &program, argc, argv, &error))
+  if (ferry_job_start(&s.job, &program, argc, argv, &error)) {
+#ifndef __clang__ /* GCC 12 frees a team too early after `nowait` outside any parallel region */
+#pragma omp parallel num_threads(1)
+#endif
     run(&s, &error);
+  }
   return ferry_job_finish(s.job, &error);
 }
