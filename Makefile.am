@@ -7,7 +7,7 @@ WARNINGS = -Wall -Wextra -Wstrict-prototypes -Wmissing-prototypes -Wshadow \
 # No contraction to FMA: every back end must give the same bits.
 AM_CFLAGS = -std=c17 $(WARNINGS) -ffp-contract=off -fopenmp $(OFFLOAD_CFLAGS)
 AM_LDFLAGS = $(OPENMP_LDFLAGS)
-LDADD = libmeasure.a libferry.a $(JANSSON_LIBS) $(HWLOC_LIBS) $(HDF5_LIBS) $(MPI_LIBS) -ldl -lm
+LDADD = libferry.a $(JANSSON_LIBS) $(HWLOC_LIBS) $(HDF5_LIBS) $(MPI_LIBS) -ldl -lm
 
 bin_PROGRAMS =
 noinst_PROGRAMS =
@@ -21,6 +21,13 @@ pkgconfig_DATA = ferry.pc
 include src/local.mk
 include apps/poisson/local.mk
 include apps/ladder/local.mk
+include apps/info/local.mk
+include apps/launch/local.mk
+include apps/vecadd/local.mk
+include apps/matmul/local.mk
+include apps/stream/local.mk
+include apps/bandwidth/local.mk
+include apps/check/local.mk
 include apps/template/local.mk
 include apps/template-plain/local.mk
 include apps/templates.mk

@@ -52,7 +52,7 @@ ferry_try_nvptx () {
 # FERRY_NVCC: the CUDA peers of scripts/bench are built where a whole toolkit is at hand.
 AC_DEFUN([FERRY_NVCC], [
 AC_ARG_VAR([NVCC], [CUDA compiler, for the peers of scripts/bench only])
-ferry_summary_nvcc="not built: they are for NVIDIA GPUs" ferry_peers=no
+ferry_summary_nvcc="not built: they are for NVIDIA GPUs" ferry_peers=no ferry_cublas_peer=no
 if test "$FERRY_BACKEND" = nvptx; then
   AC_PATH_PROG([NVCC], [nvcc], [], [$PATH$PATH_SEPARATOR$ferry_cuda/bin])
   AC_MSG_CHECKING([whether nvcc links a CUDA program])
@@ -64,6 +64,9 @@ if test "$FERRY_BACKEND" = nvptx; then
       NVCC_ARCH_FLAGS="$NVCC_ARCH_FLAGS $ferry_flag" ferry_peers=yes
     fi
   done
+  echo '#include <cublas_v2.h>' >>conftest.cu
+  test $ferry_peers = yes && $NVCC conftest.cu -o conftest -lcublas >&AS_MESSAGE_LOG_FD 2>&1 &&
+    ferry_cublas_peer=yes
   rm -f conftest conftest.cu
   AC_MSG_RESULT([$ferry_peers])
   ferry_summary_nvcc="not built: no working nvcc, so scripts/bench has nothing to compare with"
@@ -71,4 +74,5 @@ if test "$FERRY_BACKEND" = nvptx; then
 fi
 AC_SUBST([NVCC_ARCH_FLAGS])
 AM_CONDITIONAL([PEERS], [test $ferry_peers = yes])
+AM_CONDITIONAL([CUBLAS_PEER], [test $ferry_cublas_peer = yes])
 ])

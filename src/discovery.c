@@ -65,7 +65,7 @@ static bool check_list(const ferry_job *job, const int64_t *ids, int count, int 
   return true;
 }
 
-int ferry_discover_devices(const ferry_job *job, ferry_device *devices, ferry_error *error) {
+int ferry_discover_devices(ferry_job *job, ferry_device *devices, ferry_error *error) {
   bool automatic = strcmp(job->device_option, "auto") == 0;
   if (strcmp(job->device_option, "host") == 0 || (automatic && !FERRY_OFFLOAD)) {
     devices[0] = describe(job, FERRY_HOST, omp_get_initial_device());
@@ -81,7 +81,11 @@ int ferry_discover_devices(const ferry_job *job, ferry_device *devices, ferry_er
     ferry_error_set(error, FERRY_BAD_INPUT,
                     "--device '%s' is not auto, host or a list such as 0,2.", job->device_option);
   if (visible == 0)
-    refuse_no_devices(job, error);
+    refuse_no_devices(job, job->survives_absence ? &job->absence : error);
+  if (job->absence.status && !error->status) {
+    devices[0] = describe(job, FERRY_HOST, omp_get_initial_device());
+    return 1;
+  }
   if (error->status || !check_list(job, ids, count, visible, error))
     return 0;
 

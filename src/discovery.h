@@ -5,7 +5,7 @@
 #include "job_state.h"
 
 /* Fills in those that --device selects, without opening them. Returns the count, or 0. */
-int ferry_discover_devices(const ferry_job *job, ferry_device *devices, ferry_error *error);
+int ferry_discover_devices(ferry_job *job, ferry_device *devices, ferry_error *error);
 
 /* Prepares a device, and proves that a target region really runs on it. */
 bool ferry_open_device(const ferry_job *job, const ferry_device *device, ferry_error *error);

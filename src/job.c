@@ -34,12 +34,13 @@ static void join_node(ferry_job *job) {
   gethostname(job->host, sizeof job->host - 1);
 }
 
-bool ferry_job_start(ferry_job **result, const ferry_program *program, int argc, char **argv,
-                     ferry_error *error) {
+static bool start(ferry_job **result, const ferry_program *program, bool survives_absence, int argc,
+                  char **argv, ferry_error *error) {
   ferry_job *job = *result = ferry_allocate(1, sizeof *job, error);
   if (!job)
     return false;
   job->program = *program;
+  job->survives_absence = survives_absence;
   job->comm = job->node = MPI_COMM_NULL;
   job->speaks = true;
   signal(SIGXFSZ, SIG_IGN); /* a file-size limit then fails the write, with a message */
@@ -80,6 +81,26 @@ bool ferry_job_start(ferry_job **result, const ferry_program *program, int argc,
 
   join_node(job);
   return ferry_job_share_cores(job, error) && ferry_job_place(job, error);
+}
+
+bool ferry_job_start(ferry_job **job, const ferry_program *program, int argc, char **argv,
+                     ferry_error *error) {
+  return start(job, program, false, argc, argv, error);
+}
+
+bool ferry_job_start_anyway(ferry_job **job, const ferry_program *program, int argc, char **argv,
+                            ferry_error *error) {
+  return start(job, program, true, argc, argv, error);
+}
+
+void ferry_job_isolate(const ferry_job *job, const ferry_device *device, ferry_job *alone) {
+  *alone = *job;
+  alone->comm = alone->node = alone->own_comm = MPI_COMM_SELF;
+  alone->rank = alone->node_rank = 0;
+  alone->ranks = alone->node_ranks = alone->device_count = 1;
+  alone->devices[0] = *device;
+  alone->devices[0].sharers = 1;
+  alone->devices[0].sharer_index = 0;
 }
 
 bool ferry_job_agree(const ferry_job *job, ferry_error *error) {

@@ -23,7 +23,7 @@ typedef struct {
   } seen[FERRY_MOST_DEVICES];
 } view;
 
-static void look(const ferry_job *job, ferry_device *devices, view *mine, ferry_error *error) {
+static void look(ferry_job *job, ferry_device *devices, view *mine, ferry_error *error) {
   mine->rank = job->rank;
   mine->count = ferry_discover_devices(job, devices, error);
   ferry_topology *topology = mine->count && devices[0].pci[0] ? ferry_topology_load() : NULL;
@@ -153,6 +153,8 @@ bool ferry_job_place(ferry_job *job, ferry_error *error) {
     ferry_open_device(job, &job->devices[k], error);
   if (ferry_job_agree(job, error) && uses) {
     omp_set_default_device(job->devices[0].id);
+    for (int column = 0; column < columns; column++)
+      job->idle_devices += users_of(uses, columns, column, job->node_ranks) == 0;
     warn_of_waste(job, uses, columns);
   }
   free(uses);

@@ -7,7 +7,7 @@
 
 enum { FERRY_MOST_DEVICES = 64 }; /* visible to one rank */
 
-enum { FERRY_BORDER_TAG, FERRY_ALARM_TAG };
+enum { FERRY_BORDER_TAG, FERRY_ALARM_TAG, FERRY_LINK_TAG };
 
 typedef enum { FERRY_PLACE_NEAREST, FERRY_PLACE_ROUND_ROBIN } ferry_placement_rule;
 
@@ -16,6 +16,9 @@ struct ferry_job {
   bool json, csv;
   const char *device_option;
   int placement;
+
+  bool survives_absence; /* of devices: the rank then gets the host, and `absence` says why */
+  ferry_error absence;
 
   bool started_mpi;
   bool speaks;         /* this process prints for the job */
@@ -30,9 +33,18 @@ struct ferry_job {
 
   ferry_device devices[FERRY_MOST_DEVICES];
   int device_count;
+  int idle_devices;          /* on this node */
   ferry_device *all_devices; /* every rank's, in rank order; on rank 0 only */
   int all_device_count;
 };
+
+/* As ferry_job_start, for programs that diagnose a job. See `survives_absence`. */
+bool ferry_job_start_anyway(ferry_job **job, const ferry_program *program, int argc, char **argv,
+                            ferry_error *error);
+
+/* A job of this rank and one of its devices, whose collective calls involve no other rank.
+ * It borrows from `job`, and is not to be finished. */
+void ferry_job_isolate(const ferry_job *job, const ferry_device *device, ferry_job *alone);
 
 /* Collective steps of ferry_job_start. */
 bool ferry_job_share_cores(ferry_job *job, ferry_error *error);

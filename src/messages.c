@@ -44,17 +44,26 @@ double ferry_max(const ferry_job *job, double value) {
   return value;
 }
 
-void *ferry_gather_on_node(const ferry_job *job, const void *record, int bytes,
-                           ferry_error *error) {
-  void *all = ferry_allocate(job->node_ranks, (size_t)bytes, error);
+static void *gather_within(const ferry_job *job, MPI_Comm comm, int ranks, const void *record,
+                           int bytes, ferry_error *error) {
+  void *all = ferry_allocate(ranks, (size_t)bytes, error);
   if (!ferry_job_agree(job, error)) {
     free(all);
     return NULL;
   }
   MPI_Request request;
-  MPI_Iallgather(record, bytes, MPI_BYTE, all, bytes, MPI_BYTE, job->node, &request);
+  MPI_Iallgather(record, bytes, MPI_BYTE, all, bytes, MPI_BYTE, comm, &request);
   ferry_wait_all(job, 1, &request);
   return all;
+}
+
+void *ferry_gather_on_all(const ferry_job *job, const void *record, int bytes, ferry_error *error) {
+  return gather_within(job, job->comm, job->ranks, record, bytes, error);
+}
+
+void *ferry_gather_on_node(const ferry_job *job, const void *record, int bytes,
+                           ferry_error *error) {
+  return gather_within(job, job->node, job->node_ranks, record, bytes, error);
 }
 
 bool ferry_gather(const ferry_job *job, const void *records, int count, int record_bytes,

@@ -16,7 +16,9 @@ void ferry_combine(const ferry_job *job, void *values, int count, MPI_Datatype t
 double ferry_sum(const ferry_job *job, double value);
 double ferry_max(const ferry_job *job, double value);
 
-/* Collective over the job. Returns the node's records in rank order, for free(), or NULL. */
+/* Collective over the job. They return the job's or the node's records in rank order, for free(),
+ * or NULL. */
+void *ferry_gather_on_all(const ferry_job *job, const void *record, int bytes, ferry_error *error);
 void *ferry_gather_on_node(const ferry_job *job, const void *record, int bytes, ferry_error *error);
 
 /* Collective. Joins every rank's records, in rank order, on rank 0; the others get NULL. */

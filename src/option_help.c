@@ -53,6 +53,7 @@ void ferry_options_print_help(FILE *out, const char *program, const char *summar
         "  1  a result failed verification\n"
         "  2  bad option or input file\n"
         "  3  the machine or job cannot do it\n"
+        "  4  slower than it should be\n"
         "  5  stopped before the end\n",
         out);
   if (examples)

@@ -126,6 +126,24 @@ static bool parse_named(const ferry_option *const *tables, int argc, char **argv
   return store(option, argv[++*at], error);
 }
 
+bool ferry_parse_words(const char *option, const char *text, const char *choices, bool *chosen,
+                       ferry_error *error) {
+  bool all = strcmp(text, "all") == 0;
+  int count = 0;
+  for (const char *at = choices; at; at = strchr(at + 1, '|'))
+    chosen[count++] = all;
+  for (const char *word = all ? NULL : text; word;) {
+    size_t length = strcspn(word, ",");
+    int index = ferry_choice_index(choices, word, length);
+    if (index < 0)
+      return ferry_fail(error, FERRY_BAD_INPUT, "%s '%s' is not all, or a list from %s.", option,
+                        text, choices);
+    chosen[index] = true;
+    word = word[length] ? word + length + 1 : NULL;
+  }
+  return true;
+}
+
 bool ferry_options_parse(const ferry_option *const *tables, int argc, char **argv,
                          ferry_error *error) {
   for (const ferry_option *const *table = tables; *table; table++)

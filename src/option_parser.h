@@ -16,4 +16,8 @@ void ferry_options_print_help(FILE *out, const char *program, const char *summar
 /* The index of the first `length` characters of `word` within "a|b|c", or -1. */
 int ferry_choice_index(const char *choices, const char *word, size_t length);
 
+/* Reads "all", or words from `choices` ("a|b|c") between commas, into a flag for each choice. */
+bool ferry_parse_words(const char *option, const char *text, const char *choices, bool *chosen,
+                       ferry_error *error);
+
 #endif

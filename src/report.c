@@ -1,7 +1,8 @@
-#include "ferry/report.h"
+#include "report_extras.h"
 
 #include "config.h"
 #include "job_state.h"
+#include "messages.h"
 #include "report_formats.h"
 
 #include <math.h>
@@ -12,6 +13,7 @@
 struct ferry_report {
   const ferry_job *job;
   json_t *document, *row;
+  size_t collected; /* rows that ferry_report_collect has dealt with */
   bool incomplete;
 };
 
@@ -118,6 +120,39 @@ void ferry_report_remark(ferry_report *report, const char *format, ...) {
     free(text);
 }
 
+static void replace_new_rows(ferry_report *report, const char *texts, int length) {
+  json_t *rows = json_object_get(report->document, "results");
+  while (json_array_size(rows) > report->collected)
+    json_array_remove(rows, json_array_size(rows) - 1);
+  for (const char *text = texts; length && text < texts + length; text += strlen(text) + 1) {
+    json_t *part = json_loads(text, 0, NULL);
+    report->incomplete |= json_array_extend(rows, part) != 0;
+    json_decref(part);
+  }
+  report->collected = json_array_size(rows);
+  report->row = NULL;
+}
+
+void ferry_report_collect(const ferry_job *job, ferry_report *report) {
+  json_t *rows = report ? json_object_get(report->document, "results") : NULL, *mine = json_array();
+  bool whole = rows && !report->incomplete;
+  for (size_t k = whole ? report->collected : 0; whole && k < json_array_size(rows); k++)
+    whole = json_array_append(mine, json_array_get(rows, k)) == 0;
+  char *text = whole ? json_dumps(mine, JSON_COMPACT) : NULL;
+  json_decref(mine);
+
+  ferry_error problem = {.status = text ? FERRY_OK : FERRY_CANNOT_RUN};
+  void *texts;
+  int length;
+  whole = ferry_gather(job, text, text ? (int)strlen(text) + 1 : 0, 1, &texts, &length, &problem);
+  if (report) {
+    report->incomplete |= !whole;
+    replace_new_rows(report, texts, length);
+  }
+  free(texts);
+  free(text);
+}
+
 static bool print(const ferry_report *report) {
   if (report->job->csv)
     return ferry_print_csv(stdout, report->document);
@@ -130,10 +165,14 @@ static bool print(const ferry_report *report) {
   return true;
 }
 
-bool ferry_report_finish(ferry_report *report, ferry_error *error) {
-  bool whole = report && !report->incomplete && (!report->job->speaks || print(report));
+void ferry_report_discard(ferry_report *report) {
   if (report)
     json_decref(report->document);
   free(report);
+}
+
+bool ferry_report_finish(ferry_report *report, ferry_error *error) {
+  bool whole = report && !report->incomplete && (!report->job->speaks || print(report));
+  ferry_report_discard(report);
   return whole || ferry_fail(error, FERRY_CANNOT_RUN, "there was no memory for the report.");
 }

@@ -3,7 +3,7 @@
 #include "config.h"
 
 #include <omp.h>
-#include <stddef.h>
+#include <string.h>
 
 cpu_set_t ferry_own_cores(void) {
   cpu_set_t cores;
@@ -69,6 +69,49 @@ ferry_locality ferry_topology_locate(ferry_topology *topology, const cpu_set_t *
   return locality;
 }
 
+int ferry_topology_numa_nodes(ferry_topology *topology, const cpu_set_t *cores, int *nodes,
+                              int room) {
+  hwloc_topology_t machine = (hwloc_topology_t)topology;
+  int count = 0;
+  for (hwloc_obj_t node = NULL;
+       machine && count < room &&
+       (node = hwloc_get_next_obj_by_type(machine, HWLOC_OBJ_NUMANODE, node));) {
+    bool wanted = !cores && !hwloc_bitmap_iszero(node->cpuset) &&
+                  hwloc_bitmap_isset(hwloc_topology_get_allowed_nodeset(machine), node->os_index);
+    for (int core = 0; cores && core < CPU_SETSIZE; core++)
+      wanted |= CPU_ISSET(core, cores) && hwloc_bitmap_isset(node->cpuset, (unsigned)core);
+    if (wanted && !(node->subtype && strcmp(node->subtype, "GPUMemory") == 0))
+      nodes[count++] = (int)node->os_index;
+  }
+  return count;
+}
+
+bool ferry_topology_place(ferry_topology *topology, void *pages, size_t bytes, int node) {
+  hwloc_topology_t machine = (hwloc_topology_t)topology;
+  hwloc_obj_t place = machine ? hwloc_get_numanode_obj_by_os_index(machine, (unsigned)node) : NULL;
+  return place && hwloc_set_area_membind(machine, pages, bytes, place->nodeset, HWLOC_MEMBIND_BIND,
+                                         HWLOC_MEMBIND_BYNODESET | HWLOC_MEMBIND_STRICT |
+                                             HWLOC_MEMBIND_MIGRATE) == 0;
+}
+
+bool ferry_is_confined_to_a_core(const cpu_set_t *cores) {
+  enum { MOST_THREADS_OF_A_CORE = 8 };
+  int count = CPU_COUNT(cores);
+  hwloc_topology_t machine =
+      count > 1 && count <= MOST_THREADS_OF_A_CORE ? (hwloc_topology_t)ferry_topology_load() : NULL;
+  bool confined = count == 1;
+  for (hwloc_obj_t core = NULL;
+       machine && (core = hwloc_get_next_obj_by_type(machine, HWLOC_OBJ_CORE, core));) {
+    int within = 0;
+    for (int k = 0; k < CPU_SETSIZE; k++)
+      within += CPU_ISSET(k, cores) && hwloc_bitmap_isset(core->cpuset, (unsigned)k);
+    confined |= within == count &&
+                !hwloc_bitmap_isincluded(hwloc_topology_get_allowed_cpuset(machine), core->cpuset);
+  }
+  ferry_topology_free((ferry_topology *)machine);
+  return confined;
+}
+
 #else
 
 ferry_topology *ferry_topology_load(void) {
@@ -83,6 +126,21 @@ ferry_locality ferry_topology_locate(ferry_topology *topology, const cpu_set_t *
                                      const char *pci) {
   (void)topology, (void)cores, (void)pci;
   return (ferry_locality){FERRY_DISTANCE_UNKNOWN, -1};
+}
+
+int ferry_topology_numa_nodes(ferry_topology *topology, const cpu_set_t *cores, int *nodes,
+                              int room) {
+  (void)topology, (void)cores, (void)nodes, (void)room;
+  return 0;
+}
+
+bool ferry_topology_place(ferry_topology *topology, void *pages, size_t bytes, int node) {
+  (void)topology, (void)pages, (void)bytes, (void)node;
+  return false;
+}
+
+bool ferry_is_confined_to_a_core(const cpu_set_t *cores) {
+  return CPU_COUNT(cores) == 1;
 }
 
 #endif

@@ -3,6 +3,8 @@
 #define FERRY_TOPOLOGY_H
 
 #include <sched.h>
+#include <stdbool.h>
+#include <stddef.h>
 
 typedef enum {
   FERRY_DISTANCE_LOCAL,   /* all the cores are on the GPU's side of the machine */
@@ -26,7 +28,19 @@ void ferry_topology_free(ferry_topology *topology);
 ferry_locality ferry_topology_locate(ferry_topology *topology, const cpu_set_t *cores,
                                      const char *pci);
 
+/* The NUMA nodes that have some of `cores`; with NULL, all that have cores and may be used.
+ * Returns how many were stored. */
+int ferry_topology_numa_nodes(ferry_topology *topology, const cpu_set_t *cores, int *nodes,
+                              int room);
+
+/* Binds whole pages to a NUMA node. */
+bool ferry_topology_place(ferry_topology *topology, void *pages, size_t bytes, int node);
+
 /* The cores on which this process's threads may run. */
 cpu_set_t ferry_own_cores(void);
+
+/* Whether `cores` is one processor, or the hardware threads of one core where others may be used.
+ */
+bool ferry_is_confined_to_a_core(const cpu_set_t *cores);
 
 #endif

@@ -79,6 +79,13 @@ def on_gpu():
     return backend() in ("nvptx", "amdgcn")
 
 
+def fault(kind, **limits):
+    """The environment in which devices or links misbehave: see helpers/faults.c."""
+    need(BUILT_FOR == "emulated", "emulated devices")
+    return {"LD_PRELOAD": str(BUILD / "tests/faults.so"), "FAULT": kind,
+            **{f"FAULT_{name.strip('_').upper()}": str(value) for name, value in limits.items()}}
+
+
 def start(program, *arguments, ranks=1, env=None, as_typed=False, **options):
     need(ranks == 1 or MPIEXEC, "an MPI launcher")
     command = [*(MPIEXEC + ["-n", ranks] if ranks > 1 else []), path_of(program)]

@@ -4,25 +4,41 @@ TEST_EXTENSIONS = .py
 PY_LOG_DRIVER = $(LOG_DRIVER)
 PY_LOG_COMPILER = $(LOG_COMPILER)
 
-unit_tests = tests/bin/chunks tests/bin/npy-fuzz tests/bin/numbers tests/bin/placement
+unit_tests = tests/bin/chunks tests/bin/npy-fuzz tests/bin/numbers tests/bin/placement \
+  tests/bin/setup-rules
 # The longest come first, for `make -j check`.
 program_tests = \
   tests/test_multigrid.py tests/test_templates.py tests/test_jacobi_bits.py \
   tests/test_checkpoints.py tests/test_ladder.py tests/test_job.py tests/test_poisson_files.py \
   tests/test_array_files.py tests/test_hdf5.py tests/test_pipeline.py \
+  tests/test_matmul.py tests/test_measuring.py tests/test_plots.py \
+  tests/test_check.py tests/test_jobs.py tests/test_slurm.py tests/test_manual.py \
   tests/test_jacobi_convergence.py tests/test_configure.py tests/test_bench.py
 TESTS = $(program_tests) $(unit_tests)
 check_DATA = tests/environment
 check_PROGRAMS = $(unit_tests) tests/bin/array-copy tests/bin/pipeline-probe \
-  tests/bin/poisson-model
-EXTRA_DIST += $(program_tests) tests/run tests/harness.py tests/poisson.py tests/data \
-  tests/baselines/cuda_check.h tests/baselines/jacobi.cu tests/baselines/streams.cu
+  tests/bin/poisson-model tests/bin/rejudge
+peer_sources = tests/baselines/copies.cu tests/baselines/cublas.cu tests/baselines/cuda_check.h \
+  tests/baselines/jacobi.cu tests/baselines/streams.cu tests/baselines/triad.cu
+EXTRA_DIST += $(program_tests) $(peer_sources) tests/run tests/harness.py tests/poisson.py \
+  tests/data tests/helpers/faults.c
+
+# Preloaded by tests, to make devices and links misbehave.
+check_DATA += tests/faults.so
+CLEANFILES += tests/faults.so
+tests/faults.so: tests/helpers/faults.c
+	$(AM_V_CCLD)$(CC) -std=c17 -D_GNU_SOURCE $(WARNINGS) $(MPI_CFLAGS) $(CFLAGS) -shared -fPIC \
+	  -o $@ $(srcdir)/tests/helpers/faults.c -ldl
 
 tests_bin_chunks_SOURCES = tests/unit/chunks.c tests/unit/tap.h src/chunks.c src/timer.c
 tests_bin_chunks_LDADD =
 tests_bin_npy_fuzz_SOURCES = tests/unit/npy_fuzz.c
 tests_bin_numbers_SOURCES = tests/unit/numbers.c
 tests_bin_placement_SOURCES = tests/unit/placement.c
+tests_bin_setup_rules_SOURCES = tests/unit/setup_rules.c
+tests_bin_setup_rules_LDADD = libjudge.a $(LDADD)
+tests_bin_rejudge_SOURCES = tests/helpers/rejudge.c
+tests_bin_rejudge_LDADD = libjudge.a $(LDADD)
 tests_bin_array_copy_SOURCES = tests/helpers/array_copy.c
 tests_bin_pipeline_probe_SOURCES = tests/helpers/pipeline_probe.c
 
@@ -41,12 +57,14 @@ tests_bin_poisson_model_LDADD = libpoisson.a $(warp_models) $(ferry_poisson_LDAD
 tests_bin_poisson_model_LDFLAGS = $(AM_LDFLAGS) -rdynamic
 
 if PEERS
-peers = baseline-jacobi baseline-streams
+peers = baseline-copies baseline-jacobi baseline-streams baseline-triad
+if CUBLAS_PEER
+peers += baseline-cublas
+endif
 all-local: $(peers)
 CLEANFILES += $(peers)
-compile_peer = $(AM_V_GEN)$(NVCC) -O3 $(NVCC_ARCH_FLAGS) -o $@
-baseline-jacobi: tests/baselines/jacobi.cu tests/baselines/cuda_check.h
-	$(compile_peer) $(srcdir)/tests/baselines/jacobi.cu
-baseline-streams: tests/baselines/streams.cu tests/baselines/cuda_check.h
-	$(compile_peer) $(srcdir)/tests/baselines/streams.cu
+$(peers): $(peer_sources)
+	$(AM_V_GEN)name=$@ && name=$${name#baseline-} && \
+	  $(NVCC) -O3 $(NVCC_ARCH_FLAGS) -o $@ $(srcdir)/tests/baselines/$$name.cu \
+	  `test $$name != cublas || echo -lcublas`
 endif

@@ -37,7 +37,7 @@ void grid_lay_out(grid *g, int rank, int halo, int value_size) {
 
   /* Rows start on a cache line, unless they are so short that padding would be most of them. */
   int64_t row = g->width + 2 * (int64_t)halo, line = 128 / value_size;
-  int64_t unit = row >= 16 * line ? line : VECTOR_BYTES / value_size;
+  int64_t unit = row >= 16 * line ? line : ROW_ALIGNMENT / value_size;
   g->halo = halo;
   g->pitch = groups_of(row, unit) * unit;
   g->origin = groups_of(halo * g->pitch + FIELD_SLACK, line) * line;

@@ -1,6 +1,7 @@
 bin_PROGRAMS += ferry-poisson
 ferry_poisson_SOURCES = apps/poisson/main.c apps/poisson/warp_probe.c apps/poisson/warp_probe.h
-ferry_poisson_LDADD = libpoisson.a $(poisson_kernels) $(LDADD) $(LIBPNG_LIBS)
+ferry_poisson_LDADD = libpoisson.a $(poisson_kernels) libmeasure.a $(stream_kernels) $(LDADD) \
+  $(LIBPNG_LIBS)
 
 poisson_kernels = libpoisson_f64.a libpoisson_f32.a
 noinst_LIBRARIES += libpoisson.a $(poisson_kernels)

@@ -81,6 +81,7 @@ class Bench:
         if not program.exists():
             if not shutil.which("nvcc"):
                 raise Failure(f"there is no {self.bindir / program.name}, nor nvcc to build it.", 3)
-            output_of("nvcc", "-O3", "-arch=native", "-o", program, BASELINES / f"{name}.cu")
+            output_of("nvcc", "-O3", "-arch=native", "-o", program, BASELINES / f"{name}.cu",
+                      *(["-lcublas"] if name == "cublas" else []))
         figures: dict[str, float] = json.loads(output_of(program, *arguments))
         return figures

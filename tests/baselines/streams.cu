@@ -7,10 +7,6 @@
  */
 #include "cuda_check.h"
 
-#include <algorithm>
-#include <chrono>
-#include <cstdint>
-
 enum { STREAMS = 4, REPEATS = 3 };
 
 __global__ void increment(int64_t *values, size_t count) {

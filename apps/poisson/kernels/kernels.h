@@ -8,9 +8,9 @@
 #include "ferry/device.h"
 
 enum {
-  MOST_FUSED = 10,   /* sweeps per pass; more would spill the warp kernel's registers */
-  VECTOR_BYTES = 16, /* rows are aligned to this */
-  FIELD_SLACK = 256  /* values before and after a field that a kernel may load, and ignore */
+  MOST_FUSED = 10,    /* sweeps per pass; more would spill the warp kernel's registers */
+  ROW_ALIGNMENT = 16, /* bytes: one vector */
+  FIELD_SLACK = 256   /* values before and after a field that a kernel may load, and ignore */
 };
 
 /* Multigrid's pass is SMOOTHING sweeps, then the residual, whose restriction looks two further. */

@@ -1,21 +1,9 @@
-/* What the kernels of one precision share. The build sets PRECISION to 64 or 32. */
+/* What the kernels of one precision share. */
 #ifndef POISSON_KERNELS_PRECISION_H
 #define POISSON_KERNELS_PRECISION_H
 
 #include "kernels.h"
-
-/* A function that holds a target region needs a TYPED name even if it is static: the compiler
- * names kernels after their file, function and line. */
-#if PRECISION == 32
-typedef float real;
-#define TYPED(name) name##_f32
-#else
-typedef double real;
-#define TYPED(name) name##_f64
-#endif
-
-enum { VECTOR = VECTOR_BYTES / sizeof(real) };
-typedef real vector __attribute__((vector_size(VECTOR_BYTES), may_alias));
+#include "real.h"
 
 /* For a plain loop's thread_limit. A CPU's threads are not worth waking for a little work, and GCC
  * would otherwise start one per core in every rank. */

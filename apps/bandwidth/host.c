@@ -1,0 +1,148 @@
+/* Between the host and a device: each way and both at once, from pinned and pageable memory, over
+ * all sizes from the device's own NUMA node, and at the largest from every other. */
+#include "bandwidth.h"
+
+#include "allocate.h"
+#include "ferry/buffer.h"
+#include "measure/copies.h"
+#include "numbers.h"
+#include "topology.h"
+#include "vendor/gpu.h"
+
+#include <stdlib.h>
+
+enum { IN, OUT, BOTH, DIRECTIONS, MOST_NUMA_NODES = 64, PAGE_MULTIPLE = 1 << 16 };
+
+typedef struct {
+  survey *s;
+  const settings *given;
+  ferry_topology *topology;
+  int64_t stride; /* a buffer has two parts, for the two directions */
+  char *on_device;
+} host_link;
+
+typedef struct {
+  int kind, numa_node; /* -1: wherever the system puts it */
+  char *start;
+  bool pinned_in_place;
+  double speeds[MOST_SIZES][DIRECTIONS];
+} host_memory;
+
+/* Pages must be bound to a node before they are pinned. */
+static bool allocate(const host_link *link, host_memory *memory, ferry_error *error) {
+  const ferry_device *device = link->s->device;
+  int64_t bytes = 2 * link->stride;
+  if (memory->numa_node < 0 && memory->kind == PINNED)
+    return (memory->start = ferry_pinned_alloc(device, bytes, error)) != NULL;
+  if (!(memory->start = ferry_allocate_pages(bytes, error)) || memory->numa_node < 0)
+    return memory->start != NULL;
+  memory->pinned_in_place = memory->kind == PINNED && device->kind == FERRY_GPU;
+  bool placed =
+      ferry_topology_place(link->topology, memory->start, (size_t)bytes, memory->numa_node) &&
+      (!memory->pinned_in_place || ferry_gpu_pin(device->id, memory->start, (size_t)bytes));
+  if (placed)
+    return true;
+  free(memory->start);
+  *memory = (host_memory){memory->kind, -1};
+  return false;
+}
+
+static void release(const host_link *link, host_memory *memory) {
+  if (memory->pinned_in_place)
+    ferry_gpu_unpin(link->s->device->id, memory->start);
+  if (memory->numa_node < 0 && memory->kind == PINNED)
+    ferry_pinned_free(link->s->device, memory->start);
+  else
+    free(memory->start);
+}
+
+static double add_row(const host_link *link, const host_memory *memory, int direction,
+                      int64_t bytes, ferry_error *error) {
+  static const char *const names[] = {"h2d", "d2h", "both"};
+  survey *s = link->s;
+  const copy_order orders[] = {{{s->device, link->on_device, bytes}, {NULL, memory->start, bytes}},
+                               {{NULL, memory->start + link->stride, bytes},
+                                {s->device, link->on_device + link->stride, bytes}}};
+  int count = direction == BOTH ? 2 : 1, home = s->device->numa_node;
+  ferry_timing timing;
+  bool verified = measure_copies(s->job, orders + (direction == OUT), count, &timing, error);
+  survey_row(s, names[direction]);
+  ferry_report_text(s->report, "memory", memory->kind == PINNED ? "pinned" : "pageable");
+  if (memory->numa_node < 0)
+    ferry_report_text(s->report, "numa_node", NULL);
+  else
+    ferry_report_count(s->report, "numa_node", memory->numa_node);
+  if (memory->numa_node < 0 || home < 0)
+    ferry_report_text(s->report, "near", NULL);
+  else
+    ferry_report_flag(s->report, "near", memory->numa_node == home);
+  return add_speed(s, bytes, count, timing, verified);
+}
+
+/* Measures the sizes from `first` on. */
+static void sweep(const host_link *link, host_memory *memory, int first, ferry_error *error) {
+  for (int direction = 0; direction < DIRECTIONS; direction++)
+    for (int k = first; k < link->given->size_count && !error->status; k++) {
+      survey_progress(link->s, (memory->kind + (double)direction / DIRECTIONS) / 2, "host link");
+      memory->speeds[k][direction] = add_row(link, memory, direction, link->given->sizes[k], error);
+    }
+  release(link, memory);
+}
+
+static void conclude(const host_link *link, const host_memory memories[MEMORY_KINDS]) {
+  const settings *given = link->given;
+  ferry_report *report = link->s->report;
+  const host_memory *best = &memories[given->memories[PINNED] ? PINNED : PAGEABLE];
+  int last = given->size_count - 1, half = 0;
+  const double *top = best->speeds[last];
+  ferry_report_remark(report, "The link of %s carries %.3g GB/s in, %.3g out, and %.3g both ways.",
+                      label_of(link->s->device).text, 1e-9 * top[IN], 1e-9 * top[OUT],
+                      1e-9 * top[BOTH]);
+  if (given->memories[PINNED] && given->memories[PAGEABLE])
+    ferry_report_remark(report, "Pageable memory reaches %.0f%% of pinned on the way in.",
+                        100 * memories[PAGEABLE].speeds[last][IN] / top[IN]);
+  while (best->speeds[half][IN] < top[IN] / 2)
+    half++;
+  if (half > 0)
+    ferry_report_remark(report, "A copy needs %s to reach half of that speed: gather small ones.",
+                        ferry_bytes_text((double)given->sizes[half]).text);
+}
+
+static void try_other_nodes(const host_link *link, const int *nodes, int count, int home,
+                            ferry_error *error) {
+  int kind = link->given->memories[PINNED] ? PINNED : PAGEABLE;
+  for (int k = 0; k < count && !error->status; k++) {
+    host_memory memory = {kind, nodes[k]};
+    if (nodes[k] != home && allocate(link, &memory, error))
+      sweep(link, &memory, link->given->size_count - 1, error);
+    else if (nodes[k] != home && link->s->leads)
+      ferry_report_remark(link->s->report, "NUMA node %d would not give memory.", nodes[k]);
+  }
+}
+
+void measure_host_link(survey *s, void *context, ferry_error *error) {
+  const settings *given = context;
+  int64_t stride = (largest_size(given) + PAGE_MULTIPLE - 1) / PAGE_MULTIPLE * PAGE_MULTIPLE;
+  if (!ferry_job_check_memory(&s->alone, 2 * (double)stride, 2 * (double)stride, "this size",
+                              error))
+    return;
+  host_link link = {s, given, ferry_topology_load(), stride,
+                    ferry_device_alloc(s->device, 2 * stride, error)};
+  int nodes[MOST_NUMA_NODES];
+  int count = ferry_topology_numa_nodes(link.topology, NULL, nodes, MOST_NUMA_NODES);
+  int home = count > 1 ? s->device->numa_node : -1;
+
+  host_memory memories[MEMORY_KINDS] = {{PINNED, home}, {PAGEABLE, home}};
+  for (int kind = 0; kind < MEMORY_KINDS && !error->status; kind++)
+    if (given->memories[kind] && (allocate(&link, &memories[kind], error) ||
+                                  (!error->status && allocate(&link, &memories[kind], error))))
+      sweep(&link, &memories[kind], 0, error); /* the second try leaves the node to the system */
+  if (s->leads && !error->status)
+    conclude(&link, memories);
+  if (count > 1)
+    try_other_nodes(&link, nodes, count, home, error);
+  else if (s->leads)
+    ferry_report_remark(s->report, "No second NUMA node is in sight, so no memory is far.");
+  ferry_device_free(s->device, link.on_device);
+  ferry_topology_free(link.topology);
+}

@@ -1,0 +1,122 @@
+/* Is this allocation what was asked for, and is any part of it wrong or slow?
+ *
+ *   srun ferry-check --expect-nodes 2 --expect-gpus 4 --baseline healthy.json
+ */
+#include "baseline.h"
+#include "files/draft.h"
+#include "job_state.h"
+#include "judge.h"
+#include "messages.h"
+#include "output.h"
+#include "probe.h"
+#include "watchdog.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static const char summary[] =
+    "Checks a job's allocation in seconds: its set-up, and whether each device and\n"
+    "link is correct and as fast as its like. Start it as the job's real program.";
+
+static const char examples[] =
+    "  ferry-check\n"
+    "  srun ferry-check --expect-nodes 2 --expect-ranks 8 --expect-gpus 4\n"
+    "  ferry-check --save-baseline healthy.json\n"
+    "  ferry-check --baseline healthy.json --tap\n";
+
+typedef struct {
+  expectations expected;
+  const char *baseline_path, *save_path;
+  double timeout;
+  bool tap;
+
+  figure_list baseline, figures;
+  seat_list seats;
+  verdict_list verdicts;
+} check;
+
+/* A baseline that could judge nothing would let every speed pass. */
+static void require_a_match(const ferry_job *job, const check *c, ferry_error *error) {
+  bool matches = job->absence.status;
+  for (int k = 0; k < c->baseline.count; k++)
+    for (int d = 0; d < job->device_count; d++)
+      matches |= strcmp(c->baseline.items[k].device.name, job->devices[d].name) == 0;
+  if (ferry_max(job, matches) == 0)
+    ferry_error_set(error, FERRY_BAD_INPUT,
+                    "--baseline %s has no figures for this job's device, %s. Save one on such a "
+                    "device.",
+                    c->baseline_path, job->devices[0].name);
+}
+
+/* Collective. */
+static bool prepare(const ferry_job *job, check *c, ferry_error *error) {
+  if (c->tap && (job->json || job->csv))
+    ferry_error_set(error, FERRY_BAD_INPUT, "give only one of --tap, --json and --csv.");
+  if (c->baseline_path) {
+    baseline_load(c->baseline_path, &c->baseline, error);
+    require_a_match(job, c, error);
+  }
+  if (c->save_path && job->rank == 0)
+    ferry_check_writable(c->save_path, 0, error);
+  return ferry_job_agree(job, error);
+}
+
+/* For rank 0. Only a healthy run becomes a baseline. */
+static void conclude(const ferry_job *job, check *c, ferry_error *error) {
+  judge_setup(c->seats, c->expected, &c->verdicts);
+  for (int k = 0; k < c->figures.count; k++)
+    judge_figure(&c->figures.items[k], c->figures, c->baseline, &c->verdicts);
+  if (c->verdicts.incomplete) {
+    ferry_error_set(error, FERRY_CANNOT_RUN, "there was no memory for the findings.");
+    return;
+  }
+  print_verdicts(job, c->tap, &c->verdicts, error);
+  const verdict *gravest = verdict_gravest(&c->verdicts);
+  if (gravest)
+    ferry_error_set(error, gravest->status, "%s%s", gravest->finding,
+                    c->save_path ? " No baseline was saved." : "");
+  else if (c->save_path)
+    baseline_save(c->save_path, c->figures, error);
+}
+
+/* Collective. Nothing is measured in a job that lacks GPUs. */
+static void run(const ferry_job *job, check *c, ferry_error *error) {
+  watchdog_join(job, c->tap, c->timeout);
+  if (prepare(job, c, error) && seats_gather(job, &c->seats, error) &&
+      (ferry_max(job, job->absence.status) > 0 ||
+       probe_job(job, c->baseline, &c->figures, error)) &&
+      job->rank == 0)
+    conclude(job, c, error);
+  ferry_job_agree(job, error);
+}
+
+int main(int argc, char **argv) {
+  check c = {.expected = {-1, -1, -1}};
+  const ferry_option options[] = {
+      {"--expect-ranks", "N", "ranks in the job", .count = &c.expected.ranks, .least = 1},
+      {"--expect-nodes", "N", "nodes in the job", .count = &c.expected.nodes, .least = 1},
+      {"--expect-gpus", "N", "GPUs on each node; emulated devices do not count",
+       .count = &c.expected.gpus_per_node},
+      {"--baseline", "FILE", "also judge speeds by a saved run", .text = &c.baseline_path},
+      {"--save-baseline", "FILE", "save the speeds, if nothing is found wrong",
+       .text = &c.save_path},
+      {"--timeout", "SECONDS", "for each measurement, before it is said to hang",
+       .real = &c.timeout, .preset = "10"},
+      {"--tap", NULL, "print the results in the Test Anything Protocol", .flag = &c.tap},
+      {0}};
+  ferry_program program = {"ferry-check", summary, examples, options};
+  ferry_job *job;
+  ferry_error error = {0};
+  watchdog_start();
+  if (ferry_job_start_anyway(&job, &program, argc, argv, &error))
+    run(job, &c, &error);
+  watchdog_stop();
+  if (c.tap && error.status && !c.verdicts.count && job && job->speaks)
+    print_bail_out(error.message);
+
+  verdicts_free(&c.verdicts);
+  free(c.seats.items);
+  free(c.figures.items);
+  free(c.baseline.items);
+  return ferry_job_finish(job, &error);
+}

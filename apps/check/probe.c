@@ -1,0 +1,226 @@
+#include "probe.h"
+
+#include "allocate.h"
+#include "ferry/buffer.h"
+#include "judge.h"
+#include "measure/copies.h"
+#include "measure/links.h"
+#include "measure/product.h"
+#include "measure/stream.h"
+#include "measure/survey.h"
+#include "messages.h"
+#include "numbers.h"
+#include "report_extras.h"
+#include "vendor/gpu_facts.h"
+#include "watchdog.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+enum {
+  MOST_ATTEMPTS = 3,
+  REPEATS = 9,
+  LINK_FIGURES = MEMORY_PATTERN, /* a rank leads at most one link of each kind */
+  DEVICE_FIGURES = QUANTITIES - LINK_FIGURES,
+  MOST_LINKED_RANKS = 8, /* on a node, to bound the time */
+  FOLLOWER_GRACE = 5,    /* seconds: the leader of a link speaks for both ends */
+  MIB = 1 << 20
+};
+
+typedef struct {
+  const ferry_job *job;
+  figure_list baseline, all; /* `all` has per_rank figures of each rank, once they are gathered */
+  figure *mine;
+  int per_rank;
+  link_plan links;
+} probe;
+
+/* Baselines hold figures for these sizes, so a change needs a new quantity. */
+static int64_t sized(const ferry_device *device, int64_t on_gpu, int64_t elsewhere) {
+  return device->kind == FERRY_GPU ? on_gpu : elsewhere;
+}
+
+static double try_pattern(survey *s, ferry_error *error) {
+  const ferry_device *device = s->device;
+  double room = 0.9 * survey_room(device, 0);
+  memory_area area = {device, NULL,
+                      sized(device, isinf(room) ? 1024L * MIB : (int64_t)room, 8L * MIB)};
+  if (!(area.start = ferry_device_alloc(device, area.bytes, error)))
+    return 0;
+  int64_t faults = 0;
+  for (int seed = -1; seed <= 0; seed++) {
+    pattern_write(area, seed);
+    faults += pattern_faults(area, seed);
+  }
+  ferry_device_free(device, area.start);
+  if (faults)
+    ferry_error_set(error, FERRY_WRONG_RESULT,
+                    "%" PRId64 " of the words in %s of its memory did not keep their pattern.",
+                    faults, ferry_bytes_text((double)area.bytes).text);
+  return (double)area.bytes;
+}
+
+static double try_triad(survey *s, ferry_error *error) {
+  stream_arrays arrays;
+  ferry_timing timing = {NAN};
+  if (stream_create(&arrays, s->device, false, sized(s->device, 1 << 26, 1 << 21), error))
+    stream_measure(&arrays, STREAM_TRIAD, true, REPEATS, &timing, error);
+  stream_destroy(&arrays);
+  return stream_bytes(&arrays, STREAM_TRIAD) / timing.median;
+}
+
+static double try_product(survey *s, ferry_error *error) {
+  int64_t side = sized(s->device, 2048, 256);
+  product p = product_of_size(s->device, true, side, side, side);
+  product_result result = {0};
+  if (product_allocate(&p, error)) {
+    product_randomise(&p);
+    product_measure(&p, PRODUCT_TILED, REPEATS, &result, error);
+  }
+  product_destroy(&p);
+  return result.flops;
+}
+
+static void *take(const ferry_device *side, survey *s, int64_t bytes, ferry_error *error) {
+  return side ? ferry_device_alloc(side, bytes, error)
+              : ferry_pinned_alloc(s->device, bytes, error);
+}
+
+static void give_back(memory_area area, survey *s) {
+  if (area.device)
+    ferry_device_free(area.device, area.start);
+  else
+    ferry_pinned_free(s->device, area.start);
+}
+
+/* A side that is NULL is the host. */
+static double try_copy(survey *s, const ferry_device *to, const ferry_device *from,
+                       ferry_error *error) {
+  int64_t bytes = sized(s->device, 128L * MIB, 8L * MIB);
+  copy_order order = {{to, take(to, s, bytes, error), bytes},
+                      {from, take(from, s, bytes, error), bytes}};
+  ferry_timing timing = {NAN};
+  if (!error->status)
+    measure_copies(s->job, &order, 1, &timing, error);
+  give_back(order.to, s);
+  give_back(order.from, s);
+  return (double)bytes / timing.median;
+}
+
+static double try_device_copy(survey *s, figure *f, ferry_error *error) {
+  const ferry_job *job = s->job;
+  const ferry_device *next = &job->devices[(s->device - job->devices + 1) % job->device_count];
+  if (next != s->device) {
+    snprintf(f->to, sizeof f->to, "%s", label_of(next).text);
+    snprintf(f->route, sizeof f->route, "device %d to %d", s->device->id, next->id);
+    watch_activity(0, "a copy by rank %d from %s to %s", job->rank, label_of(s->device).text,
+                   f->to);
+  }
+  return try_copy(s, next, s->device, error);
+}
+
+static void record(figure *f, double value, const ferry_error *problem) {
+  f->value = fmax(f->value, 1e-9 * value);
+  f->attempts++;
+  f->failure = problem->status;
+  snprintf(f->message, sizeof f->message, "%.*s", (int)sizeof f->message - 1, problem->message);
+}
+
+static bool is_wanted(const probe *p, int rank, int index) {
+  return !p->all.items ||
+         figure_is_slow(&p->all.items[(int64_t)rank * p->per_rank + index], p->all, p->baseline);
+}
+
+static void probe_device(survey *s, void *context, ferry_error *error) {
+  (void)error;
+  probe *p = context;
+  const ferry_device *device = s->device;
+  for (quantity q = MEMORY_PATTERN; q < QUANTITIES && device->sharer_index == 0; q++) {
+    int index = (int)(device - p->job->devices) * DEVICE_FIGURES + (int)q;
+    if (!is_wanted(p, p->job->rank, index))
+      continue;
+    figure *f = &p->mine[index];
+    ferry_error problem = {0};
+    f->quantity = q;
+    f->device = *device;
+    if (q == TRIAD && device->kind == FERRY_GPU)
+      f->peak = 1e-9 * ferry_gpu_ask(device->id).peak_bandwidth;
+    watch_activity(0, "rank %d's %s check of %s", device->rank, quantities[q].name,
+                   label_of(device).text);
+    double value = q == MEMORY_PATTERN ? try_pattern(s, &problem)
+                   : q == TRIAD        ? try_triad(s, &problem)
+                   : q == MATMUL       ? try_product(s, &problem)
+                   : q == COPY_IN      ? try_copy(s, device, NULL, &problem)
+                   : q == COPY_OUT     ? try_copy(s, NULL, device, &problem)
+                                       : try_device_copy(s, f, &problem);
+    record(f, value, &problem);
+  }
+  watch_waiting();
+}
+
+static void probe_link(probe *p, const rank_link *link) {
+  const ferry_job *job = p->job;
+  quantity q = link->between_nodes ? NETWORK_MESSAGES : NODE_MESSAGES;
+  if (!is_wanted(p, link->leads ? job->rank : link->partner, (int)q))
+    return;
+  watch_activity(link->leads ? 0 : FOLLOWER_GRACE,
+                 "a message between rank %d (%s) and rank %d (%s)", job->rank,
+                 label_of(job->devices).text, link->partner, label_of(&link->partner_device).text);
+  ferry_error problem = {0};
+  ferry_timing timing;
+  bool direct = p->links.direct_works;
+  measure_link(&p->links, link, direct, p->links.bytes, &timing, &problem);
+  watch_waiting();
+  if (!link->leads)
+    return;
+
+  figure *f = &p->mine[q];
+  f->quantity = q;
+  f->device = job->devices[0];
+  snprintf(f->to, sizeof f->to, "rank %d (%s)", link->partner,
+           label_of(&link->partner_device).text);
+  snprintf(f->route, sizeof f->route, "%s, rank %d of %d", direct ? "direct" : "staged",
+           job->node_rank, job->node_ranks);
+  record(f, (double)p->links.bytes / timing.median, &problem);
+}
+
+static bool probe_once(probe *p, ferry_error *error) {
+  survey s;
+  survey_start(&s, p->job);
+  survey_devices(&s, probe_device, p, error);
+  ferry_report_discard(s.report);
+  for (int round = 0; round < p->links.rounds && round < MOST_LINKED_RANKS * ROUNDS_PER_RANK &&
+                      ferry_job_agree(p->job, error);
+       round++)
+    if (p->links.links[round].partner >= 0)
+      probe_link(p, &p->links.links[round]);
+
+  free(p->all.items);
+  p->all.items = ferry_gather_on_all(p->job, p->mine, p->per_rank * (int)sizeof(figure), error);
+  p->all.count = p->all.items ? p->per_rank * p->job->ranks : 0;
+  return p->all.items != NULL;
+}
+
+static bool has_suspect(const probe *p) {
+  bool found = false;
+  for (int index = 0; index < p->per_rank; index++)
+    found |= is_wanted(p, p->job->rank, index);
+  return ferry_max(p->job, found) > 0;
+}
+
+bool probe_job(const ferry_job *job, figure_list baseline, figure_list *figures,
+               ferry_error *error) {
+  probe p = {job, baseline,
+             .per_rank = LINK_FIGURES + DEVICE_FIGURES * (int)ferry_max(job, job->device_count)};
+  p.mine = ferry_allocate(p.per_rank, sizeof(figure), error);
+  int64_t bytes = (int64_t)ferry_max(job, (double)sized(job->devices, 16L * MIB, MIB));
+  if (links_create(&p.links, job, bytes, error) && p.mine)
+    for (int attempt = 1; probe_once(&p, error) && attempt < MOST_ATTEMPTS && has_suspect(&p);)
+      attempt++;
+  links_destroy(&p.links);
+  free(p.mine);
+  *figures = p.all;
+  return !error->status;
+}

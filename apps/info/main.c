@@ -1,0 +1,74 @@
+/* What did this job get?
+ *
+ *   srun ferry-info
+ */
+#include "rows.h"
+
+#include "config.h"
+#include "job_state.h"
+#include "messages.h"
+#include "report_extras.h"
+
+#include <string.h>
+
+static const char summary[] =
+    "Shows what a job got: each rank's host, cores and devices, each GPU's hardware,\n"
+    "and the software. Without a GPU it shows the rest, and says why there is none.";
+
+static const char examples[] = "  ferry-info\n"
+                               "  mpiexec -n 4 ferry-info --json\n";
+
+static const char *plural(int count) {
+  return count == 1 ? "" : "s";
+}
+
+/* Collective. */
+static void conclude(ferry_report *report, const ferry_job *job) {
+  enum { NODES, DEVICES, SHARED, FAR, COUNTS };
+  int counts[COUNTS] = {[NODES] = job->node_rank == 0};
+  for (const ferry_device *device = job->devices; device < job->devices + job->device_count;
+       device++) {
+    counts[DEVICES] += device->kind != FERRY_HOST && device->sharer_index == 0;
+    counts[SHARED] += device->kind != FERRY_HOST && device->sharer_index == 1;
+    counts[FAR] += device->nearness == FERRY_FAR;
+  }
+  ferry_combine(job, counts, COUNTS, MPI_INT, MPI_SUM);
+
+  if (!FERRY_GPU_BUILD)
+    ferry_report_remark(
+        report, "There is no GPU, because this is a%s build. See ./configure --with-offload.",
+        FERRY_OFFLOAD ? "n emulated" : " host");
+  else if (strcmp(job->device_option, "host") == 0)
+    ferry_report_remark(report, "There is no GPU, because --device host was given.");
+  ferry_report_remark(report,
+                      "This job has %d rank%s on %d node%s, with %d %s%s: %d shared by "
+                      "ranks, %d far from their rank.",
+                      job->ranks, plural(job->ranks), counts[NODES], plural(counts[NODES]),
+                      counts[DEVICES],
+                      FERRY_OFFLOAD && !FERRY_GPU_BUILD ? "emulated device" : "GPU",
+                      plural(counts[DEVICES]), counts[SHARED], counts[FAR]);
+}
+
+int main(int argc, char **argv) {
+  ferry_program program = {"ferry-info", summary, examples};
+  ferry_job *job;
+  ferry_error error = {0};
+  if (ferry_job_start_anyway(&job, &program, argc, argv, &error)) {
+    ferry_report *report = ferry_report_create(job);
+    add_placement(report, job);
+    ferry_report_collect(job, report);
+    add_hardware(report, job);
+    ferry_report_collect(job, report);
+    if (job->node_rank == 0)
+      add_software(report, job);
+    ferry_report_collect(job, report);
+    conclude(report, job);
+
+    error = job->absence;
+    if (!ferry_job_agree(job, &error))
+      ferry_report_remark(report, "There is %.*s", (int)strcspn(error.message, "\n"),
+                          error.message);
+    ferry_report_finish(report, &error);
+  }
+  return ferry_job_finish(job, &error);
+}

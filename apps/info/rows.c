@@ -1,0 +1,116 @@
+#include "rows.h"
+
+#include "config.h"
+#include "job_state.h"
+#include "measure/software.h"
+#include "topology.h"
+#include "vendor/gpu.h"
+#include "vendor/gpu_aware_mpi.h"
+#include "vendor/gpu_facts.h"
+
+#include <math.h>
+#include <omp.h>
+#include <stdio.h>
+
+static void add_text_if_known(ferry_report *report, const char *key, const char *text) {
+  ferry_report_text(report, key, *text ? text : NULL);
+}
+
+static void add_count_if(bool known, ferry_report *report, const char *key, int64_t count) {
+  if (known)
+    ferry_report_count(report, key, count);
+  else
+    ferry_report_text(report, key, NULL);
+}
+
+/* "0-7,16-23", as taskset and Slurm write it. */
+static void add_set(ferry_report *report, const char *key, const cpu_set_t *set) {
+  char text[6 * CPU_SETSIZE] = "", *end = text;
+  for (int k = 0; k < CPU_SETSIZE; k++) {
+    bool follows = k > 0 && CPU_ISSET(k - 1, set);
+    bool goes_on = k + 1 < CPU_SETSIZE && CPU_ISSET(k + 1, set);
+    if (CPU_ISSET(k, set) && !(follows && goes_on))
+      end += sprintf(end, "%s%d", follows ? "-" : end > text ? "," : "", k);
+  }
+  add_text_if_known(report, key, text);
+}
+
+static cpu_set_t numa_nodes_of(const cpu_set_t *cores) {
+  int nodes[CPU_SETSIZE];
+  ferry_topology *topology = ferry_topology_load();
+  int count = ferry_topology_numa_nodes(topology, cores, nodes, CPU_SETSIZE);
+  ferry_topology_free(topology);
+  cpu_set_t set;
+  CPU_ZERO(&set);
+  for (int k = 0; k < count; k++)
+    CPU_SET(nodes[k], &set);
+  return set;
+}
+
+void add_placement(ferry_report *report, const ferry_job *job) {
+  cpu_set_t cores = ferry_own_cores(), nodes = numa_nodes_of(&cores);
+  for (const ferry_device *device = job->devices; device < job->devices + job->device_count;
+       device++) {
+    ferry_report_row(report, "rank");
+    ferry_report_count(report, "rank", job->rank);
+    ferry_report_text(report, "host", job->host);
+    add_set(report, "cores", &cores);
+    add_set(report, "numa_nodes", &nodes);
+    add_count_if(device->kind != FERRY_HOST, report, "device", device->id);
+    ferry_report_text(report, "model", device->name);
+    add_text_if_known(report, "uuid", device->uuid);
+    add_text_if_known(report, "pci", device->pci);
+    if (device->nearness)
+      ferry_report_flag(report, "near", device->nearness == FERRY_NEAR);
+    else
+      ferry_report_text(report, "near", NULL);
+  }
+}
+
+static void add_gpu(ferry_report *report, const ferry_device *device) {
+  ferry_gpu_facts gpu = ferry_gpu_ask(device->id);
+  bool known = gpu.warp_size > 0;
+  cpu_set_t peers;
+  CPU_ZERO(&peers);
+  for (int peer = 0; peer < omp_get_num_devices(); peer++)
+    if (peer != device->id && ferry_gpu_reaches_peer(device->id, peer))
+      CPU_SET(peer, &peers);
+
+  ferry_report_row(report, "gpu");
+  ferry_report_count(report, "rank", device->rank);
+  ferry_report_count(report, "device", device->id);
+  add_text_if_known(report, "architecture", gpu.architecture);
+  add_count_if(known, report, "multiprocessors", device->processors);
+  add_count_if(known, report, "warp_size", gpu.warp_size);
+  add_count_if(known, report, "max_teams", gpu.most_teams);
+  add_count_if(known, report, "max_team_size", gpu.most_team_threads);
+  add_count_if(known, report, "team_memory_bytes", gpu.team_memory);
+  add_count_if(known, report, "resident_threads", gpu.resident_threads);
+  add_count_if(known, report, "resident_teams", gpu.resident_teams);
+  add_count_if(known, report, "registers", gpu.registers);
+  add_count_if(known, report, "memory_bytes", device->memory);
+  add_count_if(known, report, "free_bytes",
+               (int64_t)fmin(ferry_gpu_memory_available(device->id), (double)device->memory));
+  add_count_if(known, report, "l2_bytes", gpu.l2_bytes);
+  ferry_report_real(report, "peak_gb_per_s", known ? 1e-9 * gpu.peak_bandwidth : NAN);
+  add_count_if(known, report, "copy_engines", gpu.copy_engines);
+  add_set(report, "peers", &peers);
+}
+
+void add_hardware(ferry_report *report, const ferry_job *job) {
+  for (int k = 0; k < job->device_count; k++)
+    if (job->devices[k].kind == FERRY_GPU && job->devices[k].sharer_index == 0)
+      add_gpu(report, &job->devices[k]);
+}
+
+void add_software(ferry_report *report, const ferry_job *job) {
+  software in_use = software_in_use();
+  ferry_report_row(report, "software");
+  ferry_report_text(report, "host", job->host);
+  ferry_report_text(report, "compiler", in_use.compiler);
+  ferry_report_text(report, "built_for", *FERRY_GPU_ARCH ? FERRY_GPU_ARCH : FERRY_BACKEND);
+  add_text_if_known(report, "runtime", in_use.runtime);
+  add_text_if_known(report, "driver", in_use.driver);
+  ferry_report_text(report, "mpi", in_use.mpi);
+  ferry_report_flag(report, "gpu_aware_mpi", ferry_mpi_is_gpu_aware());
+}

@@ -1,0 +1,100 @@
+#include "show.h"
+
+#include "ways.h"
+
+#include <math.h>
+#include <omp.h>
+#include <stdio.h>
+
+enum { FEWEST_UNPRINTED = 40, BYTES_PER_ELEMENT = 3 * sizeof(float), MOST_SWEPT = 4096 };
+
+static double flops_per_byte(int intensity) {
+  return (1.0 + 2 * intensity) / BYTES_PER_ELEMENT;
+}
+
+static double add_row(survey *s, way w, const vectors *v, int64_t repeats, ferry_error *error) {
+  ferry_timing timing;
+  if (error->status || !way_suits(w, v))
+    return NAN;
+  bool verified = way_measure(w, v, repeats, &timing, error);
+  double bandwidth = BYTES_PER_ELEMENT * (double)v->n / timing.median;
+  survey_row(s, way_name(w));
+  ferry_report_count(s->report, "n", v->n);
+  ferry_report_count(s->report, "intensity", v->loop.intensity);
+  ferry_report_real(s->report, "flop_per_byte", flops_per_byte(v->loop.intensity));
+  ferry_report_real(s->report, "gb_per_s", 1e-9 * bandwidth);
+  survey_timing(s, timing, verified);
+  return timing.median;
+}
+
+static void print_vectors(survey *s, const vectors *v) {
+  const char *const *names = v->loop.multiply ? (const char *const[]){"a", "b", "a * b"}
+                                              : (const char *const[]){"x", "y", "x + y"};
+  for (int which = 0; which < 3; which++) {
+    char text[16 * FEWEST_UNPRINTED] = "", *end = text;
+    for (int64_t i = 0; i < v->n; i++)
+      end += sprintf(end, " %.0f",
+                     which == 0   ? vectors_x(i)
+                     : which == 1 ? vectors_y(i)
+                                  : v->out[i]);
+    ferry_report_remark(s->report, "%5s:%s", names[which], text);
+  }
+}
+
+static void warn_if_no_gpu(survey *s) {
+  if (s->device->kind != FERRY_GPU)
+    ferry_report_remark(s->report, "These times are a CPU's, and say nothing about a GPU.");
+}
+
+void show_ways(survey *s, const vectors *v, int64_t repeats, ferry_error *error) {
+  double seconds[WAYS];
+  for (way w = 0; w < WAYS; w++) {
+    survey_progress(s, (double)w / WAYS, way_name(w));
+    seconds[w] = add_row(s, w, v, repeats, error);
+  }
+  if (!s->leads || error->status)
+    return;
+  if (v->n < FEWEST_UNPRINTED)
+    print_vectors(s, v);
+  double cpu = fmin(seconds[ONE_CORE], seconds[ALL_CORES]), kept = cpu / seconds[RESIDENT];
+  double moved = cpu / fmin(seconds[WITH_TRANSFERS], seconds[PIPELINE]);
+  ferry_report_remark(s->report,
+                      "Against this rank's %d CPU thread%s, %s runs at %.3g times the speed with "
+                      "transfers,\nand %.3g times without: %s.",
+                      omp_get_max_threads(), omp_get_max_threads() == 1 ? "" : "s",
+                      label_of(s->device).text, moved, kept,
+                      moved > 1  ? "it is worth it"
+                      : kept > 1 ? "it is worth it only if the data stays there"
+                                 : "it is not worth it");
+  warn_if_no_gpu(s);
+}
+
+void show_sweep(survey *s, vectors *v, int64_t repeats, ferry_error *error) {
+  int wins_from = -1, last = 0;
+  for (int intensity = 0; intensity <= MOST_SWEPT; intensity = intensity ? 2 * intensity : 1) {
+    survey_progress(s, log2(1 + intensity) / log2(2 * MOST_SWEPT), "sweep");
+    v->loop.intensity = last = intensity;
+    double cpu = add_row(s, ALL_CORES, v, repeats, error);
+    double moved = add_row(s, WITH_TRANSFERS, v, repeats, error);
+    add_row(s, RESIDENT, v, repeats, error);
+    moved = fmin(moved, add_row(s, PIPELINE, v, repeats, error));
+    wins_from = moved >= cpu ? -1 : wins_from < 0 ? intensity : wins_from;
+    if (error->status || (intensity >= 64 && (cpu > 4 * moved || moved > 8 * cpu)))
+      break;
+  }
+  if (!s->leads || error->status)
+    return;
+  if (wins_from < 0)
+    ferry_report_remark(s->report,
+                        "With its transfers, %s does not beat the CPU up to %.3g operations per "
+                        "byte.",
+                        label_of(s->device).text, flops_per_byte(last));
+  else
+    ferry_report_remark(s->report,
+                        "With its transfers, %s beats this rank's %d CPU threads from %.3g "
+                        "operations per byte\n(--intensity %d). With less arithmetic, the data "
+                        "must stay on the device.",
+                        label_of(s->device).text, omp_get_max_threads(), flops_per_byte(wins_from),
+                        wins_from);
+  warn_if_no_gpu(s);
+}

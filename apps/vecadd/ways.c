@@ -1,0 +1,94 @@
+#include "ways.h"
+
+#include "ferry/buffer.h"
+#include "ferry/pipeline.h"
+#include "measure/timing.h"
+
+#include <math.h>
+#include <omp.h>
+
+typedef struct {
+  way way;
+  const vectors *v;
+  float *on_device; /* laid out as on the host */
+  ferry_error *error;
+} attempt;
+
+const char *way_name(way w) {
+  static const char *const names[] = {"one-core",       "all-cores", "with-transfers",
+                                      "resident-plain", "resident",  "pipeline"};
+  return names[w];
+}
+
+bool way_suits(way w, const vectors *v) {
+  return w != PIPELINE || v->memory != MANAGED;
+}
+
+static void run_slice(ferry_slice *slice) {
+  const loop *l = slice->context;
+  loop_with_transfers(*l, slice->size, slice->arrays[0], slice->arrays[1],
+                      slice->arrays[l->multiply ? 2 : 1]);
+}
+
+static void run_pipeline(const vectors *v, ferry_error *error) {
+  loop l = v->loop;
+  ferry_pipeline pipeline = {
+      run_slice, v->n, .context = &l,
+      .arrays = {{"x", FERRY_IN, FERRY_F32, .data = v->x},
+                 {"y", l.multiply ? FERRY_IN : FERRY_IN_OUT, FERRY_F32, .data = v->y}}};
+  if (l.multiply)
+    pipeline.arrays[2] = (ferry_pipeline_array){"out", FERRY_OUT, FERRY_F32, .data = v->out};
+  ferry_pipeline_run(v->job, &pipeline, NULL, error);
+}
+
+static void run(void *context) {
+  const attempt *a = context;
+  const vectors *v = a->v;
+  if (a->way <= ALL_CORES)
+    loop_on_cpu(v->loop, a->way == ONE_CORE ? 1 : omp_get_max_threads(), v->n, v->x, v->y, v->out);
+  else if (a->way == PIPELINE)
+    run_pipeline(v, a->error);
+  else if (!a->on_device)
+    loop_with_transfers(v->loop, v->n, v->x, v->y, v->out);
+  else
+    (a->way == RESIDENT_PLAIN ? loop_plain : loop_tuned)(
+        v->loop, v->n, a->on_device, a->on_device + (v->y - v->x), a->on_device + (v->out - v->x));
+}
+
+/* Brings managed pages to the device, and changes nothing. */
+static void touch(float *values, int64_t count, float one) {
+#pragma omp target teams distribute parallel for is_device_ptr(values)
+  for (int64_t i = 0; i < count; i++)
+    values[i] *= one;
+}
+
+static void prepare(void *context) {
+  const attempt *a = context;
+  const vectors *v = a->v;
+  if (!a->on_device || v->memory == MANAGED)
+    vectors_reset(v);
+  if (a->on_device && v->memory != MANAGED)
+    ferry_copy_to_device(v->loop.device, a->on_device, v->x, vectors_bytes(v), a->error);
+  else if (a->on_device && a->way != WITH_TRANSFERS)
+    touch(a->on_device, vectors_bytes(v) / (int64_t)sizeof(float), v->loop.one);
+}
+
+bool way_measure(way w, const vectors *v, int64_t repeats, ferry_timing *timing,
+                 ferry_error *error) {
+  const ferry_device *device = v->loop.device;
+  bool needs_copy = v->memory != MANAGED && (w == RESIDENT_PLAIN || w == RESIDENT);
+  attempt a = {w, v, v->memory == MANAGED && w > ALL_CORES ? v->x : NULL, error};
+  *timing = (ferry_timing){NAN, NAN, NAN, NAN};
+  if (needs_copy) {
+    if (!(a.on_device = ferry_device_alloc(device, vectors_bytes(v), error)))
+      return false;
+    vectors_reset(v);
+  }
+  *timing = measure_time((timed_work){run, &a, prepare}, repeats);
+  if (needs_copy) {
+    ferry_copy_from_device(device, v->out, a.on_device + (v->out - v->x),
+                           v->n * (int64_t)sizeof(float), error);
+    ferry_device_free(device, a.on_device);
+  }
+  return !error->status && vectors_verify(v, way_name(w), error);
+}

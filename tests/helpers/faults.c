@@ -1,0 +1,147 @@
+/* A library that tests preload into a program, to make emulated devices and links misbehave.
+ *
+ *   FAULT=stuck    a byte in the middle of each omp_target_alloc keeps one value
+ *   FAULT=lazy     kernels do not run, except for the first that proves the device
+ *   FAULT=slow     every kernel and copy takes a millisecond longer, and ten times as long
+ *   FAULT=hang     copies never end
+ *   FAULT=garble   messages of over 8 bytes are changed on the way
+ *   FAULT=drop     messages are lost
+ *
+ * FAULT_DEVICE and FAULT_RANK confine it; FAULT_FROM and FAULT_UNTIL count the chances that it has.
+ */
+#include <dlfcn.h>
+#include <mpi.h>
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+enum { MOST_BLOCKS = 256, EMULATED_DEVICES = 4, ANY_DEVICE = -1 };
+
+static struct {
+  unsigned char *start;
+  size_t bytes;
+  int device;
+} blocks[MOST_BLOCKS];
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+
+static long number(const char *variable, long otherwise) {
+  const char *text = getenv(variable);
+  return text ? strtol(text, NULL, 10) : otherwise;
+}
+
+static bool strikes(const char *fault, long device) {
+  static atomic_long chances;
+  const char *chosen = getenv("FAULT");
+  long rank = number("OMPI_COMM_WORLD_RANK", number("PMI_RANK", 0));
+  if (!chosen || strcmp(chosen, fault) != 0 || device >= EMULATED_DEVICES ||
+      number("FAULT_RANK", rank) != rank ||
+      (device != ANY_DEVICE && number("FAULT_DEVICE", device) != device))
+    return false;
+  long chance = chances++;
+  return chance >= number("FAULT_FROM", 0) && chance < number("FAULT_UNTIL", chance + 1);
+}
+
+static double now(void) {
+  struct timespec time;
+  clock_gettime(CLOCK_MONOTONIC, &time);
+  return (double)time.tv_sec + 1e-9 * (double)time.tv_nsec;
+}
+
+/* The byte is the highest of an aligned 8, and so holds the exponent of a float of either size. */
+static void after_work(int device, double start) {
+  if (strikes("slow", device))
+    usleep(1000 + (useconds_t)(9e6 * (now() - start)));
+  pthread_mutex_lock(&lock);
+  for (int k = 0; k < MOST_BLOCKS; k++)
+    if (blocks[k].start && blocks[k].device == device)
+      blocks[k].start[blocks[k].bytes / 16 * 8 + 7] = 0x45;
+  pthread_mutex_unlock(&lock);
+}
+
+/* Stores the function that this library hides. */
+static void find_next(const char *name, void *slot) {
+  void *function = dlsym(RTLD_NEXT, name);
+  memcpy(slot, (const void *)&function, sizeof function);
+}
+
+// NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
+void *omp_target_alloc(size_t bytes, int device);
+void omp_target_free(void *memory, int device);
+int omp_target_memcpy(void *to, const void *from, size_t bytes, size_t to_offset,
+                      size_t from_offset, int to_device, int from_device);
+int __tgt_target_kernel(void *place, int64_t device, int teams, int threads, void *kernel,
+                        void *arguments);
+
+void *omp_target_alloc(size_t bytes, int device) {
+  void *(*next)(size_t, int);
+  find_next("omp_target_alloc", (void *)&next);
+  void *memory = next(bytes, device);
+  bool stuck = memory && bytes >= 16 && strikes("stuck", device);
+  pthread_mutex_lock(&lock);
+  for (int k = 0; stuck && k < MOST_BLOCKS; k++)
+    if (!blocks[k].start) {
+      blocks[k].start = memory;
+      blocks[k].bytes = bytes;
+      blocks[k].device = device;
+      break;
+    }
+  pthread_mutex_unlock(&lock);
+  return memory;
+}
+
+void omp_target_free(void *memory, int device) {
+  void (*next)(void *, int);
+  find_next("omp_target_free", (void *)&next);
+  pthread_mutex_lock(&lock);
+  for (int k = 0; k < MOST_BLOCKS; k++)
+    if (blocks[k].start == memory)
+      blocks[k].start = NULL;
+  pthread_mutex_unlock(&lock);
+  next(memory, device);
+}
+
+int omp_target_memcpy(void *to, const void *from, size_t bytes, size_t to_offset,
+                      size_t from_offset, int to_device, int from_device) {
+  int (*next)(void *, const void *, size_t, size_t, size_t, int, int);
+  find_next("omp_target_memcpy", (void *)&next);
+  int device = to_device < EMULATED_DEVICES ? to_device : from_device;
+  if (strikes("hang", device))
+    for (;;)
+      pause();
+  double start = now();
+  int result = next(to, from, bytes, to_offset, from_offset, to_device, from_device);
+  after_work(device, start);
+  return result;
+}
+
+int __tgt_target_kernel(void *place, int64_t device, int teams, int threads, void *kernel,
+                        void *arguments) {
+  static void *proof;
+  int (*next)(void *, int64_t, int, int, void *, void *), (*default_device)(void);
+  find_next("__tgt_target_kernel", (void *)&next);
+  find_next("omp_get_default_device", (void *)&default_device);
+  device = device < 0 ? default_device() : device;
+  proof = proof ? proof : kernel;
+  if (kernel != proof && strikes("lazy", device))
+    return 0;
+  double start = now();
+  int result = next(place, device, teams, threads, kernel, arguments);
+  after_work((int)device, start);
+  return result;
+}
+// NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
+
+int MPI_Isend(const void *buf, int count, MPI_Datatype datatype, int dest, int tag, MPI_Comm comm,
+              MPI_Request *request) {
+  int (*next)(const void *, int, MPI_Datatype, int, int, MPI_Comm, MPI_Request *);
+  find_next("PMPI_Isend", (void *)&next);
+  if (count > 8 && strikes("garble", ANY_DEVICE))
+    ((unsigned char *)buf)[count - 1] ^= 1;
+  return next(buf, count, datatype, strikes("drop", ANY_DEVICE) ? MPI_PROC_NULL : dest, tag, comm,
+              request);
+}
