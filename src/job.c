@@ -2,6 +2,7 @@
 
 #include "allocate.h"
 #include "config.h"
+#include "ferry/buffer.h"
 #include "launcher.h"
 #include "messages.h"
 #include "option_parser.h"
@@ -80,6 +81,7 @@ static bool start(ferry_job **result, const ferry_program *program, bool survive
     return false;
 
   join_node(job);
+  job->spares = ferry_allocate(FERRY_MOST_DEVICES, sizeof *job->spares, error);
   return ferry_job_share_cores(job, error) && ferry_job_place(job, error);
 }
 
@@ -136,6 +138,9 @@ int ferry_job_finish(ferry_job *job, ferry_error *error) {
   }
   if (job->started_mpi)
     MPI_Finalize();
+  for (int k = 0; job->spares && k < FERRY_MOST_DEVICES; k++)
+    ferry_device_free(&job->spares[k].device, job->spares[k].memory);
+  free(job->spares);
   ferry_crew_destroy(job->crew);
   free(job->all_devices);
   free(job);

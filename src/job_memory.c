@@ -1,6 +1,7 @@
 #include "job_state.h"
 
 #include "allocate.h"
+#include "ferry/buffer.h"
 #include "messages.h"
 #include "numbers.h"
 #include "vendor/gpu.h"
@@ -36,4 +37,24 @@ bool ferry_job_check_memory(const ferry_job *job, double bytes_per_device, doubl
                     what, ferry_bytes_text(needed).text, job->host,
                     ferry_bytes_text(available).text);
   return ferry_job_agree(job, error);
+}
+
+void *ferry_job_borrow(const ferry_job *job, const ferry_device *device, int64_t bytes,
+                       ferry_error *error) {
+  ferry_spare_memory *slot = &job->spares[device->id % FERRY_MOST_DEVICES], spare = *slot;
+  slot->memory = NULL;
+  if (spare.memory && spare.device.id == device->id && spare.bytes == bytes)
+    return spare.memory;
+  ferry_device_free(&spare.device, spare.memory);
+  return ferry_device_alloc(device, bytes, error);
+}
+
+void ferry_job_return(const ferry_job *job, const ferry_device *device, void *memory,
+                      int64_t bytes) {
+  enum { MOST_KEPT = 256 << 20 };
+  ferry_spare_memory *slot = &job->spares[device->id % FERRY_MOST_DEVICES];
+  if (bytes <= MOST_KEPT && !slot->memory)
+    *slot = (ferry_spare_memory){*device, memory, bytes};
+  else
+    ferry_device_free(device, memory);
 }

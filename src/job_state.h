@@ -11,6 +11,13 @@ enum { FERRY_BORDER_TAG, FERRY_ALARM_TAG, FERRY_LINK_TAG };
 
 typedef enum { FERRY_PLACE_NEAREST, FERRY_PLACE_ROUND_ROBIN } ferry_placement_rule;
 
+/* Device memory that one call of the pipeline leaves for the next. */
+typedef struct {
+  ferry_device device;
+  void *memory;
+  int64_t bytes;
+} ferry_spare_memory;
+
 struct ferry_job {
   ferry_program program;
   bool json, csv;
@@ -28,8 +35,9 @@ struct ferry_job {
   char host[256];
 
   ferry_crew *crew;
-  int threads;  /* this rank's part of the cores */
-  bool crowded; /* fewer than two cores per rank, so waiting must not spin */
+  ferry_spare_memory *spares; /* by device number, modulo FERRY_MOST_DEVICES */
+  int threads;                /* this rank's part of the cores */
+  bool crowded;               /* fewer than two cores per rank, so waiting must not spin */
 
   ferry_device devices[FERRY_MOST_DEVICES];
   int device_count;
@@ -49,6 +57,13 @@ void ferry_job_isolate(const ferry_job *job, const ferry_device *device, ferry_j
 /* Collective steps of ferry_job_start. */
 bool ferry_job_share_cores(ferry_job *job, ferry_error *error);
 bool ferry_job_place(ferry_job *job, ferry_error *error);
+
+/* As ferry_device_alloc and ferry_device_free, but a modest block is kept for the next call that
+ * wants the same size: a GPU takes a millisecond or more to allocate and free. */
+void *ferry_job_borrow(const ferry_job *job, const ferry_device *device, int64_t bytes,
+                       ferry_error *error);
+void ferry_job_return(const ferry_job *job, const ferry_device *device, void *memory,
+                      int64_t bytes);
 
 /* Divides the rank's threads among so many `teams` constructs that run on its CPU together. */
 void ferry_job_limit_cpu_teams(const ferry_job *job, int at_once);

@@ -44,7 +44,7 @@ libmeasure_a_SOURCES = \
   src/measure/product.c src/measure/product.h src/measure/product_error.c \
   src/measure/roofline.c src/measure/roofline.h src/measure/software.c src/measure/software.h \
   src/measure/stream.c src/measure/stream.h src/measure/survey.c src/measure/survey.h \
-  src/measure/timing.c src/measure/timing.h \
+  src/measure/team_sums.h src/measure/timing.c src/measure/timing.h \
   src/vendor/cublas.c src/vendor/cublas.h src/vendor/gpu_facts.c src/vendor/gpu_facts.h \
   src/vendor/managed.c src/vendor/managed.h
 

@@ -178,7 +178,7 @@ def each_numa_node_is_tried():
     need(built_with("HWLOC") and not on_gpu(), "hwloc, and a made-up machine")
     rows = report("ferry-bandwidth", "--link", "host", "--size", 4099, *FIRST_DEVICE,
                   env={"HWLOC_XMLFILE": str(SOURCE / "tests/data/two-sockets.xml")})["results"]
-    assert {row["numa_node"] for row in rows} == {None, 0, 1}
+    assert {row["numa_node"] for row in rows} == {None, 0, 1, 2, 3}
 
 
 @cases([(1, 3, "0-1 1-2"), (2, 4, "0-2 0>1 1-3 2>3"), (3, 5, "0-3 0>1 1-4 1>2 2>0 3>4")])

@@ -4,7 +4,7 @@
 #include <math.h>
 #include <stdio.h>
 
-enum { MOST_PRINTED = 40, MOST_INTENSITY = 1 << 16 };
+enum { MOST_INTENSITY = 1 << 16 };
 static const double worthwhile_gain = 1.15; /* clear of the noise */
 
 static const char *const names[] = {"allocation", "movement",    "slices",  "overlap",
@@ -42,7 +42,7 @@ bool show_step(trial *t, ferry_report *report, ferry_error *error) {
     return false;
   if (t->step == ALLOCATION)
     ferry_report_remark(report, "On the host:");
-  add_values(report, t->values, t->held, t->n);
+  add_values(report, t->first_results, t->held, t->n);
   if (t->step == ALLOCATION) {
     ferry_report_remark(report, "On the device:");
     add_values(report, t->seen_on_device, t->held, t->n);

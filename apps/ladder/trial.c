@@ -59,9 +59,10 @@ static void fill(const trial *t, ferry_range own) {
         i < own.size && t->step != ALLOCATION ? starting_value(t->seed, own.begin + i) : -1;
 }
 
-static void verify(const trial *t, const int64_t *values, int64_t begin, ferry_error *error) {
-  int64_t seed = t->step == ALLOCATION ? 0 : t->seed, added = t->step != ALLOCATION,
-          first = t->held;
+static void verify(const trial *t, const int64_t *values, int64_t begin, int64_t runs,
+                   ferry_error *error) {
+  int64_t seed = t->step == ALLOCATION ? 0 : t->seed, added = t->step == ALLOCATION ? 0 : runs;
+  int64_t first = t->held;
 #pragma omp parallel for reduction(min : first)
   for (int64_t i = 0; i < t->held; i++)
     if (values[i] != starting_value(seed, begin + i) + added && i < first)
@@ -109,8 +110,8 @@ bool trial_run(trial *t, ferry_timing *timing, ferry_error *error) {
 
   double seconds[1 + FERRY_MOST_REPEATS]; /* the first run is the warm-up */
   ferry_progress progress = ferry_progress_start(t->job);
+  fill(t, own);
   for (int64_t run = 0; run <= t->repeats && !error->status; run++) {
-    fill(t, own);
     ferry_barrier(t->job);
     double start = ferry_now();
 #ifndef __clang__ /* GCC 12 frees a team too early after `nowait` outside any parallel region */
@@ -118,9 +119,14 @@ bool trial_run(trial *t, ferry_timing *timing, ferry_error *error) {
 #endif
     perform(t, error);
     seconds[run] = ferry_max(t->job, ferry_now() - start);
-    verify(t, t->values, own.begin, error);
-    if (t->step == ALLOCATION)
-      verify(t, t->seen_on_device, 0, error);
+    /* Not between timed runs: a GPU is slow to copy what the CPU has just had in its caches. */
+    if (run == 0 || run == t->repeats) {
+      verify(t, t->values, own.begin, run + 1, error);
+      if (t->step == ALLOCATION)
+        verify(t, t->seen_on_device, 0, run + 1, error);
+    }
+    for (int64_t i = 0; run == 0 && i < t->held && i < MOST_PRINTED; i++)
+      t->first_results[i] = t->values[i];
     ferry_job_agree(t->job, error);
     ferry_progress_update(&progress, (double)(run + 1) / (double)(t->repeats + 1),
                           "run %" PRId64 " of %" PRId64, run + 1, t->repeats + 1);

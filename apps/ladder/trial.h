@@ -9,6 +9,8 @@
 typedef enum { ALLOCATION, MOVEMENT, SLICES, OVERLAP, PARALLEL, DISTRIBUTED, PIPELINE, ALL } step;
 enum { PINNED, PAGEABLE };
 
+enum { MOST_PRINTED = 40 };
+
 typedef struct {
   const ferry_job *job;
   step step;
@@ -21,6 +23,7 @@ typedef struct {
   int64_t *values, *seen_on_device;
   int64_t held; /* elements of `values` that are in use on this rank */
   ferry_pipeline_result stages;
+  int64_t first_results[MOST_PRINTED]; /* after one run; each further run adds one again */
 } trial;
 
 /* Collective. Allocates what t->step needs, which for ALL is enough for any. */

@@ -25,6 +25,10 @@ static kernel_kind choose_kernel(const engine *e, int wish) {
 bool engine_create(engine *e, const ferry_job *job, const settings *s, ferry_error *error) {
   *e = (engine){job, ferry_job_device(job, 0), s->precision == F32 ? &kernels_f32 : &kernels_f64};
   e->kind = choose_kernel(e, s->kernel);
+  if (e->kind != PLAIN_KERNEL && e->kind != HOST_KERNEL)
+    team_sums_create(&e->sums, e->device, error);
+  if (!ferry_job_agree(job, error))
+    return false;
   e->direct_halos = s->halo != HALO_STAGED && ferry_mpi_reads_device_memory(job);
   return e->direct_halos || s->halo != HALO_DIRECT ||
          ferry_fail(
@@ -32,6 +36,10 @@ bool engine_create(engine *e, const ferry_job *job, const settings *s, ferry_err
              "--halo direct needs a GPU-aware MPI, and this one does not say that it is. Use "
              "--halo staged, or turn its support on (Cray: MPICH_GPU_SUPPORT_ENABLED=1; "
              "Open MPI: --mca opal_cuda_support 1).");
+}
+
+void engine_destroy(engine *e) {
+  team_sums_destroy(&e->sums, e->device);
 }
 
 const char *engine_kernel_name(const engine *e) {

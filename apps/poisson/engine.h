@@ -14,10 +14,13 @@ typedef struct {
   const kernel_set *kernels;
   kernel_kind kind;
   bool direct_halos;
+  team_sums sums; /* for the residual, unless its plain kernel is used */
 } engine;
 
 /* Collective. */
 bool engine_create(engine *e, const ferry_job *job, const settings *s, ferry_error *error);
+
+void engine_destroy(engine *e);
 
 const char *engine_kernel_name(const engine *e);
 

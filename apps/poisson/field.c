@@ -6,19 +6,16 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { BAND_VALUES = 2 << 20 };
+enum { BAND_VALUES = 2 << 20, FIELD_ALIGNMENT = 32 };
 
-void *field_create(const engine *e, const grid *g, ferry_error *error) {
-  char *storage = ferry_device_alloc(e->device, g->length * e->kernels->size, error);
-  if (!storage)
-    return NULL;
-  e->kernels->clear(e->device, storage, g->length, (box){0, g->length, 0, 1});
-  return storage + g->origin * e->kernels->size;
+int64_t field_room(const grid *g) {
+  return groups_of(g->length, FIELD_ALIGNMENT) * FIELD_ALIGNMENT;
 }
 
-void field_destroy(const engine *e, const grid *g, void *field) {
-  if (field)
-    ferry_device_free(e->device, (char *)field - g->origin * e->kernels->size);
+void *field_take(const engine *e, const grid *g, char **next) {
+  void *field = *next + g->origin * e->kernels->size;
+  *next += field_room(g) * e->kernels->size;
+  return field;
 }
 
 void *field_at(const engine *e, const grid *g, const void *field, int64_t x, int64_t y) {

@@ -5,9 +5,11 @@
 #include "engine.h"
 #include "grid.h"
 
-/* A zeroed field. */
-void *field_create(const engine *e, const grid *g, ferry_error *error);
-void field_destroy(const engine *e, const grid *g, void *field);
+/* The values that a field takes of a larger allocation, a whole number of cache lines. */
+int64_t field_room(const grid *g);
+
+/* Lays a field at `*next`, and moves that on. */
+void *field_take(const engine *e, const grid *g, char **next);
 
 /* The address of a point. */
 void *field_at(const engine *e, const grid *g, const void *field, int64_t x, int64_t y);

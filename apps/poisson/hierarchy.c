@@ -1,17 +1,13 @@
 #include "hierarchy.h"
 
 #include "coarsening.h"
-#include "ferry/buffer.h"
+#include "field.h"
 
 /* Below this, messages cost more than one device takes for the whole level. */
-enum { GATHERED_POINTS = 70000, FIELD_ALIGNMENT = 32 };
+enum { GATHERED_POINTS = 70000 };
 
 static bool is_gathered(const coarse_level *c) {
   return c->spread.x.cuts != NULL;
-}
-
-static int64_t room_for(const grid *g) {
-  return groups_of(g->length, FIELD_ALIGNMENT) * FIELD_ALIGNMENT;
 }
 
 static bool gather_if_small(coarse_level *c, const engine *e, ferry_error *error) {
@@ -47,32 +43,22 @@ bool hierarchy_plan(hierarchy *h, const engine *e, const grid *finest, ferry_err
     c->coupling = coupling_of(g, spacing);
     if (!gather_if_small(c, e, error))
       return false;
-    h->values += 3 * room_for(g) + 2 * room_for(&c->spread);
+    h->values += 3 * field_room(g) + 2 * field_room(&c->spread);
     fine = g;
   } while (!is_solved_directly(fine));
   return true;
 }
 
-static void *take_field(const engine *e, const grid *g, char **next) {
-  void *field = *next + g->origin * e->kernels->size;
-  *next += room_for(g) * e->kernels->size;
-  return field;
-}
-
-bool hierarchy_allocate(hierarchy *h, const engine *e, ferry_error *error) {
-  char *next = h->storage = ferry_device_alloc(e->device, h->values * e->kernels->size, error);
-  if (!next)
-    return false;
-  e->kernels->clear(e->device, next, h->values, (box){0, h->values, 0, 1});
+bool hierarchy_set_up(hierarchy *h, const engine *e, char *next, ferry_error *error) {
   for (coarse_level *c = h->levels; c < h->levels + h->count && !error->status; c++) {
     level *l = &c->level;
-    l->u = take_field(e, &l->grid, &next);
-    l->spare = take_field(e, &l->grid, &next);
-    l->source = take_field(e, &l->grid, &next);
+    l->u = field_take(e, &l->grid, &next);
+    l->spare = field_take(e, &l->grid, &next);
+    l->source = field_take(e, &l->grid, &next);
     l->halos = exchange_create(e, &l->grid, &l->grid, error);
     if (is_gathered(c)) {
-      c->spread_u = take_field(e, &c->spread, &next);
-      c->spread_source = take_field(e, &c->spread, &next);
+      c->spread_u = field_take(e, &c->spread, &next);
+      c->spread_source = field_take(e, &c->spread, &next);
       c->gather = exchange_create(e, &c->spread, &l->grid, error);
       c->scatter = exchange_create(e, &l->grid, &c->spread, error);
     }
@@ -89,8 +75,6 @@ void hierarchy_destroy(hierarchy *h, const engine *e) {
     grid_destroy(&c->level.grid);
     grid_destroy(&c->spread);
   }
-  if (h->storage) {
+  if (h->direct.tables)
     direct_destroy(&h->direct, e);
-    ferry_device_free(e->device, h->storage);
-  }
 }

@@ -29,15 +29,15 @@ typedef struct {
 typedef struct {
   coarse_level levels[MOST_LEVELS]; /* the last is solved directly */
   int count;
-  int64_t values; /* of all their fields, which are one allocation: each would cost a sweep */
-  void *storage;
+  int64_t values; /* of all their fields */
   direct_solver direct;
 } hierarchy;
 
 /* Chooses the levels below `finest`, and allocates nothing on the device. */
 bool hierarchy_plan(hierarchy *h, const engine *e, const grid *finest, ferry_error *error);
 
-bool hierarchy_allocate(hierarchy *h, const engine *e, ferry_error *error);
+/* The fields are laid from `next` on, in zeroed memory of the device. */
+bool hierarchy_set_up(hierarchy *h, const engine *e, char *next, ferry_error *error);
 void hierarchy_destroy(hierarchy *h, const engine *e);
 
 #endif

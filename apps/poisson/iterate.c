@@ -22,7 +22,8 @@ static norms start_afresh(solver *s, convergence *c, ferry_error *error) {
   const ferry_job *job = s->engine->job;
   if (s->singular)
     singular_centre_solution(s);
-  norms of_zero = solver_measure(s, true, error), of_guess = solver_measure(s, false, error);
+  norms of_guess = solver_measure(s, false, error);
+  norms of_zero = c->settings->initial ? solver_measure(s, true, error) : of_guess;
   c->so_far.reference =
       of_zero.residual == 0 && c->exact_count ? of_guess.residual : of_zero.residual;
   if (c->exact_count)

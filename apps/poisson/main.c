@@ -39,6 +39,7 @@ static void run(const ferry_job *job, const settings *options, ferry_error *erro
     deliver(&s, &p, &c, bandwidth, error);
   solver_destroy(&s);
   problem_close(&p);
+  engine_destroy(&e);
 }
 
 int main(int argc, char **argv) {

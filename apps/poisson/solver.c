@@ -84,12 +84,18 @@ bool solver_plan(solver *s, const engine *e, const problem *p, ferry_error *erro
 bool solver_load(solver *s, const problem *p, ferry_error *error) {
   const engine *e = s->engine;
   double start = ferry_now();
-  if ((s->fine.u = field_create(e, &s->fine.grid, error)) &&
-      (s->fine.spare = field_create(e, &s->fine.grid, error)) &&
-      (s->fine.source = field_create(e, &s->fine.grid, error)))
-    s->fine.halos = exchange_create(e, &s->fine.grid, &s->fine.grid, error);
+  const grid *g = &s->fine.grid;
+  int64_t values = 3 * field_room(g) + s->coarse.values;
+  char *next = s->storage = ferry_device_alloc(e->device, values * e->kernels->size, error);
+  if (next) {
+    e->kernels->clear_all(e->device, next, values);
+    s->fine.u = field_take(e, g, &next);
+    s->fine.spare = field_take(e, g, &next);
+    s->fine.source = field_take(e, g, &next);
+    s->fine.halos = exchange_create(e, g, g, error);
+  }
   if (s->coarse.count && !error->status)
-    hierarchy_allocate(&s->coarse, e, error);
+    hierarchy_set_up(&s->coarse, e, next, error);
   if (!ferry_job_agree(e->job, error))
     return false;
   s->seconds.solve += ferry_now() - start;
@@ -106,9 +112,8 @@ bool solver_load(solver *s, const problem *p, ferry_error *error) {
 void solver_destroy(solver *s) {
   hierarchy_destroy(&s->coarse, s->engine);
   exchange_destroy(s->fine.halos);
-  field_destroy(s->engine, &s->fine.grid, s->fine.u);
-  field_destroy(s->engine, &s->fine.grid, s->fine.spare);
-  field_destroy(s->engine, &s->fine.grid, s->fine.source);
+  if (s->storage)
+    ferry_device_free(s->engine->device, s->storage);
   grid_destroy(&s->fine.grid);
 }
 
@@ -120,7 +125,8 @@ residual_task solver_sum_task(const solver *s, const void *field) {
                          g->pitch,
                          box_overlap(grid_share(g), grid_unknowns(g)),
                          grid_full_weight(g),
-                         .scale = s->scale};
+                         .scale = s->scale,
+                         .sums = s->engine->sums.on_host ? &s->engine->sums : NULL};
 }
 
 norms solver_measure(solver *s, bool of_zero_guess, ferry_error *error) {

@@ -7,6 +7,7 @@
 
 typedef struct {
   const engine *engine;
+  void *storage; /* of all fields: an allocation for each would cost as much as a sweep */
   level fine;
   hierarchy coarse; /* empty for Jacobi */
   problem_traits traits;

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Sequence
 
-TURNS = 3
 BASELINES = Path(__file__).resolve().parents[2] / "tests/baselines"
 
 
@@ -53,7 +52,8 @@ def output_of(*command: object) -> str:
 
 
 class Bench:
-    def __init__(self, bindir: Path, scratch: Path) -> None:
+    def __init__(self, bindir: Path, scratch: Path, turns: int) -> None:
+        self.turns = turns
         self.bindir = bindir
         self.scratch = scratch
         self.gpu = "no GPU"

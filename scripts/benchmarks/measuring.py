@@ -1,7 +1,7 @@
 """The tuned kernels and copies of the measuring programs, against CUDA and cuBLAS."""
 from typing import Callable, Sequence
 
-from .common import TURNS, Bench, Row, compare
+from .common import Bench, Row, compare
 
 ELEMENTS = 2 ** 28
 BYTES = 2 ** 30
@@ -13,7 +13,7 @@ def in_turns(bench: Bench, name: str, goal: float, ours: Sequence[object], row_n
     program, *options = ours
     bench.require_gpu(str(program))
     ferry, peer = [], []
-    for _ in range(TURNS):
+    for _ in range(bench.turns):
         rows = bench.ferry(str(program), *options)
         ferry.append(next(row[key] for row in rows if row["name"] == row_name))
         peer.append(theirs())

@@ -1,7 +1,7 @@
 """The pipeline, through ferry-ladder, against CUDA streams and against plain OpenMP."""
 from typing import Any, Callable
 
-from .common import TURNS, Bench, Row, compare
+from .common import Bench, Row, compare
 
 ELEMENTS = 2 ** 28  # of 8 bytes
 
@@ -13,7 +13,7 @@ def ladder(bench: Bench, step: str, *options: object) -> list[dict[str, Any]]:
 
 def pinned(bench: Bench, name: str) -> Row:
     ferry, peer = [], []
-    for _ in range(TURNS):
+    for _ in range(bench.turns):
         ferry.append(ladder(bench, "pipeline")[0]["gb_per_s"])
         peer.append(max(bench.peer("streams", ELEMENTS).values()))
     return compare(name, ferry, peer, "GB/s", 1.0)
@@ -21,7 +21,7 @@ def pinned(bench: Bench, name: str) -> Row:
 
 def pageable(bench: Bench, name: str) -> Row:
     ferry, peer = [], []
-    for _ in range(TURNS):
+    for _ in range(bench.turns):
         ferry.append(ladder(bench, "pipeline", "--memory", "malloc")[0]["gb_per_s"])
         peer.append(ladder(bench, "movement", "--memory", "malloc", "--repeats", 1)[0]["gb_per_s"])
     return compare(name, ferry, peer, "GB/s", 2.5)
@@ -34,7 +34,7 @@ def overlap(bench: Bench, name: str) -> Row:
         _, stages = ladder(bench, "pipeline", "--depth", 1, "--intensity", intensity)
         intensity = round(intensity * stages["copy_in_seconds"] / stages["kernel_seconds"])
     ferry, peer = [], []
-    for _ in range(TURNS):
+    for _ in range(bench.turns):
         row = ladder(bench, "pipeline", "--intensity", intensity)[0]
         ferry.append(row["seconds"])
         row, stages = ladder(bench, "pipeline", "--intensity", intensity, "--depth", 1,

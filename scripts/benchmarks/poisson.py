@@ -4,7 +4,7 @@ import random
 from pathlib import Path
 from typing import Callable
 
-from .common import TURNS, Bench, Failure, Row, compare
+from .common import Bench, Failure, Row, compare
 
 
 def write_source(bench: Bench, n: int) -> Path:
@@ -27,7 +27,7 @@ def jacobi(bench: Bench, name: str, n: int, sweeps: int, goal: float, *options: 
     source, result = write_source(bench, n), bench.scratch / "u.npy"
     updates = 1e-9 * sweeps * (n - 2) ** 2
     ferry, peer = [], []
-    for turn in range(TURNS):
+    for turn in range(bench.turns):
         check = [result] if turn == 0 else []
         row = bench.ferry("ferry-poisson", "--source", source, "--method", "jacobi", "--iterations",
                           sweeps, *options, *(["--output", result] if check else []))[0]
@@ -44,7 +44,7 @@ def multigrid(bench: Bench, name: str, n: int, sweeps: int) -> Row:
     bench.require_gpu("ferry-poisson")
     source, result = write_source(bench, n), bench.scratch / "u.npy"
     ferry, peer = [], []
-    for turn in range(TURNS):
+    for turn in range(bench.turns):
         check = [result] if turn == 0 else []
         row = bench.ferry("ferry-poisson", "--source", source, "--tolerance", 1e-8,
                           *(["--output", result] if check else []))[0]

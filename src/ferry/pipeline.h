@@ -110,7 +110,8 @@ typedef struct {
   int64_t device_bytes; /* the most that a rank took on a device */
 } ferry_pipeline_result;
 
-/* Collective. `result` may be NULL. After a failure, arrays that are written hold a mixture. */
+/* Collective. `result` may be NULL. After a failure, arrays that are written hold a mixture.
+ * Up to 256 MiB stay allocated on each device, for the next call. */
 bool ferry_pipeline_run(const ferry_job *job, const ferry_pipeline *pipeline,
                         ferry_pipeline_result *result, ferry_error *error);
 

@@ -1,5 +1,6 @@
 #include "copies.h"
 
+#include "ferry/buffer.h"
 #include "job_state.h"
 #include "label.h"
 #include "numbers.h"
@@ -38,6 +39,15 @@ static void copy_all(void *context) {
   ferry_crew_run(c->crew, c->count, copy_one, c);
 }
 
+/* A GPU can take thrice as long to read what lies in the CPU's caches, so it makes the host's
+ * pattern itself. */
+static void lay_pattern(memory_area source, memory_area other, int seed, ferry_error *error) {
+  bool by_gpu = !source.device && other.device && other.device->kind == FERRY_GPU;
+  pattern_write(by_gpu ? other : source, seed);
+  if (by_gpu)
+    ferry_copy_from_device(other.device, source.start, other.start, source.bytes, error);
+}
+
 int repeats_for(int64_t bytes) {
   return (int)fmin(fmax(0x1p26 / (double)bytes, 5), 50);
 }
@@ -48,7 +58,7 @@ bool measure_copies(const ferry_job *job, const copy_order *orders, int count, f
   if (!ferry_crew_hire(job->crew, count, error))
     return false;
   for (int k = 0; k < count; k++) {
-    pattern_write(orders[k].from, k);
+    lay_pattern(orders[k].from, orders[k].to, k, error);
     pattern_write(orders[k].to, ~k);
   }
   copying c = {job->crew, orders, count};
@@ -66,5 +76,5 @@ bool measure_copies(const ferry_job *job, const copy_order *orders, int count, f
                         "a copy of %s from %s to %s left %" PRId64 " of its words wrong.",
                         size.text, place_of(order.from).text, place_of(order.to).text, faults);
   }
-  return true;
+  return !error->status;
 }

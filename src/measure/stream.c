@@ -1,6 +1,5 @@
 #include "stream.h"
 
-#include "ferry/buffer.h"
 #include "kernels/kernels.h"
 #include "label.h"
 #include "timing.h"
@@ -29,21 +28,18 @@ double stream_flops(const stream_arrays *arrays, stream_operation operation) {
 bool stream_create(stream_arrays *arrays, const ferry_device *device, bool single, int64_t count,
                    ferry_error *error) {
   int64_t bytes = (count * (single ? 4 : 8) + 15) / 16 * 16;
-  int64_t sums = (int64_t)sizeof(double) * DOT_TEAMS_PER_PROCESSOR * device->processors;
   *arrays = (stream_arrays){device, single, count};
   return (arrays->x = ferry_device_alloc(device, bytes, error)) &&
          (arrays->y = ferry_device_alloc(device, bytes, error)) &&
          (arrays->out = ferry_device_alloc(device, bytes, error)) &&
-         (arrays->team_sums = ferry_device_alloc(device, sums, error)) &&
-         (arrays->team_sums_on_host = ferry_pinned_alloc(device, sums, error));
+         team_sums_create(&arrays->sums, device, error);
 }
 
 void stream_destroy(stream_arrays *arrays) {
   ferry_device_free(arrays->device, arrays->x);
   ferry_device_free(arrays->device, arrays->y);
   ferry_device_free(arrays->device, arrays->out);
-  ferry_device_free(arrays->device, arrays->team_sums);
-  ferry_pinned_free(arrays->device, arrays->team_sums_on_host);
+  team_sums_destroy(&arrays->sums, arrays->device);
 }
 
 typedef struct {

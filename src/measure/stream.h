@@ -2,9 +2,8 @@
 #ifndef FERRY_MEASURE_STREAM_H
 #define FERRY_MEASURE_STREAM_H
 
-#include "ferry/device.h"
-#include "ferry/error.h"
 #include "ferry/timer.h"
+#include "team_sums.h"
 
 typedef enum {
   STREAM_COPY,  /* out = x */
@@ -20,7 +19,7 @@ typedef struct {
   bool single;
   int64_t count;
   void *x, *y, *out; /* on the device, filled up with zeros to whole vectors */
-  double *team_sums, *team_sums_on_host;
+  team_sums sums;
 } stream_arrays;
 
 const char *stream_name(stream_operation operation);

@@ -2,6 +2,7 @@
 
 #include "allocate.h"
 #include "ferry/buffer.h"
+#include "job_state.h"
 
 #include <omp.h>
 #include <stdlib.h>
@@ -20,7 +21,7 @@ static bool prepare_device(pipeline_ring *ring, const pipeline_plan *plan, int i
                            ferry_error *error) {
   const ferry_device *device = &plan->devices[index];
   char *memory = ring->device_memory[index] =
-      ferry_device_alloc(device, plan_device_bytes(plan), error);
+      ferry_job_borrow(plan->job, device, plan_device_bytes(plan), error);
   for (int k = 0; memory && k < plan->array_count; k++) {
     const planned_array *a = &plan->arrays[k];
     int64_t bytes = a->given->table_size * a->element_size;
@@ -63,6 +64,8 @@ void ferry_ring_destroy(pipeline_ring *ring, const pipeline_plan *plan) {
     for (int k = 0; k < ring->tables_attached[index]; k++)
       if (plan->arrays[k].is_table)
         omp_target_disassociate_ptr(plan->arrays[k].given->data, plan->devices[index].id);
-    ferry_device_free(&plan->devices[index], ring->device_memory[index]);
+    if (ring->device_memory[index])
+      ferry_job_return(plan->job, &plan->devices[index], ring->device_memory[index],
+                       plan_device_bytes(plan));
   }
 }

@@ -21,6 +21,7 @@ const kernel_set TYPED(kernels) = {
     .measure = TYPED(measure),
     .pack = TYPED(pack),
     .clear = TYPED(clear),
+    .clear_all = TYPED(clear_all),
     .add = TYPED(add),
     .weighted_sum = TYPED(weighted_sum),
     .prolong = TYPED(prolong),

@@ -5,7 +5,7 @@
 
 #include "../box.h"
 #include "ferry/array_file.h"
-#include "ferry/device.h"
+#include "measure/team_sums.h"
 
 enum {
   MOST_FUSED = 10,    /* sweeps per pass; more would spill the warp kernel's registers */
@@ -45,9 +45,10 @@ typedef struct {
   const void *field, *source;
   int64_t pitch;
   box region;
-  box full_weight; /* points outside it weigh a half for each axis: Neumann edges */
-  box as_zero;     /* where the field is taken to be zero; usually empty */
-  double scale;    /* applied before squaring, against overflow and underflow */
+  box full_weight;       /* points outside it weigh a half for each axis: Neumann edges */
+  box as_zero;           /* where the field is taken to be zero; usually empty */
+  double scale;          /* applied before squaring, against overflow and underflow */
+  const team_sums *sums; /* NULL: use a reduction clause */
 } residual_task;
 
 typedef struct {
@@ -102,6 +103,7 @@ typedef struct {
   squared_norms (*measure)(const residual_task *task);
   void (*pack)(const packing *plan, void *field, bool unpack);
   void (*clear)(const ferry_device *device, void *field, int64_t pitch, box region);
+  void (*clear_all)(const ferry_device *device, void *storage, int64_t values); /* whole vectors */
   void (*add)(const ferry_device *device, void *field, int64_t pitch, box region, double value);
   double (*weighted_sum)(const residual_task *task); /* of the field, times the scale */
 

@@ -85,6 +85,23 @@ WARP_FUNCTION void walk_any_pass(const pass_strip *s, bool at_edge) {
     walk_pass(s, true, false, at_edge);
 }
 
+/* A pass takes about its waves times the rows that a strip walks, overlap included. The coarse
+ * levels have few waves, so a partial one matters. Very tall strips end too far apart. */
+static int pass_height(const ferry_device *device, int64_t across, int64_t height, int reach) {
+  enum { RESIDENT_WARPS = 8, SHORTEST = 4, TALLEST = 200 };
+  int64_t wave = (int64_t)RESIDENT_WARPS * device->processors, best = 0, least = INT64_MAX;
+  int64_t fewest = groups_of(height, TALLEST);
+  for (int64_t up = fewest; up < fewest + wave; up++) {
+    int64_t rows = groups_of(height, up);
+    int64_t cost = groups_of(across * groups_of(height, rows), wave) * (rows + 2 * (int64_t)reach);
+    best = cost < least ? rows : best;
+    least = lesser(cost, least);
+    if (rows <= SHORTEST || across * (up - fewest) > 2 * wave)
+      break;
+  }
+  return (int)best;
+}
+
 void TYPED(pass_warp)(const sweep_task *task, const transfer *coarse, box share) {
   const real *u = task->from, *g = task->source, *correction = coarse->correction;
   real *out = task->to, *restricted = coarse->restricted;
@@ -102,7 +119,7 @@ void TYPED(pass_warp)(const sweep_task *task, const transfer *coarse, box share)
   real scale = (real)((double)coarse_x / (double)fine_x * (double)coarse_y / (double)fine_y / kg);
 
   int reach = restricted ? PASS_REACH : SMOOTHING, width = strip_width(reach);
-  int across = (int)groups_of(x1, width), height = strip_height(task->device, across, y1);
+  int across = (int)groups_of(x1, width), height = pass_height(task->device, across, y1, reach);
   int strips = warp_launch_size(across * groups_of(y1, height));
 
 #pragma omp target teams device(task->device->id) is_device_ptr(u, g, out, correction, restricted) \

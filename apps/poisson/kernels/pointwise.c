@@ -11,6 +11,16 @@ void TYPED(clear)(const ferry_device *device, void *field, int64_t pitch, box re
       corner[y * pitch + x] = 0;
 }
 
+void TYPED(clear_all)(const ferry_device *device, void *storage, int64_t values) {
+  vector *vectors = storage;
+  int64_t count = values / VECTOR;
+  ferry_teams teams = ferry_device_teams(device, groups_of(count, 1024), 256);
+#pragma omp target teams distribute parallel for device(device->id) is_device_ptr(vectors)         \
+    num_teams(teams.count) thread_limit(teams.size)
+  for (int64_t k = 0; k < count; k++)
+    vectors[k] = (vector){0};
+}
+
 void TYPED(add)(const ferry_device *device, void *field, int64_t pitch, box region, double value) {
   real *corner = (real *)field + region.y0 * pitch + region.x0;
   int64_t width = region.x1 - region.x0, height = region.y1 - region.y0;

@@ -81,6 +81,7 @@ sweep_kernel TYPED(sweep_plain), TYPED(sweep_single), TYPED(sweep_team), TYPED(s
 squared_norms TYPED(measure)(const residual_task *task);
 void TYPED(pack)(const packing *plan, void *field, bool unpack);
 void TYPED(clear)(const ferry_device *device, void *field, int64_t pitch, box region);
+void TYPED(clear_all)(const ferry_device *device, void *storage, int64_t values);
 void TYPED(add)(const ferry_device *device, void *field, int64_t pitch, box region, double value);
 double TYPED(weighted_sum)(const residual_task *task);
 void TYPED(prolong)(const sweep_task *task, const transfer *coarse, box region);

@@ -1,7 +1,7 @@
 /* Sums over a field, in f64 whatever the precision. */
 #include "precision.h"
 
-enum { ROWS = 8, TEAM = 256, TEAMS = 1024 };
+enum { ROWS = 8, TEAM = SUMMING_TEAM, TEAMS = 1024 };
 
 /* Differences of neighbours are exact where the field is smooth; their sum less 4 u is not. */
 static inline double residual_point(double centre, double west, double east, double south,
@@ -43,6 +43,7 @@ static inline squared_norms measure_any_column(const residual_task *t, const rea
                                                int64_t x, int64_t y0) {
   squared_norms sums = {0};
   int64_t pitch = t->pitch;
+#pragma GCC unroll 1
   for (int64_t y = y0; y < lesser(y0 + ROWS, t->region.y1); y++) {
     double centre = value_at(u, pitch, t->as_zero, x, y);
     double residual =
@@ -58,13 +59,27 @@ static inline squared_norms measure_any_column(const residual_task *t, const rea
   return sums;
 }
 
-squared_norms TYPED(measure)(const residual_task *task) {
+static inline int64_t columns_of(const residual_task *t) {
+  return (t->region.x1 - t->region.x0) * groups_of(t->region.y1 - t->region.y0, ROWS);
+}
+
+static inline squared_norms measure_numbered_column(const residual_task *t, const real *u,
+                                                    const real *g, int64_t column) {
+  int64_t width = t->region.x1 - t->region.x0, band = column / width;
+  int64_t x = t->region.x0 + column - band * width, y = t->region.y0 + band * ROWS;
+  int64_t at = y * t->pitch + x;
+  bool is_usual = y >= t->full_weight.y0 && y + ROWS <= lesser(t->region.y1, t->full_weight.y1) &&
+                  box_is_empty(t->as_zero);
+  squared_norms sums = is_usual ? measure_column(u + at, g + at, t->pitch, t->scale)
+                                : measure_any_column(t, u, g, x, y);
+  sums.weighted_residual *= weight_at(x, t->full_weight.x0, t->full_weight.x1);
+  return sums;
+}
+
+static squared_norms TYPED(measure_plain)(const residual_task *task) {
   const real *u = task->field, *g = task->source;
   residual_task t = *task;
-  int64_t width = t.region.x1 - t.region.x0,
-          columns = width * groups_of(t.region.y1 - t.region.y0, ROWS);
-  box usual = box_overlap(t.region, t.full_weight);
-  int64_t south = usual.y0, north = box_is_empty(t.as_zero) ? usual.y1 : INT64_MIN;
+  int64_t columns = columns_of(task);
   ferry_teams teams =
       ferry_device_teams(task->device, lesser(groups_of(columns, TEAM), TEAMS), TEAM);
   double residual = 0, weighted = 0, field = 0;
@@ -73,16 +88,50 @@ squared_norms TYPED(measure)(const residual_task *task) {
     device(task->device->id) is_device_ptr(u, g) map(to : t) num_teams(teams.count)                \
     thread_limit(teams.size)
   for (int64_t column = 0; column < columns; column++) {
-    int64_t x = t.region.x0 + column % width, y = t.region.y0 + column / width * ROWS;
-    int64_t at = y * t.pitch + x;
-    squared_norms sums = y >= south && y + ROWS <= north
-                             ? measure_column(u + at, g + at, t.pitch, t.scale)
-                             : measure_any_column(&t, u, g, x, y);
+    squared_norms sums = measure_numbered_column(&t, u, g, column);
     residual += sums.residual;
-    weighted += weight_at(x, t.full_weight.x0, t.full_weight.x1) * sums.weighted_residual;
+    weighted += sums.weighted_residual;
     field += sums.field;
   }
   return (squared_norms){residual, weighted, field};
+}
+
+static squared_norms TYPED(measure_by_teams)(const residual_task *task) {
+  const ferry_device *device = task->device;
+  const real *u = task->field, *g = task->source;
+  residual_task t = *task;
+  int64_t columns = columns_of(task), most = (int64_t)PARTS_PER_PROCESSOR * device->processors;
+  ferry_teams teams = cooperating_teams(device, lesser(groups_of(columns, TEAM), most), TEAM);
+  double *part_sums = task->sums->on_device, totals[3];
+  int parts = teams.count;
+
+#pragma omp target teams device(device->id) is_device_ptr(u, g, part_sums) map(to : t)             \
+    num_teams(parts) thread_limit(teams.size)
+  {
+    double shared[3][TEAM];
+#if defined __NVPTX__ || defined __AMDGCN__ /* a CPU has no such memory, and would say so */
+#pragma omp allocate(shared) allocator(omp_pteam_mem_alloc)
+#endif
+#pragma omp parallel
+    for (int part = omp_get_team_num(); part < parts; part += omp_get_num_teams()) {
+      double mine[3] = {0};
+      for (int64_t first = (int64_t)part * TEAM; first < columns; first += (int64_t)parts * TEAM)
+        for (int64_t column = first + omp_get_thread_num(); column < lesser(first + TEAM, columns);
+             column += omp_get_num_threads()) {
+          squared_norms sums = measure_numbered_column(&t, u, g, column);
+          mine[0] += sums.residual;
+          mine[1] += sums.weighted_residual;
+          mine[2] += sums.field;
+        }
+      team_sums_leave(shared, mine, 3, part_sums + (int64_t)3 * part);
+    }
+  }
+  team_sums_collect(task->sums, device, parts, 3, totals);
+  return (squared_norms){totals[0], totals[1], totals[2]};
+}
+
+squared_norms TYPED(measure)(const residual_task *task) {
+  return task->sums ? TYPED(measure_by_teams)(task) : TYPED(measure_plain)(task);
 }
 
 double TYPED(weighted_sum)(const residual_task *task) {

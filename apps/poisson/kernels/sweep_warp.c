@@ -83,6 +83,14 @@ WARP_FUNCTION void walk_any_depth(const strip *s, int depth, bool at_edge) {
   // clang-format on
 }
 
+/* Tall strips waste less on their overlap; short ones keep all multiprocessors busy to the end. */
+static int strip_height(const ferry_device *device, int64_t across, int64_t height) {
+  enum { SHORTEST = 8, TALLEST = 192, STRIPS_PER_MULTIPROCESSOR = 32 };
+  int64_t wanted = (int64_t)STRIPS_PER_MULTIPROCESSOR * device->processors;
+  int64_t rows = clamped(across * height / wanted, SHORTEST, TALLEST);
+  return (int)groups_of(height, groups_of(height, rows));
+}
+
 /* For depths from 2 up; sweep_single is quicker for one. */
 void TYPED(sweep_warp)(const sweep_task *task, box region) {
   const real *u = task->from, *g = task->source;

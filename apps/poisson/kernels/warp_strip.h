@@ -14,14 +14,6 @@ static inline int strip_width(int reach) {
   return WARP * VECTOR - 2 * strip_margin(reach);
 }
 
-/* Tall strips waste less on their overlap; short ones keep all multiprocessors busy to the end. */
-static inline int strip_height(const ferry_device *device, int64_t across, int64_t height) {
-  enum { SHORTEST = 8, TALLEST = 192, STRIPS_PER_MULTIPROCESSOR = 32 };
-  int64_t wanted = (int64_t)STRIPS_PER_MULTIPROCESSOR * device->processors;
-  int64_t rows = clamped(across * height / wanted, SHORTEST, TALLEST);
-  return (int)groups_of(height, groups_of(height, rows));
-}
-
 typedef struct {
   box result;   /* the strip's part of the region */
   int64_t x;    /* this lane's first column */

@@ -5,20 +5,8 @@
 #include "measure/product.h"
 #include "measure/stream.h"
 
-#include <omp.h>
-
 /* A power of two: its products are exact, with or without FMA. */
 #define STREAM_SCALE 0.5
-
-enum { DOT_TEAMS_PER_PROCESSOR = 4 };
-
-/* For a kernel whose threads work together through team memory. A CPU's barriers are too dear for
- * that: there each team is one thread, which plays all the parts. */
-static inline ferry_teams cooperating_teams(const ferry_device *device, int64_t count, int size) {
-  int cores = device->processors < omp_get_num_procs() ? device->processors : omp_get_num_procs();
-  return device->kind == FERRY_GPU ? ferry_device_teams(device, count, size)
-                                   : (ferry_teams){cores, 1};
-}
 
 /* These return the sum for a dot, else 0. */
 double stream_plain_f64(const stream_arrays *arrays, stream_operation operation);

@@ -1,11 +1,8 @@
 /* Memory is only kept busy by many bytes in flight: every access here moves 16. */
-#include "ferry/buffer.h"
 #include "kernels.h"
 #include "real.h"
 
-#include <math.h>
-
-enum { TEAM = 256, LOADS = 4, BLOCK = TEAM * LOADS };
+enum { TEAM = SUMMING_TEAM, TEAMS_PER_PROCESSOR = 4, LOADS = 4, BLOCK = TEAM * LOADS };
 
 static inline double vector_dot(vector a, vector b) {
   double sum = 0;
@@ -26,22 +23,20 @@ static inline double block_dot(const vector *x, const vector *y, int64_t first, 
   return sum;
 }
 
-/* A reduction clause takes 70 microseconds to launch. Here each team leaves one sum, and the host
- * adds those up, always in the same order. */
 static double TYPED(dot)(const stream_arrays *arrays, int64_t count) {
   const ferry_device *device = arrays->device;
   const vector *x = arrays->x, *y = arrays->y;
-  double *team_sums = arrays->team_sums, *on_host = arrays->team_sums_on_host, total = 0;
+  double *part_sums = arrays->sums.on_device, total;
   ferry_teams teams =
-      cooperating_teams(device, (int64_t)DOT_TEAMS_PER_PROCESSOR * device->processors, TEAM);
+      cooperating_teams(device, (int64_t)TEAMS_PER_PROCESSOR * device->processors, TEAM);
   int parts = teams.count;
 
-#pragma omp target teams device(device->id) is_device_ptr(x, y, team_sums) num_teams(parts)        \
+#pragma omp target teams device(device->id) is_device_ptr(x, y, part_sums) num_teams(parts)        \
     thread_limit(teams.size)
   {
-    double sums[TEAM];
+    double shared[1][TEAM];
 #if defined __NVPTX__ || defined __AMDGCN__ /* a CPU has no such memory, and would say so */
-#pragma omp allocate(sums) allocator(omp_pteam_mem_alloc)
+#pragma omp allocate(shared) allocator(omp_pteam_mem_alloc)
 #endif
 #pragma omp parallel
     for (int part = omp_get_team_num(); part < parts; part += omp_get_num_teams()) {
@@ -49,22 +44,10 @@ static double TYPED(dot)(const stream_arrays *arrays, int64_t count) {
       for (int64_t block = (int64_t)part * BLOCK; block < count; block += (int64_t)parts * BLOCK)
         for (int thread = omp_get_thread_num(); thread < TEAM; thread += omp_get_num_threads())
           sum += block_dot(x, y, block + thread, count);
-      sums[omp_get_thread_num()] = sum;
-#pragma omp barrier
-      if (omp_get_thread_num() == 0) {
-        for (int thread = 1; thread < omp_get_num_threads(); thread++)
-          sum += sums[thread];
-        team_sums[part] = sum;
-      }
-#pragma omp barrier
+      team_sums_leave(shared, &sum, 1, part_sums + part);
     }
   }
-
-  ferry_error error = {0};
-  if (!ferry_copy_from_device(device, on_host, team_sums, parts * (int64_t)sizeof total, &error))
-    return NAN;
-  for (int part = 0; part < parts; part++)
-    total += on_host[part];
+  team_sums_collect(&arrays->sums, device, parts, 1, &total);
   return total;
 }
 
