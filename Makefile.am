@@ -31,7 +31,9 @@ include apps/check/local.mk
 include apps/template/local.mk
 include apps/template-plain/local.mk
 include apps/templates.mk
+include scripts/local.mk
+include docs/local.mk
 include tests/local.mk
 
-dist-hook:
+dist-hook: distribute-man-pages
 	find $(distdir) -name __pycache__ -prune -exec rm -rf {} +

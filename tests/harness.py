@@ -86,9 +86,9 @@ def fault(kind, **limits):
             **{f"FAULT_{name.strip('_').upper()}": str(value) for name, value in limits.items()}}
 
 
-def start(program, *arguments, ranks=1, env=None, as_typed=False, **options):
+def start(program, *arguments, ranks=1, env=None, as_typed=False, wrapper=(), **options):
     need(ranks == 1 or MPIEXEC, "an MPI launcher")
-    command = [*(MPIEXEC + ["-n", ranks] if ranks > 1 else []), path_of(program)]
+    command = [*(MPIEXEC + ["-n", ranks] if ranks > 1 else []), *wrapper, path_of(program)]
     if backend() != BUILT_FOR and not as_typed:
         command += ["--device", "host"]
     options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, **options}

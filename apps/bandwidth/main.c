@@ -9,8 +9,8 @@
 #include "option_parser.h"
 
 static const char summary[] =
-    "Measures copies between the host and each device, between devices, and between\n"
-    "ranks, over a sweep of sizes. Every copy is verified.";
+    "Measures copies between the host and devices, and messages between ranks.\n"
+    "Sizes go from small to large. Every copy is verified.";
 
 static const char examples[] = "  ferry-bandwidth\n"
                                "  ferry-bandwidth --link host --memory pinned --size 1GiB\n"

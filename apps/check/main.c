@@ -15,8 +15,8 @@
 #include <string.h>
 
 static const char summary[] =
-    "Checks a job's allocation in seconds: its set-up, and whether each device and\n"
-    "link is correct and as fast as its like. Start it as the job's real program.";
+    "Checks in seconds that a job's allocation is as asked, correct and fast.\n"
+    "Start it in the same way as the job's real program.";
 
 static const char examples[] =
     "  ferry-check\n"

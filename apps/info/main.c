@@ -11,9 +11,8 @@
 
 #include <string.h>
 
-static const char summary[] =
-    "Shows what a job got: each rank's host, cores and devices, each GPU's hardware,\n"
-    "and the software. Without a GPU it shows the rest, and says why there is none.";
+static const char summary[] = "Shows what a job got: its ranks, cores, GPUs and software.\n"
+                              "Without a GPU it shows the rest, and says why there is none.";
 
 static const char examples[] = "  ferry-info\n"
                                "  mpiexec -n 4 ferry-info --json\n";

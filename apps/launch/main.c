@@ -7,8 +7,8 @@
 #include "numbers.h"
 
 static const char summary[] =
-    "Shows how OpenMP's teams and threads map to a GPU: what each thread knows of\n"
-    "itself, and what the size and the count of teams cost.";
+    "Shows how OpenMP's teams and threads map to a GPU.\n"
+    "It prints what each thread knows of itself, or times teams of many sizes.";
 
 static const char examples[] = "  ferry-launch first\n"
                                "  ferry-launch index --teams 3x2 --threads 4x2\n"

@@ -10,8 +10,9 @@
 #include <string.h>
 
 static const char summary[] =
-    "Multiplies two matrices on the CPU, with one team, with many, in tiles, and with\n"
-    "cuBLAS where it is installed. Every product is verified.";
+    "Multiplies two matrices in five ways, to show what tuning buys.\n"
+    "They are the CPU, one team, many teams, tiles, and cuBLAS where it is installed.\n"
+    "Every product is verified.";
 
 static const char examples[] = "  ferry-matmul --precision f32\n"
                                "  ferry-matmul --m 16 --n 48 --k 1000\n"

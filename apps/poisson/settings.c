@@ -9,9 +9,9 @@
 #include <strings.h>
 
 static const char summary[] =
-    "Solves Poisson's equation, -(u_xx + u_yy) = f, with the five-point stencil, on\n"
-    "one GPU per MPI rank. Arrays are .npy files of shape (ny, nx), edges included;\n"
-    "row 0 is south and column 0 is west.";
+    "Solves Poisson's equation on a grid, with one GPU per MPI rank.\n"
+    "The equation is -(u_xx + u_yy) = f, with the five-point stencil. Arrays have the\n"
+    "shape (ny, nx), edges included; row 0 is south and column 0 is west.";
 
 static const char examples[] =
     "  ferry-poisson --nx 1000 --ny 600 --bc neumann --image u.png\n"

@@ -10,8 +10,8 @@
 #include <math.h>
 
 static const char summary[] =
-    "Measures the bandwidth of each device's memory with five simple loops, each in\n"
-    "a plain and a tuned form. Every result is verified.";
+    "Measures the bandwidth of each device's memory.\n"
+    "There are five loops, each in a plain and a tuned form. All are verified.";
 
 static const char examples[] = "  ferry-stream\n"
                                "  ferry-stream --arraysize 2^28 --float --device 1 --csv\n"

@@ -7,8 +7,8 @@
 #include <math.h>
 
 static const char summary[] =
-    "Times y = x + y on one core, on all cores, and on each device with and without\n"
-    "its transfers. Every element is verified.";
+    "Times y = x + y on the CPU and on each device, to see if the GPU is worth it.\n"
+    "Devices are timed with and without their transfers. Every element is verified.";
 
 static const char examples[] = "  ferry-vecadd\n"
                                "  ferry-vecadd -n 10\n"

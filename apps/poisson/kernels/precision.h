@@ -31,10 +31,11 @@ static inline stencil stencil_of(const sweep_task *task) {
   return (stencil){(real)(c.x * share), (real)(c.y * share), (real)share};
 }
 
-/* Reciprocals of the Chebyshev points of [0.2, 2], where the modes that the coarse grid cannot see
- * lie. Large and small ones alternate, so that rounding errors do not grow. */
+/* Close to the reciprocals of the Chebyshev points of [0.2, 2], where the modes that the coarse
+ * grid cannot see lie; adjusted by Fourier analysis of a two-grid cycle. Large and small ones
+ * alternate, so that rounding errors do not grow. */
 static inline real smoothing_weight(int stage) {
-  const double weights[SMOOTHING] = {4.3353, 0.5078, 2.1570, 0.5759, 1.1533, 0.7502};
+  const double weights[SMOOTHING] = {4.7028, 0.5081, 1.9584, 0.5731, 1.1140, 0.7467};
   return (real)weights[stage];
 }
 

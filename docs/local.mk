@@ -1,0 +1,20 @@
+# Man pages come from --help. A tarball brings its own, for machines without help2man.
+if MAN_PAGES
+nodist_man1_MANS = $(bin_PROGRAMS:=.1)
+CLEANFILES += $(nodist_man1_MANS)
+$(nodist_man1_MANS): $(bin_PROGRAMS)
+	$(AM_V_GEN)name=$@ && name=$${name%.1} && \
+	if test -n '$(HELP2MAN)'; then \
+	  $(HELP2MAN) --no-info --source='$(PACKAGE_STRING)' --version-string='$(PACKAGE_VERSION)' \
+	    --name="`./$$name --help | sed -n '2s/\.$$//p'`" --output=$@.partial ./$$name && \
+	  sed -i 's/^\.SH EXAMPLES$$/&\n.nf/' $@.partial; \
+	else cp $(srcdir)/docs/man/$@ $@.partial; fi && mv -f $@.partial $@
+
+distribute-man-pages: $(nodist_man1_MANS)
+	chmod -R u+w $(distdir)/docs && $(MKDIR_P) $(distdir)/docs/man
+	cp $(nodist_man1_MANS) $(distdir)/docs/man
+else
+distribute-man-pages:
+	@echo 'A tarball needs man pages: install help2man, and configure again.' >&2; exit 1
+endif
+.PHONY: distribute-man-pages

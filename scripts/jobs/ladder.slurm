@@ -1,0 +1,12 @@
+#!/bin/bash
+# ./submit ladder.slurm    The site's account and partition are in settings.sh.
+#SBATCH --job-name=ferry-ladder
+#SBATCH --nodes=2
+#SBATCH --ntasks-per-node=4
+#SBATCH --gpus-per-node=4
+#SBATCH --cpus-per-task=8
+#SBATCH --time=00:10:00
+
+cd "$SLURM_SUBMIT_DIR" || exit 3
+# shellcheck source=scripts/jobs/bodies/ladder.sh
+. bodies/ladder.sh

@@ -1,0 +1,40 @@
+# The one file to edit. Every job script and ./submit read it.
+# shellcheck shell=bash disable=SC2034
+
+# --- The site
+
+# Given to sbatch or qsub by ./submit, over the scripts' own headers. For example:
+#   slurm_options=(--account=ab12 --partition=gpu)
+#   pbs_options=(-P ab12 -l storage=scratch/ab12+gdata/ab12)
+slurm_options=()
+pbs_options=()
+
+# Runs at the start of each job. Ferry's programs must be on PATH afterwards. For example:
+#   module load openmpi cuda/12; PATH=$HOME/ferry/bin:$PATH
+set_up_environment() {
+  :
+}
+
+# These must agree with what the job asks for; ferry-check holds it to them.
+ranks_per_node=4
+gpus_per_node=4 # 0 with emulated devices
+
+# They are given -n RANKS. Under PBS, with Open MPI: (mpiexec --map-by numa --bind-to numa)
+slurm_launcher=(srun --cpu-bind=cores)
+pbs_launcher=(mpiexec -bind-to numa)
+
+# Of a healthy allocation, by ferry-check --save-baseline. Used if the file exists.
+baseline=healthy.json
+
+# --- The work
+
+ladder_options=(--n 2^27)
+speedup_options=(--sweep)
+streams_options=(--streams '1,2,4,8')
+scaling_options=(--mode 'strong,weak' --split 'blocks,rows')
+
+solve_options=(--source f.npy --output u.npy)
+solve_name=solve          # of its checkpoint, report and list of jobs
+solve_checkpoint_every=10 # iterations, against a failed node; with Jacobi, take 100000 or so
+solve_margin=120          # seconds before the wall time, to write the checkpoint and the output
+solve_most_jobs=20

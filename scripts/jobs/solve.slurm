@@ -1,0 +1,12 @@
+#!/bin/bash
+# ./submit solve.slurm    The site's account and partition are in settings.sh.
+#SBATCH --job-name=ferry-solve
+#SBATCH --nodes=2
+#SBATCH --ntasks-per-node=4
+#SBATCH --gpus-per-node=4
+#SBATCH --cpus-per-task=8
+#SBATCH --time=01:00:00
+
+cd "$SLURM_SUBMIT_DIR" || exit 3
+# shellcheck source=scripts/jobs/bodies/solve.sh
+. bodies/solve.sh

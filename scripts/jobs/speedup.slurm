@@ -1,0 +1,12 @@
+#!/bin/bash
+# ./submit speedup.slurm    The site's account and partition are in settings.sh.
+#SBATCH --job-name=ferry-speedup
+#SBATCH --nodes=1
+#SBATCH --ntasks-per-node=4
+#SBATCH --gpus-per-node=4
+#SBATCH --cpus-per-task=8
+#SBATCH --time=00:10:00
+
+cd "$SLURM_SUBMIT_DIR" || exit 3
+# shellcheck source=scripts/jobs/bodies/speedup.sh
+. bodies/speedup.sh

@@ -1,0 +1,25 @@
+"""A device's speed-up over the CPU, against the arithmetic done on each byte."""
+from typing import Any
+
+from .common import Report, first_devices_rows, grouped, logarithmic, made_by, start
+
+WAYS = {"resident": "data stays on the device", "pipeline": "pipeline: transfers overlapped",
+        "with-transfers": "one map of it all"}
+
+
+def draw(reports: list[Report]) -> Any:
+    reports = [report for report in made_by(reports, "ferry-vecadd")
+               if len({row["intensity"] for row in report["results"]}) > 1][-1:]
+    if not reports:
+        return None
+    ways = grouped(first_devices_rows(reports), "name")
+    cpu = {row["intensity"]: row["seconds"] for row in ways["all-cores", ]}
+    figure, (panel,) = start(reports, "When the device wins")
+    for way, label in WAYS.items():
+        if rows := ways.get((way,)):
+            panel.plot([row["flop_per_byte"] for row in rows],
+                       [cpu[row["intensity"]] / row["seconds"] for row in rows], "o-", label=label)
+    panel.axhline(1, color="grey", linestyle=":", label="as fast as the CPU")
+    logarithmic(panel, "operations per byte", "speed-up over all the rank's cores")
+    panel.legend(frameon=False)
+    return figure

@@ -1,0 +1,58 @@
+"""Choosing rows, and what all pictures look like."""
+from typing import Any, Iterable
+
+from matplotlib.figure import Figure
+from matplotlib.ticker import FuncFormatter
+
+Report = dict[str, Any]
+Row = dict[str, Any]
+
+# Okabe and Ito's, which colour-blind readers can tell apart.
+COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")
+
+
+class Unsuitable(Exception):
+    pass
+
+
+def made_by(reports: list[Report], *programs: str) -> list[Report]:
+    return [report for report in reports if report["program"] in programs]
+
+
+def first_devices_rows(reports: list[Report]) -> list[Row]:
+    def place(row: Row) -> tuple[object, object]:
+        return row.get("rank"), row.get("device")
+
+    return [row for report in reports for row in report["results"]
+            if place(row) == place(report["results"][0])]
+
+
+def grouped(rows: Iterable[Row], *keys: str) -> dict[tuple[Any, ...], list[Row]]:
+    groups: dict[tuple[Any, ...], list[Row]] = {}
+    for row in rows:
+        groups.setdefault(tuple(row.get(key) for key in keys), []).append(row)
+    return groups
+
+
+def start(reports: list[Report], title: str, panels: int = 1) -> tuple[Any, list[Any]]:
+    names = sorted({report["devices"][0]["name"] for report in reports})
+    if len(names) > 1:
+        raise Unsuitable(f"one picture cannot mix {' and '.join(names)}. Draw them apart.")
+    on_cpu = reports[0]["backend"] in ("emulated", "host")
+    figure = Figure(figsize=(3 + 5 * panels, 5), layout="constrained")
+    figure.suptitle(f"{title}: {names[0]}{' (not a GPU)' if on_cpu else ''}".replace("$", r"\$"))
+    axes = list(figure.subplots(1, panels, squeeze=False)[0])
+    for panel in axes:
+        panel.set_prop_cycle(color=COLOURS)
+        panel.grid(alpha=0.25)
+        panel.spines[["top", "right"]].set_visible(False)
+    return figure, axes
+
+
+def logarithmic(panel: Any, x_label: str, y_label: str, x_base: int = 10) -> None:
+    panel.set_xscale("log", base=x_base)
+    panel.set_yscale("log")
+    panel.set(xlabel=x_label, ylabel=y_label)
+    plain = FuncFormatter(lambda value, _: f"{value:,.0f}" if value >= 1 else f"{value:g}")
+    panel.xaxis.set_major_formatter(plain)
+    panel.yaxis.set_major_formatter(plain)

@@ -1,0 +1,75 @@
+"""Speed against arithmetic per byte of device memory, under roofs that were measured."""
+import math
+from typing import Any, NamedTuple
+
+from .common import (COLOURS, Report, Row, Unsuitable, first_devices_rows, logarithmic, made_by,
+                     start)
+
+BYTES = {"f64": 8, "f32": 4}
+
+
+class Point(NamedTuple):
+    label: str
+    precision: str
+    intensity: float
+    speed: float
+    tuned: bool
+
+
+def stream_point(row: Row) -> Point:
+    return Point(row["name"], row["precision"], row["gflop_per_s"] / row["gb_per_s"],
+                 row["gflop_per_s"], row["form"] == "tuned")
+
+
+def product_point(row: Row) -> Point:
+    """Counts the bytes that any product must move: each matrix once."""
+    m, n, k = row["m"], row["n"], row["k"]
+    moved = (m * k + k * n + m * n) * BYTES[row["precision"]]
+    return Point(f"matmul, {row['name']}", row["precision"], 2 * m * n * k / moved,
+                 row["gflop_per_s"], row["name"] in ("tiled", "cublas"))
+
+
+def jacobi_point(row: Row) -> Point:
+    """A sweep is five operations, and a pass of `fuse` sweeps moves three values."""
+    return Point(f"Jacobi, {row['fuse']} per pass", row["precision"],
+                 5 * row["fuse"] / (3 * BYTES[row["precision"]]), 5 * row["glups"], True)
+
+
+def draw(reports: list[Report]) -> Any:
+    reports = made_by(reports, "ferry-stream", "ferry-matmul", "ferry-poisson")
+    rows = first_devices_rows(reports)
+    streams = [row for row in rows if "form" in row]
+    products = [product_point(row) for row in rows if "k" in row and row["name"] != "cpu"]
+    if not streams and not products:
+        return None
+    if not streams or not products:
+        raise Unsuitable("a roofline needs reports of both ferry-stream and ferry-matmul.")
+    shown = [row for row in streams if row["name"] in ("triad", "dot")]
+    points = [*map(stream_point, shown), *products, *(
+        jacobi_point(report["results"][0]) for report in reports
+        if report["ranks"] == 1 and report["results"][0].get("glups"))]
+
+    figure, (panel,) = start(reports, "Roofline")
+    bandwidth = max(row["gb_per_s"] for row in streams)
+    left = min(point.intensity for point in points) / 4
+    right = max(point.intensity for point in points) * 12
+    for precision, colour in zip(BYTES, COLOURS):
+        mine = [point for point in points if point.precision == precision]
+        peak = max((point.speed for point in products if point in mine), default=0)
+        if peak:
+            ridge = min(max(peak / bandwidth, left), right)
+            panel.plot([left, ridge, right], [min(peak, left * bandwidth), peak, peak], color=colour,
+                       label=f"{precision}: {bandwidth:,.0f} GB/s, {peak:,.0f} GFLOP/s")
+        for point in mine:
+            panel.plot(point.intensity, point.speed, "o", color=colour,
+                       markerfacecolor=colour if point.tuned else "white")
+            to_left = precision == "f64" and point in products or point.label == "triad"
+            panel.annotate(point.label, (point.intensity, point.speed), (-7 if to_left else 7, -9),
+                           textcoords="offset points", ha="right" if to_left else "left",
+                           color=colour, fontsize=8)
+    panel.plot(math.nan, math.nan, "o", color="grey", label="tuned kernel")
+    panel.plot(math.nan, math.nan, "o", color="grey", markerfacecolor="white", label="plain loop")
+    logarithmic(panel, "operations per byte that must be moved", "GFLOP/s")
+    panel.set_xlim(left, right)
+    panel.legend(loc="lower right", frameon=False)
+    return figure

@@ -1,0 +1,117 @@
+"""The PBS scripts, with PBS's variables set and stand-ins for its commands; and nearest-gpu."""
+import os
+import re
+import shlex
+import shutil
+import subprocess
+from pathlib import Path
+
+from harness import MPIEXEC, SOURCE, cases, main, need, test
+from jobs import (ENDLESS, EXERCISES, check_the_resumed_solve, let_the_solve_end, set_up,
+                  solve_report)
+
+
+def stand_in(name, body):
+    Path("bin").mkdir(exist_ok=True)
+    Path("bin", name).write_text(f"#!/bin/sh\n{body}\n")
+    Path("bin", name).chmod(0o755)
+
+
+def environment(**more):
+    return {**os.environ, "PATH": f"{Path('bin').resolve()}:{os.environ['PATH']}", **more}
+
+
+def set_up_pbs(more=""):
+    need(MPIEXEC, "an MPI launcher")
+    problem = set_up(f"ranks_per_node=2 pbs_launcher=({shlex.join(MPIEXEC)})\n"
+                     f"pbs_options=(-P 'my project')\n{more}")
+    Path("nodes").write_text("localhost\nlocalhost\n")
+    stand_in("qsub", 'printf "[%s]" "$@" >>submitted; echo >>submitted')
+    stand_in("qstat", "echo '    Resource_List.walltime = 01:00:00'")
+    return problem
+
+
+def job(script, status=0):
+    env = environment(PBS_JOBID="7.server", PBS_O_WORKDIR=os.getcwd(),
+                      PBS_NODEFILE=str(Path("nodes").resolve()))
+    env.pop("SLURM_JOB_ID", None)
+    result = subprocess.run(["bash", Path(script).resolve()], cwd="/", env=env, text=True,
+                            stdin=subprocess.DEVNULL, stdout=subprocess.PIPE,
+                            stderr=subprocess.STDOUT, timeout=120)
+    assert result.returncode == status, result.stdout
+    return result.stdout
+
+
+@cases(EXERCISES)
+def each_exercise_checks_its_allocation_and_runs(name):
+    set_up_pbs()
+    output = job(f"{name}.pbs")
+    assert "Nothing was found wrong" in output and EXERCISES[name] in output
+
+
+# However long the check of the allocation took, this leaves the solve a second or two.
+LATE = 'qstat() { echo "    Resource_List.walltime = $((SECONDS + solve_margin + 2))"; }'
+
+
+@test
+def a_solve_stops_before_the_wall_time_and_its_sequel_ends_it():
+    f, _ = set_up_pbs(LATE)
+    subprocess.run(["./submit", "solve-gadi.pbs", "-q", "a b"], env=environment(), check=True)
+    job("solve-gadi.pbs")
+    assert Path("submitted").read_text() == 2 * "[-P][my project][-q][a b][solve-gadi.pbs]\n"
+    shutil.copy("my u.npy", "stopped.npy")
+    total = let_the_solve_end()
+    job("solve-gadi.pbs")
+    check_the_resumed_solve(f, total)
+    assert len(Path("submitted").read_text().splitlines()) == 2
+
+
+@cases([("solve_most_jobs=1\n" + LATE, 5, "no other follows"),
+        (f"solve_options=({ENDLESS} 10 --tolerance 1e-12)", 5, "not converged"),
+        ("solve_options=(--source absent.npy)", 2, "absent.npy"),
+        ("gpus_per_node=4", 3, "not 4"), ("solve_margin=3600", 3, "more wall time")])
+def no_sequel_to_a_solve_that_cannot_go_on(more, status, words):
+    set_up_pbs(more)
+    assert words in job("solve.pbs", status) and not Path("submitted").exists()
+    assert status != 5 or solve_report()["ending"] in ("interrupted", "iterations")
+
+
+@test
+def gadis_header_has_twelve_cpus_for_each_gpu():
+    header = dict(re.findall(r"#PBS -l (\w+)=(\d+)",
+                             (SOURCE / "scripts/jobs/solve-gadi.pbs").read_text()))
+    assert int(header["ncpus"]) == 12 * int(header["ngpus"])
+
+
+def gpus_taken(ranks, **env):
+    """GPUs 1 and 3 are near this process's cores. Each rank holds its GPU until all have one."""
+    need(shutil.which("flock"), "flock")
+    stand_in("nvidia-smi", "for k in 0 1 2 3; do echo $k, GPU-u$k, 00000000:${k}B:00.0; done")
+    for k in range(4):
+        Path(f"0000:{k}b:00.0").mkdir(exist_ok=True)
+        Path(f"0000:{k}b:00.0/local_cpulist").write_text("9000,0-4095\n" if k % 2 else "5000-5007\n")
+    env = environment(FERRY_PCI_DEVICES=os.getcwd(), FERRY_LOCK_FOLDER=os.getcwd(), **env)
+    command = [SOURCE / "scripts/jobs/nearest-gpu", "sh", "-c", 'echo "$CUDA_VISIBLE_DEVICES"; cat']
+    processes, taken = [], []
+    for _ in range(ranks):
+        processes.append(subprocess.Popen(command, env=env, text=True, stdin=subprocess.PIPE,
+                                          stdout=subprocess.PIPE))
+        taken.append(processes[-1].stdout.readline().strip())
+    assert [process.communicate() and process.returncode for process in processes] == [0] * ranks
+    return taken
+
+
+@test
+def ranks_take_near_gpus_first_and_share_only_when_they_must():
+    need("CUDA_VISIBLE_DEVICES" not in os.environ, "CUDA_VISIBLE_DEVICES unset")
+    assert gpus_taken(6) == [f"GPU-u{k}" for k in (1, 3, 0, 2, 1, 3)]
+    assert gpus_taken(1) == ["GPU-u1"]
+
+
+@cases([("2,3", ["3", "2", "3"]), ("GPU-u0,GPU-u1", ["GPU-u1", "GPU-u0"]), ("2", ["2", "2"]),
+        ("", [""]), ("MIG-a,MIG-b", ["MIG-a,MIG-b"])])
+def only_the_gpus_that_the_scheduler_allowed_are_taken(allowed, expected):
+    assert gpus_taken(len(expected), CUDA_VISIBLE_DEVICES=allowed) == expected
+
+
+main()

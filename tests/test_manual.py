@@ -1,0 +1,75 @@
+"""The manual: its tutorial runs, its messages and links exist, and it knows every option."""
+import functools
+import os
+import re
+import subprocess
+from pathlib import Path
+
+from harness import BUILD, BUILT_FOR, MPIEXEC, SOURCE, backend, cases, main, module, need, run, test
+
+PAGES = [SOURCE / "README.md", *sorted((SOURCE / "docs").glob("*.md"))]
+PROGRAMS = ["ferry-" + name for name in
+            "bandwidth check info ladder launch matmul poisson stream vecadd".split()]
+
+
+def tutorial():
+    """Each block of commands, and the lines that the text block right after it promises."""
+    return re.findall(r"```sh\n(.*?)```\n(?:\n```text\n(.*?)```)?",
+                      (SOURCE / "docs/tutorial.md").read_text(), re.S)
+
+
+@cases(range(1, len(tutorial()) + 1))
+def the_tutorials_commands_print_what_it_says(number):
+    commands, promised = tutorial()[number - 1]
+    need(backend() == BUILT_FOR and MPIEXEC, "a device, and an MPI launcher")
+    if "ferry-plot" in commands:
+        module("matplotlib")
+    script = f'mpiexec() {{ command {os.environ["FERRY_MPIEXEC"]} "$@"; }}\n{commands}'
+    result = subprocess.run(["bash", "-ec", script], capture_output=True, text=True,
+                            env={**os.environ, "PATH": f"{BUILD}:{os.environ['PATH']}"},
+                            stdin=subprocess.DEVNULL)
+    assert result.returncode == 0 and result.stdout, result.stderr
+    printed = [line.split() for line in result.stdout.splitlines()]
+    assert all(line.split() in printed for line in promised.splitlines()), result.stdout
+
+
+@functools.lru_cache(maxsize=None)
+def all_source():
+    paths = [path for folder in ("src", "apps", "m4", "scripts")
+             for path in (SOURCE / folder).rglob("*")
+             if path.is_file() and path.suffix in ("", ".c", ".m4", ".sh")]
+    return re.sub(r'"\s*\n\s*"', "", "".join(path.read_text(errors="replace") for path in paths))
+
+
+@test
+def every_message_in_troubleshooting_is_one_that_ferry_prints():
+    messages = re.findall(r"(?m)^\| `(.*?)` \|", (SOURCE / "docs/troubleshooting.md").read_text())
+    assert len(messages) > 20
+    assert not [part for message in messages for part in message.split("…")
+                if part.strip() not in all_source()]
+
+
+@test
+def every_link_leads_somewhere():
+    for page in PAGES:
+        for target, anchor in re.findall(r"\]\(([^)#:]*)#?([^)]*)\)", page.read_text()):
+            path = page.parent / target if target else page
+            assert path.exists(), f"{page.name}: {target}"
+            if anchor:
+                headings = re.findall(r"(?m)^#+ (.*)", path.read_text())
+                assert anchor in [heading.lower().replace(" ", "-") for heading in headings], anchor
+
+
+@cases(PROGRAMS)
+def the_manual_and_the_man_page_have_every_option(program):
+    text = run(program, "--help").stdout
+    options = re.findall(r"(?m)^  (--[a-z-]+)", text)
+    manual = "".join(page.read_text() for page in PAGES)
+    assert max(map(len, text.splitlines())) <= 80 and program in text.split("Examples:")[1]
+    assert not [option for option in options if option not in manual]
+    need(Path(BUILD, program + ".1").exists(), "help2man")
+    page = Path(BUILD, program + ".1").read_text().replace("\\-", "-")
+    assert not [option for option in options if option not in page]
+
+
+main()

@@ -1,0 +1,94 @@
+"""scripts/scaling and scripts/plot, on the reports of real runs."""
+import csv
+import functools
+import io
+import json
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+
+from harness import BUILD, MPIEXEC, SOURCE, backend, cases, main, module, need, run, test
+
+DEVICE = ("--device", "host" if backend() == "host" else "0")
+STUDY = ("--bindir", BUILD, "--launcher", shlex.join(MPIEXEC), "--sizes", "6e1", "--iterations", 20,
+         "--repeats", 1, *DEVICE)
+
+
+def script(name, *arguments, status=0):
+    result = subprocess.run([sys.executable, SOURCE / "scripts" / name, *map(str, arguments)],
+                            capture_output=True, text=True, stdin=subprocess.DEVNULL)
+    assert result.returncode == status and "Traceback" not in result.stderr, result.stderr
+    return result
+
+
+@functools.lru_cache(maxsize=None)
+def study():
+    need(MPIEXEC, "an MPI launcher")
+    return script("scaling", *STUDY, "--ranks", "1,4", "--mode", "strong,weak", "--split",
+                  "blocks,rows", "--json").stdout
+
+
+@test
+def a_studys_sums_follow_from_its_times():
+    rows = json.loads(study())["results"]
+    assert [(row["name"], row["nx"], row["grid"]) for row in rows[1::2]] == [
+        ("strong", 60, "2x2"), ("strong", 60, "1x4"), ("weak", 120, "2x2"), ("weak", 120, "1x4")]
+    for alone, four in zip(rows[::2], rows[1::2]):
+        ratio = alone["seconds"] / four["seconds"]
+        assert np.isclose(four["efficiency"], ratio if four["name"] == "weak" else ratio / 4)
+        assert np.isclose(four["speedup"], 4 * four["efficiency"]) and alone["efficiency"] == 1
+        assert 0 < four["halo_share"] < 1 and four["shared"] and four["verified"]
+
+
+@test
+def the_table_and_the_csv():
+    need(MPIEXEC, "an MPI launcher")
+    assert "halo_share" in script("scaling", *STUDY, "--ranks", 1).stdout
+    row, = csv.DictReader(io.StringIO(script("scaling", *STUDY, "--ranks", 1, "--csv").stdout))
+    assert (row["ranks"], row["backend"]) == ("1", backend())
+
+
+@cases([("--ranks 0", 2), ("--split diagonal", 2), ("--bindir /", 2), ("--launcher nonesuch", 2),
+        ("--sizes 2", 2), ("--launcher true", 3)])
+def a_study_that_cannot_run_prints_no_table(typed, status):
+    need(MPIEXEC, "an MPI launcher")
+    assert not script("scaling", *STUDY, *typed.split(), status=status).stdout
+
+
+def save(*commands):
+    for number, command in enumerate(commands):
+        Path(f"{number}.json").write_text(run(*command.split(), *DEVICE, "--json").stdout)
+    return [f"{number}.json" for number in range(len(commands))]
+
+
+@test
+def all_four_pictures_are_drawn_and_say_what_they_are_of():
+    module("matplotlib")
+    Path("study.json").write_text(study())
+    reports = save("ferry-stream -s 1000", "ferry-matmul --n 20", "ferry-bandwidth --max-size 64KiB",
+                   "ferry-vecadd --sweep -n 999", "ferry-poisson --nx 9 --ny 9 --method jacobi")
+    script("plot", *reports, "study.json", "--output", "new folder", "--format", "svg")
+    pictures = {path.stem: path.read_text() for path in Path("new folder").iterdir()}
+    for name, words in {"roofline": "matmul, tiled", "bandwidth": "device to host, pageable",
+                        "break-even": "pipeline", "scaling": "weak, 60², rows"}.items():
+        assert words in pictures[name]
+        assert ("not a GPU" in pictures[name]) == (backend() in ("host", "emulated"))
+    assert "Jacobi" in pictures["roofline"] and len(pictures) == 4
+
+
+@cases([("{", 2, "not a report"), ("[1]", 2, "not a report"), ("wrong", 1, "verification"),
+        ("alone", 2, "both"), ("absent", 2, "No such file")])
+def reports_that_make_no_picture(kind, status, words):
+    module("matplotlib")
+    text = Path(save("ferry-stream -s 9")[0]).read_text()
+    texts = {"wrong": text.replace('"verified": true', '"verified": false', 1), "alone": text}
+    if kind != "absent":
+        Path("r.json").write_text(texts.get(kind, kind))
+    assert words in script("plot", "r.json", status=status).stderr
+    assert not list(Path().glob("*.png*"))
+
+
+main()

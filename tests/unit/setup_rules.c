@@ -1,0 +1,65 @@
+/* ferry-check's rules for a job's set-up, on made-up clusters. */
+#include "../../apps/check/judge.h"
+#include "tap.h"
+
+#include <string.h>
+
+enum { NODES = 3, GPUS = 2, SEATS = NODES * GPUS };
+
+static seat seats[SEATS];
+
+static void make_healthy(void) {
+  for (int rank = 0; rank < SEATS; rank++) {
+    seat *s = &seats[rank];
+    *s = (seat){{.id = rank % GPUS, .kind = FERRY_GPU, .rank = rank, .sharers = 1, .name = "A100"},
+                .node = rank / GPUS * GPUS,
+                .core_rival = -1,
+                .software = {.driver = "libcuda.so.550", .runtime = "libomptarget.so.19"}};
+    snprintf(s->device.host, sizeof s->device.host, "node%d", rank / GPUS);
+  }
+}
+
+/* There must be `count` findings, and the gravest must call for `status` and hold `words`. */
+static void expect(const char *name, int count, ferry_status status, const char *words) {
+  verdict_list verdicts = {0};
+  judge_setup((seat_list){seats, SEATS}, (expectations){SEATS, NODES, GPUS}, &verdicts);
+  for (int k = 0; k < verdicts.count; k++)
+    count -= verdicts.items[k].finding != NULL;
+  const verdict *gravest = verdict_gravest(&verdicts);
+  check(count == 0 &&
+            (gravest ? gravest->status == status && strstr(gravest->finding, words) : !status),
+        name);
+  verdicts_free(&verdicts);
+  make_healthy();
+}
+
+int main(void) {
+  make_healthy();
+  expect("a healthy job has no finding", 0, FERRY_OK, "");
+
+  seats[3].device.nearness = FERRY_FAR;
+  expect("a far rank is named", 1, FERRY_TOO_SLOW, "rank 3, GPU 1 of node1: none of the rank's");
+
+  seats[4].core_rival = 5;
+  expect("a contested core is named", 1, FERRY_TOO_SLOW, "which rank 5 has too");
+
+  strcpy(seats[0].software.driver, "libcuda.so.535");
+  strcpy(seats[1].software.driver, "libcuda.so.535");
+  expect("the odd driver is blamed, though it is rank 0's", 1, FERRY_CANNOT_RUN,
+         "node0: its driver is libcuda.so.535");
+
+  strcpy(seats[2].software.runtime, "libomptarget.so.18");
+  expect("an odd runtime", 1, FERRY_CANNOT_RUN, "node1: its OpenMP runtime");
+
+  strcpy(seats[5].device.name, "V100");
+  expect("an odd GPU within a node", 1, FERRY_CANNOT_RUN, "GPU 1 of node2: its device is V100");
+
+  seats[2].device.sharers = seats[3].device.sharers = 2;
+  seats[3].device.sharer_index = 1;
+  expect("a node whose ranks see only one GPU", 1, FERRY_CANNOT_RUN, "number 1, not 2");
+
+  seats[2].device.sharers = seats[3].device.sharers = 2;
+  seats[3].device.sharer_index = seats[2].idle_devices = seats[3].idle_devices = 1;
+  expect("what cannot run outranks what is slow", 2, FERRY_CANNOT_RUN, "number 1, not 2");
+  return finish();
+}
