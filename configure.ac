@@ -27,8 +27,8 @@ FERRY_LIBRARY([libpng], [LIBPNG], [png.h], [png], [png_image_write_to_stdio], [-
 FERRY_HDF5
 FERRY_NVCC
 FERRY_PYTHON
-AC_ARG_VAR([HELP2MAN], [makes the man pages; a tarball has them already])
-AC_PATH_PROG([HELP2MAN], [help2man])
+AC_ARG_VAR([HELP2MAN], [makes the man pages, or "no"; a tarball has them already])
+AS_IF([test "x$HELP2MAN" = xno], [HELP2MAN=], [AC_PATH_PROG([HELP2MAN], [help2man])])
 AM_CONDITIONAL([MAN_PAGES], [test -n "$HELP2MAN" || test -d "$srcdir/docs/man"])
 
 AC_CONFIG_FILES([Makefile ferry.pc tests/environment])

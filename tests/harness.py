@@ -20,6 +20,7 @@ BUILD = Path(os.environ["FERRY_BUILD"])
 SOURCE = Path(os.environ["FERRY_SOURCE"])
 BUILT_FOR = os.environ["FERRY_BACKEND"]
 MPIEXEC = shlex.split(os.environ["FERRY_MPIEXEC"])
+SAMPLE = int(os.environ.get("FERRY_TEST_SAMPLE", 1))
 
 _tests = []
 
@@ -53,7 +54,7 @@ def test(function):
 def cases(examples):
     """Runs a test once for each example, which is its argument or a tuple of them."""
     def register(function):
-        for example in examples:
+        for example in list(examples)[::SAMPLE]:
             arguments = example if isinstance(example, tuple) else (example,)
             name = f"{function.__name__.replace('_', ' ')}: {', '.join(map(str, arguments))}"
             _tests.append((name, functools.partial(function, *arguments)))

@@ -8,19 +8,18 @@ unit_tests = tests/bin/chunks tests/bin/npy-fuzz tests/bin/numbers tests/bin/pla
   tests/bin/setup-rules
 # The longest come first, for `make -j check`.
 program_tests = \
-  tests/test_multigrid.py tests/test_templates.py tests/test_jacobi_bits.py \
-  tests/test_checkpoints.py tests/test_ladder.py tests/test_job.py tests/test_poisson_files.py \
-  tests/test_array_files.py tests/test_hdf5.py tests/test_pipeline.py \
-  tests/test_matmul.py tests/test_measuring.py tests/test_plots.py \
-  tests/test_check.py tests/test_jobs.py tests/test_slurm.py tests/test_manual.py \
-  tests/test_jacobi_convergence.py tests/test_configure.py tests/test_bench.py
+  tests/test_slurm.py tests/test_multigrid.py tests/test_templates.py tests/test_jacobi_bits.py \
+  tests/test_check.py tests/test_jobs.py tests/test_measuring.py tests/test_checkpoints.py \
+  tests/test_ladder.py tests/test_job.py tests/test_poisson_files.py tests/test_array_files.py \
+  tests/test_matmul.py tests/test_pipeline.py tests/test_plots.py tests/test_manual.py \
+  tests/test_hdf5.py tests/test_jacobi_convergence.py tests/test_configure.py tests/test_bench.py
 TESTS = $(program_tests) $(unit_tests)
 check_DATA = tests/environment
 check_PROGRAMS = $(unit_tests) tests/bin/array-copy tests/bin/pipeline-probe \
   tests/bin/poisson-model tests/bin/rejudge
 peer_sources = tests/baselines/copies.cu tests/baselines/cublas.cu tests/baselines/cuda_check.h \
   tests/baselines/jacobi.cu tests/baselines/streams.cu tests/baselines/triad.cu
-EXTRA_DIST += $(program_tests) $(peer_sources) tests/run tests/harness.py tests/poisson.py \
+EXTRA_DIST += $(program_tests) $(peer_sources) tests/release tests/run tests/harness.py tests/poisson.py \
   tests/jobs.py tests/data tests/helpers/faults.c
 
 # Preloaded by tests, to make devices and links misbehave.

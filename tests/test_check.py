@@ -122,11 +122,10 @@ def what_hangs_is_named_after_the_time_out(kind, limits, ranks, words):
 
 @test
 def emulated_speed_is_judged_only_by_a_baseline_and_measured_again_first():
-    both = ("--device", "0,1")
+    both = ("--device", "0,1", "--timeout", 1e6)
     assert not findings(*both, "--save-baseline", "b.json", env=fault("slow", device=1))
     document = json.loads(Path("b.json").read_text())
-    healthy = next(figure["value"] for figure in document["figures"] if figure["name"] == "triad")
-    document["figures"] = [{**figure, "value": healthy / 2} for figure in document["figures"]
+    document["figures"] = [{**figure, "value": 0.2} for figure in document["figures"]
                            if figure["name"] == "triad"]
     Path("b.json").write_text(json.dumps(document))
     row, = findings(*both, "--baseline", "b.json", env=fault("slow", device=1), status=4)

@@ -52,10 +52,9 @@ def a_large_array_gets_large_slices():
 def the_runtime_confirms_that_each_device_did_a_share(step, ranks, devices):
     need(backend() == "emulated", "several devices")
     log = run(LADDER, step, "--repeats", 1, ranks=ranks, env={"LIBOMPTARGET_INFO": "32"}).stderr
-    copies = collections.Counter(map(int, re.findall(
-        r"device (\d) info: Copying data from device to host", log)))
-    opening = 0 if ranks > 1 else 1  # each device is tried once; ranks' lines may be interleaved
-    assert sorted(device for device in copies if copies[device] > opening + 1) == devices, copies
+    # Threads may split a line after its heading. Every device gets one copy when it is opened.
+    copies = collections.Counter(map(int, re.findall(r"device (\d) info: ", log)))
+    assert sorted(device for device in copies if copies[device] > 2) == devices, copies
 
 
 @cases(["auto", "host"])

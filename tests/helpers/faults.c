@@ -2,7 +2,7 @@
  *
  *   FAULT=stuck    a byte in the middle of each omp_target_alloc keeps one value
  *   FAULT=lazy     kernels do not run, except for the first that proves the device
- *   FAULT=slow     every kernel and copy takes a millisecond longer, and ten times as long
+ *   FAULT=slow     the clock gains a second with every kernel and copy
  *   FAULT=hang     copies never end
  *   FAULT=garble   messages of over 8 bytes are changed on the way
  *   FAULT=drop     messages are lost
@@ -29,6 +29,8 @@ static struct {
 } blocks[MOST_BLOCKS];
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
+static atomic_long seconds_gained;
+
 static long number(const char *variable, long otherwise) {
   const char *text = getenv(variable);
   return text ? strtol(text, NULL, 10) : otherwise;
@@ -46,16 +48,9 @@ static bool strikes(const char *fault, long device) {
   return chance >= number("FAULT_FROM", 0) && chance < number("FAULT_UNTIL", chance + 1);
 }
 
-static double now(void) {
-  struct timespec time;
-  clock_gettime(CLOCK_MONOTONIC, &time);
-  return (double)time.tv_sec + 1e-9 * (double)time.tv_nsec;
-}
-
 /* The byte is the highest of an aligned 8, and so holds the exponent of a float of either size. */
-static void after_work(int device, double start) {
-  if (strikes("slow", device))
-    usleep(1000 + (useconds_t)(9e6 * (now() - start)));
+static void after_work(int device) {
+  seconds_gained += strikes("slow", device);
   pthread_mutex_lock(&lock);
   for (int k = 0; k < MOST_BLOCKS; k++)
     if (blocks[k].start && blocks[k].device == device)
@@ -113,9 +108,8 @@ int omp_target_memcpy(void *to, const void *from, size_t bytes, size_t to_offset
   if (strikes("hang", device))
     for (;;)
       pause();
-  double start = now();
   int result = next(to, from, bytes, to_offset, from_offset, to_device, from_device);
-  after_work(device, start);
+  after_work(device);
   return result;
 }
 
@@ -129,9 +123,16 @@ int __tgt_target_kernel(void *place, int64_t device, int teams, int threads, voi
   proof = proof ? proof : kernel;
   if (kernel != proof && strikes("lazy", device))
     return 0;
-  double start = now();
   int result = next(place, device, teams, threads, kernel, arguments);
-  after_work((int)device, start);
+  after_work((int)device);
+  return result;
+}
+
+int clock_gettime(clockid_t __clock_id, struct timespec *__tp) {
+  int (*next)(clockid_t, struct timespec *);
+  find_next("clock_gettime", (void *)&next);
+  int result = next(__clock_id, __tp);
+  __tp->tv_sec += __clock_id == CLOCK_MONOTONIC ? seconds_gained : 0;
   return result;
 }
 // NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
