@@ -13,7 +13,7 @@ bin_PROGRAMS =
 noinst_PROGRAMS =
 noinst_LIBRARIES =
 CLEANFILES =
-EXTRA_DIST = LICENSE README.md docs scripts .clang-format .clang-tidy .flake8
+EXTRA_DIST = LICENSE README.md scripts .clang-format .clang-tidy .flake8
 
 pkgconfigdir = $(libdir)/pkgconfig
 pkgconfig_DATA = ferry.pc

@@ -1,17 +1,22 @@
+dist_doc_DATA = docs/architecture.md docs/check.md docs/formats.md docs/installing.md docs/jobs.md \
+  docs/ladder.md docs/library.md docs/measuring.md docs/performance.md docs/poisson.md \
+  docs/porting.md docs/running.md docs/troubleshooting.md docs/tutorial.md \
+  docs/break-even.png docs/roofline.png
+
 # Man pages come from --help. A tarball brings its own, for machines without help2man.
 if MAN_PAGES
-nodist_man1_MANS = $(bin_PROGRAMS:=.1)
+nodist_man1_MANS = $(bin_PROGRAMS:=.1) $(script_links:=.1)
 CLEANFILES += $(nodist_man1_MANS)
-$(nodist_man1_MANS): $(bin_PROGRAMS)
+$(nodist_man1_MANS): $(bin_PROGRAMS) $(script_links)
 	$(AM_V_GEN)name=$@ && name=$${name%.1} && \
 	if test -n '$(HELP2MAN)'; then \
 	  $(HELP2MAN) --no-info --source='$(PACKAGE_STRING)' --version-string='$(PACKAGE_VERSION)' \
-	    --name="`./$$name --help | sed -n '2s/\.$$//p'`" --output=$@.partial ./$$name && \
+	    --name="`./$$name --help | sed -n '/[a-z]\.$$/{s/\.$$//p;q;}'`" --output=$@.partial ./$$name && \
 	  sed -i 's/^\.SH EXAMPLES$$/&\n.nf/' $@.partial; \
 	else cp $(srcdir)/docs/man/$@ $@.partial; fi && mv -f $@.partial $@
 
 distribute-man-pages: $(nodist_man1_MANS)
-	chmod -R u+w $(distdir)/docs && $(MKDIR_P) $(distdir)/docs/man
+	$(MKDIR_P) $(distdir)/docs/man
 	cp $(nodist_man1_MANS) $(distdir)/docs/man
 else
 distribute-man-pages:

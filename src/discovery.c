@@ -4,7 +4,6 @@
 #include "numbers.h"
 #include "vendor/gpu.h"
 
-#include <limits.h>
 #include <omp.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -108,11 +107,4 @@ bool ferry_open_device(const ferry_job *job, const ferry_device *device, ferry_e
                     "a target region for device %d (%s) on %s ran on the CPU instead. Was the "
                     "program built for this device? See ./configure --with-gpu-arch.",
                     device->id, device->name, job->host);
-}
-
-ferry_teams ferry_device_teams(const ferry_device *device, int64_t count, int size) {
-  if (device->kind != FERRY_GPU)
-    return (ferry_teams){1, device->processors};
-  int64_t most = INT_MAX / size; /* the runtime counts a launch's threads in 32 bits */
-  return (ferry_teams){(int)(count < 1 ? 1 : count < most ? count : most), size};
 }

@@ -97,6 +97,7 @@ bool ferry_job_start_anyway(ferry_job **job, const ferry_program *program, int a
 
 void ferry_job_isolate(const ferry_job *job, const ferry_device *device, ferry_job *alone) {
   *alone = *job;
+  alone->isolated = true;
   alone->comm = alone->node = alone->own_comm = MPI_COMM_SELF;
   alone->rank = alone->node_rank = 0;
   alone->ranks = alone->node_ranks = alone->device_count = 1;

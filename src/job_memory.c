@@ -16,11 +16,12 @@ bool ferry_job_check_memory(const ferry_job *job, double bytes_per_device, doubl
     if (device->kind != FERRY_GPU)
       bytes_on_host += bytes_per_device;
     else if (needed > ferry_gpu_memory_available(device->id))
-      ferry_error_set(error, FERRY_CANNOT_RUN,
-                      "%s needs %s of memory on GPU %d of %s, which has %s free. Use more GPUs, or "
-                      "a smaller size.",
-                      what, ferry_bytes_text(needed).text, device->id, job->host,
-                      ferry_bytes_text(ferry_gpu_memory_available(device->id)).text);
+      ferry_error_set(
+          error, FERRY_CANNOT_RUN,
+          "%s needs %s of memory on GPU %d of %s, which has %s free. Use %sa smaller size.", what,
+          ferry_bytes_text(needed).text, device->id, job->host,
+          ferry_bytes_text(ferry_gpu_memory_available(device->id)).text,
+          job->isolated ? "" : "more GPUs, or ");
   }
 
   double available = ferry_host_memory_available(), needed = 0;
@@ -32,10 +33,9 @@ bool ferry_job_check_memory(const ferry_job *job, double bytes_per_device, doubl
   free(wants);
   if (needed > available)
     ferry_error_set(error, FERRY_CANNOT_RUN,
-                    "%s needs %s of memory on %s, which has %s available. Use more nodes, or a "
-                    "smaller size.",
+                    "%s needs %s of memory on %s, which has %s available. Use %sa smaller size.",
                     what, ferry_bytes_text(needed).text, job->host,
-                    ferry_bytes_text(available).text);
+                    ferry_bytes_text(available).text, job->isolated ? "" : "more nodes, or ");
   return ferry_job_agree(job, error);
 }
 

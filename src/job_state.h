@@ -7,7 +7,7 @@
 
 enum { FERRY_MOST_DEVICES = 64 }; /* visible to one rank */
 
-enum { FERRY_BORDER_TAG, FERRY_ALARM_TAG, FERRY_LINK_TAG };
+enum { FERRY_BORDER_TAG, FERRY_ALARM_TAG, FERRY_LINK_TAG, FERRY_PRESENT_TAG };
 
 typedef enum { FERRY_PLACE_NEAREST, FERRY_PLACE_ROUND_ROBIN } ferry_placement_rule;
 
@@ -27,6 +27,7 @@ struct ferry_job {
   bool survives_absence; /* of devices: the rank then gets the host, and `absence` says why */
   ferry_error absence;
 
+  bool isolated; /* see ferry_job_isolate */
   bool started_mpi;
   bool speaks;         /* this process prints for the job */
   MPI_Comm comm, node; /* MPI_COMM_NULL if MPI was not needed */
@@ -38,6 +39,7 @@ struct ferry_job {
   ferry_spare_memory *spares; /* by device number, modulo FERRY_MOST_DEVICES */
   int threads;                /* this rank's part of the cores */
   bool crowded;               /* fewer than two cores per rank, so waiting must not spin */
+  void (*while_waiting)(const ferry_job *job, double seconds); /* for messages; may be NULL */
 
   ferry_device devices[FERRY_MOST_DEVICES];
   int device_count;

@@ -11,7 +11,7 @@ libferry_a_SOURCES = \
   src/launcher.c src/launcher.h src/messages.c src/messages.h src/numbers.c src/numbers.h \
   src/option_help.c src/option_parser.c src/option_parser.h src/placement.c src/placement.h \
   src/progress.c src/progress.h src/report.c src/report_csv.c src/report_formats.h \
-  src/report_extras.h src/report_table.c src/real.h \
+  src/report_extras.h src/report_table.c src/real.h src/teams.h \
   src/topology.c src/topology.h src/chunks.c src/timer.c \
   src/files/array_file.c src/files/array_read.c src/files/array_state.h src/files/array_write.c \
   src/files/draft.c src/files/draft.h src/files/element.c src/files/element.h \

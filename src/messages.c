@@ -1,6 +1,7 @@
 #include "messages.h"
 
 #include "allocate.h"
+#include "ferry/timer.h"
 #include "job_state.h"
 #include "vendor/gpu_aware_mpi.h"
 
@@ -8,10 +9,16 @@
 #include <stdlib.h>
 
 void ferry_wait_all(const ferry_job *job, int count, MPI_Request *requests) {
+  double start = job->while_waiting ? ferry_now() : 0;
   for (int k = 0; k < count; k++) {
     int done = 0;
-    while (job->crowded && MPI_Test(&requests[k], &done, MPI_STATUS_IGNORE) == MPI_SUCCESS && !done)
-      sched_yield();
+    while ((job->crowded || job->while_waiting) &&
+           MPI_Test(&requests[k], &done, MPI_STATUS_IGNORE) == MPI_SUCCESS && !done) {
+      if (job->while_waiting)
+        job->while_waiting(job, ferry_now() - start);
+      if (job->crowded)
+        sched_yield();
+    }
     MPI_Wait(&requests[k], MPI_STATUS_IGNORE);
   }
 }

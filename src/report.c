@@ -106,6 +106,18 @@ void ferry_report_text(ferry_report *report, const char *key, const char *value)
   add_cell(report, key, value ? ferry_json_text(value) : json_null());
 }
 
+void ferry_report_count_if(bool known, ferry_report *report, const char *key, int64_t value) {
+  add_cell(report, key, known ? json_integer(value) : json_null());
+}
+
+void ferry_report_flag_if(bool known, ferry_report *report, const char *key, bool value) {
+  add_cell(report, key, known ? json_boolean(value) : json_null());
+}
+
+void ferry_report_device(ferry_report *report, const char *key, const ferry_device *device) {
+  ferry_report_count_if(device && device->kind != FERRY_HOST, report, key, device ? device->id : 0);
+}
+
 void ferry_report_remark(ferry_report *report, const char *format, ...) {
   if (!report)
     return;

@@ -124,6 +124,11 @@ def report(program, *arguments, **options):
                       parse_constant=_refuse_constant)
 
 
+def number_of(device):
+    """As rows give it: the host has none."""
+    return None if device["kind"] == "host" else device["id"]
+
+
 def refuses(program, *arguments, saying, status=2, **options):
     """The program must fail with one message that holds each of `saying`, and print no result."""
     result = run(program, *arguments, status=status, **options)

@@ -24,7 +24,7 @@ def set_up(more=""):
     with open("settings.sh", "a") as settings:
         settings.write(f"""
 set_up_environment() {{ PATH={shlex.quote(str(BUILD))}:$PATH; }}
-ranks_per_node=1 gpus_per_node=0
+ranks_per_node=1 gpus_per_node=0 baseline=
 ladder_options=(--n 999 --repeats 1)
 speedup_options=(--sweep -n 999 --repeats 1)
 streams_options=(--streams 1,2 --size 64KiB)
@@ -38,7 +38,8 @@ solve_options=({ENDLESS} 1e15) solve_checkpoint_every=200
 def wait_for(condition, seconds=100):
     deadline = time.monotonic() + seconds
     while not condition():
-        assert time.monotonic() < deadline, "".join(path.read_text() for path in Path().glob("*.out"))
+        assert time.monotonic() < deadline, "".join(
+            path.read_text() for path in Path().glob("*.out"))
         time.sleep(0.05)
 
 

@@ -9,8 +9,8 @@ from pathlib import Path
 
 import numpy as np
 
-from harness import (BUILT_FOR, SOURCE, backend, cases, fault, main, need, on_gpu, refuses, report,
-                     run, test)
+from harness import (BUILT_FOR, SOURCE, backend, cases, fault, main, need, number_of, on_gpu,
+                     refuses, report, run, test)
 
 RECORDED = SOURCE / "tests/data/baseline-1.json"
 PEAK = 4814  # GB/s, of the recorded card
@@ -40,7 +40,7 @@ def a_healthy_job_passes_and_every_device_and_link_is_measured():
     document = report("ferry-check", "--expect-ranks", 3, "--expect-nodes", 1, ranks=3)
     rows = document["results"]
     assert all(row["ok"] for row in rows) and "Nothing was found" in document["remarks"][-1]
-    devices = {device["id"] for device in document["devices"]}
+    devices = {number_of(device) for device in document["devices"]}
     for name in ("memory", "triad", "matmul", "h2d", "d2h", "d2d"):
         assert sorted(row["device"] for row in rows if row["name"] == name and row["verified"]
                       and row["value"] > 0) == sorted(devices)
@@ -112,12 +112,13 @@ def a_garbled_message_is_exit_1():
 
 
 @cases([("hang", {"device": 2}, 1, "to emulated device 2 of"),
-        ("drop", {"rank": 2}, 3, "between rank 1 (emulated device 1")])
+        ("drop", {"rank": 2}, 3, "between rank 1 (emulated device 1"),
+        ("freeze", {"rank": 0}, 3, "rank 0 on")])
 def what_hangs_is_named_after_the_time_out(kind, limits, ranks, words):
     result = run("ferry-check", "--timeout", 2.5, "--json", env=fault(kind, **limits), ranks=ranks,
                  status=3)
     row, = json.loads(result.stdout)["results"]
-    assert words in row["finding"] and result.stderr.count("has not ended") == 1
+    assert words in row["finding"] and result.stderr.count(" has not ") == 1
 
 
 @test
@@ -147,7 +148,8 @@ def a_run_with_findings_leaves_the_earlier_baseline():
 
 @test
 def tap_has_a_line_for_each_check():
-    lines = run("ferry-check", "--tap", "--expect-ranks", 7, *ONE_DEVICE, status=3).stdout.splitlines()
+    lines = run("ferry-check", "--tap", "--expect-ranks", 7, *ONE_DEVICE,
+                status=3).stdout.splitlines()
     assert lines[0] == f"1..{len(lines) - 1}"
     for number, line in enumerate(lines[1:], 1):
         assert line.startswith(f"{'not ' * (' - ranks' in line)}ok {number} - ")

@@ -1,4 +1,5 @@
 """The PBS scripts, with PBS's variables set and stand-ins for its commands; and nearest-gpu."""
+import fcntl
 import os
 import re
 import shlex
@@ -57,13 +58,14 @@ LATE = 'qstat() { echo "    Resource_List.walltime = $((SECONDS + solve_margin +
 def a_solve_stops_before_the_wall_time_and_its_sequel_ends_it():
     f, _ = set_up_pbs(LATE)
     subprocess.run(["./submit", "solve-gadi.pbs", "-q", "a b"], env=environment(), check=True)
-    job("solve-gadi.pbs")
-    assert Path("submitted").read_text() == 2 * "[-P][my project][-q][a b][solve-gadi.pbs]\n"
+    job("solve-gadi.pbs", 5)
+    assert Path("submitted").read_text().splitlines() == [
+        "[-P][my project][-q][a b][solve-gadi.pbs]", "[-P][my project][solve-gadi.pbs]"]
     shutil.copy("my u.npy", "stopped.npy")
     total = let_the_solve_end()
     job("solve-gadi.pbs")
     check_the_resumed_solve(f, total)
-    assert len(Path("submitted").read_text().splitlines()) == 2
+    assert len(Path("submitted").read_text().splitlines()) == 2 and not Path("solve.ckpt").exists()
 
 
 @cases([("solve_most_jobs=1\n" + LATE, 5, "no other follows"),
@@ -74,6 +76,25 @@ def no_sequel_to_a_solve_that_cannot_go_on(more, status, words):
     set_up_pbs(more)
     assert words in job("solve.pbs", status) and not Path("submitted").exists()
     assert status != 5 or solve_report()["ending"] in ("interrupted", "iterations")
+
+
+@test
+def a_second_job_leaves_a_running_solve_alone():
+    set_up_pbs()
+    with open("solve.jobs", "w") as held:
+        fcntl.flock(held, fcntl.LOCK_EX)
+        assert "another job" in job("solve.pbs", 3)
+
+
+@test
+def the_first_job_saves_a_baseline_and_a_slow_one_stops_unless_told_not_to():
+    set_up_pbs("baseline=b.json")
+    assert "no baseline b.json yet" in job("streams.pbs")
+    Path("b.json").write_text(re.sub(r'"value": [^,]*', '"value": 1e9', Path("b.json").read_text()))
+    assert "is best" not in job("streams.pbs", 4)
+    with open("settings.sh", "a") as settings:
+        settings.write("stop_if_slow=false\n")
+    assert "is best" in job("streams.pbs")
 
 
 @test
@@ -89,7 +110,8 @@ def gpus_taken(ranks, **env):
     stand_in("nvidia-smi", "for k in 0 1 2 3; do echo $k, GPU-u$k, 00000000:${k}B:00.0; done")
     for k in range(4):
         Path(f"0000:{k}b:00.0").mkdir(exist_ok=True)
-        Path(f"0000:{k}b:00.0/local_cpulist").write_text("9000,0-4095\n" if k % 2 else "5000-5007\n")
+        Path(f"0000:{k}b:00.0/local_cpulist").write_text(
+            "9000,0-4095\n" if k % 2 else "5000-5007\n")
     env = environment(FERRY_PCI_DEVICES=os.getcwd(), FERRY_LOCK_FOLDER=os.getcwd(), **env)
     command = [SOURCE / "scripts/jobs/nearest-gpu", "sh", "-c", 'echo "$CUDA_VISIBLE_DEVICES"; cat']
     processes, taken = [], []

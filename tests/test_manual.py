@@ -21,7 +21,7 @@ def tutorial():
 @cases(range(1, len(tutorial()) + 1))
 def the_tutorials_commands_print_what_it_says(number):
     commands, promised = tutorial()[number - 1]
-    need(backend() == BUILT_FOR and MPIEXEC, "a device, and an MPI launcher")
+    need(backend() == BUILT_FOR != "host" and MPIEXEC, "a device, and an MPI launcher")
     if "ferry-plot" in commands:
         module("matplotlib")
     script = f'mpiexec() {{ command {os.environ["FERRY_MPIEXEC"]} "$@"; }}\n{commands}'

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import numpy as np
 
-from harness import backend, cases, fault, main, on_gpu, refuses, report, run, test
+from harness import (backend, cases, fault, main, number_of, on_gpu, refuses, report, run, test)
 
 DTYPES = {"f64": np.float64, "f32": np.float32}
 FILES = ("ferry-matmul", "--a", "a.npy", "--b", "b.npy", "--output", "c.npy", "--repeats", 1)
@@ -46,7 +46,7 @@ def every_device_of_every_rank_has_rows(precision):
     rows = document["results"]
     for kernel in ("one-team", "many-teams", "tiled"):
         assert [(row["rank"], row["device"]) for row in rows if row["name"] == kernel] == [
-            (device["rank"], device["id"]) for device in document["devices"]]
+            (device["rank"], number_of(device)) for device in document["devices"]]
     for row in rows:
         assert row["verified"] and 0 < row["error"] < 4 * np.finfo(DTYPES[precision]).eps
         assert np.isclose(row["gflop_per_s"] * row["seconds"], 2e-9 * 19 * 23 * 1001)
@@ -81,7 +81,8 @@ def a_kernel_that_does_nothing_is_caught():
     assert "one-team product" in result.stderr
 
 
-@cases([((2, 3), (2, 3), "transposed"), ((2, 3, 1), (3, 2), "3 axes"), ((0, 3), (3, 2), "side of 0")])
+@cases([((2, 3), (2, 3), "transposed"), ((2, 3, 1), (3, 2), "3-dimensional"),
+        ((0, 3), (3, 2), "side of 0")])
 def factors_that_do_not_fit(a, b, words):
     save(np.ones(a), np.ones(b))
     refuses(*FILES, saying=words, ranks=2)

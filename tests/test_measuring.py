@@ -7,8 +7,8 @@ import socket
 
 import numpy as np
 
-from harness import (BUILT_FOR, SOURCE, backend, built_with, cases, fault, main, need, on_gpu,
-                     refuses, report, run, test)
+from harness import (BUILT_FOR, SOURCE, backend, built_with, cases, fault, main, need, number_of,
+                     on_gpu, refuses, report, run, test)
 
 FIRST_DEVICE = () if backend() == "host" else ("--device", 0)
 SMALL = {"launch-first": "ferry-launch first", "launch-index": "ferry-launch index",
@@ -28,15 +28,17 @@ def every_device_of_every_rank_is_verified(program):
     rows = [row for row in document["results"] if row["name"] != "thread"]
     assert all(row["verified"] is True for row in rows) and document["remarks"]
     assert {(row["rank"], row["device"]) for row in rows} == {
-        (device["rank"], device["id"]) for device in document["devices"]}
+        (device["rank"], number_of(device)) for device in document["devices"]}
 
 
 @cases([*((program, "lazy") for program in SMALL),
-        *((program, "stuck") for program in SMALL if program not in ("launch-first", "launch-index"))])
+        *((program, "stuck") for program in SMALL
+          if program not in ("launch-first", "launch-index"))])
 def a_faulty_device_is_caught_and_named(program, kind):
     options = {"env": fault(kind, device=3), "status": 1, "ranks": 2}
     result = run(*SMALL[program].split(), "--csv", **options)
-    failed = [row for row in csv.DictReader(io.StringIO(result.stdout)) if row["verified"] == "false"]
+    failed = [row for row in csv.DictReader(io.StringIO(result.stdout))
+              if row["verified"] == "false"]
     assert failed and all("3" in (row["device"], row.get("to_device")) for row in failed)
     assert result.stderr.count("emulated device 3 of") >= 1
 
@@ -48,7 +50,8 @@ def a_faulty_device_is_caught_and_named(program, kind):
         ("ferry-vecadd --sweep --intensity 2", "not both"), ("ferry-stream --kernel sum", "'sum'"),
         ("ferry-bandwidth --streams 1,0", "'1,0'"), ("ferry-bandwidth --streams 33", "1 to 32"),
         ("ferry-bandwidth --min-size 2MiB --max-size 1MiB", "above"),
-        ("ferry-bandwidth --size 1 --max-size 2", "--size"), ("ferry-bandwidth --link pci", "'pci'")])
+        ("ferry-bandwidth --size 1 --max-size 2", "--size"),
+        ("ferry-bandwidth --link pci", "'pci'")])
 def bad_options(command, words):
     refuses(*command.split(), saying=words)
 
@@ -115,13 +118,16 @@ def short_vectors_are_printed_and_right(operation, memory, intensity):
 def multiplying_1493_elements_on_teams_of_1024():
     document = report("ferry-vecadd", "--op", "multiply", "-n", 1493, "--team-size", 1024,
                       *FIRST_DEVICE)
-    assert [(row["name"], row["verified"]) for row in document["results"]] == [(name, True) for name in (
-        "one-core", "all-cores", "with-transfers", "resident-plain", "resident", "pipeline")]
-    assert "worth it" in document["remarks"][0]
+    assert [(row["name"], row["verified"]) for row in document["results"]] == [
+        (name, True) for name in
+        ("one-core", "all-cores", "with-transfers", "resident-plain", "resident", "pipeline")]
+    assert ("worth it" in document["remarks"][0]) == (backend() != "host")
+    assert ("nothing about a GPU" in document["remarks"][-1]) != on_gpu()
 
 
 @test
 def the_sweeps_conclusion_follows_from_its_rows():
+    need(backend() != "host", "a device")
     document = report("ferry-vecadd", "--sweep", "-n", 4099, "--repeats", 1, *FIRST_DEVICE)
     seconds = {(row["name"], row["intensity"]): row["seconds"] for row in document["results"]}
     intensities = sorted({intensity for _, intensity in seconds})
@@ -152,7 +158,8 @@ def one_bad_element_among_millions_is_caught(kernel, form):
 @test
 def stream_lists_devices():
     document = report("ferry-stream", "--list")
-    assert [row["device"] for row in document["results"]] == [d["id"] for d in document["devices"]]
+    assert [row["device"] for row in document["results"]] == [
+        number_of(device) for device in document["devices"]]
 
 
 @test
@@ -168,7 +175,7 @@ def the_sizes_go_up_by_fours_to_the_largest():
 @test
 def the_matrix_has_every_pair():
     document = report("ferry-bandwidth", "--link", "device", "--size", 4099)
-    ids = [device["id"] for device in document["devices"]]
+    ids = [number_of(device) for device in document["devices"]]
     assert [(row["device"], row["to_device"]) for row in document["results"]] == list(
         itertools.product(ids, ids))
 
@@ -186,7 +193,8 @@ def messages_go_to_the_next_rank_and_round_the_nodes(nodes, ranks, expected):
     rows = named(report("ferry-bandwidth", "--link", "rank", "--size", 100003, ranks=ranks,
                         env={"MPIR_CVAR_NUM_CLIQUES": str(nodes)}), "staged")
     need(nodes == 1 or not all(row["same_node"] for row in rows), "MPICH, to split a node")
-    assert [f"{row['rank']}{'>-'[row['same_node']]}{row['to_rank']}" for row in rows] == expected.split()
+    assert [f"{row['rank']}{'>-'[row['same_node']]}{row['to_rank']}" for row in rows] == (
+        expected.split())
     assert all(row["verified"] and row["latency_us"] > 0 for row in rows)
 
 

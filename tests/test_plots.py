@@ -58,6 +58,15 @@ def a_study_that_cannot_run_prints_no_table(typed, status):
     assert not script("scaling", *STUDY, *typed.split(), status=status).stdout
 
 
+@test
+def a_run_that_fails_loses_none_before_it():
+    need(MPIEXEC, "an MPI launcher")
+    result = script("scaling", *STUDY, "--sizes", 3, "--ranks", "1,4", "--split", "rows", "--json",
+                    status=2)
+    document = json.loads(result.stdout)
+    assert len(document["results"]) == 1 and "unfinished" in document["remarks"][-1]
+
+
 def save(*commands):
     for number, command in enumerate(commands):
         Path(f"{number}.json").write_text(run(*command.split(), *DEVICE, "--json").stdout)
@@ -68,7 +77,8 @@ def save(*commands):
 def all_four_pictures_are_drawn_and_say_what_they_are_of():
     module("matplotlib")
     Path("study.json").write_text(study())
-    reports = save("ferry-stream -s 1000", "ferry-matmul --n 20", "ferry-bandwidth --max-size 64KiB",
+    reports = save("ferry-stream -s 1000",
+                   "ferry-matmul --n 20", "ferry-bandwidth --max-size 64KiB",
                    "ferry-vecadd --sweep -n 999", "ferry-poisson --nx 9 --ny 9 --method jacobi")
     script("plot", *reports, "study.json", "--output", "new folder", "--format", "svg")
     pictures = {path.stem: path.read_text() for path in Path("new folder").iterdir()}

@@ -16,7 +16,10 @@ from pathlib import Path
 from harness import cases, main, need, test
 from jobs import EXERCISES, check_the_resumed_solve, let_the_solve_end, set_up, wait_for
 
-SMALL = "slurm_launcher=(srun) slurm_options=(--gpus-per-node=0 --cpus-per-task=1)\n"
+SMALL = """slurm_launcher=(srun)
+slurm_options=(--gpus-per-node=0 --cpus-per-task=1 --mem-per-cpu=0 --ntasks-per-node=1)
+"""
+TWO_EACH = "ranks_per_node=2 slurm_options+=(--ntasks-per-node=2)"
 
 
 def free_ports(count):
@@ -81,7 +84,7 @@ def outcome(job):
 def each_exercise_checks_its_allocation_and_runs(name):
     start_slurm()
     set_up(SMALL)
-    state, output = outcome(submit(f"{name}.slurm", "--ntasks-per-node=1"))
+    state, output = outcome(submit(f"{name}.slurm"))
     assert state == "COMPLETED" and EXERCISES[name] in output, output
     assert ("network-messages" in output) == (name in ("ladder", "scaling"))
 
@@ -91,13 +94,14 @@ def too_few_nodes_for_the_settings_end_the_job_before_its_work():
     start_slurm()
     set_up(SMALL + "slurm_launcher=(srun --nodes=1 --overcommit)")
     state, output = outcome(submit("solve.slurm"))
-    assert state == "FAILED" and "nodes number 1, not 2" in output and not Path("solve.ckpt").exists()
+    assert state == "FAILED" and "nodes number 1, not 2" in output
+    assert not Path("solve.ckpt").exists()
 
 
 def start_solve():
     start_slurm()
-    f, _ = set_up(SMALL + "ranks_per_node=2")
-    job = submit("solve.slurm", "--ntasks-per-node=2", "--time=1-0:30")
+    f, _ = set_up(SMALL + TWO_EACH)
+    job = submit("solve.slurm", "--time=1-0:30")
     wait_for(Path("solve.ckpt").exists)
     return f, job
 
@@ -105,11 +109,11 @@ def start_solve():
 @test
 def a_solve_on_two_nodes_is_signalled_and_resumes_in_a_job_of_its_own():
     f, first = start_solve()
-    with open("solve.submit", "a") as options:
-        options.write("--hold\0")
-    slurm("scancel", "--signal=USR1", first)
+    with open("settings.sh", "a") as settings:
+        settings.write("slurm_options+=(--hold)\n")
+    slurm("scancel", "--full", "--signal=USR1", first)
     state, output = outcome(first)
-    assert state == "COMPLETED" and "continues from solve.ckpt" in output, output
+    assert state == "FAILED" and "continues from solve.ckpt" in output, output
     shutil.copy("my u.npy", "stopped.npy")
     total = let_the_solve_end()
     second = slurm("squeue", "--noheader", "--format", "%i")

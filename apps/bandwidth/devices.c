@@ -18,7 +18,7 @@ static double measure_pair(survey *s, const settings *given, void *from, const f
     ferry_timing timing;
     bool verified = measure_copies(s->job, &order, 1, &timing, error);
     survey_row(s, "d2d");
-    ferry_report_count(s->report, "to_device", peer->id);
+    ferry_report_device(s->report, "to_device", peer);
     ferry_report_flag(s->report, "peer_access",
                       peer == s->device || (peer->kind == FERRY_GPU &&
                                             ferry_gpu_reaches_peer(s->device->id, peer->id)));
@@ -52,10 +52,11 @@ void measure_device_links(survey *s, void *context, ferry_error *error) {
   }
   ferry_device_free(s->device, from);
 
-  if (s->leads && !error->status)
+  if (error->status || s->device->kind == FERRY_HOST)
+    return;
+  if (s->leads)
     add_heading(s);
-  if (!error->status)
-    ferry_report_remark(s->report, "%4d %s", s->device->id, line);
+  ferry_report_remark(s->report, "%4d %s", s->device->id, line);
   if (s->leads && job->device_count == 1 && job->node_ranks > 1)
     ferry_report_remark(s->report, "For all pairs of a node's devices, start one rank on it.");
 }

@@ -11,7 +11,15 @@
 
 #include <stdlib.h>
 
-enum { IN, OUT, BOTH, DIRECTIONS, MOST_NUMA_NODES = 64, PAGE_MULTIPLE = 1 << 16 };
+enum {
+  IN,
+  OUT,
+  BOTH,
+  DIRECTIONS,
+  MOST_NUMA_NODES = 64,
+  PAGE_MULTIPLE = 1 << 16,
+  FULL_SPEED_BYTES = 4 << 20
+};
 
 typedef struct {
   survey *s;
@@ -68,14 +76,9 @@ static double add_row(const host_link *link, const host_memory *memory, int dire
   bool verified = measure_copies(s->job, orders + (direction == OUT), count, &timing, error);
   survey_row(s, names[direction]);
   ferry_report_text(s->report, "memory", memory->kind == PINNED ? "pinned" : "pageable");
-  if (memory->numa_node < 0)
-    ferry_report_text(s->report, "numa_node", NULL);
-  else
-    ferry_report_count(s->report, "numa_node", memory->numa_node);
-  if (memory->numa_node < 0 || home < 0)
-    ferry_report_text(s->report, "near", NULL);
-  else
-    ferry_report_flag(s->report, "near", memory->numa_node == home);
+  ferry_report_count_if(memory->numa_node >= 0, s->report, "numa_node", memory->numa_node);
+  ferry_report_flag_if(memory->numa_node >= 0 && home >= 0, s->report, "near",
+                       memory->numa_node == home);
   return add_speed(s, bytes, count, timing, verified);
 }
 
@@ -95,6 +98,10 @@ static void conclude(const host_link *link, const host_memory memories[MEMORY_KI
   const host_memory *best = &memories[given->memories[PINNED] ? PINNED : PAGEABLE];
   int last = given->size_count - 1, half = 0;
   const double *top = best->speeds[last];
+  if (largest_size(given) < FULL_SPEED_BYTES) {
+    ferry_report_remark(report, "Copies this small measure latency, not what the link can carry.");
+    return;
+  }
   ferry_report_remark(report, "The link of %s carries %.3g GB/s in, %.3g out, and %.3g both ways.",
                       label_of(link->s->device).text, 1e-9 * top[IN], 1e-9 * top[OUT],
                       1e-9 * top[BOTH]);
@@ -104,7 +111,8 @@ static void conclude(const host_link *link, const host_memory memories[MEMORY_KI
   while (best->speeds[half][IN] < top[IN] / 2)
     half++;
   if (half > 0)
-    ferry_report_remark(report, "A copy needs %s to reach half of that speed: gather small ones.",
+    ferry_report_remark(report,
+                        "A copy needs %s to reach half the link's speed: gather small ones.",
                         ferry_bytes_text((double)given->sizes[half]).text);
 }
 

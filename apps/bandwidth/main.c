@@ -75,8 +75,6 @@ static void run(const ferry_job *job, typed_options typed, ferry_error *error) {
     measure_rank_links(&s, &given, error);
   if (typed.streams && !error->status)
     survey_devices(&s, measure_streams, &given, error);
-  if (job->devices[0].kind != FERRY_GPU)
-    ferry_report_remark(s.report, "These copies are a CPU's, and say nothing about a GPU.");
   survey_finish(&s, error);
 }
 

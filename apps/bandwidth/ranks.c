@@ -2,7 +2,6 @@
 #include "bandwidth.h"
 
 #include "measure/links.h"
-#include "report_extras.h"
 
 enum { LATENCY_BYTES = 8 };
 

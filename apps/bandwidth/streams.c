@@ -72,10 +72,15 @@ void measure_streams(survey *s, void *context, ferry_error *error) {
     best = speeds[k] > speeds[best] ? k : best;
   }
   ferry_pinned_free(s->device, values);
-  if (s->leads && !error->status && given->stream_count > 1)
-    ferry_report_remark(s->report,
-                        "On %s, --streams %" PRId64 " is best, at %.3g times the speed of %" PRId64
-                        ".\nStreams let a copy in, a kernel and a copy out run at the same time.",
-                        label_of(s->device).text, given->streams[best], speeds[best] / speeds[0],
-                        given->streams[0]);
+  if (!s->leads || error->status)
+    return;
+  if (best > 0)
+    ferry_report_remark(
+        s->report, "On %s, --streams %" PRId64 " is best, at %.3g times the speed of %" PRId64 ".",
+        label_of(s->device).text, given->streams[best], speeds[best] / speeds[0],
+        given->streams[0]);
+  else if (given->stream_count > 1)
+    ferry_report_remark(s->report, "On %s, --streams %" PRId64 " is best.",
+                        label_of(s->device).text, given->streams[0]);
+  ferry_report_remark(s->report, "Streams let a copy in, a kernel and a copy out run together.");
 }

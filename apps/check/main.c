@@ -9,6 +9,7 @@
 #include "messages.h"
 #include "output.h"
 #include "probe.h"
+#include "roll_call.h"
 #include "watchdog.h"
 
 #include <stdlib.h>
@@ -80,14 +81,16 @@ static void conclude(const ferry_job *job, check *c, ferry_error *error) {
 }
 
 /* Collective. Nothing is measured in a job that lacks GPUs. */
-static void run(const ferry_job *job, check *c, ferry_error *error) {
+static void run(ferry_job *job, check *c, ferry_error *error) {
   watchdog_join(job, c->tap, c->timeout);
-  if (prepare(job, c, error) && seats_gather(job, &c->seats, error) &&
+  if (roll_call_start(job, 3 * c->timeout + 2, error) && prepare(job, c, error) &&
+      seats_gather(job, &c->seats, error) &&
       (ferry_max(job, job->absence.status) > 0 ||
        probe_job(job, c->baseline, &c->figures, error)) &&
       job->rank == 0)
     conclude(job, c, error);
   ferry_job_agree(job, error);
+  roll_call_stop(job);
 }
 
 int main(int argc, char **argv) {

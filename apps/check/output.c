@@ -1,8 +1,8 @@
 #include "output.h"
 
-#include "ferry/report.h"
 #include "job_state.h"
 #include "measure/label.h"
+#include "report_extras.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -43,13 +43,8 @@ static void print_tap(const verdict_list *verdicts) {
 static void add_row(const ferry_job *job, ferry_report *report, const verdict *v) {
   ferry_report_row(report, v->name);
   ferry_report_text(report, "host", v->device ? v->device->host : NULL);
-  if (v->device) {
-    ferry_report_count(report, "rank", v->device->rank);
-    ferry_report_count(report, "device", v->device->id);
-  } else {
-    ferry_report_text(report, "rank", NULL);
-    ferry_report_text(report, "device", NULL);
-  }
+  ferry_report_count_if(v->device, report, "rank", v->device ? v->device->rank : 0);
+  ferry_report_device(report, "device", v->device);
   ferry_report_real(report, "value", v->value);
   ferry_report_real(report, "expected", v->expected);
   ferry_report_text(report, "unit", v->unit);

@@ -10,7 +10,6 @@
 #include "measure/survey.h"
 #include "messages.h"
 #include "numbers.h"
-#include "report_extras.h"
 #include "vendor/gpu_facts.h"
 #include "watchdog.h"
 

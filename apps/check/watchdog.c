@@ -14,19 +14,14 @@ enum { WAITING_SECONDS = 120, TICK_MICROSECONDS = 20000, ABORT_SECONDS = 5 };
 static struct {
   pthread_mutex_t lock;
   pthread_t thread;
-  bool running, tap;
+  bool running, tap, needs_others;
   const ferry_job *job;
   double timeout, since, allowed;
   char activity[1024];
 } dog = {PTHREAD_MUTEX_INITIALIZER};
 
-static void end_job(void) {
-  char host[256] = "", finding[2048];
-  gethostname(host, sizeof host - 1);
-  snprintf(finding, sizeof finding,
-           "%s has not ended after %.0f s on %s. A device, a link or a node hangs: exclude the "
-           "node and report it, or raise --timeout.",
-           dog.activity, ferry_now() - dog.since, host);
+/* The caller holds the lock, so only one thread speaks. */
+static void end_job(const char *finding) {
   if (dog.job)
     print_hang(dog.job, dog.tap, finding);
   fflush(stdout);
@@ -39,12 +34,32 @@ static void end_job(void) {
   _exit(FERRY_CANNOT_RUN);
 }
 
+void watchdog_end_job(const char *format, ...) {
+  char finding[2048];
+  va_list arguments;
+  va_start(arguments, format);
+  vsnprintf(finding, sizeof finding, format, arguments);
+  va_end(arguments);
+  pthread_mutex_lock(&dog.lock);
+  end_job(finding);
+}
+
+static void time_out(void) {
+  char host[256] = "", finding[2048];
+  gethostname(host, sizeof host - 1);
+  snprintf(finding, sizeof finding, "%s has not ended after %.3g s on %s. %s, or raise --timeout.",
+           dog.activity, ferry_now() - dog.since, host,
+           dog.needs_others ? "Any of the job's nodes, or the network, may hang: try fewer nodes"
+                            : "A device or a link hangs: exclude its node and report it");
+  end_job(finding);
+}
+
 static void *keep_watch(void *unused) {
   for (bool running = true; running; usleep(TICK_MICROSECONDS)) {
     pthread_mutex_lock(&dog.lock);
     running = dog.running;
     if (running && ferry_now() > dog.since + dog.allowed)
-      end_job();
+      time_out();
     pthread_mutex_unlock(&dog.lock);
   }
   return unused;
@@ -83,6 +98,7 @@ void watch_activity(double grace, const char *format, ...) {
   va_end(arguments);
   dog.since = ferry_now();
   dog.allowed = dog.timeout + grace;
+  dog.needs_others = grace >= WAITING_SECONDS;
   pthread_mutex_unlock(&dog.lock);
 }
 

@@ -18,4 +18,7 @@ void watch_activity(double grace, const char *format, ...) __attribute__((format
 /* Waiting gets far longer, so that the rank that knows the cause speaks first. */
 void watch_waiting(void);
 
+/* For a hang that the main thread has found. It does not return. */
+void watchdog_end_job(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
 #endif

@@ -44,7 +44,7 @@ static void conclude(ferry_report *report, const ferry_job *job) {
                       "ranks, %d far from their rank.",
                       job->ranks, plural(job->ranks), counts[NODES], plural(counts[NODES]),
                       counts[DEVICES],
-                      FERRY_OFFLOAD && !FERRY_GPU_BUILD ? "emulated device" : "GPU",
+                      job->devices[0].kind == FERRY_EMULATED ? "emulated device" : "GPU",
                       plural(counts[DEVICES]), counts[SHARED], counts[FAR]);
 }
 

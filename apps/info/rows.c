@@ -3,6 +3,7 @@
 #include "config.h"
 #include "job_state.h"
 #include "measure/software.h"
+#include "report_extras.h"
 #include "topology.h"
 #include "vendor/gpu.h"
 #include "vendor/gpu_aware_mpi.h"
@@ -14,13 +15,6 @@
 
 static void add_text_if_known(ferry_report *report, const char *key, const char *text) {
   ferry_report_text(report, key, *text ? text : NULL);
-}
-
-static void add_count_if(bool known, ferry_report *report, const char *key, int64_t count) {
-  if (known)
-    ferry_report_count(report, key, count);
-  else
-    ferry_report_text(report, key, NULL);
 }
 
 /* "0-7,16-23", as taskset and Slurm write it. */
@@ -56,14 +50,11 @@ void add_placement(ferry_report *report, const ferry_job *job) {
     ferry_report_text(report, "host", job->host);
     add_set(report, "cores", &cores);
     add_set(report, "numa_nodes", &nodes);
-    add_count_if(device->kind != FERRY_HOST, report, "device", device->id);
+    ferry_report_device(report, "device", device);
     ferry_report_text(report, "model", device->name);
     add_text_if_known(report, "uuid", device->uuid);
     add_text_if_known(report, "pci", device->pci);
-    if (device->nearness)
-      ferry_report_flag(report, "near", device->nearness == FERRY_NEAR);
-    else
-      ferry_report_text(report, "near", NULL);
+    ferry_report_flag_if(device->nearness, report, "near", device->nearness == FERRY_NEAR);
   }
 }
 
@@ -80,20 +71,21 @@ static void add_gpu(ferry_report *report, const ferry_device *device) {
   ferry_report_count(report, "rank", device->rank);
   ferry_report_count(report, "device", device->id);
   add_text_if_known(report, "architecture", gpu.architecture);
-  add_count_if(known, report, "multiprocessors", device->processors);
-  add_count_if(known, report, "warp_size", gpu.warp_size);
-  add_count_if(known, report, "max_teams", gpu.most_teams);
-  add_count_if(known, report, "max_team_size", gpu.most_team_threads);
-  add_count_if(known, report, "team_memory_bytes", gpu.team_memory);
-  add_count_if(known, report, "resident_threads", gpu.resident_threads);
-  add_count_if(known, report, "resident_teams", gpu.resident_teams);
-  add_count_if(known, report, "registers", gpu.registers);
-  add_count_if(known, report, "memory_bytes", device->memory);
-  add_count_if(known, report, "free_bytes",
-               (int64_t)fmin(ferry_gpu_memory_available(device->id), (double)device->memory));
-  add_count_if(known, report, "l2_bytes", gpu.l2_bytes);
+  ferry_report_count_if(known, report, "multiprocessors", device->processors);
+  ferry_report_count_if(known, report, "warp_size", gpu.warp_size);
+  ferry_report_count_if(known, report, "max_teams", gpu.most_teams);
+  ferry_report_count_if(known, report, "max_team_size", gpu.most_team_threads);
+  ferry_report_count_if(known, report, "team_memory_bytes", gpu.team_memory);
+  ferry_report_count_if(known, report, "resident_threads", gpu.resident_threads);
+  ferry_report_count_if(known, report, "resident_teams", gpu.resident_teams);
+  ferry_report_count_if(known, report, "registers", gpu.registers);
+  ferry_report_count_if(known, report, "memory_bytes", device->memory);
+  ferry_report_count_if(
+      known, report, "free_bytes",
+      (int64_t)fmin(ferry_gpu_memory_available(device->id), (double)device->memory));
+  ferry_report_count_if(known, report, "l2_bytes", gpu.l2_bytes);
   ferry_report_real(report, "peak_gb_per_s", known ? 1e-9 * gpu.peak_bandwidth : NAN);
-  add_count_if(known, report, "copy_engines", gpu.copy_engines);
+  ferry_report_count_if(known, report, "copy_engines", gpu.copy_engines);
   add_set(report, "peers", &peers);
 }
 

@@ -6,6 +6,7 @@
 #define LAUNCH_H
 
 #include "measure/survey.h"
+#include "teams.h"
 
 enum { AXES = 3, MOST_TEAM_SIZE = 1024, MOST_LISTED = 1 << 16 };
 

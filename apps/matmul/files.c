@@ -11,8 +11,8 @@ static ferry_array_file *open_matrix(const char *option, const char *path, ferry
     return NULL;
   const ferry_shape *shape = ferry_array_shape(file);
   if (shape->axes != 2)
-    ferry_error_set(error, FERRY_BAD_INPUT, "%s %s has %d axes, but a matrix has two.", option,
-                    path, shape->axes);
+    ferry_error_set(error, FERRY_BAD_INPUT, "%s %s is %d-dimensional, but a matrix has two axes.",
+                    option, path, shape->axes);
   for (int axis = 0; axis < shape->axes; axis++)
     if (shape->size[axis] < 1 || shape->size[axis] > PRODUCT_MOST_SIZE)
       ferry_error_set(error, FERRY_BAD_INPUT,

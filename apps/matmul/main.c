@@ -149,8 +149,9 @@ int main(int argc, char **argv) {
   if (ferry_job_start(&job, &program, argc, argv, &error) && prepare(job, &given, &error)) {
     survey s;
     survey_start(&s, job);
-    if (survey_devices(&s, measure, &given, &error) && given.files.output)
-      ferry_array_commit(given.files.output, &error);
+    if (survey_devices(&s, measure, &given, &error) && given.files.output &&
+        ferry_array_commit(given.files.output, &error))
+      ferry_report_remark(s.report, "The product is in %s.", given.files.output_path);
     survey_finish(&s, &error);
   }
   files_close(&given.files);

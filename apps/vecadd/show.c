@@ -37,13 +37,11 @@ static void print_vectors(survey *s, const vectors *v) {
                      which == 0   ? vectors_x(i)
                      : which == 1 ? vectors_y(i)
                                   : v->out[i]);
-    ferry_report_remark(s->report, "%5s:%s", names[which], text);
+    if (which == 2 && v->loop.intensity)
+      ferry_report_remark(s->report, "%s + %d:%s", names[which], v->loop.intensity, text);
+    else
+      ferry_report_remark(s->report, "%5s:%s", names[which], text);
   }
-}
-
-static void warn_if_no_gpu(survey *s) {
-  if (s->device->kind != FERRY_GPU)
-    ferry_report_remark(s->report, "These times are a CPU's, and say nothing about a GPU.");
 }
 
 void show_ways(survey *s, const vectors *v, int64_t repeats, ferry_error *error) {
@@ -56,17 +54,19 @@ void show_ways(survey *s, const vectors *v, int64_t repeats, ferry_error *error)
     return;
   if (v->n < FEWEST_UNPRINTED)
     print_vectors(s, v);
+  if (s->device->kind == FERRY_HOST)
+    return;
   double cpu = fmin(seconds[ONE_CORE], seconds[ALL_CORES]), kept = cpu / seconds[RESIDENT];
   double moved = cpu / fmin(seconds[WITH_TRANSFERS], seconds[PIPELINE]);
-  ferry_report_remark(s->report,
-                      "Against this rank's %d CPU thread%s, %s runs at %.3g times the speed with "
-                      "transfers,\nand %.3g times without: %s.",
-                      omp_get_max_threads(), omp_get_max_threads() == 1 ? "" : "s",
-                      label_of(s->device).text, moved, kept,
-                      moved > 1  ? "it is worth it"
-                      : kept > 1 ? "it is worth it only if the data stays there"
-                                 : "it is not worth it");
-  warn_if_no_gpu(s);
+  ferry_report_remark(
+      s->report,
+      "Against this rank's %d CPU thread%s, %s runs at %.3g times the speed with transfers\n(the "
+      "%s row), and %.3g times without: %s.",
+      omp_get_max_threads(), omp_get_max_threads() == 1 ? "" : "s", label_of(s->device).text, moved,
+      way_name(seconds[PIPELINE] < seconds[WITH_TRANSFERS] ? PIPELINE : WITH_TRANSFERS), kept,
+      moved > 1  ? "it is worth it"
+      : kept > 1 ? "it is worth it only if the data stays there"
+                 : "it is not worth it");
 }
 
 void show_sweep(survey *s, vectors *v, int64_t repeats, ferry_error *error) {
@@ -82,7 +82,7 @@ void show_sweep(survey *s, vectors *v, int64_t repeats, ferry_error *error) {
     if (error->status || (intensity >= 64 && (cpu > 4 * moved || moved > 8 * cpu)))
       break;
   }
-  if (!s->leads || error->status)
+  if (!s->leads || error->status || s->device->kind == FERRY_HOST)
     return;
   if (wins_from < 0)
     ferry_report_remark(s->report,
@@ -96,5 +96,4 @@ void show_sweep(survey *s, vectors *v, int64_t repeats, ferry_error *error) {
                         "must stay on the device.",
                         label_of(s->device).text, omp_get_max_threads(), flops_per_byte(wins_from),
                         wins_from);
-  warn_if_no_gpu(s);
 }

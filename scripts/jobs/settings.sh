@@ -15,7 +15,7 @@ set_up_environment() {
   :
 }
 
-# These must agree with what the job asks for; ferry-check holds it to them.
+# These must agree with what the job asks for.
 ranks_per_node=4
 gpus_per_node=4 # 0 with emulated devices
 
@@ -23,8 +23,9 @@ gpus_per_node=4 # 0 with emulated devices
 slurm_launcher=(srun --cpu-bind=cores)
 pbs_launcher=(mpiexec -bind-to numa)
 
-# Of a healthy allocation, by ferry-check --save-baseline. Used if the file exists.
+# The speeds of the first healthy job, by which later ones are judged. Empty: none.
 baseline=healthy.json
+stop_if_slow=true # false: report what is slow or far, and go on
 
 # --- The work
 
@@ -37,4 +38,4 @@ solve_options=(--source f.npy --output u.npy)
 solve_name=solve          # of its checkpoint, report and list of jobs
 solve_checkpoint_every=10 # iterations, against a failed node; with Jacobi, take 100000 or so
 solve_margin=120          # seconds before the wall time, to write the checkpoint and the output
-solve_most_jobs=20
+solve_most_jobs=20        # in a row

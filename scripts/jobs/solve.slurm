@@ -5,8 +5,11 @@
 #SBATCH --ntasks-per-node=4
 #SBATCH --gpus-per-node=4
 #SBATCH --cpus-per-task=8
+#SBATCH --gres-flags=enforce-binding
+#SBATCH --mem-per-cpu=3G
 #SBATCH --time=01:00:00
 
 cd "$SLURM_SUBMIT_DIR" || exit 3
+sequel=solve.slurm
 # shellcheck source=scripts/jobs/bodies/solve.sh
 . bodies/solve.sh

@@ -21,5 +21,6 @@ def draw(reports: list[Report]) -> Any:
                        [cpu[row["intensity"]] / row["seconds"] for row in rows], "o-", label=label)
     panel.axhline(1, color="grey", linestyle=":", label="as fast as the CPU")
     logarithmic(panel, "operations per byte", "speed-up over all the rank's cores")
-    panel.legend(frameon=False)
+    figure.legend(frameon=False, loc="lower center", ncols=4, fontsize=9)
+    figure.get_layout_engine().set(rect=(0, 0.06, 1, 0.94))
     return figure

@@ -2,7 +2,7 @@
 from typing import Any, Iterable
 
 from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter
+from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
 Report = dict[str, Any]
 Row = dict[str, Any]
@@ -49,10 +49,13 @@ def start(reports: list[Report], title: str, panels: int = 1) -> tuple[Any, list
     return figure, axes
 
 
-def logarithmic(panel: Any, x_label: str, y_label: str, x_base: int = 10) -> None:
-    panel.set_xscale("log", base=x_base)
-    panel.set_yscale("log")
-    panel.set(xlabel=x_label, ylabel=y_label)
-    plain = FuncFormatter(lambda value, _: f"{value:,.0f}" if value >= 1 else f"{value:g}")
-    panel.xaxis.set_major_formatter(plain)
-    panel.yaxis.set_major_formatter(plain)
+def logarithmic(panel: Any, x_label: str, y_label: str) -> None:
+    """Call it after plotting: a short axis gets ticks at 1, 2 and 5."""
+    panel.set(xscale="log", yscale="log", xlabel=x_label, ylabel=y_label)
+    for axis in (panel.xaxis, panel.yaxis):
+        low, high = axis.get_view_interval()
+        steps = (1, 2, 5) if high < 2e4 * low else (1,)
+        axis.set_major_locator(LogLocator(subs=steps, numticks=99))
+        axis.set_major_formatter(
+            FuncFormatter(lambda value, _: f"{value:,.0f}" if value >= 1 else f"{value:g}"))
+        axis.set_minor_formatter(NullFormatter())

@@ -42,9 +42,9 @@ def draw(reports: list[Report]) -> Any:
     products = [product_point(row) for row in rows if "k" in row and row["name"] != "cpu"]
     if not streams and not products:
         return None
-    if not streams or not products:
-        raise Unsuitable("a roofline needs reports of both ferry-stream and ferry-matmul.")
     shown = [row for row in streams if row["name"] in ("triad", "dot")]
+    if not shown or not products:
+        raise Unsuitable("it needs both ferry-stream's triad or dot, and ferry-matmul.")
     points = [*map(stream_point, shown), *products, *(
         jacobi_point(report["results"][0]) for report in reports
         if report["ranks"] == 1 and report["results"][0].get("glups"))]
@@ -58,11 +58,17 @@ def draw(reports: list[Report]) -> Any:
         peak = max((point.speed for point in products if point in mine), default=0)
         if peak:
             ridge = min(max(peak / bandwidth, left), right)
-            panel.plot([left, ridge, right], [min(peak, left * bandwidth), peak, peak], color=colour,
+            panel.plot([left, ridge, right], [min(peak, left * bandwidth), peak, peak],
+                       color=colour,
                        label=f"{precision}: {bandwidth:,.0f} GB/s, {peak:,.0f} GFLOP/s")
+        elif mine:
+            panel.plot(math.nan, math.nan, "o", color=colour, label=precision)
         for point in mine:
             panel.plot(point.intensity, point.speed, "o", color=colour,
                        markerfacecolor=colour if point.tuned else "white")
+            if any(other.label == point.label and 1 < other.speed / point.speed < 1.6
+                   for other in mine):
+                continue
             to_left = precision == "f64" and point in products or point.label == "triad"
             panel.annotate(point.label, (point.intensity, point.speed), (-7 if to_left else 7, -9),
                            textcoords="offset points", ha="right" if to_left else "left",

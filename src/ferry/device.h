@@ -22,13 +22,4 @@ typedef struct {
   char uuid[48], pci[16]; /* empty if unknown */
 } ferry_device;
 
-/* Values for the num_teams and thread_limit clauses. */
-typedef struct {
-  int count, size;
-} ferry_teams;
-
-/* On a GPU, `count` teams of `size` threads, as far as the clause can hold that. On a CPU, one
- * team of the rank's threads, because its runtime would try to start them all. */
-ferry_teams ferry_device_teams(const ferry_device *device, int64_t count, int size);
-
 #endif

@@ -2,7 +2,6 @@
 
 #include "allocate.h"
 #include "messages.h"
-#include "report_extras.h"
 #include "vendor/gpu.h"
 
 #include <math.h>
@@ -43,6 +42,8 @@ bool survey_devices(survey *s, survey_visit *visit, void *context, ferry_error *
 }
 
 void survey_finish(survey *s, ferry_error *error) {
+  if (s->has_times && s->job->devices[0].kind != FERRY_GPU)
+    ferry_report_remark(s->report, "These times are a CPU's, and say nothing about a GPU.");
   if (error->status == FERRY_OK || error->status == FERRY_WRONG_RESULT)
     ferry_report_finish(s->report, error);
   else
@@ -56,10 +57,11 @@ void survey_progress(survey *s, double fraction, const char *what) {
 void survey_row(survey *s, const char *name) {
   ferry_report_row(s->report, name);
   ferry_report_count(s->report, "rank", s->job->rank);
-  ferry_report_count(s->report, "device", s->device->id);
+  ferry_report_device(s->report, "device", s->device);
 }
 
 void survey_timing(survey *s, ferry_timing timing, bool verified) {
+  s->has_times = true;
   ferry_report_real(s->report, "seconds", timing.median);
   ferry_report_real(s->report, "spread", timing.spread);
   ferry_report_flag(s->report, "verified", verified);

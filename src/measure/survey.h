@@ -3,16 +3,18 @@
 #ifndef FERRY_MEASURE_SURVEY_H
 #define FERRY_MEASURE_SURVEY_H
 
-#include "ferry/report.h"
 #include "ferry/timer.h"
 #include "job_state.h"
 #include "label.h"
 #include "progress.h"
+#include "report_extras.h"
 
 typedef struct {
   const ferry_job *job;
   ferry_report *report;
   const ferry_device *device; /* the visited one, or else the rank's first */
+
+  bool has_times;
 
   /* During a visit. */
   ferry_job alone; /* of this rank and device only */

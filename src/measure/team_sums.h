@@ -4,6 +4,7 @@
 #define FERRY_MEASURE_TEAM_SUMS_H
 
 #include "ferry/buffer.h"
+#include "teams.h"
 
 #include <math.h>
 #include <omp.h>
@@ -14,14 +15,6 @@ enum { SUMMING_TEAM = 256, PARTS_PER_PROCESSOR = 12, MOST_SUMS = 3 };
 typedef struct {
   double *on_device, *on_host; /* [part][sum] */
 } team_sums;
-
-/* For a kernel whose threads work together through team memory. A CPU's barriers are too dear for
- * that: there each team is one thread, which plays all the parts. */
-static inline ferry_teams cooperating_teams(const ferry_device *device, int64_t count, int size) {
-  int cores = device->processors < omp_get_num_procs() ? device->processors : omp_get_num_procs();
-  return device->kind == FERRY_GPU ? ferry_device_teams(device, count, size)
-                                   : (ferry_teams){cores, 1};
-}
 
 /* Call team_sums_destroy in any case. */
 static inline bool team_sums_create(team_sums *sums, const ferry_device *device,

@@ -4,6 +4,7 @@
  *   FAULT=lazy     kernels do not run, except for the first that proves the device
  *   FAULT=slow     the clock gains a second with every kernel and copy
  *   FAULT=hang     copies never end
+ *   FAULT=freeze   the whole process stops at a copy
  *   FAULT=garble   messages of over 8 bytes are changed on the way
  *   FAULT=drop     messages are lost
  *
@@ -12,6 +13,7 @@
 #include <dlfcn.h>
 #include <mpi.h>
 #include <pthread.h>
+#include <signal.h>
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -105,6 +107,8 @@ int omp_target_memcpy(void *to, const void *from, size_t bytes, size_t to_offset
   int (*next)(void *, const void *, size_t, size_t, size_t, int, int);
   find_next("omp_target_memcpy", (void *)&next);
   int device = to_device < EMULATED_DEVICES ? to_device : from_device;
+  if (strikes("freeze", device))
+    raise(SIGSTOP);
   if (strikes("hang", device))
     for (;;)
       pause();

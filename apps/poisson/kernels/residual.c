@@ -101,7 +101,7 @@ static squared_norms TYPED(measure_by_teams)(const residual_task *task) {
   const real *u = task->field, *g = task->source;
   residual_task t = *task;
   int64_t columns = columns_of(task), most = (int64_t)PARTS_PER_PROCESSOR * device->processors;
-  ferry_teams teams = cooperating_teams(device, lesser(groups_of(columns, TEAM), most), TEAM);
+  ferry_teams teams = ferry_cooperating_teams(device, lesser(groups_of(columns, TEAM), most), TEAM);
   double *part_sums = task->sums->on_device, totals[3];
   int parts = teams.count;
 

@@ -24,6 +24,10 @@ else
   exit 2
 fi
 ranks=$((nodes * ranks_per_node))
+if [ "${SLURM_NTASKS:-$ranks}" != "$ranks" ]; then
+  say "the job has $SLURM_NTASKS tasks, but ranks_per_node in settings.sh makes $ranks. Mend one."
+  exit 3
+fi
 
 if ! command -v ferry-check >/dev/null; then
   say "Ferry's programs are not on PATH. Mend set_up_environment in settings.sh."
@@ -41,6 +45,17 @@ launch() {
 # Ends the job if the allocation is wrong or slow.
 check_allocation() {
   local options=(--expect-nodes "$nodes" --expect-ranks "$ranks" --expect-gpus "$gpus_per_node")
-  [ ! -e "$baseline" ] || options+=(--baseline "$baseline")
-  launch ferry-check "${options[@]}"
+  local status=0
+  if [ -e "$baseline" ]; then
+    options+=(--baseline "$baseline")
+  elif [ -n "$baseline" ]; then
+    say "there is no baseline $baseline yet; this allocation becomes it, if it is healthy"
+    options+=(--save-baseline "$baseline")
+  fi
+  launch ferry-check "${options[@]}" || status=$?
+  if [ $status = 4 ] && ! $stop_if_slow; then
+    say "going on with a slow allocation"
+  elif [ $status != 0 ]; then
+    exit $status
+  fi
 }

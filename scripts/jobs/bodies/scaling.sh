@@ -2,6 +2,7 @@
 # shellcheck shell=bash source=scripts/jobs/bodies/common.sh
 . bodies/common.sh
 
+wrapper=(env) # the study compares placements, so ranks must see all GPUs
 check_allocation
 counts=$ranks
 for ((count = 1; count < ranks; count *= 2)); do

@@ -28,45 +28,63 @@ seconds_left() {
 }
 
 submit_sequel() {
-  local command=("solve.$scheduler")
-  if [ "$(wc -l <"$solve_name.jobs")" -ge "$solve_most_jobs" ]; then
-    say "this was job $solve_most_jobs of the solve, so no other follows. ./submit continues it."
+  if (($(wc -l <"$solve_name.jobs") % solve_most_jobs == 0)); then
+    say "solve_most_jobs have run, so no other follows. ./submit continues from $checkpoint."
     exit 5
   fi
-  [ ! -e "$solve_name.submit" ] || mapfile -d '' command <"$solve_name.submit"
+  exec {lock}>&-
   # A job's own variables would override its sequel's request.
-  (unset "${!SLURM_MEM_@}" "${!SLURM_CPU_BIND@}" && FERRY_CONTINUING=1 ./submit "${command[@]}")
+  if ! (unset "${!SLURM_MEM_@}" "${!SLURM_CPU_BIND@}" && ./submit "${sequel:?}"); then
+    say "the sequel was not accepted. Nothing is lost: ./submit continues from $checkpoint."
+    exit 5
+  fi
   say "stopped early; the job above continues from $checkpoint"
 }
 
 # Whoever cancels the job wants no sequel. The solve gets the signal too, and saves its checkpoint.
 cancelled=false
 trap cancelled=true TERM
+trap : USR1
 
-echo "$job_id" >>"$solve_name.jobs"
+# A file system without locks gives another code, and then the solve goes on unguarded.
+exec {lock}>>"$solve_name.jobs"
+flock --nonblock --conflict-exit-code 75 "$lock" || if [ $? = 75 ]; then
+  say "another job is running this solve. Give a second one its own folder."
+  exit 3
+fi
+echo "$job_id" >&"$lock"
+
 check_allocation
-if ! left=$(seconds_left) || [ "$left" -le "$solve_margin" ]; then
-  say "the time left (${left:-unknown}) is not above solve_margin. Ask for more wall time."
+if ! left=$(seconds_left); then
+  say "the scheduler did not say how long this job may run. Under PBS, set PBS_WALLTIME=HH:MM:SS."
+  exit 3
+elif [ "$left" -le "$solve_margin" ]; then
+  say "the $left s that are left are not above solve_margin. Ask for more wall time."
   exit 3
 fi
 options=("${solve_options[@]}" --checkpoint "$checkpoint" --time-limit $((left - solve_margin))
   --checkpoint-every "$solve_checkpoint_every" --json)
-[ ! -e "$checkpoint" ] || options+=(--restart "$checkpoint")
+if [ -e "$checkpoint" ]; then
+  say "continuing from $checkpoint; to start afresh, delete it"
+  options+=(--restart "$checkpoint")
+fi
 
 status=0
-$cancelled || launch ferry-poisson "${options[@]}" >"$report.partial" || status=$?
 ! $cancelled || exit 5
+launch ferry-poisson "${options[@]}" >"$report.partial" || status=$?
 ending=$(sed -n 's/^ *"ending": "\(.*\)",$/\1/p' "$report.partial")
 if [ -n "$ending" ]; then
   mv "$report.partial" "$report"
 else
   rm "$report.partial"
 fi
+! $cancelled || exit 5
 
 # Exit 5 also means that the solve cannot converge, and a launcher may lose it after a signal.
 if [[ $ending == interrupted && ($status == 0 || $status == 5) ]]; then
   submit_sequel
-else
-  say "the solve ended with exit $status${ending:+; see $report}"
-  exit "$status"
+  exit 5
 fi
+[[ $status != 0 || -z $ending ]] || rm -f "$checkpoint"
+say "the solve ended with exit $status${ending:+; see $report}"
+exit "$status"

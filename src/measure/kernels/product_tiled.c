@@ -1,18 +1,27 @@
-/* A team computes a 128 x 128 tile of c, and each of its threads keeps 8 x 8 of that in registers.
- * Slabs of a and b pass through team memory, so a value loaded once serves 128 multiplications.
+/* A team computes a tile of c, and each of its threads keeps 8 x 8 of that in registers. Slabs of a
+ * and b pass through team memory, so a value loaded once serves a whole row or column of the tile.
  * The next slabs are on their way while these are multiplied, and two sets save a barrier. */
 #include "kernels.h"
 #include "real.h"
 
+#ifndef TILE_HEIGHT
+#define TILE_HEIGHT 64
+#endif
+
+/* Teams are small enough for a multiprocessor to hold two, which fill each other's pauses. */
 enum {
-  TILE = 128,
+  HEIGHT = TILE_HEIGHT,
+  WIDTH = 128,
   SHARE = 8,
-  ACROSS = TILE / SHARE,
-  TEAM = ACROSS * ACROSS,
-  PIECES = SHARE / VECTOR,  /* a thread's rows and columns are vectors, ACROSS vectors apart */
-  ROW = TILE / VECTOR,      /* vectors */
-  LOADS = 2,                /* vectors per thread, matrix and slab */
-  SLAB = LOADS * TEAM / ROW /* values of k; it divides the product's `depth` */
+  UP = HEIGHT / SHARE,
+  ACROSS = WIDTH / SHARE,
+  TEAM = UP * ACROSS,
+  PIECES = SHARE / VECTOR, /* a thread's rows and columns are vectors, spread over the tile */
+  SLAB = 4 * VECTOR,       /* values of k; it divides the product's `depth` */
+  A_ROW = SLAB / VECTOR,   /* vectors */
+  B_ROW = WIDTH / VECTOR,
+  A_LOADS = HEIGHT * A_ROW / TEAM, /* vectors per thread and slab */
+  B_LOADS = SLAB * B_ROW / TEAM
 };
 
 /* On a CPU, one thread plays all the team's parts in turn. */
@@ -27,18 +36,18 @@ enum { PARTS = TEAM };
 /* a is turned on its side, so that both are read along rows. Its padding spreads the stores over
  * the memory's banks. */
 typedef struct {
-  vector a[SLAB][ROW + 1], b[SLAB][ROW];
+  vector a[SLAB][HEIGHT / VECTOR + 1], b[SLAB][B_ROW];
 } slabs;
 
 typedef struct {
   const real *a, *b; /* these three point at the tile's first row or column */
   real *c;
   int64_t depth, pitch;
-  int rows, columns; /* fewer than TILE at the edges */
+  int rows, columns; /* fewer at the edges */
 } tile;
 
 typedef struct {
-  vector a[LOADS], b[LOADS];
+  vector a[A_LOADS], b[B_LOADS];
 } in_flight;
 
 INLINE unsigned at_most(unsigned value, int most) {
@@ -48,21 +57,24 @@ INLINE unsigned at_most(unsigned value, int most) {
 /* Beyond an edge it repeats the last row or column, whose results are never stored. */
 INLINE in_flight fetch(tile t, unsigned thread, int64_t first) {
   in_flight next;
-  for (unsigned load = 0, v = thread; load < LOADS; load++, v += TEAM) {
-    unsigned row = at_most(v / (SLAB / VECTOR), t.rows - 1), l = v % (SLAB / VECTOR) * VECTOR;
-    unsigned column = at_most(v % ROW * VECTOR, t.columns - VECTOR);
-    next.a[load] = *(const vector *)(t.a + row * t.depth + l + first);
-    next.b[load] = *(const vector *)(t.b + v / ROW * t.pitch + column + first * t.pitch);
-  }
+  const real *a = t.a + thread % A_ROW * VECTOR + first;
+  const real *b =
+      t.b + at_most(thread % B_ROW * VECTOR, t.columns - VECTOR) + thread / B_ROW * t.pitch;
+  for (unsigned load = 0; load < A_LOADS; load++)
+    next.a[load] =
+        *(const vector *)(a + at_most((load * TEAM + thread) / A_ROW, t.rows - 1) * t.depth);
+  for (unsigned load = 0; load < B_LOADS; load++)
+    next.b[load] = *(const vector *)(b + (first + load * (TEAM / B_ROW)) * t.pitch);
   return next;
 }
 
 INLINE void deposit(slabs *s, unsigned thread, in_flight next) {
-  for (unsigned load = 0, v = thread; load < LOADS; load++, v += TEAM) {
+  for (unsigned load = 0; load < A_LOADS; load++)
     for (unsigned e = 0; e < VECTOR; e++)
-      ((real *)s->a[v % (SLAB / VECTOR) * VECTOR + e])[v / (SLAB / VECTOR)] = next.a[load][e];
-    s->b[v / ROW][v % ROW] = next.b[load];
-  }
+      ((real *)s->a[thread % A_ROW * VECTOR + e])[load * (TEAM / A_ROW) + thread / A_ROW] =
+          next.a[load][e];
+  for (unsigned load = 0; load < B_LOADS; load++)
+    s->b[load * (TEAM / B_ROW) + thread / B_ROW][thread % B_ROW] = next.b[load];
 }
 
 /* Threads come in squares of four, which team memory serves with half as many reads. */
@@ -79,7 +91,7 @@ INLINE void multiply(const slabs *s, unsigned thread, vector sums[SHARE][PIECES]
   for (int l = 0; l < SLAB; l++) {
     vector a[PIECES], b[PIECES];
     for (unsigned piece = 0; piece < PIECES; piece++) {
-      a[piece] = s->a[l][piece * ACROSS + y_of(thread)];
+      a[piece] = s->a[l][piece * UP + y_of(thread)];
       b[piece] = s->b[l][piece * ACROSS + x_of(thread)];
     }
 #pragma GCC unroll 8
@@ -93,7 +105,7 @@ INLINE void store(tile t, unsigned thread, vector sums[SHARE][PIECES]) {
 #pragma GCC unroll 8
   for (unsigned row = 0; row < SHARE; row++)
     for (unsigned piece = 0; piece < PIECES; piece++) {
-      int i = (int)((row / VECTOR * ACROSS + y_of(thread)) * VECTOR + row % VECTOR);
+      int i = (int)((row / VECTOR * UP + y_of(thread)) * VECTOR + row % VECTOR);
       int j = (int)((piece * ACROSS + x_of(thread)) * VECTOR);
       if (i < t.rows && j < t.columns)
         *(vector *)(t.c + i * t.pitch + j) = sums[row][piece];
@@ -126,9 +138,9 @@ void TYPED(product_tiled)(const product *p) {
   const real *a = p->on_device.a, *b = p->on_device.b;
   real *c = p->on_device.c;
   int64_t m = p->m, depth = p->depth, pitch = p->pitch;
-  int across = (int)((pitch + TILE - 1) / TILE);
-  int tiles = across * (int)((m + TILE - 1) / TILE); /* far fewer than 2^31 */
-  ferry_teams teams = cooperating_teams(p->device, tiles, TEAM);
+  int across = (int)((pitch + WIDTH - 1) / WIDTH);
+  int tiles = across * (int)((m + HEIGHT - 1) / HEIGHT); /* far fewer than 2^31 */
+  ferry_teams teams = ferry_cooperating_teams(p->device, tiles, TEAM);
 
 #pragma omp target teams device(p->device->id) is_device_ptr(a, b, c) num_teams(teams.count)       \
     thread_limit(teams.size)
@@ -139,9 +151,9 @@ void TYPED(product_tiled)(const product *p) {
 #endif
 #pragma omp parallel
     for (int number = omp_get_team_num(); number < tiles; number += omp_get_num_teams()) {
-      int64_t i = (int64_t)(number / across) * TILE, j = (int64_t)(number % across) * TILE;
-      int rows = (int)(m - i < TILE ? m - i : TILE);
-      int columns = (int)(pitch - j < TILE ? pitch - j : TILE);
+      int64_t i = (int64_t)(number / across) * HEIGHT, j = (int64_t)(number % across) * WIDTH;
+      int rows = (int)(m - i < HEIGHT ? m - i : HEIGHT);
+      int columns = (int)(pitch - j < WIDTH ? pitch - j : WIDTH);
       multiply_tile((tile){a + i * depth, b + j, c + i * pitch + j, depth, pitch, rows, columns},
                     both);
     }

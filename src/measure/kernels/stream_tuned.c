@@ -28,7 +28,7 @@ static double TYPED(dot)(const stream_arrays *arrays, int64_t count) {
   const vector *x = arrays->x, *y = arrays->y;
   double *part_sums = arrays->sums.on_device, total;
   ferry_teams teams =
-      cooperating_teams(device, (int64_t)TEAMS_PER_PROCESSOR * device->processors, TEAM);
+      ferry_cooperating_teams(device, (int64_t)TEAMS_PER_PROCESSOR * device->processors, TEAM);
   int parts = teams.count;
 
 #pragma omp target teams device(device->id) is_device_ptr(x, y, part_sums) num_teams(parts)        \
