@@ -11,7 +11,7 @@ $(nodist_man1_MANS): $(bin_PROGRAMS) $(script_links)
 	$(AM_V_GEN)name=$@ && name=$${name%.1} && \
 	if test -n '$(HELP2MAN)'; then \
 	  $(HELP2MAN) --no-info --source='$(PACKAGE_STRING)' --version-string='$(PACKAGE_VERSION)' \
-	    --name="`./$$name --help | sed -n '/[a-z]\.$$/{s/\.$$//p;q;}'`" --output=$@.partial ./$$name && \
+	    --name="`./$$name --help | sed -n '/[^].]\.$$/{s/\.$$//p;q;}'`" --output=$@.partial ./$$name && \
 	  sed -i 's/^\.SH EXAMPLES$$/&\n.nf/' $@.partial; \
 	else cp $(srcdir)/docs/man/$@ $@.partial; fi && mv -f $@.partial $@
 

@@ -34,6 +34,7 @@ typedef struct {
   figure *mine;
   int per_rank;
   link_plan links;
+  bool tries_memory; /* and nothing else */
 } probe;
 
 /* Baselines hold figures for these sizes, so a change needs a new quantity. */
@@ -138,7 +139,8 @@ static void probe_device(survey *s, void *context, ferry_error *error) {
   const ferry_device *device = s->device;
   for (quantity q = MEMORY_PATTERN; q < QUANTITIES && device->sharer_index == 0; q++) {
     int index = (int)(device - p->job->devices) * DEVICE_FIGURES + (int)q;
-    if (!is_wanted(p, p->job->rank, index))
+    if (q == MEMORY_PATTERN ? !p->tries_memory
+                            : p->tries_memory || !is_wanted(p, p->job->rank, index))
       continue;
     figure *f = &p->mine[index];
     ferry_error problem = {0};
@@ -190,8 +192,8 @@ static bool probe_once(probe *p, ferry_error *error) {
   survey_start(&s, p->job);
   survey_devices(&s, probe_device, p, error);
   ferry_report_discard(s.report);
-  for (int round = 0; round < p->links.rounds && round < MOST_LINKED_RANKS * ROUNDS_PER_RANK &&
-                      ferry_job_agree(p->job, error);
+  int rounds = p->tries_memory ? 0 : MOST_LINKED_RANKS * ROUNDS_PER_RANK;
+  for (int round = 0; round < p->links.rounds && round < rounds && ferry_job_agree(p->job, error);
        round++)
     if (p->links.links[round].partner >= 0)
       probe_link(p, &p->links.links[round]);
@@ -218,6 +220,10 @@ bool probe_job(const ferry_job *job, figure_list baseline, figure_list *figures,
   if (links_create(&p.links, job, bytes, error) && p.mine)
     for (int attempt = 1; probe_once(&p, error) && attempt < MOST_ATTEMPTS && has_suspect(&p);)
       attempt++;
+  /* This comes last: for a while after so much memory is freed, a GPU's copies are slow. */
+  p.tries_memory = true;
+  if (!error->status)
+    probe_once(&p, error);
   links_destroy(&p.links);
   free(p.mine);
   *figures = p.all;

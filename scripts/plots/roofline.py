@@ -70,12 +70,13 @@ def draw(reports: list[Report]) -> Any:
                    for other in mine):
                 continue
             to_left = precision == "f64" and point in products or point.label == "triad"
-            panel.annotate(point.label, (point.intensity, point.speed), (-7 if to_left else 7, -9),
+            offset = (-7 if to_left else 7, 10 if point.speed == peak else -9)
+            panel.annotate(point.label, (point.intensity, point.speed), offset,
                            textcoords="offset points", ha="right" if to_left else "left",
                            color=colour, fontsize=8)
     panel.plot(math.nan, math.nan, "o", color="grey", label="tuned kernel")
     panel.plot(math.nan, math.nan, "o", color="grey", markerfacecolor="white", label="plain loop")
     logarithmic(panel, "operations per byte that must be moved", "GFLOP/s")
-    panel.set_xlim(left, right)
+    panel.set(xlim=(left, right), ylim=(None, 2 * max(point.speed for point in points)))
     panel.legend(loc="lower right", frameon=False)
     return figure

@@ -32,7 +32,8 @@ bool survey_devices(survey *s, survey_visit *visit, void *context, ferry_error *
       visit(s, context, error);
     }
     ferry_job_agree(job, error);
-    survey_progress(s, 1, "other devices");
+    if (s->turn + 1 < s->turns)
+      survey_progress(s, 1, "the next device");
   }
   ferry_progress_end(&s->progress);
   s->device = &job->devices[0];

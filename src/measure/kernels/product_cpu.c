@@ -4,35 +4,53 @@
 #include "measure/cpu_clones.h"
 #include "real.h"
 
-enum { ROWS = 4, COLUMNS = 64 / sizeof(real), PANEL_ROWS = 64, PANEL_DEPTH = 256 };
+enum { ROWS = 6, COLUMNS = 64 / sizeof(real), PANEL_ROWS = 96, PANEL_DEPTH = 256 };
 
 static inline int64_t least(int64_t a, int64_t b) {
   return a < b ? a : b;
 }
 
-/* Adds part of the sums to a patch of c. Constant sizes let the compiler use registers. */
-static inline __attribute__((always_inline)) void add_patch(const product *p, int64_t i, int64_t j,
-                                                            int64_t first, int rows, int columns) {
-  const real *a = (const real *)p->on_host.a + i * p->depth, *b = (const real *)p->on_host.b + j;
-  real *c = (real *)p->on_host.c + i * p->pitch + j, sums[ROWS][COLUMNS] = {{0}};
-  for (int64_t l = first; l < least(first + PANEL_DEPTH, p->k); l++)
-    for (int row = 0; row < rows; row++)
+/* A copy, because the rows of b may all fall into one set of the cache. Zeros fill up its edge. */
+typedef struct {
+  real values[PANEL_DEPTH][COLUMNS];
+  int64_t first, depth, j, columns;
+} panel;
+
+static inline void copy_panel(const product *p, panel *b) {
+  const real *from = (const real *)p->on_host.b + b->first * p->pitch + b->j;
+  for (int64_t l = 0; l < b->depth; l++)
+    for (int column = 0; column < COLUMNS; column++)
+      b->values[l][column] = column < b->columns ? from[l * p->pitch + column] : 0;
+}
+
+/* Adds the panel's part to some rows of c. Rows beyond the last repeat it, and are not stored. */
+static inline __attribute__((always_inline)) void add_patch(const product *p, const panel *b,
+                                                            int64_t i, int64_t rows) {
+  const real *a[ROWS];
+  real *c = (real *)p->on_host.c + i * p->pitch + b->j, sums[ROWS][COLUMNS] = {{0}};
+  for (int row = 0; row < ROWS; row++)
+    a[row] = (const real *)p->on_host.a + (i + least(row, rows - 1)) * p->depth + b->first;
+  for (int64_t l = 0; l < b->depth; l++)
+#pragma GCC unroll 8
+    for (int row = 0; row < ROWS; row++)
 #pragma omp simd
-      for (int column = 0; column < columns; column++)
-        sums[row][column] += a[row * p->depth + l] * b[l * p->pitch + column];
-  for (int row = 0; row < rows; row++)
-    for (int column = 0; column < columns; column++)
-      c[row * p->pitch + column] = sums[row][column] + (first ? c[row * p->pitch + column] : 0);
+      for (int column = 0; column < COLUMNS; column++)
+        sums[row][column] += a[row][l] * b->values[l][column];
+  for (int64_t row = 0; row < rows; row++, c += p->pitch)
+    for (int64_t column = 0; column < b->columns; column++)
+      c[column] = sums[row][column] + (b->first ? c[column] : 0);
 }
 
 CPU_CLONES static void TYPED(multiply_rows)(const product *p, int64_t begin, int64_t end) {
-  for (int64_t first = 0; first < p->k; first += PANEL_DEPTH)
-    for (int64_t j = 0; j < p->n; j += COLUMNS)
+  panel b;
+  for (b.first = 0; b.first < p->k; b.first += PANEL_DEPTH)
+    for (b.j = 0; b.j < p->n; b.j += COLUMNS) {
+      b.depth = least(PANEL_DEPTH, p->k - b.first);
+      b.columns = least(COLUMNS, p->n - b.j);
+      copy_panel(p, &b);
       for (int64_t i = begin; i < end; i += ROWS)
-        if (i + ROWS <= end && j + COLUMNS <= p->n)
-          add_patch(p, i, j, first, ROWS, COLUMNS);
-        else
-          add_patch(p, i, j, first, (int)least(ROWS, end - i), (int)least(COLUMNS, p->n - j));
+        add_patch(p, &b, i, least(ROWS, end - i));
+    }
 }
 
 void TYPED(product_cpu)(const product *p) {

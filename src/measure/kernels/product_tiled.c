@@ -4,13 +4,9 @@
 #include "kernels.h"
 #include "real.h"
 
-#ifndef TILE_HEIGHT
-#define TILE_HEIGHT 64
-#endif
-
 /* Teams are small enough for a multiprocessor to hold two, which fill each other's pauses. */
 enum {
-  HEIGHT = TILE_HEIGHT,
+  HEIGHT = 64,
   WIDTH = 128,
   SHARE = 8,
   UP = HEIGHT / SHARE,
