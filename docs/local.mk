@@ -7,8 +7,8 @@ dist_doc_DATA = docs/architecture.md docs/check.md docs/formats.md docs/installi
 if MAN_PAGES
 nodist_man1_MANS = $(bin_PROGRAMS:=.1) $(script_links:=.1)
 CLEANFILES += $(nodist_man1_MANS)
-$(nodist_man1_MANS): $(bin_PROGRAMS) $(script_links)
-	$(AM_V_GEN)name=$@ && name=$${name%.1} && \
+$(nodist_man1_MANS): $(bin_PROGRAMS) $(script_links) tests/environment
+	$(AM_V_GEN)name=$@ && name=$${name%.1} && . ./tests/environment && \
 	if test -n '$(HELP2MAN)'; then \
 	  $(HELP2MAN) --no-info --source='$(PACKAGE_STRING)' --version-string='$(PACKAGE_VERSION)' \
 	    --name="`./$$name --help | sed -n '/[^].]\.$$/{s/\.$$//p;q;}'`" --output=$@.partial ./$$name && \

@@ -129,9 +129,11 @@ static bool parse_named(const ferry_option *const *tables, int argc, char **argv
 bool ferry_parse_words(const char *option, const char *text, const char *choices, bool *chosen,
                        ferry_error *error) {
   bool all = strcmp(text, "all") == 0;
-  int count = 0;
-  for (const char *at = choices; at; at = strchr(at + 1, '|'))
-    chosen[count++] = all;
+  int last = 0;
+  for (const char *at = choices; *at; at++) {
+    last += *at == '|';
+    chosen[last] = all;
+  }
   for (const char *word = all ? NULL : text; word;) {
     size_t length = strcspn(word, ",");
     int index = ferry_choice_index(choices, word, length);

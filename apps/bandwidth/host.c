@@ -11,15 +11,8 @@
 
 #include <stdlib.h>
 
-enum {
-  IN,
-  OUT,
-  BOTH,
-  DIRECTIONS,
-  MOST_NUMA_NODES = 64,
-  PAGE_MULTIPLE = 1 << 16,
-  FULL_SPEED_BYTES = 4 << 20
-};
+enum { IN, OUT, BOTH, DIRECTIONS };
+enum { MOST_NUMA_NODES = 64, PAGE_MULTIPLE = 1 << 16, FULL_SPEED_BYTES = 4 << 20 };
 
 typedef struct {
   survey *s;

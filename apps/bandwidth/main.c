@@ -17,7 +17,8 @@ static const char examples[] = "  ferry-bandwidth\n"
                                "  ferry-bandwidth --streams 1,2,4,8\n"
                                "  mpiexec -n 2 ferry-bandwidth --link rank\n";
 
-enum { HOST, DEVICE, RANK, LINKS, SIZE_STEP = 4 };
+enum { HOST, DEVICE, RANK, LINKS };
+enum { SIZE_STEP = 4 };
 
 typedef struct {
   const char *links, *memories, *streams;

@@ -6,6 +6,7 @@
 #include <math.h>
 #include <pthread.h>
 #include <stdarg.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -20,8 +21,11 @@ static struct {
   char activity[1024];
 } dog = {PTHREAD_MUTEX_INITIALIZER};
 
-/* The caller holds the lock, so only one thread speaks. */
+/* Only the first thread to come speaks; the job ends under any other. */
 static void end_job(const char *finding) {
+  static atomic_flag is_ending = ATOMIC_FLAG_INIT;
+  while (atomic_flag_test_and_set(&is_ending))
+    pause();
   if (dog.job)
     print_hang(dog.job, dog.tap, finding);
   fflush(stdout);
@@ -40,27 +44,28 @@ void watchdog_end_job(const char *format, ...) {
   va_start(arguments, format);
   vsnprintf(finding, sizeof finding, format, arguments);
   va_end(arguments);
-  pthread_mutex_lock(&dog.lock);
   end_job(finding);
 }
 
-static void time_out(void) {
-  char host[256] = "", finding[2048];
+static void describe_time_out(char *finding, size_t room) {
+  char host[256] = "";
   gethostname(host, sizeof host - 1);
-  snprintf(finding, sizeof finding, "%s has not ended after %.3g s on %s. %s, or raise --timeout.",
+  snprintf(finding, room, "%s has not ended after %.3g s on %s. %s, or raise --timeout.",
            dog.activity, ferry_now() - dog.since, host,
            dog.needs_others ? "Any of the job's nodes, or the network, may hang: try fewer nodes"
                             : "A device or a link hangs: exclude its node and report it");
-  end_job(finding);
 }
 
 static void *keep_watch(void *unused) {
   for (bool running = true; running; usleep(TICK_MICROSECONDS)) {
+    char finding[2048] = "";
     pthread_mutex_lock(&dog.lock);
     running = dog.running;
     if (running && ferry_now() > dog.since + dog.allowed)
-      time_out();
+      describe_time_out(finding, sizeof finding);
     pthread_mutex_unlock(&dog.lock);
+    if (*finding)
+      end_job(finding);
   }
   return unused;
 }

@@ -5,7 +5,7 @@
 #include <stdbool.h>
 
 static inline uint64_t word_at(int seed, int64_t index) {
-  return seed < 0 ? ~noise_bits((uint64_t)~seed, index) : noise_bits((uint64_t)seed, index);
+  return seed < 0 ? ~noise_bits(~(uint64_t)seed, index) : noise_bits((uint64_t)seed, index);
 }
 
 /* The last word may be cut short. */

@@ -99,7 +99,7 @@ static int pass_height(const ferry_device *device, int64_t across, int64_t heigh
     if (rows <= SHORTEST || across * (up - fewest) > 2 * wave)
       break;
   }
-  return (int)best;
+  return (int)greater(best, 1);
 }
 
 void TYPED(pass_warp)(const sweep_task *task, const transfer *coarse, box share) {

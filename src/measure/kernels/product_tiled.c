@@ -51,6 +51,7 @@ INLINE unsigned at_most(unsigned value, int most) {
 }
 
 /* Beyond an edge it repeats the last row or column, whose results are never stored. */
+// NOLINTBEGIN(bugprone-implicit-widening-of-multiplication-result): they are below 128
 INLINE in_flight fetch(tile t, unsigned thread, int64_t first) {
   in_flight next;
   const real *a = t.a + thread % A_ROW * VECTOR + first;
@@ -63,6 +64,7 @@ INLINE in_flight fetch(tile t, unsigned thread, int64_t first) {
     next.b[load] = *(const vector *)(b + (first + load * (TEAM / B_ROW)) * t.pitch);
   return next;
 }
+// NOLINTEND(bugprone-implicit-widening-of-multiplication-result)
 
 INLINE void deposit(slabs *s, unsigned thread, in_flight next) {
   for (unsigned load = 0; load < A_LOADS; load++)
