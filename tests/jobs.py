@@ -10,7 +10,7 @@ import numpy as np
 from harness import BUILD, BUILT_FOR, SOURCE, need
 from poisson import assert_same_bits, random_problem, sweeps
 
-EXERCISES = {"ladder": "overlap-gain", "speedup": "operations per byte", "streams": "is best",
+EXERCISES = {"ladder": "overlap-gain", "speedup": "flop_per_byte", "streams": "is best",
              "scaling": "the report is in"}
 ENDLESS = "--source f.npy --initial u0.npy --method jacobi --output 'my u.npy' --iterations"
 
