@@ -6,6 +6,7 @@ import functools
 import importlib.util
 import json
 import os
+import random
 import re
 import shlex
 import shutil
@@ -20,7 +21,7 @@ BUILD = Path(os.environ["FERRY_BUILD"])
 SOURCE = Path(os.environ["FERRY_SOURCE"])
 BUILT_FOR = os.environ["FERRY_BACKEND"]
 MPIEXEC = shlex.split(os.environ["FERRY_MPIEXEC"])
-SAMPLE = int(os.environ.get("FERRY_TEST_SAMPLE", 1))
+MOST_CASES = int(os.environ.get("FERRY_TEST_CASES", sys.maxsize))
 
 _tests = []
 
@@ -53,8 +54,12 @@ def test(function):
 
 def cases(examples):
     """Runs a test once for each example, which is its argument or a tuple of them."""
+    examples = list(examples)
+    chosen = random.Random(len(examples)).sample(range(len(examples)),
+                                                 min(len(examples), MOST_CASES))
+
     def register(function):
-        for example in list(examples)[::SAMPLE]:
+        for example in (examples[k] for k in sorted(chosen)):
             arguments = example if isinstance(example, tuple) else (example,)
             name = f"{function.__name__.replace('_', ' ')}: {', '.join(map(str, arguments))}"
             _tests.append((name, functools.partial(function, *arguments)))

@@ -220,7 +220,7 @@ bool probe_job(const ferry_job *job, figure_list baseline, figure_list *figures,
   if (links_create(&p.links, job, bytes, error) && p.mine)
     for (int attempt = 1; probe_once(&p, error) && attempt < MOST_ATTEMPTS && has_suspect(&p);)
       attempt++;
-  /* This comes last: for a while after so much memory is freed, a GPU's copies are slow. */
+  /* This comes last: timings that follow the freeing of so much memory can be far off. */
   p.tries_memory = true;
   if (!error->status)
     probe_once(&p, error);
