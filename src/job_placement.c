@@ -109,11 +109,10 @@ static void warn_of_waste(const ferry_job *job, const bool *uses, int columns) {
   enum { ALL, IDLE, SHARED_BESIDE_IDLE, FAR, COUNTS };
   int counts[COUNTS] = {0}, shared = 0;
   for (int column = 0; column < columns && job->node_rank == 0; column++) {
-    int users = users_of(uses, columns, column, job->node_ranks);
     counts[ALL]++;
-    counts[IDLE] += users == 0;
-    shared += users > 1;
+    shared += users_of(uses, columns, column, job->node_ranks) > 1;
   }
+  counts[IDLE] = job->node_rank == 0 ? job->idle_devices : 0;
   counts[SHARED_BESIDE_IDLE] = counts[IDLE] ? shared : 0;
   for (int k = 0; k < job->device_count; k++)
     counts[FAR] += job->devices[k].nearness == FERRY_FAR;
