@@ -119,7 +119,7 @@ bool trial_run(trial *t, ferry_timing *timing, ferry_error *error) {
 #endif
     perform(t, error);
     seconds[run] = ferry_max(t->job, ferry_now() - start);
-    /* Not between timed runs: a GPU is slow to copy what the CPU has just had in its caches. */
+    /* Not between timed runs: the copies would then start from the CPU's caches. */
     if (run == 0 || run == t->repeats) {
       verify(t, t->values, own.begin, run + 1, error);
       if (t->step == ALLOCATION)

@@ -39,8 +39,7 @@ static void copy_all(void *context) {
   ferry_crew_run(c->crew, c->count, copy_one, c);
 }
 
-/* A GPU can take thrice as long to read what lies in the CPU's caches, so it makes the host's
- * pattern itself. */
+/* A GPU makes the host's pattern itself, so that the timed copy does not read the CPU's caches. */
 static void lay_pattern(memory_area source, memory_area other, int seed, ferry_error *error) {
   bool by_gpu = !source.device && other.device && other.device->kind == FERRY_GPU;
   pattern_write(by_gpu ? other : source, seed);
