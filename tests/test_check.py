@@ -216,6 +216,21 @@ def healthy_cards_raise_no_alarm_and_a_planted_fault_is_the_only_finding(seed):
     assert rejudge(slowed(figures, 0.4, name, rank)) == [(name, rank, "peers")]
 
 
+@cases(range(6))
+def peers_are_the_upper_quartile_of_the_others_of_that_model(seed):
+    generator = np.random.default_rng(seed)
+    figures = [{**figure, "model": str(generator.choice(["A", "AB", "B"])),
+                "value": int(generator.integers(1, 12))}
+               for figure in cluster(5 + 9 * seed) if figure["name"] == "matmul"]
+    expected = []
+    for figure in figures:
+        others = [f["value"] for f in figures if f is not figure and f["model"] == figure["model"]]
+        place = int(np.ceil(0.75 * (len(others) - 1)))
+        if others and figure["value"] < 0.8 * sorted(others)[place]:
+            expected.append(("matmul", figure["rank"], "peers"))
+    assert expected and rejudge(figures) == expected
+
+
 @test
 def one_fast_card_exposes_three_slow_ones():
     assert rejudge(slowed(cluster(4), 0.6, "matmul", 0, 1, 3)) == [

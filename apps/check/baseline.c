@@ -60,7 +60,7 @@ static bool unpack(json_t *document, const char *path, figure_list *figures, fer
                         path, k);
     figures->count += f->attempts;
   }
-  return figures->items != NULL;
+  return figures->items && figures_rank(figures, error);
 }
 
 bool baseline_load(const char *path, figure_list *figures, ferry_error *error) {

@@ -4,7 +4,7 @@
 
 #include "figure.h"
 
-/* The items are for free(), also after a failure. */
+/* The list is for figures_free(), also after a failure. */
 bool baseline_load(const char *path, figure_list *figures, ferry_error *error);
 
 /* The file appears whole or not at all. */

@@ -1,5 +1,8 @@
 #include "figure.h"
 
+#include "allocate.h"
+
+#include <stdlib.h>
 #include <string.h>
 
 static const char busy_device[] =
@@ -28,12 +31,54 @@ const quantity_traits quantities[] = {
                      "Another process may be using the device, or a link between devices is down: "
                      "see nvidia-smi topo -m and ferry-bandwidth --link device."}};
 
-bool figures_are_alike(const figure *first, const figure *second) {
-  return first->quantity == second->quantity &&
-         strcmp(first->device.name, second->device.name) == 0 &&
-         strcmp(first->route, second->route) == 0;
-}
-
 bool figure_has_speed(const figure *f) {
   return f->attempts > 0 && !f->failure && quantities[f->quantity].least_share > 0;
+}
+
+/* 0 if the two should be equally fast. */
+static int by_likeness(const figure *first, const figure *second) {
+  if (first->quantity != second->quantity)
+    return first->quantity < second->quantity ? -1 : 1;
+  int order = strcmp(first->device.name, second->device.name);
+  return order ? order : strcmp(first->route, second->route);
+}
+
+static int by_likeness_and_speed(const void *first, const void *second) {
+  const figure *a = *(const figure *const *)first, *b = *(const figure *const *)second;
+  int order = by_likeness(a, b);
+  return order ? order : (a->value > b->value) - (a->value < b->value);
+}
+
+bool figures_rank(figure_list *list, ferry_error *error) {
+  if (!(list->ranked = (const figure **)ferry_allocate(list->count, sizeof(figure *), error)))
+    return false;
+  for (int k = 0; k < list->count; k++)
+    if (figure_has_speed(&list->items[k]))
+      list->ranked[list->ranked_count++] = &list->items[k];
+  qsort((void *)list->ranked, (size_t)list->ranked_count, sizeof(figure *), by_likeness_and_speed);
+  return true;
+}
+
+/* The first place in the ranking whose order against `f` is at least `order`. */
+static int bisect(const figure *f, figure_list list, int order) {
+  int low = 0, high = list.ranked_count;
+  while (low < high) {
+    int middle = low + (high - low) / 2;
+    if (by_likeness(list.ranked[middle], f) < order)
+      low = middle + 1;
+    else
+      high = middle;
+  }
+  return low;
+}
+
+figure_group figures_like(const figure *f, figure_list list) {
+  int begin = bisect(f, list, 0), end = bisect(f, list, 1);
+  return (figure_group){begin < end ? list.ranked + begin : NULL, end - begin};
+}
+
+void figures_free(figure_list *list) {
+  free(list->items);
+  free((void *)list->ranked);
+  *list = (figure_list){0};
 }

@@ -43,12 +43,24 @@ typedef struct {
 typedef struct {
   figure *items;
   int count;
+  const figure **ranked; /* those with a speed: alike ones together, and the slowest first */
+  int ranked_count;
 } figure_list;
 
-/* Whether the two should be equally fast. */
-bool figures_are_alike(const figure *first, const figure *second);
+/* Figures that should be equally fast, slowest first. */
+typedef struct {
+  const figure **members;
+  int count;
+} figure_group;
 
 /* Whether it has a speed that can be judged, or judged by. */
 bool figure_has_speed(const figure *f);
+
+/* Call this once the items are final. */
+bool figures_rank(figure_list *list, ferry_error *error);
+
+figure_group figures_like(const figure *f, figure_list list);
+
+void figures_free(figure_list *list);
 
 #endif

@@ -1,7 +1,6 @@
 #include "judge.h"
 
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 /* A healthy card's triad reaches from three quarters to over nine tenths of its peak. */
@@ -15,43 +14,32 @@ typedef struct {
   double expected, least_share; /* `expected` is NaN if there is no such standard */
 } standard;
 
-static int ascending(const void *first, const void *second) {
-  double a = *(const double *)first, b = *(const double *)second;
-  return (a > b) - (a < b);
-}
-
-/* Of the other figures in `list` that are like `f`. */
-static double quantile(const figure *f, figure_list list, double share) {
-  double *values = malloc(((size_t)list.count + 1) * sizeof *values), result = NAN;
-  int count = 0;
-  for (int k = 0; values && k < list.count; k++)
-    if (&list.items[k] != f && figures_are_alike(f, &list.items[k]) &&
-        figure_has_speed(&list.items[k]))
-      values[count++] = list.items[k].value;
-  if (count > 0) {
-    qsort(values, (size_t)count, sizeof *values, ascending);
-    result = values[(int)ceil(share * (count - 1))];
-  }
-  free(values);
-  return result;
+/* The upper quartile of the others, which is still a healthy figure when most devices are slow. */
+static double from_peers(const figure *f, figure_list all) {
+  figure_group group = figures_like(f, all);
+  int others = group.count - 1;
+  if (others < 1)
+    return NAN;
+  int place = (int)ceil(0.75 * (others - 1));
+  bool passes_itself = f->value <= group.members[place]->value;
+  return group.members[place + passes_itself]->value;
 }
 
 /* The same card's own figure, or else the median of its model. */
 static double from_baseline(const figure *f, figure_list baseline) {
-  for (int k = 0; *f->device.uuid && k < baseline.count; k++)
-    if (figures_are_alike(f, &baseline.items[k]) &&
-        strcmp(f->device.uuid, baseline.items[k].device.uuid) == 0)
-      return baseline.items[k].value;
-  return quantile(f, baseline, 0.5);
+  figure_group group = figures_like(f, baseline);
+  for (int k = 0; *f->device.uuid && k < group.count; k++)
+    if (strcmp(f->device.uuid, group.members[k]->device.uuid) == 0)
+      return group.members[k]->value;
+  return group.count ? group.members[group.count / 2]->value : NAN;
 }
 
-/* The upper quartile of the job is still a healthy figure when most devices are slow. */
 static standard strictest_standard(const figure *f, figure_list all, figure_list baseline) {
   bool on_gpu = f->device.kind == FERRY_GPU;
   double share = on_gpu ? quantities[f->quantity].least_share : least_share_on_cpu;
   const standard standards[] = {
       {"baseline", "that the baseline has", from_baseline(f, baseline), share},
-      {"peers", "that its like in this job reach", on_gpu ? quantile(f, all, 0.75) : NAN, share},
+      {"peers", "that its like in this job reach", on_gpu ? from_peers(f, all) : NAN, share},
       {"peak", "that the card gives as its peak", on_gpu && f->peak > 0 ? f->peak : NAN,
        least_share_of_peak}};
   standard strictest = {NULL, NULL, NAN};

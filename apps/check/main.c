@@ -119,7 +119,7 @@ int main(int argc, char **argv) {
 
   verdicts_free(&c.verdicts);
   free(c.seats.items);
-  free(c.figures.items);
-  free(c.baseline.items);
+  figures_free(&c.figures);
+  figures_free(&c.baseline);
   return ferry_job_finish(job, &error);
 }

@@ -34,7 +34,6 @@ typedef struct {
   figure *mine;
   int per_rank;
   link_plan links;
-  bool tries_memory; /* and nothing else */
 } probe;
 
 /* Baselines hold figures for these sizes, so a change needs a new quantity. */
@@ -133,32 +132,62 @@ static bool is_wanted(const probe *p, int rank, int index) {
          figure_is_slow(&p->all.items[(int64_t)rank * p->per_rank + index], p->all, p->baseline);
 }
 
-static void probe_device(survey *s, void *context, ferry_error *error) {
+static double try_quantity(survey *s, figure *f, ferry_error *error) {
+  switch (f->quantity) {
+  case MEMORY_PATTERN:
+    return try_pattern(s, error);
+  case TRIAD:
+    if (s->device->kind == FERRY_GPU)
+      f->peak = 1e-9 * ferry_gpu_ask(s->device->id).peak_bandwidth;
+    return try_triad(s, error);
+  case MATMUL:
+    return try_product(s, error);
+  case COPY_IN:
+    return try_copy(s, s->device, NULL, error);
+  case COPY_OUT:
+    return try_copy(s, NULL, s->device, error);
+  default:
+    return try_device_copy(s, f, error);
+  }
+}
+
+static int index_of(const probe *p, const ferry_device *device, quantity q) {
+  return (int)(device - p->job->devices) * DEVICE_FIGURES + (int)q;
+}
+
+/* Of ranks that share a device, the first measures it. */
+static void take_figure(probe *p, survey *s, quantity q) {
+  const ferry_device *device = s->device;
+  if (device->sharer_index > 0)
+    return;
+  figure *f = &p->mine[index_of(p, device, q)];
+  ferry_error problem = {0};
+  f->quantity = q;
+  f->device = *device;
+  watch_activity(0, "rank %d's %s check of %s", device->rank, quantities[q].name,
+                 label_of(device).text);
+  record(f, try_quantity(s, f, &problem), &problem);
+  watch_waiting();
+}
+
+static void probe_speeds(survey *s, void *context, ferry_error *error) {
   (void)error;
   probe *p = context;
-  const ferry_device *device = s->device;
-  for (quantity q = MEMORY_PATTERN; q < QUANTITIES && device->sharer_index == 0; q++) {
-    int index = (int)(device - p->job->devices) * DEVICE_FIGURES + (int)q;
-    if (q == MEMORY_PATTERN ? !p->tries_memory
-                            : p->tries_memory || !is_wanted(p, p->job->rank, index))
-      continue;
-    figure *f = &p->mine[index];
-    ferry_error problem = {0};
-    f->quantity = q;
-    f->device = *device;
-    if (q == TRIAD && device->kind == FERRY_GPU)
-      f->peak = 1e-9 * ferry_gpu_ask(device->id).peak_bandwidth;
-    watch_activity(0, "rank %d's %s check of %s", device->rank, quantities[q].name,
-                   label_of(device).text);
-    double value = q == MEMORY_PATTERN ? try_pattern(s, &problem)
-                   : q == TRIAD        ? try_triad(s, &problem)
-                   : q == MATMUL       ? try_product(s, &problem)
-                   : q == COPY_IN      ? try_copy(s, device, NULL, &problem)
-                   : q == COPY_OUT     ? try_copy(s, NULL, device, &problem)
-                                       : try_device_copy(s, f, &problem);
-    record(f, value, &problem);
-  }
-  watch_waiting();
+  for (quantity q = TRIAD; q < QUANTITIES; q++)
+    if (is_wanted(p, p->job->rank, index_of(p, s->device, q)))
+      take_figure(p, s, q);
+}
+
+static void probe_memory(survey *s, void *context, ferry_error *error) {
+  (void)error;
+  take_figure(context, s, MEMORY_PATTERN);
+}
+
+static void probe_devices(probe *p, survey_visit *visit, ferry_error *error) {
+  survey s;
+  survey_start(&s, p->job);
+  survey_devices(&s, visit, p, error);
+  ferry_report_discard(s.report);
 }
 
 static void probe_link(probe *p, const rank_link *link) {
@@ -187,21 +216,21 @@ static void probe_link(probe *p, const rank_link *link) {
   record(f, (double)p->links.bytes / timing.median, &problem);
 }
 
-static bool probe_once(probe *p, ferry_error *error) {
-  survey s;
-  survey_start(&s, p->job);
-  survey_devices(&s, probe_device, p, error);
-  ferry_report_discard(s.report);
-  int rounds = p->tries_memory ? 0 : MOST_LINKED_RANKS * ROUNDS_PER_RANK;
-  for (int round = 0; round < p->links.rounds && round < rounds && ferry_job_agree(p->job, error);
-       round++)
+static void probe_links(probe *p, ferry_error *error) {
+  int rounds = (int)fmin(p->links.rounds, MOST_LINKED_RANKS * ROUNDS_PER_RANK);
+  for (int round = 0; round < rounds && ferry_job_agree(p->job, error); round++)
     if (p->links.links[round].partner >= 0)
       probe_link(p, &p->links.links[round]);
+}
 
-  free(p->all.items);
+static bool gather_figures(probe *p, ferry_error *error) {
+  figures_free(&p->all);
   p->all.items = ferry_gather_on_all(p->job, p->mine, p->per_rank * (int)sizeof(figure), error);
-  p->all.count = p->all.items ? p->per_rank * p->job->ranks : 0;
-  return p->all.items != NULL;
+  if (p->all.items) {
+    p->all.count = p->per_rank * p->job->ranks;
+    figures_rank(&p->all, error);
+  }
+  return ferry_job_agree(p->job, error);
 }
 
 static bool has_suspect(const probe *p) {
@@ -211,6 +240,20 @@ static bool has_suspect(const probe *p) {
   return ferry_max(p->job, found) > 0;
 }
 
+static void probe_all(probe *p, ferry_error *error) {
+  int attempts = 0;
+  do {
+    probe_devices(p, probe_speeds, error);
+    probe_links(p, error);
+    if (!gather_figures(p, error))
+      return;
+  } while (++attempts < MOST_ATTEMPTS && has_suspect(p));
+
+  /* This comes last: for half a second after 100 GB are freed, copies in run at half speed. */
+  probe_devices(p, probe_memory, error);
+  gather_figures(p, error);
+}
+
 bool probe_job(const ferry_job *job, figure_list baseline, figure_list *figures,
                ferry_error *error) {
   probe p = {job, baseline,
@@ -218,12 +261,7 @@ bool probe_job(const ferry_job *job, figure_list baseline, figure_list *figures,
   p.mine = ferry_allocate(p.per_rank, sizeof(figure), error);
   int64_t bytes = (int64_t)ferry_max(job, (double)sized(job->devices, 16L * MIB, MIB));
   if (links_create(&p.links, job, bytes, error) && p.mine)
-    for (int attempt = 1; probe_once(&p, error) && attempt < MOST_ATTEMPTS && has_suspect(&p);)
-      attempt++;
-  /* This comes last: timings that follow the freeing of so much memory can be far off. */
-  p.tries_memory = true;
-  if (!error->status)
-    probe_once(&p, error);
+    probe_all(&p, error);
   links_destroy(&p.links);
   free(p.mine);
   *figures = p.all;

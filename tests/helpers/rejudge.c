@@ -28,7 +28,7 @@ int main(int argc, char **argv) {
              verdicts.items[k].basis, verdicts.items[k].finding);
   fputs(error.message, stderr);
   verdicts_free(&verdicts);
-  free(figures.items);
-  free(baseline.items);
+  figures_free(&figures);
+  figures_free(&baseline);
   return (int)error.status;
 }
