@@ -29,23 +29,27 @@ typedef struct {
   double speeds[MOST_SIZES][DIRECTIONS];
 } host_memory;
 
-/* Pages must be bound to a node before they are pinned. */
-static bool allocate(const host_link *link, host_memory *memory, ferry_error *error) {
-  const ferry_device *device = link->s->device;
+static bool allocate_anywhere(const host_link *link, host_memory *memory, ferry_error *error) {
   int64_t bytes = 2 * link->stride;
-  if (memory->numa_node < 0 && memory->kind == PINNED)
-    return (memory->start = ferry_pinned_alloc(device, bytes, error)) != NULL;
-  if (!(memory->start = ferry_allocate_pages(bytes, error)) || memory->numa_node < 0)
-    return memory->start != NULL;
-  memory->pinned_in_place = memory->kind == PINNED && device->kind == FERRY_GPU;
-  bool placed =
-      ferry_topology_place(link->topology, memory->start, (size_t)bytes, memory->numa_node) &&
-      (!memory->pinned_in_place || ferry_gpu_pin(device->id, memory->start, (size_t)bytes));
-  if (placed)
-    return true;
-  free(memory->start);
-  *memory = (host_memory){memory->kind, -1};
-  return false;
+  memory->numa_node = -1;
+  memory->start = memory->kind == PINNED ? ferry_pinned_alloc(link->s->device, bytes, error)
+                                         : ferry_allocate_pages(bytes, error);
+  return memory->start != NULL;
+}
+
+/* Pages must be bound to a node before they are pinned. A node's refusal is no error. */
+static bool allocate_on_node(const host_link *link, host_memory *memory, int numa_node) {
+  const ferry_device *device = link->s->device;
+  size_t bytes = (size_t)(2 * link->stride);
+  bool pins = memory->kind == PINNED && device->kind == FERRY_GPU;
+  char *start = ferry_allocate_pages((int64_t)bytes, &(ferry_error){0});
+  if (!start || !ferry_topology_place(link->topology, start, bytes, numa_node) ||
+      (pins && !ferry_gpu_pin(device->id, start, bytes))) {
+    free(start);
+    return false;
+  }
+  *memory = (host_memory){memory->kind, numa_node, start, pins};
+  return true;
 }
 
 static void release(const host_link *link, host_memory *memory) {
@@ -113,10 +117,12 @@ static void try_other_nodes(const host_link *link, const int *nodes, int count, 
                             ferry_error *error) {
   int kind = link->given->memories[PINNED] ? PINNED : PAGEABLE;
   for (int k = 0; k < count && !error->status; k++) {
-    host_memory memory = {kind, nodes[k]};
-    if (nodes[k] != home && allocate(link, &memory, error))
+    host_memory memory = {kind};
+    if (nodes[k] == home)
+      continue;
+    if (allocate_on_node(link, &memory, nodes[k]))
       sweep(link, &memory, link->given->size_count - 1, error);
-    else if (nodes[k] != home && link->s->leads)
+    else if (link->s->leads)
       ferry_report_remark(link->s->report, "NUMA node %d would not give memory.", nodes[k]);
   }
 }
@@ -133,11 +139,11 @@ void measure_host_link(survey *s, void *context, ferry_error *error) {
   int count = ferry_topology_numa_nodes(link.topology, NULL, nodes, MOST_NUMA_NODES);
   int home = count > 1 ? s->device->numa_node : -1;
 
-  host_memory memories[MEMORY_KINDS] = {{PINNED, home}, {PAGEABLE, home}};
-  for (int kind = 0; kind < MEMORY_KINDS && !error->status; kind++)
-    if (given->memories[kind] && (allocate(&link, &memories[kind], error) ||
-                                  (!error->status && allocate(&link, &memories[kind], error))))
-      sweep(&link, &memories[kind], 0, error); /* the second try leaves the node to the system */
+  host_memory memories[MEMORY_KINDS] = {{PINNED}, {PAGEABLE}};
+  for (host_memory *m = memories; m < memories + MEMORY_KINDS && !error->status; m++)
+    if (given->memories[m->kind] &&
+        ((home >= 0 && allocate_on_node(&link, m, home)) || allocate_anywhere(&link, m, error)))
+      sweep(&link, m, 0, error);
   if (s->leads && !error->status)
     conclude(&link, memories);
   if (count > 1)

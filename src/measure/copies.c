@@ -39,7 +39,8 @@ static void copy_all(void *context) {
   ferry_crew_run(c->crew, c->count, copy_one, c);
 }
 
-/* A GPU makes the host's pattern itself, so that the timed copy does not read the CPU's caches. */
+/* A GPU makes the host's pattern itself: a few MiB that the CPU's threads have just written are
+ * copied about a tenth more slowly. */
 static void lay_pattern(memory_area source, memory_area other, int seed, ferry_error *error) {
   bool by_gpu = !source.device && other.device && other.device->kind == FERRY_GPU;
   pattern_write(by_gpu ? other : source, seed);
