@@ -3,6 +3,7 @@
 #include "allocate.h"
 #include "config.h"
 #include "ferry/buffer.h"
+#include "finalize.h"
 #include "launcher.h"
 #include "messages.h"
 #include "option_parser.h"
@@ -138,7 +139,7 @@ int ferry_job_finish(ferry_job *job, ferry_error *error) {
     MPI_Comm_free(&job->own_comm);
   }
   if (job->started_mpi)
-    MPI_Finalize();
+    ferry_finalize_mpi();
   for (int k = 0; job->spares && k < FERRY_MOST_DEVICES; k++)
     ferry_device_free(&job->spares[k].device, job->spares[k].memory);
   free(job->spares);

@@ -6,7 +6,7 @@ pkginclude_HEADERS = \
 
 libferry_a_SOURCES = \
   src/allocate.c src/allocate.h src/buffer.c src/crew.c src/crew.h \
-  src/discovery.c src/discovery.h src/error.c \
+  src/discovery.c src/discovery.h src/error.c src/finalize.c src/finalize.h \
   src/job.c src/job_cores.c src/job_memory.c src/job_placement.c src/job_state.h \
   src/launcher.c src/launcher.h src/messages.c src/messages.h src/numbers.c src/numbers.h \
   src/option_help.c src/option_parser.c src/option_parser.h src/placement.c src/placement.h \

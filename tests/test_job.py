@@ -52,6 +52,13 @@ def an_error_is_printed_once_for_all_ranks():
 
 
 @test
+def a_job_over_tcp_ends():
+    """On three ranks, a plain MPI_Finalize of MPICH 4.0 hangs nearly every time."""
+    for ranks in (3, 3, 4):
+        run(*SMALL, ranks=ranks, env={"UCX_TLS": "tcp,self", "UCX_NET_DEVICES": "lo"})
+
+
+@test
 def json_names_the_job():
     document = report(*SMALL, ranks=2)
     assert (document["program"], document["backend"]) == ("ferry-poisson", backend())
