@@ -19,7 +19,7 @@ static void start_mpi(ferry_job *job) {
   int started, level;
   MPI_Initialized(&started);
   if (!started)
-    MPI_Init_thread(NULL, NULL, MPI_THREAD_FUNNELED, &level);
+    MPI_Init_thread(NULL, NULL, MPI_THREAD_SERIALIZED, &level);
   job->started_mpi = !started;
   job->comm = MPI_COMM_WORLD;
   MPI_Comm_rank(job->comm, &job->rank);

@@ -112,13 +112,23 @@ def a_garbled_message_is_exit_1():
 
 
 @cases([("hang", {"device": 2}, 1, "to emulated device 2 of"),
+        ("hang", {}, 3, "has not ended"), ("hang", {"rank": 2}, 3, "rank 2's h2d check"),
         ("drop", {"rank": 2}, 3, "between rank 1 (emulated device 1"),
         ("freeze", {"rank": 0}, 3, "rank 0 on")])
 def what_hangs_is_named_after_the_time_out(kind, limits, ranks, words):
     result = run("ferry-check", "--timeout", 2.5, "--json", env=fault(kind, **limits), ranks=ranks,
                  status=3)
     row, = json.loads(result.stdout)["results"]
+    assert (row["name"], row["device"]) == ("hang", None)
     assert words in row["finding"] and result.stderr.count(" has not ") == 1
+
+
+@cases([("--json", '"name": "hang"'), ("--tap", "Bail out!")])
+def ranks_that_time_out_together_give_one_report(form, words):
+    need_two_nodes()
+    result = run("ferry-check", "--timeout", 1, form, env={**fault("hang"), **TWO_NODES}, ranks=4,
+                 status=3)
+    assert result.stdout.count(words) == result.stderr.count(" has not ended") == 1
 
 
 @test
@@ -161,7 +171,7 @@ def saved(**changes):
     return json.dumps({**json.loads(RECORDED.read_text()), **changes})
 
 
-@cases([(None, "No such file"), ("", "JSON"), ("[]", "not a baseline"), ("later", "version 2"),
+@cases([(None, "No such file"), ("{\n\n?", "in line 3"), ("[]", "not a baseline"), ("later", "version 2"),
         ("damaged", "figure 0"), ("other", "no figures for"), ("folder", "regular file")])
 def a_baseline_that_will_not_do_is_refused(kind, words):
     texts = {"later": saved(version=2), "damaged": saved(figures=[{"name": "triad"}]),
@@ -171,6 +181,15 @@ def a_baseline_that_will_not_do_is_refused(kind, words):
     elif kind is not None:
         Path("b.json").write_text(texts.get(kind, kind))
     refuses("ferry-check", "--baseline", "b.json", saying=words, ranks=2)
+
+
+@cases([("value", 0), ("value", "9"), ("unit", "MB/s"), ("uuid", None), ("model", "x" * 200),
+        ("rank", 0.5), ("name", 3)])
+def a_bad_member_of_a_baseline_is_named(key, value):
+    figures = json.loads(RECORDED.read_text())["figures"]
+    figures[2][key] = value
+    Path("b.json").write_text(saved(figures=figures))
+    refuses("ferry-check", "--baseline", "b.json", saying=f'the "{key}" of figure 2')
 
 
 @test
@@ -263,7 +282,7 @@ def a_card_is_held_to_its_own_past_before_its_models():
 def version_1_still_opens_and_unknown_figures_are_passed_over():
     recorded = json.loads(RECORDED.read_text())["figures"]
     halved = [{**figure, "value": figure["value"] / 2} for figure in recorded]
-    Path("now.json").write_text(saved(figures=[*halved, {**halved[0], "name": "teleport"}]))
+    Path("now.json").write_text(saved(figures=[*halved, {"name": "teleport", "value": "x"}]))
     output = run("rejudge", "now.json", PEAK, RECORDED, as_typed=True).stdout
     assert [line.split("\t")[0] for line in output.splitlines()] == [
         "triad", "matmul", "h2d", "d2h", "d2d"]

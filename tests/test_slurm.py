@@ -94,7 +94,7 @@ def too_few_nodes_for_the_settings_end_the_job_before_its_work():
     start_slurm()
     set_up(SMALL + "slurm_launcher=(srun --nodes=1 --overcommit)")
     state, output = outcome(submit("solve.slurm"))
-    assert state == "FAILED" and "nodes number 1, not 2" in output
+    assert state == "FAILED" and "count of nodes is 1, not 2" in output
     assert not Path("solve.ckpt").exists()
 
 

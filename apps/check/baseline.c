@@ -14,26 +14,40 @@
 static const char format_name[] = "ferry-baseline";
 enum { FORMAT_VERSION = 1, MOST_BYTES = 1 << 28 };
 
-static bool copy_text(char *to, size_t room, const char *text) {
-  return (size_t)snprintf(to, room, "%s", text) < room;
+/* QUANTITIES for one that only a later Ferry knows. */
+static quantity quantity_named(const char *name) {
+  quantity q = 0;
+  while (q < QUANTITIES && strcmp(name, quantities[q].name) != 0)
+    q++;
+  return q;
 }
 
-/* Leaves `attempts` at 0 for a quantity that only a later Ferry knows. */
-static bool unpack_figure(json_t *object, figure *f) {
-  const char *name, *model, *route, *uuid, *host;
-  if (json_unpack(object, "{ss sF ss ss ss ss si si}", "name", &name, "value", &f->value, "model",
-                  &model, "route", &route, "uuid", &uuid, "host", &host, "rank", &f->device.rank,
-                  "device", &f->device.id) != 0)
-    return false;
-  for (quantity q = 0; q < QUANTITIES; q++)
-    if (strcmp(name, quantities[q].name) == 0) {
-      f->quantity = q;
-      f->attempts = 1;
-    }
-  return f->value > 0 && copy_text(f->device.name, sizeof f->device.name, model) &&
-         copy_text(f->route, sizeof f->route, route) &&
-         copy_text(f->device.uuid, sizeof f->device.uuid, uuid) &&
-         copy_text(f->device.host, sizeof f->device.host, host);
+static bool take_text(json_t *object, const char *key, char *to, size_t room) {
+  const char *text = json_string_value(json_object_get(object, key));
+  return text && (size_t)snprintf(to, room, "%s", text) < room;
+}
+
+/* Returns the key of a member that is missing or bad, or NULL. */
+static const char *unpack_figure(json_t *object, figure *f) {
+  char unit[16];
+  f->attempts = 1;
+  f->value = json_number_value(json_object_get(object, "value"));
+  if (f->value <= 0)
+    return "value";
+  if (!take_text(object, "unit", unit, sizeof unit) ||
+      strcmp(unit, quantities[f->quantity].unit) != 0)
+    return "unit";
+  if (!take_text(object, "model", f->device.name, sizeof f->device.name))
+    return "model";
+  if (!take_text(object, "route", f->route, sizeof f->route))
+    return "route";
+  if (!take_text(object, "uuid", f->device.uuid, sizeof f->device.uuid))
+    return "uuid";
+  if (!take_text(object, "host", f->device.host, sizeof f->device.host))
+    return "host";
+  if (json_unpack(object, "{si}", "rank", &f->device.rank) != 0)
+    return "rank";
+  return json_unpack(object, "{si}", "device", &f->device.id) != 0 ? "device" : NULL;
 }
 
 static bool unpack(json_t *document, const char *path, figure_list *figures, ferry_error *error) {
@@ -52,13 +66,18 @@ static bool unpack(json_t *document, const char *path, figure_list *figures, fer
 
   figures->items = ferry_allocate((int64_t)json_array_size(items), sizeof(figure), error);
   for (size_t k = 0; figures->items && k < json_array_size(items); k++) {
-    figure *f = &figures->items[figures->count];
-    if (!unpack_figure(json_array_get(items, k), f))
+    json_t *item = json_array_get(items, k);
+    const char *name = json_string_value(json_object_get(item, "name"));
+    figure f = {name ? quantity_named(name) : QUANTITIES};
+    if (name && f.quantity == QUANTITIES)
+      continue;
+    const char *bad = name ? unpack_figure(item, &f) : "name";
+    if (bad)
       return ferry_fail(error, FERRY_BAD_INPUT,
-                        "--baseline %s is damaged: figure %zu lacks a member, or has a bad one. "
+                        "--baseline %s is damaged: the \"%s\" of figure %zu is missing or bad. "
                         "Save a new baseline.",
-                        path, k);
-    figures->count += f->attempts;
+                        path, bad, k);
+    figures->items[figures->count++] = f;
   }
   return figures->items && figures_rank(figures, error);
 }
@@ -79,11 +98,14 @@ bool baseline_load(const char *path, figure_list *figures, ferry_error *error) {
     fclose(file);
   else
     close(descriptor);
+  char place[32] = "";
+  if (problem.line > 0)
+    snprintf(place, sizeof place, ", in line %d", problem.line);
   bool loaded = document ? unpack(document, path, figures, error)
                          : ferry_fail(error, FERRY_BAD_INPUT,
-                                      "--baseline %s cannot be read as JSON: %s. Make one with "
+                                      "--baseline %s cannot be read as JSON: %s%s. Make one with "
                                       "--save-baseline.",
-                                      path, problem.text);
+                                      path, problem.text, place);
   json_decref(document);
   return loaded;
 }

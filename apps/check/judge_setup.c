@@ -32,8 +32,8 @@ static void judge_count(const char *name, int found, int64_t expected, const cha
   if (expected < 0 || found == expected)
     verdict_pass(verdicts, v);
   else
-    verdict_fail(verdicts, v, FERRY_CANNOT_RUN, "the job's %s number %d, not %" PRId64 ". %s", name,
-                 found, expected, remedy);
+    verdict_fail(verdicts, v, FERRY_CANNOT_RUN, "the job's count of %s is %d, not %" PRId64 ". %s",
+                 name, found, expected, remedy);
 }
 
 static void judge_gpus(seat_list seats, const seat *first, int64_t expected,
@@ -44,7 +44,7 @@ static void judge_gpus(seat_list seats, const seat *first, int64_t expected,
     verdict_pass(verdicts, v);
   else
     verdict_fail(verdicts, v, FERRY_CANNOT_RUN,
-                 "the GPUs that this node's ranks use number %d, not %" PRId64 ". %s", found,
+                 "the count of GPUs that this node's ranks use is %d, not %" PRId64 ". %s", found,
                  expected,
                  first->device.kind == FERRY_EMULATED
                      ? "Emulated devices are not GPUs: see ./configure --with-offload."

@@ -6,6 +6,7 @@
 #include "files/draft.h"
 #include "job_state.h"
 #include "judge.h"
+#include "last_word.h"
 #include "messages.h"
 #include "output.h"
 #include "probe.h"
@@ -82,7 +83,8 @@ static void conclude(const ferry_job *job, check *c, ferry_error *error) {
 
 /* Collective. Nothing is measured in a job that lacks GPUs. */
 static void run(ferry_job *job, check *c, ferry_error *error) {
-  watchdog_join(job, c->tap, c->timeout);
+  last_word_join(job, c->tap);
+  watchdog_join(job, c->timeout);
   if (roll_call_start(job, 3 * c->timeout + 2, error) && prepare(job, c, error) &&
       seats_gather(job, &c->seats, error) &&
       (ferry_max(job, job->absence.status) > 0 ||

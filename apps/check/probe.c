@@ -24,7 +24,6 @@ enum {
   LINK_FIGURES = MEMORY_PATTERN, /* a rank leads at most one link of each kind */
   DEVICE_FIGURES = QUANTITIES - LINK_FIGURES,
   MOST_LINKED_RANKS = 8, /* on a node, to bound the time */
-  FOLLOWER_GRACE = 5,    /* seconds: the leader of a link speaks for both ends */
   MIB = 1 << 20
 };
 

@@ -1,13 +1,18 @@
 #include "roll_call.h"
 
 #include "job_state.h"
+#include "last_word.h"
 #include "messages.h"
 #include "watchdog.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 enum { CALLERS = 2, DEPUTY_DELAY = 4 }; /* seconds */
+
+/* A shorter wait may be part of a timing. */
+static const double quiet_seconds = 0.1;
 
 typedef struct {
   char host[256];
@@ -38,11 +43,7 @@ static void take_answers(const ferry_job *job) {
   }
 }
 
-static void while_waiting(const ferry_job *job, double seconds) {
-  if (seconds > call.patience / 2 && !call.answered)
-    answer(job);
-  if (job->rank >= CALLERS || seconds < call.patience + DEPUTY_DELAY * job->rank)
-    return;
+static void name_the_absent(const ferry_job *job, double seconds) {
   take_answers(job);
   int absent = 0, first = 0;
   for (int rank = job->ranks - 1; rank >= 0; rank--)
@@ -50,12 +51,24 @@ static void while_waiting(const ferry_job *job, double seconds) {
       absent++;
       first = rank;
     }
-  if (absent)
-    watchdog_end_job("rank %d on %s has not answered for %.3g s (%d of %d ranks have not). It is "
-                     "frozen, or cut off from rank %d on %s: exclude its node and report it, or "
-                     "raise --timeout.",
-                     first, call.roll[first].host, seconds, absent, job->ranks, job->rank,
-                     job->host);
+  if (!absent)
+    return;
+  char finding[1024];
+  snprintf(finding, sizeof finding,
+           "rank %d on %s has not answered for %.3g s (%d of %d ranks have not). It is frozen, or "
+           "cut off from rank %d on %s: exclude its node and report it, or raise --timeout.",
+           first, call.roll[first].host, seconds, absent, job->ranks, job->rank, job->host);
+  last_word_say(finding);
+}
+
+static void while_waiting(const ferry_job *job, double seconds) {
+  watchdog_halt_if_overdue();
+  if (job->rank == 0 && seconds > quiet_seconds)
+    last_word_listen();
+  if (seconds > call.patience / 2 && !call.answered)
+    answer(job);
+  if (job->rank < CALLERS && seconds >= call.patience + DEPUTY_DELAY * job->rank)
+    name_the_absent(job, seconds);
 }
 
 bool roll_call_start(ferry_job *job, double patience, ferry_error *error) {

@@ -1,51 +1,24 @@
 #include "watchdog.h"
 
 #include "ferry/timer.h"
-#include "output.h"
+#include "last_word.h"
 
 #include <math.h>
 #include <pthread.h>
 #include <stdarg.h>
-#include <stdatomic.h>
 #include <stdio.h>
 #include <unistd.h>
 
-enum { WAITING_SECONDS = 120, TICK_MICROSECONDS = 20000, ABORT_SECONDS = 5 };
+enum { WAITING_SECONDS = 120, TICK_MICROSECONDS = 20000 };
 
 static struct {
   pthread_mutex_t lock;
   pthread_t thread;
-  bool running, tap, needs_others;
+  bool running, needs_others;
   const ferry_job *job;
   double timeout, since, allowed;
   char activity[1024];
 } dog = {PTHREAD_MUTEX_INITIALIZER};
-
-/* Only the first thread to come speaks; the job ends under any other. */
-static void end_job(const char *finding) {
-  static atomic_flag is_ending = ATOMIC_FLAG_INIT;
-  while (atomic_flag_test_and_set(&is_ending))
-    pause();
-  if (dog.job)
-    print_hang(dog.job, dog.tap, finding);
-  fflush(stdout);
-  fprintf(stderr, "ferry-check: %s\n", finding);
-  if (dog.job && ferry_job_ranks(dog.job) > 1) {
-    alarm(ABORT_SECONDS); /* MPI may be what hangs */
-    sleep(1);             /* the launcher drops output that is still on its way */
-    MPI_Abort(MPI_COMM_WORLD, FERRY_CANNOT_RUN);
-  }
-  _exit(FERRY_CANNOT_RUN);
-}
-
-void watchdog_end_job(const char *format, ...) {
-  char finding[2048];
-  va_list arguments;
-  va_start(arguments, format);
-  vsnprintf(finding, sizeof finding, format, arguments);
-  va_end(arguments);
-  end_job(finding);
-}
 
 static void describe_time_out(char *finding, size_t room) {
   char host[256] = "";
@@ -56,18 +29,24 @@ static void describe_time_out(char *finding, size_t room) {
                             : "A device or a link hangs: exclude its node and report it");
 }
 
+/* After a time-out the lock is kept, which stops the main thread at its next call here. */
 static void *keep_watch(void *unused) {
   for (bool running = true; running; usleep(TICK_MICROSECONDS)) {
-    char finding[2048] = "";
     pthread_mutex_lock(&dog.lock);
     running = dog.running;
-    if (running && ferry_now() > dog.since + dog.allowed)
+    if (running && ferry_now() > dog.since + dog.allowed) {
+      char finding[2048];
       describe_time_out(finding, sizeof finding);
+      last_word_pass_on(finding, dog.timeout + FOLLOWER_GRACE);
+    }
     pthread_mutex_unlock(&dog.lock);
-    if (*finding)
-      end_job(finding);
   }
   return unused;
+}
+
+void watchdog_halt_if_overdue(void) {
+  pthread_mutex_lock(&dog.lock);
+  pthread_mutex_unlock(&dog.lock);
 }
 
 void watchdog_start(void) {
@@ -86,10 +65,9 @@ void watchdog_stop(void) {
     pthread_join(dog.thread, NULL);
 }
 
-void watchdog_join(const ferry_job *job, bool tap, double seconds) {
+void watchdog_join(const ferry_job *job, double seconds) {
   pthread_mutex_lock(&dog.lock);
   dog.job = job;
-  dog.tap = tap;
   dog.timeout = seconds;
   pthread_mutex_unlock(&dog.lock);
   watch_waiting();

@@ -56,10 +56,10 @@ int main(void) {
 
   seats[2].device.sharers = seats[3].device.sharers = 2;
   seats[3].device.sharer_index = 1;
-  expect("a node whose ranks see only one GPU", 1, FERRY_CANNOT_RUN, "number 1, not 2");
+  expect("a node whose ranks see only one GPU", 1, FERRY_CANNOT_RUN, "is 1, not 2");
 
   seats[2].device.sharers = seats[3].device.sharers = 2;
   seats[3].device.sharer_index = seats[2].idle_devices = seats[3].idle_devices = 1;
-  expect("what cannot run outranks what is slow", 2, FERRY_CANNOT_RUN, "number 1, not 2");
+  expect("what cannot run outranks what is slow", 2, FERRY_CANNOT_RUN, "is 1, not 2");
   return finish();
 }

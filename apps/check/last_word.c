@@ -1,0 +1,82 @@
+#include "last_word.h"
+
+#include "ferry/timer.h"
+#include "job_state.h"
+#include "output.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <unistd.h>
+
+enum { ABORT_SECONDS = 5, SETTLING_MICROSECONDS = 100000 };
+
+typedef struct {
+  ferry_device device;
+  char finding[2048];
+} letter;
+
+static const ferry_job *_Atomic joined;
+static bool speaks_tap;
+
+void last_word_join(const ferry_job *job, bool tap) {
+  speaks_tap = tap;
+  joined = job;
+}
+
+/* Only the first thread to come speaks; the job ends under any other. */
+static _Noreturn void say_of(const ferry_device *device, const char *finding) {
+  static atomic_flag is_ending = ATOMIC_FLAG_INIT;
+  while (atomic_flag_test_and_set(&is_ending))
+    pause();
+  const ferry_job *job = joined;
+  if (job)
+    print_hang(job, speaks_tap, device, finding);
+  fflush(stdout);
+  fprintf(stderr, "ferry-check: %s\n", finding);
+  if (job && job->ranks > 1) {
+    alarm(ABORT_SECONDS); /* MPI may be what hangs */
+    sleep(1);             /* the launcher drops output that is still on its way */
+    MPI_Abort(MPI_COMM_WORLD, FERRY_CANNOT_RUN);
+  }
+  _exit(FERRY_CANNOT_RUN);
+}
+
+void last_word_say(const char *finding) {
+  const ferry_job *job = joined;
+  say_of(job ? job->devices : NULL, finding);
+}
+
+static void *post(void *contents) {
+  usleep(SETTLING_MICROSECONDS); /* the main thread may be in the middle of a poll */
+  MPI_Ssend(contents, sizeof(letter), MPI_BYTE, 0, FERRY_FINDING_TAG, joined->own_comm);
+  return NULL;
+}
+
+/* The send has a thread of its own, because it may hang too. */
+void last_word_pass_on(const char *finding, double patience) {
+  const ferry_job *job = joined;
+  if (job && job->rank > 0) {
+    letter mine = {job->devices[0]};
+    snprintf(mine.finding, sizeof mine.finding, "%s", finding);
+    pthread_t sender;
+    double deadline = ferry_now() + patience + ABORT_SECONDS;
+    bool is_posted = pthread_create(&sender, NULL, post, &mine) == 0;
+    while (is_posted && ferry_now() < deadline)
+      sleep(1);
+    say_of(job->devices, finding);
+  }
+  last_word_say(finding);
+}
+
+void last_word_listen(void) {
+  MPI_Comm comm = joined->own_comm;
+  MPI_Status status;
+  int arrived;
+  MPI_Iprobe(MPI_ANY_SOURCE, FERRY_FINDING_TAG, comm, &arrived, &status);
+  if (!arrived)
+    return;
+  letter theirs;
+  MPI_Recv(&theirs, sizeof theirs, MPI_BYTE, status.MPI_SOURCE, FERRY_FINDING_TAG, comm, &status);
+  say_of(&theirs.device, theirs.finding);
+}
