@@ -79,6 +79,24 @@ def no_sequel_to_a_solve_that_cannot_go_on(more, status, words):
 
 
 @test
+def only_jobs_in_a_row_count_towards_the_most():
+    set_up_pbs("solve_most_jobs=2\n" + LATE)
+    Path("solve.jobs").write_text("6.server\n")
+    assert ["no other follows" in job("solve.pbs", 5) for _ in range(2)] == [False, True]
+    assert not Path("solve.next").exists()
+
+
+@cases(["stop_if_slow=yes", "solve_margin=00:02:00", "solve_most_jobs=0", "ranks_per_node=",
+        "gpus_per_node=-1"])
+def a_bad_setting_is_refused_before_the_queue_and_in_the_job(setting):
+    set_up_pbs(setting)
+    words = "{} is '{}'".format(*setting.split("="))
+    result = subprocess.run(["./submit", "solve.pbs"], env=environment(), capture_output=True)
+    assert result.returncode == 2 and words in result.stderr.decode()
+    assert words in job("solve.pbs", 2) and not Path("submitted").exists()
+
+
+@test
 def a_second_job_leaves_a_running_solve_alone():
     set_up_pbs()
     with open("solve.jobs", "w") as held:
@@ -107,7 +125,7 @@ def gadis_header_has_twelve_cpus_for_each_gpu():
 def gpus_taken(ranks, **env):
     """GPUs 1 and 3 are near this process's cores. Each rank holds its GPU until all have one."""
     need(shutil.which("flock"), "flock")
-    stand_in("nvidia-smi", "for k in 0 1 2 3; do echo $k, GPU-u$k, 00000000:${k}B:00.0; done")
+    stand_in("nvidia-smi", "for k in 0 1 2 3; do echo $k, GPU-u$k-x, 00000000:${k}B:00.0; done")
     for k in range(4):
         Path(f"0000:{k}b:00.0").mkdir(exist_ok=True)
         Path(f"0000:{k}b:00.0/local_cpulist").write_text(
@@ -126,12 +144,12 @@ def gpus_taken(ranks, **env):
 @test
 def ranks_take_near_gpus_first_and_share_only_when_they_must():
     need("CUDA_VISIBLE_DEVICES" not in os.environ, "CUDA_VISIBLE_DEVICES unset")
-    assert gpus_taken(6) == [f"GPU-u{k}" for k in (1, 3, 0, 2, 1, 3)]
-    assert gpus_taken(1) == ["GPU-u1"]
+    assert gpus_taken(6) == [f"GPU-u{k}-x" for k in (1, 3, 0, 2, 1, 3)]
+    assert gpus_taken(1) == ["GPU-u1-x"]
 
 
-@cases([("2,3", ["3", "2", "3"]), ("GPU-u0,GPU-u1", ["GPU-u1", "GPU-u0"]), ("2", ["2", "2"]),
-        ("", [""]), ("MIG-a,MIG-b", ["MIG-a,MIG-b"])])
+@cases([("2,3", ["3", "2", "3"]), ("GPU-u0,GPU-u1-x", ["GPU-u1-x", "GPU-u0"]),
+        ("2", ["2", "2"]), ("", [""]), ("MIG-a,MIG-b", ["MIG-a,MIG-b"])])
 def only_the_gpus_that_the_scheduler_allowed_are_taken(allowed, expected):
     assert gpus_taken(len(expected), CUDA_VISIBLE_DEVICES=allowed) == expected
 

@@ -3,6 +3,8 @@
 
 # shellcheck source=scripts/jobs/settings.sh
 . ./settings.sh
+# shellcheck source=scripts/jobs/bodies/validate.sh
+. bodies/validate.sh
 set_up_environment # before `set -u`, which module systems do not bear
 set -euo pipefail
 

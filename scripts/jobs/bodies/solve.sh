@@ -3,6 +3,7 @@
 . bodies/common.sh
 
 checkpoint=$solve_name.ckpt report=$solve_name.json
+handover=$solve_name.next # tells a sequel its place in the row of jobs
 
 # seconds_in [[DAYS-]HOURS:]MINUTES:SECONDS
 seconds_in() {
@@ -28,13 +29,15 @@ seconds_left() {
 }
 
 submit_sequel() {
-  if (($(wc -l <"$solve_name.jobs") % solve_most_jobs == 0)); then
+  if [ "$place" -ge "$solve_most_jobs" ]; then
     say "solve_most_jobs have run, so no other follows. ./submit continues from $checkpoint."
     exit 5
   fi
+  echo $((place + 1)) >"$handover"
   exec {lock}>&-
   # A job's own variables would override its sequel's request.
   if ! (unset "${!SLURM_MEM_@}" "${!SLURM_CPU_BIND@}" && ./submit "${sequel:?}"); then
+    rm -f "$handover"
     say "the sequel was not accepted. Nothing is lost: ./submit continues from $checkpoint."
     exit 5
   fi
@@ -53,6 +56,8 @@ flock --nonblock --conflict-exit-code 75 "$lock" || if [ $? = 75 ]; then
   exit 3
 fi
 echo "$job_id" >&"$lock"
+place=$(grep -sxE -m 1 '[1-9][0-9]{0,8}' "$handover") || place=1
+rm -f "$handover"
 
 check_allocation
 if ! left=$(seconds_left); then
