@@ -43,6 +43,7 @@ build_for_this_machine() {
   if has_nvidia_gpu; then
     build default --prefix="$root/build/install"
   else
+    say "no NVIDIA GPU is in sight, so configure gets --without-cuda"
     build default --prefix="$root/build/install" --without-cuda
   fi
 }

@@ -52,7 +52,7 @@ def the_table_and_the_csv():
 
 
 @cases([("--ranks 0", 2), ("--split diagonal", 2), ("--bindir /", 2), ("--launcher nonesuch", 2),
-        ("--sizes 2", 2), ("--launcher true", 3)])
+        ("--sizes 2", 2), ("--launcher true", 3), ("--launcher false", 3)])
 def a_study_that_cannot_run_prints_no_table(typed, status):
     need(MPIEXEC, "an MPI launcher")
     assert not script("scaling", *STUDY, *typed.split(), status=status).stdout
