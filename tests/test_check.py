@@ -112,7 +112,7 @@ def a_garbled_message_is_exit_1():
 
 
 @cases([("hang", {"device": 2}, 1, "to emulated device 2 of"),
-        ("hang", {}, 3, "has not ended"), ("hang", {"rank": 2}, 3, "rank 2's h2d check"),
+        ("hang", {}, 3, "has not ended"), ("hang", {"rank": 2}, 3, "check of emulated device 2"),
         ("drop", {"rank": 2}, 3, "between rank 1 (emulated device 1"),
         ("freeze", {"rank": 0}, 3, "rank 0 on")])
 def what_hangs_is_named_after_the_time_out(kind, limits, ranks, words):
@@ -171,8 +171,9 @@ def saved(**changes):
     return json.dumps({**json.loads(RECORDED.read_text()), **changes})
 
 
-@cases([(None, "No such file"), ("{\n\n?", "in line 3"), ("[]", "not a baseline"), ("later", "version 2"),
-        ("damaged", "figure 0"), ("other", "no figures for"), ("folder", "regular file")])
+@cases([(None, "No such file"), ("{\n\n?", "in line 3"), ("[]", "not a baseline"),
+        ("later", "version 2"), ("damaged", "figure 0"), ("other", "no figures for"),
+        ("folder", "regular file")])
 def a_baseline_that_will_not_do_is_refused(kind, words):
     texts = {"later": saved(version=2), "damaged": saved(figures=[{"name": "triad"}]),
              "other": RECORDED.read_text().replace("NVIDIA", "Another")}
