@@ -4,13 +4,15 @@ import json
 import os
 import re
 import shutil
+import signal
 import socket
+import time
 from pathlib import Path
 
 import numpy as np
 
-from harness import (BUILT_FOR, SOURCE, backend, cases, fault, main, need, number_of, on_gpu,
-                     refuses, report, run, test)
+from harness import (BUILT_FOR, SOURCE, backend, cases, fault, finish, main, need, number_of,
+                     on_gpu, refuses, report, run, start, test)
 
 RECORDED = SOURCE / "tests/data/baseline-1.json"
 PEAK = 4814  # GB/s, of the recorded card
@@ -111,24 +113,36 @@ def a_garbled_message_is_exit_1():
     assert places(rows) == [("node-messages", 1, 0)]
 
 
-@cases([("hang", {"device": 2}, 1, "to emulated device 2 of"),
-        ("hang", {}, 3, "has not ended"), ("hang", {"rank": 2}, 3, "check of emulated device 2"),
-        ("drop", {"rank": 2}, 3, "between rank 1 (emulated device 1"),
-        ("freeze", {"rank": 0}, 3, "rank 0 on")])
-def what_hangs_is_named_after_the_time_out(kind, limits, ranks, words):
+@cases([("hang", {"device": 2}, 1, "to emulated device 2 of", {0}),
+        ("hang", {}, 3, "has not ended", {0, 1, 2}),
+        ("hang", {"rank": 2}, 3, "check of emulated device 2", {2}),
+        ("drop", {"rank": 2}, 3, "between rank 1 (emulated device 1", {1, 2}),
+        ("freeze", {"rank": 0}, 3, "rank 0 on", {0})])
+def what_hangs_is_named_after_the_time_out(kind, limits, ranks, words, suspects):
     result = run("ferry-check", "--timeout", 2.5, "--json", env=fault(kind, **limits), ranks=ranks,
                  status=3)
     row, = json.loads(result.stdout)["results"]
-    assert (row["name"], row["device"]) == ("hang", None)
+    assert (row["name"], row["device"]) == ("hang", None) and row["rank"] in suspects
+    assert row["host"] == socket.gethostname()
     assert words in row["finding"] and result.stderr.count(" has not ") == 1
 
 
-@cases([("--json", '"name": "hang"'), ("--tap", "Bail out!")])
+@cases([("--json", '"name": "hang"'), ("--tap", "Bail out!"), ("--timeout=1", "Finding 1:")])
 def ranks_that_time_out_together_give_one_report(form, words):
     need_two_nodes()
     result = run("ferry-check", "--timeout", 1, form, env={**fault("hang"), **TWO_NODES}, ranks=4,
                  status=3)
     assert result.stdout.count(words) == result.stderr.count(" has not ended") == 1
+
+
+@test
+def a_pause_of_the_whole_process_is_not_blamed_on_a_device():
+    process = start("ferry-check", "--device", 0, "--timeout", 3,
+                    env=fault("freeze", from_=8, until=9))
+    assert os.WIFSTOPPED(os.waitpid(process.pid, os.WUNTRACED)[1])
+    time.sleep(3.5)
+    process.send_signal(signal.SIGCONT)
+    assert "Nothing was found wrong" in finish(process).stdout
 
 
 @test

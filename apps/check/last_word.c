@@ -12,7 +12,8 @@
 enum { ABORT_SECONDS = 5, SETTLING_MICROSECONDS = 100000 };
 
 typedef struct {
-  ferry_device device;
+  bool has_suspect;
+  ferry_device suspect;
   char finding[2048];
 } letter;
 
@@ -25,13 +26,13 @@ void last_word_join(const ferry_job *job, bool tap) {
 }
 
 /* Only the first thread to come speaks; the job ends under any other. */
-static _Noreturn void say_of(const ferry_device *device, const char *finding) {
+void last_word_say(const ferry_device *suspect, const char *finding) {
   static atomic_flag is_ending = ATOMIC_FLAG_INIT;
   while (atomic_flag_test_and_set(&is_ending))
     pause();
   const ferry_job *job = joined;
   if (job)
-    print_hang(job, speaks_tap, device, finding);
+    print_hang(job, speaks_tap, suspect, finding);
   fflush(stdout);
   fprintf(stderr, "ferry-check: %s\n", finding);
   if (job && job->ranks > 1) {
@@ -42,11 +43,6 @@ static _Noreturn void say_of(const ferry_device *device, const char *finding) {
   _exit(FERRY_CANNOT_RUN);
 }
 
-void last_word_say(const char *finding) {
-  const ferry_job *job = joined;
-  say_of(job ? job->devices : NULL, finding);
-}
-
 static void *post(void *contents) {
   usleep(SETTLING_MICROSECONDS); /* the main thread may be in the middle of a poll */
   MPI_Ssend(contents, sizeof(letter), MPI_BYTE, 0, FERRY_FINDING_TAG, joined->own_comm);
@@ -54,19 +50,21 @@ static void *post(void *contents) {
 }
 
 /* The send has a thread of its own, because it may hang too. */
-void last_word_pass_on(const char *finding, double patience) {
+void last_word_pass_on(const ferry_device *suspect, const char *finding, double patience) {
   const ferry_job *job = joined;
   if (job && job->rank > 0) {
-    letter mine = {job->devices[0]};
+    letter mine = {suspect != NULL};
+    if (suspect)
+      mine.suspect = *suspect;
     snprintf(mine.finding, sizeof mine.finding, "%s", finding);
     pthread_t sender;
     double deadline = ferry_now() + patience + ABORT_SECONDS;
     bool is_posted = pthread_create(&sender, NULL, post, &mine) == 0;
     while (is_posted && ferry_now() < deadline)
       sleep(1);
-    say_of(job->devices, finding);
+    last_word_say(suspect, finding); /* here, while the sender's letter still exists */
   }
-  last_word_say(finding);
+  last_word_say(suspect, finding);
 }
 
 void last_word_listen(void) {
@@ -78,5 +76,5 @@ void last_word_listen(void) {
     return;
   letter theirs;
   MPI_Recv(&theirs, sizeof theirs, MPI_BYTE, status.MPI_SOURCE, FERRY_FINDING_TAG, comm, &status);
-  say_of(&theirs.device, theirs.finding);
+  last_word_say(theirs.has_suspect ? &theirs.suspect : NULL, theirs.finding);
 }

@@ -81,15 +81,19 @@ void print_verdicts(const ferry_job *job, bool tap, const verdict_list *verdicts
   ferry_report_finish(report, error);
 }
 
-void print_hang(const ferry_job *job, bool tap, const ferry_device *device, const char *finding) {
+void print_hang(const ferry_job *job, bool tap, const ferry_device *suspect, const char *finding) {
   if (tap) {
     print_bail_out(finding);
-  } else if (job->json || job->csv) {
-    ferry_job speaker = *job;
-    speaker.speaks = true;
-    ferry_device place = *device;
-    place.kind = FERRY_HOST; /* the row names no device: the finding says which are meant */
-    verdict v = {"hang", &place, NAN, NAN, NULL, "option", FERRY_CANNOT_RUN, (char *)finding};
-    print_verdicts(&speaker, false, &(verdict_list){&v, 1}, &(ferry_error){0});
+    return;
   }
+  verdict v = {"hang", NULL, NAN, NAN, NULL, "option", FERRY_CANNOT_RUN, (char *)finding};
+  ferry_device place;
+  if (suspect) {
+    place = *suspect;
+    place.kind = FERRY_HOST; /* the row names no device: the finding says which are meant */
+    v.device = &place;
+  }
+  ferry_job speaker = *job;
+  speaker.speaks = true;
+  print_verdicts(&speaker, false, &(verdict_list){&v, 1}, &(ferry_error){0});
 }

@@ -9,8 +9,8 @@
 void print_verdicts(const ferry_job *job, bool tap, const verdict_list *verdicts,
                     ferry_error *error);
 
-/* For any rank, in place of the verdicts. */
-void print_hang(const ferry_job *job, bool tap, const ferry_device *device, const char *finding);
+/* For any rank, in place of the verdicts. Only the rank and host of `suspect` count. */
+void print_hang(const ferry_job *job, bool tap, const ferry_device *suspect, const char *finding);
 void print_bail_out(const char *reason);
 
 #endif

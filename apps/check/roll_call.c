@@ -58,7 +58,9 @@ static void name_the_absent(const ferry_job *job, double seconds) {
            "rank %d on %s has not answered for %.3g s (%d of %d ranks have not). It is frozen, or "
            "cut off from rank %d on %s: exclude its node and report it, or raise --timeout.",
            first, call.roll[first].host, seconds, absent, job->ranks, job->rank, job->host);
-  last_word_say(finding);
+  ferry_device suspect = {.rank = first};
+  snprintf(suspect.host, sizeof suspect.host, "%s", call.roll[first].host);
+  last_word_say(&suspect, finding);
 }
 
 static void while_waiting(const ferry_job *job, double seconds) {

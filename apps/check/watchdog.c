@@ -1,6 +1,7 @@
 #include "watchdog.h"
 
 #include "ferry/timer.h"
+#include "job_state.h"
 #include "last_word.h"
 
 #include <math.h>
@@ -9,14 +10,14 @@
 #include <stdio.h>
 #include <unistd.h>
 
-enum { WAITING_SECONDS = 120, TICK_MICROSECONDS = 20000 };
+enum { WAITING_SECONDS = 120, TICK_MICROSECONDS = 20000, STANDSTILL_SECONDS = 1 };
 
 static struct {
   pthread_mutex_t lock;
   pthread_t thread;
   bool running, needs_others;
   const ferry_job *job;
-  double timeout, since, allowed;
+  double timeout, since, allowed, last_tick;
   char activity[1024];
 } dog = {PTHREAD_MUTEX_INITIALIZER};
 
@@ -29,15 +30,25 @@ static void describe_time_out(char *finding, size_t room) {
                             : "A device or a link hangs: exclude its node and report it");
 }
 
+/* While the whole process was stopped, no device was to blame. */
+static double seconds_spent(void) {
+  double now = ferry_now(), gap = now - dog.last_tick;
+  if (gap > STANDSTILL_SECONDS)
+    dog.since = fmin(dog.since + gap, now);
+  dog.last_tick = now;
+  return now - dog.since;
+}
+
 /* After a time-out the lock is kept, which stops the main thread at its next call here. */
 static void *keep_watch(void *unused) {
   for (bool running = true; running; usleep(TICK_MICROSECONDS)) {
     pthread_mutex_lock(&dog.lock);
     running = dog.running;
-    if (running && ferry_now() > dog.since + dog.allowed) {
+    if (running && seconds_spent() > dog.allowed) {
       char finding[2048];
       describe_time_out(finding, sizeof finding);
-      last_word_pass_on(finding, dog.timeout + FOLLOWER_GRACE);
+      const ferry_device *suspect = dog.job && !dog.needs_others ? dog.job->devices : NULL;
+      last_word_pass_on(suspect, finding, dog.timeout + FOLLOWER_GRACE);
     }
     pthread_mutex_unlock(&dog.lock);
   }
