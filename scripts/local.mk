@@ -30,4 +30,4 @@ dist_jobs_DATA = scripts/jobs/settings.sh scripts/jobs/solve-gadi.pbs \
 job_bodiesdir = $(jobsdir)/bodies
 dist_job_bodies_DATA = scripts/jobs/bodies/common.sh scripts/jobs/bodies/ladder.sh \
   scripts/jobs/bodies/scaling.sh scripts/jobs/bodies/solve.sh scripts/jobs/bodies/speedup.sh \
-  scripts/jobs/bodies/streams.sh scripts/jobs/bodies/validate.sh
+  scripts/jobs/bodies/streams.sh scripts/jobs/bodies/read_settings.sh

@@ -71,6 +71,8 @@ def a_solve_stops_before_the_wall_time_and_its_sequel_ends_it():
 @cases([("solve_most_jobs=1\n" + LATE, 5, "no other follows"),
         (f"solve_options=({ENDLESS} 10 --tolerance 1e-12)", 5, "not converged"),
         ("solve_options=(--source absent.npy)", 2, "absent.npy"),
+        ("solve_name=absent/a", 2, "solve_name is 'absent/a'"),
+        ("pbs_launcher=(absent)", 3, "Mend pbs_launcher"), ("PBS_WALLTIME=soon", 3, "is 'soon'"),
         ("gpus_per_node=4", 3, "not 4"), ("solve_margin=3600", 3, "more wall time")])
 def no_sequel_to_a_solve_that_cannot_go_on(more, status, words):
     set_up_pbs(more)
@@ -86,14 +88,28 @@ def only_jobs_in_a_row_count_towards_the_most():
     assert not Path("solve.next").exists()
 
 
-@cases(["stop_if_slow=yes", "solve_margin=00:02:00", "solve_most_jobs=0", "ranks_per_node=",
-        "gpus_per_node=-1"])
-def a_bad_setting_is_refused_before_the_queue_and_in_the_job(setting):
+def assert_refused(setting, words):
     set_up_pbs(setting)
-    words = "{} is '{}'".format(*setting.split("="))
     result = subprocess.run(["./submit", "solve.pbs"], env=environment(), capture_output=True)
-    assert result.returncode == 2 and words in result.stderr.decode()
+    assert result.returncode == 2 and words in result.stderr.decode(), result.stderr
     assert words in job("solve.pbs", 2) and not Path("submitted").exists()
+
+
+@cases(["stop_if_slow=yes", "solve_margin=00:02:00", "solve_most_jobs=0", "ranks_per_node=",
+        "gpus_per_node=-1", "solve_checkpoint_every=lots"])
+def a_bad_value_is_refused_before_the_queue_and_in_the_job(setting):
+    assert_refused(setting, "{} is '{}'".format(*setting.split("=")))
+
+
+@cases([("pbs_options='-P ab12'", "pbs_options must be a list"),
+        ("unset slurm_options; slurm_options='--account=a --qos=b'", "slurm_options must be a"),
+        ("pbs_launcher='mpiexec --bind-to none'", "pbs_launcher is 'mpiexec --bind-to none'"),
+        ("pbs_launcher=()", "pbs_launcher is not set"), ("unset baseline", "baseline is not set"),
+        ("unset -f set_up_environment", "must be a function"),
+        ("ranks_per_node = 3\nsolve_margin=9", "without spaces"), ("baseline=(", "cannot read it"),
+        ("solve_options+=(--checkpoint=mine)", "has --checkpoint=mine")])
+def a_setting_of_the_wrong_form_is_refused(setting, words):
+    assert_refused(setting, words)
 
 
 @test

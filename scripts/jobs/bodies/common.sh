@@ -1,10 +1,8 @@
 # What all jobs share: the settings, the launcher, and the check of the allocation.
 # shellcheck shell=bash
 
-# shellcheck source=scripts/jobs/settings.sh
-. ./settings.sh
-# shellcheck source=scripts/jobs/bodies/validate.sh
-. bodies/validate.sh
+# shellcheck source=scripts/jobs/bodies/read_settings.sh
+. bodies/read_settings.sh
 set_up_environment # before `set -u`, which module systems do not bear
 set -euo pipefail
 
@@ -18,7 +16,6 @@ if [ -n "${SLURM_JOB_ID:-}" ]; then
   # Some versions of srun do not inherit this from sbatch.
   [ -z "${SLURM_CPUS_PER_TASK:-}" ] || export SRUN_CPUS_PER_TASK=$SLURM_CPUS_PER_TASK
 elif [ -n "${PBS_JOBID:-}" ]; then
-  # shellcheck disable=SC2034 # for the bodies
   scheduler=pbs job_id=$PBS_JOBID nodes=$(sort -u "$PBS_NODEFILE" | wc -l)
   launcher=("${pbs_launcher[@]}")
 else
@@ -33,6 +30,9 @@ fi
 
 if ! command -v ferry-check >/dev/null; then
   say "Ferry's programs are not on PATH. Mend set_up_environment in settings.sh."
+  exit 3
+elif ! command -v "${launcher[0]}" >/dev/null; then
+  say "there is no '${launcher[0]}'. Mend ${scheduler}_launcher or set_up_environment in settings.sh."
   exit 3
 fi
 

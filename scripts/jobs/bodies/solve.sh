@@ -49,8 +49,9 @@ cancelled=false
 trap cancelled=true TERM
 trap : USR1
 
+exec {lock}>>"$solve_name.jobs" ||
+  refuse_settings "solve_name is '$solve_name', which cannot be written."
 # A file system without locks gives another code, and then the solve goes on unguarded.
-exec {lock}>>"$solve_name.jobs"
 flock --nonblock --conflict-exit-code 75 "$lock" || if [ $? = 75 ]; then
   say "another job is running this solve. Give a second one its own folder."
   exit 3
@@ -61,6 +62,7 @@ rm -f "$handover"
 
 check_allocation
 if ! left=$(seconds_left); then
+  [ -z "${PBS_WALLTIME:-}" ] || say "PBS_WALLTIME is '$PBS_WALLTIME', which is not a time."
   say "the scheduler did not say how long this job may run. Under PBS, set PBS_WALLTIME=HH:MM:SS."
   exit 3
 elif [ "$left" -le "$solve_margin" ]; then
