@@ -12,7 +12,10 @@ $(nodist_man1_MANS): $(bin_PROGRAMS) $(script_links) tests/environment
 	if test -n '$(HELP2MAN)'; then \
 	  $(HELP2MAN) --no-info --source='$(PACKAGE_STRING)' --version-string='$(PACKAGE_VERSION)' \
 	    --name="`./$$name --help | sed -n '/[^].]\.$$/{s/\.$$//p;q;}'`" --output=$@.partial ./$$name && \
-	  sed -i 's/^\.SH EXAMPLES$$/&\n.nf/' $@.partial; \
+	  sed -i -e 's/^\.SH EXAMPLES$$/&\n.nf/' \
+	    -e '/^\.SH DESCRIPTION$$/{N;s/\(.*\)\nusage: \(.*\)/.SH SYNOPSIS\n\2\n\1/;}' \
+	    -e '$$a .fi\n.SH "SEE ALSO"\nThe manual, in share/doc/$(PACKAGE_TARNAME) where Ferry is installed.' \
+	    $@.partial; \
 	else cp $(srcdir)/docs/man/$@ $@.partial; fi && mv -f $@.partial $@
 
 distribute-man-pages: $(nodist_man1_MANS)

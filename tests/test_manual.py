@@ -70,6 +70,7 @@ def the_manual_and_the_man_page_have_every_option(program):
     need(Path(BUILD, program + ".1").exists(), "help2man")
     page = Path(BUILD, program + ".1").read_text().replace("\\-", "-")
     assert not [option for option in options if option not in page]
+    assert ".SH SYNOPSIS" in page and "usage:" not in page and "share/doc/ferry" in page
 
 
 main()
