@@ -52,8 +52,8 @@ static void *post(void *contents) {
 /* The send has a thread of its own, because it may hang too. */
 void last_word_pass_on(const ferry_device *suspect, const char *finding, double patience) {
   const ferry_job *job = joined;
+  letter mine = {suspect != NULL}; /* the sender may read it until the job ends */
   if (job && job->rank > 0) {
-    letter mine = {suspect != NULL};
     if (suspect)
       mine.suspect = *suspect;
     snprintf(mine.finding, sizeof mine.finding, "%s", finding);
@@ -62,7 +62,6 @@ void last_word_pass_on(const ferry_device *suspect, const char *finding, double 
     bool is_posted = pthread_create(&sender, NULL, post, &mine) == 0;
     while (is_posted && ferry_now() < deadline)
       sleep(1);
-    last_word_say(suspect, finding); /* here, while the sender's letter still exists */
   }
   last_word_say(suspect, finding);
 }
