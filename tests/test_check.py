@@ -185,7 +185,7 @@ def saved(**changes):
     return json.dumps({**json.loads(RECORDED.read_text()), **changes})
 
 
-@cases([(None, "No such file"), ("{\n\n?", "in line 3"), ("[]", "not a baseline"),
+@cases([(None, "No such file"), ("", "JSON"), ("{\n\n?", "in line 3"), ("[]", "not a baseline"),
         ("later", "version 2"), ("damaged", "figure 0"), ("other", "no figures for"),
         ("folder", "regular file")])
 def a_baseline_that_will_not_do_is_refused(kind, words):
