@@ -20,7 +20,7 @@ check_PROGRAMS = $(unit_tests) tests/bin/array-copy tests/bin/pipeline-probe \
 peer_sources = tests/baselines/copies.cu tests/baselines/cublas.cu tests/baselines/cuda_check.h \
   tests/baselines/jacobi.cu tests/baselines/streams.cu tests/baselines/triad.cu
 EXTRA_DIST += $(program_tests) $(peer_sources) tests/release tests/run tests/harness.py tests/poisson.py \
-  tests/jobs.py tests/data tests/helpers/faults.c
+  tests/installed.py tests/jobs.py tests/data tests/helpers/faults.c
 
 # Preloaded by tests, to make devices and links misbehave.
 check_DATA += tests/faults.so

@@ -4,51 +4,23 @@ import json
 import math
 import os
 import re
-import shutil
-import subprocess
-import tempfile
 from pathlib import Path
 
 import numpy as np
 
-from harness import (BUILD, BUILT_FOR, SOURCE, backend, built_with, cases, main, module, need,
-                     need_disk, refuses, report, run, start, test)
-
-SCRATCH = tempfile.TemporaryDirectory(prefix="ferry-templates-")
-PREFIX = Path(SCRATCH.name) / "prefix"
-
-
-def make(folder, *arguments):
-    env = {key: value for key, value in os.environ.items()
-           if key == "PATH" or key.startswith(("OMPI", "PRTE", "UCX_", "LD_"))}
-    env["PKG_CONFIG_PATH"] = str(PREFIX / "lib/pkgconfig")
-    result = subprocess.run(["make", "-C", folder, *arguments], env=env, capture_output=True,
-                            text=True, stdin=subprocess.DEVNULL)
-    assert result.returncode == 0, result.stdout + result.stderr
-
-
-@functools.lru_cache(maxsize=None)
-def install():
-    need(shutil.which("pkg-config"), "pkg-config")
-    make(BUILD, "install", f"prefix={PREFIX}", f"libdir={PREFIX}/lib", "DESTDIR=")
-    description = PREFIX / "lib/pkgconfig/ferry.pc"
-    text = re.sub(r"(?m)^prefix=.*", f"prefix={PREFIX}", description.read_text())
-    description.write_text(re.sub(r"(?m)^libdir=.*", f"libdir={PREFIX}/lib", text))
+from harness import (BUILT_FOR, SOURCE, backend, built_with, cases, main, module, need, need_disk,
+                     refuses, report, run, start, test)
+from installed import build, install, make, template_files
 
 
 @functools.lru_cache(maxsize=None)
 def built(template, example=None, *edits):
     """Returns the program's path. `edits` are pairs of old and new text in kernel.c."""
-    install()
-    folder = Path(tempfile.mkdtemp(dir=SCRATCH.name)) / "my loop"
-    shutil.copytree(PREFIX / "share/ferry" / template, folder)
-    text = (folder / (f"examples/{example}.c" if example else "kernel.c")).read_text()
+    files = template_files(install() / "share/ferry" / template, example)
     for old, new in edits:
-        assert old in text
-        text = text.replace(old, new)
-    (folder / "kernel.c").write_text(text)
-    make(folder, f"CFLAGS={os.environ['FERRY_CFLAGS']}")
-    return str(folder / "loop")
+        assert old in files["kernel.c"]
+        files["kernel.c"] = files["kernel.c"].replace(old, new)
+    return build(files)
 
 
 TEMPLATES = ("template", "template-plain")
@@ -207,13 +179,10 @@ def row_lengths_and_their_totals_are_numpys():
 
 @cases([("library.md", 499999500000), ("porting.md", None)])
 def the_manuals_programs_build_and_run(page, value):
-    install()
     blocks = re.findall(r"```c\n(.*?)```", (SOURCE / "docs" / page).read_text(), re.S)
     program, = (block for block in blocks if "int main" in block)
-    Path("main.c").write_text(program)
-    shutil.copy(PREFIX / "share/ferry/template/Makefile", ".")
-    make(".", f"CFLAGS={os.environ['FERRY_CFLAGS']}")
-    output = run("./loop", "--json", ranks=2).stdout
+    makefile = (install() / "share/ferry/template/Makefile").read_text()
+    output = run(build({"main.c": program, "Makefile": makefile}), "--json", ranks=2).stdout
     assert (json.loads(output)["results"][0]["value"] if output else None) == value
 
 
@@ -229,5 +198,4 @@ def a_file_is_streamed_and_never_held_whole():
     assert np.load("y.npy", mmap_mode="r")[[0, n // 2, -1]].tolist() == [1, 1, 13]
 
 
-with SCRATCH:
-    main()
+main()

@@ -1,0 +1,58 @@
+"""Ferry installed in a scratch folder, and programs built against it as a user would."""
+import contextlib
+import fcntl
+import functools
+import os
+import re
+import shutil
+import subprocess
+import tempfile
+from pathlib import Path
+
+from harness import BUILD, need
+
+SCRATCH = tempfile.TemporaryDirectory(prefix="ferry-installed-")  # removed at exit
+PREFIX = Path(SCRATCH.name) / "prefix"
+
+
+def make(folder, *arguments):
+    env = {key: value for key, value in os.environ.items()
+           if key == "PATH" or key.startswith(("OMPI", "PRTE", "UCX_", "LD_"))}
+    env["PKG_CONFIG_PATH"] = str(PREFIX / "lib/pkgconfig")
+    result = subprocess.run(["make", "-C", folder, *arguments], env=env, capture_output=True,
+                            text=True, stdin=subprocess.DEVNULL)
+    assert result.returncode == 0, result.stdout + result.stderr
+
+
+@functools.lru_cache(maxsize=None)
+def install():
+    """Returns the prefix, which is this test file's own."""
+    need(shutil.which("pkg-config"), "pkg-config")
+    # `make install` may write in the build tree, so test files take turns.
+    with open(BUILD / "tests/environment", "a") as lock:
+        with contextlib.suppress(OSError):  # some parallel file systems have no locks
+            fcntl.flock(lock, fcntl.LOCK_EX)
+        make(BUILD, "install", f"prefix={PREFIX}", f"libdir={PREFIX}/lib", "DESTDIR=")
+    description = PREFIX / "lib/pkgconfig/ferry.pc"
+    text = re.sub(r"(?m)^prefix=.*", f"prefix={PREFIX}", description.read_text())
+    description.write_text(re.sub(r"(?m)^libdir=.*", f"libdir={PREFIX}/lib", text))
+    return PREFIX
+
+
+def build(files):
+    """Makes `loop` from {name: text}, which has a template's Makefile. Returns its path."""
+    install()
+    folder = Path(tempfile.mkdtemp(dir=SCRATCH.name)) / "my loop"
+    folder.mkdir()
+    for name, text in files.items():
+        (folder / name).write_text(text)
+    make(folder, f"CFLAGS={os.environ['FERRY_CFLAGS']}")
+    return str(folder / "loop")
+
+
+def template_files(folder, example=None):
+    """For `build`, with the example in place of kernel.c."""
+    files = {path.name: path.read_text() for path in folder.iterdir() if path.is_file()}
+    if example:
+        files["kernel.c"] = (folder / f"examples/{example}.c").read_text()
+    return files
