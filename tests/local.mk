@@ -12,7 +12,8 @@ program_tests = \
   tests/test_check.py tests/test_jobs.py tests/test_measuring.py tests/test_checkpoints.py \
   tests/test_ladder.py tests/test_job.py tests/test_poisson_files.py tests/test_array_files.py \
   tests/test_matmul.py tests/test_pipeline.py tests/test_plots.py tests/test_manual.py \
-  tests/test_hdf5.py tests/test_jacobi_convergence.py tests/test_configure.py tests/test_bench.py
+  tests/test_hdf5.py tests/test_jacobi_convergence.py tests/test_configure.py tests/test_bench.py \
+  tests/test_sampling.py
 TESTS = $(program_tests) $(unit_tests)
 check_DATA = tests/environment
 check_PROGRAMS = $(unit_tests) tests/bin/array-copy tests/bin/pipeline-probe \
