@@ -9,6 +9,7 @@ unit_tests = tests/bin/chunks tests/bin/npy-fuzz tests/bin/numbers tests/bin/pla
 # The longest come first, for `make -j check`.
 program_tests = \
   tests/test_slurm.py tests/test_multigrid.py tests/test_templates.py tests/test_jacobi_bits.py \
+  tests/test_promises.py tests/test_stored_files.py \
   tests/test_check.py tests/test_jobs.py tests/test_measuring.py tests/test_checkpoints.py \
   tests/test_ladder.py tests/test_job.py tests/test_poisson_files.py tests/test_array_files.py \
   tests/test_matmul.py tests/test_pipeline.py tests/test_plots.py tests/test_manual.py \

@@ -1,0 +1,25 @@
+# Builds ./loop against an installed Ferry. pkg-config must find it:
+#
+#   export PKG_CONFIG_PATH=PREFIX/lib/pkgconfig
+#   make && make check        (without a GPU: make check ARGS='--device host')
+
+FERRY_CC := $(shell pkg-config --variable=cc ferry)
+ifeq ($(FERRY_CC)$(filter clean,$(MAKECMDGOALS)),)
+$(error pkg-config cannot find Ferry. Set PKG_CONFIG_PATH to PREFIX/lib/pkgconfig)
+endif
+
+CC = $(FERRY_CC)
+CFLAGS ?= -O3 -Wall
+MPIEXEC ?= $(shell pkg-config --variable=mpiexec ferry)
+
+loop: $(wildcard *.c *.h)
+	$(CC) $(CFLAGS) $$(pkg-config --cflags ferry) -o $@ $(filter %.c,$^) $$(pkg-config --libs ferry) $(LDLIBS)
+
+check: loop
+	./loop --n 100003 $(ARGS)
+	$(if $(MPIEXEC),$(MPIEXEC) -n 2 )./loop --n 1009 --slice-size 7 $(ARGS)
+
+clean:
+	rm -f loop
+
+.PHONY: check clean

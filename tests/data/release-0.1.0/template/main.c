@@ -1,0 +1,128 @@
+/* Runs the loop of kernel.c on every GPU of the job, checks it against the CPU, and times both. */
+#include "arrays.h"
+
+#include <ferry/timer.h>
+#include <math.h>
+
+enum { REPEATS = 3 };
+static const double long_run = 2; /* seconds; such a run needs neither warm-up nor repeats */
+
+typedef struct {
+  ferry_job *job;
+  ferry_pipeline pipeline;
+  array_source sources[FERRY_MOST_ARRAYS];
+  bool n_given, no_check;
+} program_state;
+
+typedef struct {
+  ferry_timing timing;
+  ferry_pipeline_result last;
+} measurement;
+
+static bool run_once(program_state *s, const ferry_pipeline *pipeline,
+                     ferry_pipeline_result *result, ferry_error *error) {
+  arrays_fill(s->job, s->sources, pipeline->n, false);
+  return ferry_pipeline_run(s->job, pipeline, result, error);
+}
+
+static bool measure(program_state *s, bool on_host, measurement *m, ferry_error *error) {
+  ferry_pipeline pipeline = s->pipeline;
+  pipeline.on_host = on_host;
+  pipeline.trace = on_host ? NULL : pipeline.trace;
+  double seconds[1 + REPEATS];
+  int runs = 0;
+  do {
+    if (!run_once(s, &pipeline, &m->last, error))
+      return false;
+    seconds[runs++] = m->last.seconds;
+  } while (runs <= REPEATS && seconds[0] < long_run && !s->no_check);
+  m->timing = runs > 1 ? ferry_timing_of(seconds + 1, runs - 1) : ferry_timing_of(seconds, 1);
+  return true;
+}
+
+static bool check(program_state *s, ferry_error *error) {
+  ferry_pipeline pipeline = s->pipeline;
+  pipeline.check = true;
+  pipeline.trace = NULL;
+  return run_once(s, &pipeline, NULL, error);
+}
+
+static void add_verdict(ferry_report *report, const ferry_job *job, double with_transfers,
+                        double without) {
+  const char *verdict =
+      ferry_job_device(job, 0)->kind != FERRY_GPU
+          ? "No GPU was used, so these speeds say nothing about one."
+      : with_transfers >= 1.1 ? "The GPU is worth it for this loop."
+      : without >= 1.1 ? "The GPU is not worth it for this loop alone: the transfers cost what the "
+                         "kernel saves. Do more work per byte moved, or keep the data on the GPU."
+                       : "The GPU is not worth it for this loop at this size.";
+  ferry_report_remark(report,
+                      "Against the CPU's cores: %.3g times as fast with transfers, %.3g without.",
+                      with_transfers, without);
+  ferry_report_remark(report, "%s", verdict);
+}
+
+static void print(const program_state *s, const measurement *device, const measurement *cpu,
+                  ferry_error *error) {
+  double with_transfers = cpu->timing.median / device->timing.median;
+  double without = cpu->last.busy[FERRY_KERNEL] / device->last.busy[FERRY_KERNEL];
+  ferry_report *report = ferry_report_create(s->job);
+  ferry_report_row(report, "loop");
+  ferry_report_count(report, "n", s->pipeline.n);
+  ferry_report_real(report, "seconds", device->timing.median);
+  if (!s->no_check) {
+    ferry_report_real(report, "spread", device->timing.spread);
+    ferry_report_real(report, "cpu_seconds", cpu->timing.median);
+    ferry_report_real(report, "speedup", with_transfers);
+    ferry_report_real(report, "speedup_without_transfers", without);
+    ferry_report_flag(report, "verified", true);
+  }
+  for (int k = 0; k < FERRY_MOST_TOTALS && loop.totals[k].name; k++) {
+    ferry_report_row(report, loop.totals[k].name);
+    ferry_report_real(report, "total", device->last.totals[k]);
+    ferry_report_remark(report, "%s = %.17g", loop.totals[k].name, device->last.totals[k]);
+  }
+  ferry_pipeline_report(report, &device->last);
+  if (s->no_check)
+    ferry_report_remark(report, "The result was not checked.");
+  else if (isfinite(without))
+    add_verdict(report, s->job, with_transfers, without);
+  ferry_report_finish(report, error);
+}
+
+/* The devices run last, so that the output is theirs. */
+static void run(program_state *s, ferry_error *error) {
+  measurement device = {0}, cpu = {0};
+  if (arrays_open(s->job, s->sources, &s->pipeline, s->n_given, error)) {
+    arrays_fill(s->job, s->sources, s->pipeline.n, true);
+    if (s->no_check || (check(s, error) && measure(s, true, &cpu, error)))
+      measure(s, false, &device, error);
+  }
+  arrays_close(s->job, s->sources, error);
+  if (!error->status)
+    print(s, &device, &cpu, error);
+}
+
+int main(int argc, char **argv) {
+  program_state s = {.pipeline = loop};
+  ferry_pipeline *p = &s.pipeline;
+  enum { OWN_OPTIONS = 6 };
+  ferry_option options[OWN_OPTIONS + MOST_ARRAY_OPTIONS + 1] = {
+      {"--n", "N", "elements to make up, if there is no input file", .count = &p->n,
+       .preset = "1e6", .given = &s.n_given},
+      {"--no-check", NULL, "run once, without the CPU's run for comparison", .flag = &s.no_check},
+      {"--slice-size", "N", "elements per slice", .count = &p->slice_size, .least = 1},
+      {"--depth", "K", "slices under way per device", .count = &p->depth, .least = 1,
+       .most = FERRY_MOST_DEPTH},
+      {"--device-budget", "BYTES", "the most memory to take on a device",
+       .bytes = &p->device_budget, .least = 1},
+      {"--trace", "FILE", "write a timeline that Perfetto opens", .text = &p->trace}};
+  arrays_declare(s.sources, options + OWN_OPTIONS);
+  ferry_program program = {"loop", "Runs a loop on every GPU of the job, and checks it on the CPU.",
+                           "  ./loop --n 1e8\n  mpiexec -n 2 ./loop --input x.npy --output y.npy\n",
+                           options};
+  ferry_error error = {0};
+  if (ferry_job_start(&s.job, &program, argc, argv, &error))
+    run(&s, &error);
+  return ferry_job_finish(s.job, &error);
+}
