@@ -1,13 +1,14 @@
 ACLOCAL_AMFLAGS = -I m4
 
-AM_CPPFLAGS = -D_GNU_SOURCE -I$(top_srcdir)/src $(MPI_CFLAGS) $(JANSSON_CFLAGS) $(HWLOC_CFLAGS) \
-  $(LIBPNG_CFLAGS) $(HDF5_CFLAGS)
+AM_CPPFLAGS = -D_GNU_SOURCE -Isrc -I$(top_srcdir)/src -I$(top_srcdir)/apps $(MPI_CFLAGS) \
+  $(JANSSON_CFLAGS) $(HWLOC_CFLAGS) $(LIBPNG_CFLAGS) $(HDF5_CFLAGS)
 WARNINGS = -Wall -Wextra -Wstrict-prototypes -Wmissing-prototypes -Wshadow \
   -Wno-missing-field-initializers
 # No contraction to FMA: every back end must give the same bits.
-AM_CFLAGS = -std=c17 $(WARNINGS) -ffp-contract=off -fopenmp $(OFFLOAD_CFLAGS)
+AM_CFLAGS = -std=c17 $(WARNINGS) -ffp-contract=off -fPIC -fvisibility=hidden -fopenmp \
+  $(OFFLOAD_CFLAGS)
 AM_LDFLAGS = $(OPENMP_LDFLAGS)
-LDADD = libferry.a $(JANSSON_LIBS) $(HWLOC_LIBS) $(HDF5_LIBS) $(MPI_LIBS) -ldl -lm
+LDADD = libferry.a $(FERRY_LIBS)
 
 bin_PROGRAMS =
 noinst_PROGRAMS =
@@ -18,7 +19,14 @@ EXTRA_DIST = LICENSE README.md scripts .clang-format .clang-tidy .flake8
 pkgconfigdir = $(libdir)/pkgconfig
 pkgconfig_DATA = ferry.pc
 
-include src/local.mk
+include src/ferry/local.mk
+include src/base/local.mk
+include src/device/local.mk
+include src/job/local.mk
+include src/files/local.mk
+include src/program/local.mk
+include src/pipeline/local.mk
+include apps/common/local.mk
 include apps/poisson/local.mk
 include apps/ladder/local.mk
 include apps/info/local.mk

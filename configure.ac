@@ -1,11 +1,11 @@
 AC_PREREQ([2.69])
-AC_INIT([Ferry], [0.1.0], [], [ferry])
+AC_INIT([Ferry], [0.2.0], [], [ferry])
 AC_CONFIG_SRCDIR([src/ferry/job.h])
 AC_CONFIG_AUX_DIR([build-aux])
 AC_CONFIG_MACRO_DIR([m4])
-AC_CONFIG_HEADERS([src/config.h])
+AC_CONFIG_HEADERS([src/base/config.h])
 AC_REQUIRE_AUX_FILE([tap-driver.sh])
-AM_INIT_AUTOMAKE([1.14 foreign subdir-objects tar-ustar -Wall -Wno-extra-portability])
+AM_INIT_AUTOMAKE([1.14 foreign nostdinc subdir-objects tar-ustar -Wall -Wno-extra-portability])
 AM_SILENT_RULES([yes])
 
 : ${CFLAGS=-O3}
@@ -25,6 +25,7 @@ FERRY_LIBRARY([hwloc], [HWLOC], [hwloc.h], [hwloc], [hwloc_topology_set_type_fil
   [placing ranks near their GPUs])
 FERRY_LIBRARY([libpng], [LIBPNG], [png.h], [png], [png_image_write_to_stdio], [--image])
 FERRY_HDF5
+AC_SUBST([FERRY_LIBS], ["$JANSSON_LIBS $HWLOC_LIBS $LIBPNG_LIBS $HDF5_LIBS $MPI_LIBS -ldl -lm"])
 FERRY_NVCC
 FERRY_PYTHON
 AC_ARG_VAR([HELP2MAN], [makes the man pages, or "no"; a tarball has them already])

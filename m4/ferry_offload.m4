@@ -90,7 +90,11 @@ AC_DEFINE_UNQUOTED([FERRY_OFFLOAD], [$ferry_offload], [1 for GPUs or emulated de
 FERRY_TRY_LINK([-fopenmp $OFFLOAD_CFLAGS], [$OPENMP_LDFLAGS],
   [AC_LANG_PROGRAM([[#include <omp.h>]], [[return !omp_target_alloc(1, 0);]])],
   [ferry_target_memory=yes], [ferry_target_memory=no])
-AM_CONDITIONAL([LACKS_TARGET_MEMORY], [test $ferry_target_memory,$FERRY_BACKEND = no,host])
+# Users' own calls of what the runtime lacks are then served from the archive.
+TARGET_MEMORY_LIBS=
+test $ferry_target_memory,$FERRY_BACKEND = no,host && TARGET_MEMORY_LIBS=-l:libferry.a
+AC_SUBST([TARGET_MEMORY_LIBS])
+AM_CONDITIONAL([LACKS_TARGET_MEMORY], [test -n "$TARGET_MEMORY_LIBS"])
 AM_CONDITIONAL([NVPTX], [test "$FERRY_BACKEND" = nvptx])
 AC_SUBST([FERRY_BACKEND])
 AC_SUBST([OFFLOAD_CFLAGS])

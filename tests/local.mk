@@ -31,7 +31,7 @@ tests/faults.so: tests/helpers/faults.c
 	$(AM_V_CCLD)$(CC) -std=c17 -D_GNU_SOURCE $(WARNINGS) $(MPI_CFLAGS) $(CFLAGS) -shared -fPIC \
 	  -o $@ $(srcdir)/tests/helpers/faults.c -ldl
 
-tests_bin_chunks_SOURCES = tests/unit/chunks.c tests/unit/tap.h src/chunks.c src/timer.c
+tests_bin_chunks_SOURCES = tests/unit/chunks.c tests/unit/tap.h src/base/chunks.c src/base/timer.c
 tests_bin_chunks_LDADD =
 tests_bin_npy_fuzz_SOURCES = tests/unit/npy_fuzz.c
 tests_bin_numbers_SOURCES = tests/unit/numbers.c

@@ -2,7 +2,7 @@
 #ifndef BANDWIDTH_H
 #define BANDWIDTH_H
 
-#include "measure/survey.h"
+#include "common/survey.h"
 
 enum { MOST_SIZES = 32, MOST_STREAM_COUNTS = 16 };
 enum { PINNED, PAGEABLE, MEMORY_KINDS };

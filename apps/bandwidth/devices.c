@@ -2,9 +2,9 @@
  * and the largest to the others. */
 #include "bandwidth.h"
 
+#include "common/copies.h"
+#include "device/vendor/gpu.h"
 #include "ferry/buffer.h"
-#include "measure/copies.h"
-#include "vendor/gpu_facts.h"
 
 #include <stdio.h>
 
@@ -30,8 +30,8 @@ static double measure_pair(survey *s, const settings *given, void *from, const f
 
 static void add_heading(survey *s) {
   char line[16 * FERRY_MOST_DEVICES] = "", *end = line;
-  for (int k = 0; k < s->job->device_count; k++)
-    end += sprintf(end, "%9d", s->job->devices[k].id);
+  for (int k = 0; k < ferry_job_device_count(s->job); k++)
+    end += sprintf(end, "%9d", ferry_job_device(s->job, k)->id);
   ferry_report_remark(s->report, "GB/s between rank 0's devices (each byte counts once):\n  to %s",
                       line);
 }
@@ -39,14 +39,14 @@ static void add_heading(survey *s) {
 void measure_device_links(survey *s, void *context, ferry_error *error) {
   const settings *given = context;
   const ferry_job *job = s->job;
-  if (!ferry_job_check_memory(&s->alone, 2 * (double)largest_size(given), 0, "this size", error))
+  if (!ferry_job_check_memory(s->alone, 2 * (double)largest_size(given), 0, "this size", error))
     return;
   void *from = ferry_device_alloc(s->device, largest_size(given), error);
-  int next = (int)(s->device - job->devices + 1) % job->device_count;
+  int next = (int)(s->device - ferry_job_device(job, 0) + 1) % ferry_job_device_count(job);
   char line[16 * FERRY_MOST_DEVICES] = "", *end = line;
-  for (int k = 0; k < job->device_count && !error->status; k++) {
-    survey_progress(s, (double)k / job->device_count, "device to device");
-    double speed = measure_pair(s, given, from, &job->devices[k],
+  for (int k = 0; k < ferry_job_device_count(job) && !error->status; k++) {
+    survey_progress(s, (double)k / ferry_job_device_count(job), "device to device");
+    double speed = measure_pair(s, given, from, ferry_job_device(job, k),
                                 k == next ? 0 : given->size_count - 1, error);
     end += sprintf(end, "%9.4g", 1e-9 * speed);
   }
@@ -57,6 +57,6 @@ void measure_device_links(survey *s, void *context, ferry_error *error) {
   if (s->leads)
     add_heading(s);
   ferry_report_remark(s->report, "%4d %s", s->device->id, line);
-  if (s->leads && job->device_count == 1 && job->node_ranks > 1)
+  if (s->leads && ferry_job_device_count(job) == 1 && ferry_job_node(job)->ranks > 1)
     ferry_report_remark(s->report, "For all pairs of a node's devices, start one rank on it.");
 }

@@ -2,12 +2,11 @@
  * all sizes from the device's own NUMA node, and at the largest from every other. */
 #include "bandwidth.h"
 
-#include "allocate.h"
+#include "base/base.h"
+#include "common/copies.h"
+#include "device/topology.h"
+#include "device/vendor/gpu.h"
 #include "ferry/buffer.h"
-#include "measure/copies.h"
-#include "numbers.h"
-#include "topology.h"
-#include "vendor/gpu.h"
 
 #include <stdlib.h>
 
@@ -130,8 +129,7 @@ static void try_other_nodes(const host_link *link, const int *nodes, int count, 
 void measure_host_link(survey *s, void *context, ferry_error *error) {
   const settings *given = context;
   int64_t stride = (largest_size(given) + PAGE_MULTIPLE - 1) / PAGE_MULTIPLE * PAGE_MULTIPLE;
-  if (!ferry_job_check_memory(&s->alone, 2 * (double)stride, 2 * (double)stride, "this size",
-                              error))
+  if (!ferry_job_check_memory(s->alone, 2 * (double)stride, 2 * (double)stride, "this size", error))
     return;
   host_link link = {s, given, ferry_topology_load(), stride,
                     ferry_device_alloc(s->device, 2 * stride, error)};

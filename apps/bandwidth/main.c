@@ -4,9 +4,9 @@
  */
 #include "bandwidth.h"
 
+#include "base/base.h"
 #include "ferry/pipeline.h"
-#include "numbers.h"
-#include "option_parser.h"
+#include "program/program.h"
 
 static const char summary[] =
     "Measures copies between the host and devices, and messages between ranks.\n"
@@ -31,7 +31,7 @@ static bool choose_sizes(const ferry_job *job, typed_options typed, settings *gi
     return ferry_fail(error, FERRY_BAD_INPUT, "give --size, or --min-size and --max-size.");
   int64_t least = typed.size ? typed.size : typed.least,
           most = typed.size ? typed.size : typed.most;
-  int64_t usual = (int64_t)(job->devices[0].kind == FERRY_GPU ? 256 : 16) << 20;
+  int64_t usual = (int64_t)(ferry_job_device(job, 0)->kind == FERRY_GPU ? 256 : 16) << 20;
   most = most ? most : least > usual ? least : usual;
   least = least ? least : most < 4096 ? most : 4096;
   if (least > most)

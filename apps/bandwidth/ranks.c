@@ -1,7 +1,7 @@
 /* From the device of one rank to that of another, staged through the host and direct. */
 #include "bandwidth.h"
 
-#include "measure/links.h"
+#include "common/links.h"
 
 enum { LATENCY_BYTES = 8 };
 
@@ -24,29 +24,29 @@ static void measure_route(survey *s, const settings *given, const link_plan *pla
     ferry_report_remark(s->report,
                         "A %s message from rank %d to rank %d%s takes %.3g microseconds, and then "
                         "%.3g GB/s.",
-                        direct ? "direct" : "staged", s->job->rank, link->partner,
+                        direct ? "direct" : "staged", ferry_job_rank(s->job), link->partner,
                         link->between_nodes ? ", on another node," : "", 1e6 * shortest.median,
                         1e-9 * speed);
 }
 
 void measure_rank_links(survey *s, const settings *given, ferry_error *error) {
   const ferry_job *job = s->job;
-  if (job->ranks == 1) {
+  if (ferry_job_ranks(job) == 1) {
     ferry_report_remark(s->report, "To measure messages, start two ranks or more.");
     return;
   }
   link_plan plan;
   int64_t most = largest_size(given);
   links_create(&plan, job, most > LATENCY_BYTES ? most : LATENCY_BYTES, error);
-  ferry_progress progress = ferry_progress_start(job);
+  ferry_progress *progress = ferry_progress_start(job);
   for (int round = 0; round < plan.rounds && !error->status; round++) {
     const rank_link *link = &plan.links[round];
     for (int direct = 0; link->partner >= 0 && direct <= plan.direct_works; direct++)
       measure_route(s, given, &plan, link, direct, error);
     ferry_job_agree(job, error);
-    ferry_progress_update(&progress, (round + 1.0) / plan.rounds, "messages");
+    ferry_progress_update(progress, (round + 1.0) / plan.rounds, "messages");
   }
-  ferry_progress_end(&progress);
+  ferry_progress_end(progress);
   ferry_report_collect(job, s->report);
   if (!plan.direct_works)
     ferry_report_remark(s->report, "This MPI is not GPU-aware, so there are no direct messages.");

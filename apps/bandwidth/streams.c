@@ -2,10 +2,10 @@
  * Each lane of the pipeline has a stream of its own. */
 #include "bandwidth.h"
 
+#include "common/noise.h"
+#include "common/timing.h"
 #include "ferry/buffer.h"
 #include "ferry/pipeline.h"
-#include "measure/noise.h"
-#include "measure/timing.h"
 
 #include <inttypes.h>
 
@@ -35,7 +35,7 @@ static double add_row(survey *s, uint64_t *values, int64_t n, int64_t streams, f
 #pragma omp parallel for
   for (int64_t i = 0; i < n; i++)
     values[i] = noise_bits(0, i);
-  round_trip trip = {&s->alone,
+  round_trip trip = {s->alone,
                      {increment,
                       n,
                       {{"values", FERRY_IN_OUT, FERRY_U64, .data = values}},
@@ -61,7 +61,7 @@ static double add_row(survey *s, uint64_t *values, int64_t n, int64_t streams, f
 void measure_streams(survey *s, void *context, ferry_error *error) {
   const settings *given = context;
   int64_t n = (largest_size(given) + 7) / 8;
-  if (!ferry_job_check_memory(&s->alone, 0, 8 * (double)n, "this size", error))
+  if (!ferry_job_check_memory(s->alone, 0, 8 * (double)n, "this size", error))
     return;
   uint64_t *values = ferry_pinned_alloc(s->device, 8 * n, error);
   double speeds[MOST_STREAM_COUNTS] = {0};

@@ -1,8 +1,8 @@
 #include "baseline.h"
 
-#include "allocate.h"
+#include "base/base.h"
 #include "files/draft.h"
-#include "report_formats.h"
+#include "program/report_formats.h"
 
 #include <errno.h>
 #include <fcntl.h>

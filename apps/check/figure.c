@@ -1,6 +1,6 @@
 #include "figure.h"
 
-#include "allocate.h"
+#include "base/base.h"
 
 #include <stdlib.h>
 #include <string.h>

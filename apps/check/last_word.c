@@ -1,7 +1,7 @@
 #include "last_word.h"
 
 #include "ferry/timer.h"
-#include "job_state.h"
+#include "job/job.h"
 #include "output.h"
 
 #include <pthread.h>
@@ -18,9 +18,11 @@ typedef struct {
 } letter;
 
 static const ferry_job *_Atomic joined;
+static MPI_Comm hang_comm;
 static bool speaks_tap;
 
-void last_word_join(const ferry_job *job, bool tap) {
+void last_word_join(const ferry_job *job, MPI_Comm comm, bool tap) {
+  hang_comm = comm;
   speaks_tap = tap;
   joined = job;
 }
@@ -35,7 +37,7 @@ void last_word_say(const ferry_device *suspect, const char *finding) {
     print_hang(job, speaks_tap, suspect, finding);
   fflush(stdout);
   fprintf(stderr, "ferry-check: %s\n", finding);
-  if (job && job->ranks > 1) {
+  if (job && ferry_job_ranks(job) > 1) {
     alarm(ABORT_SECONDS); /* MPI may be what hangs */
     sleep(1);             /* the launcher drops output that is still on its way */
     MPI_Abort(MPI_COMM_WORLD, FERRY_CANNOT_RUN);
@@ -45,7 +47,7 @@ void last_word_say(const ferry_device *suspect, const char *finding) {
 
 static void *post(void *contents) {
   usleep(SETTLING_MICROSECONDS); /* the main thread may be in the middle of a poll */
-  MPI_Ssend(contents, sizeof(letter), MPI_BYTE, 0, FERRY_FINDING_TAG, joined->own_comm);
+  MPI_Ssend(contents, sizeof(letter), MPI_BYTE, 0, FINDING_TAG, hang_comm);
   return NULL;
 }
 
@@ -53,7 +55,7 @@ static void *post(void *contents) {
 void last_word_pass_on(const ferry_device *suspect, const char *finding, double patience) {
   const ferry_job *job = joined;
   letter mine = {suspect != NULL}; /* the sender may read it until the job ends */
-  if (job && job->rank > 0) {
+  if (job && ferry_job_rank(job) > 0) {
     if (suspect)
       mine.suspect = *suspect;
     snprintf(mine.finding, sizeof mine.finding, "%s", finding);
@@ -67,13 +69,12 @@ void last_word_pass_on(const ferry_device *suspect, const char *finding, double 
 }
 
 void last_word_listen(void) {
-  MPI_Comm comm = joined->own_comm;
   MPI_Status status;
   int arrived;
-  MPI_Iprobe(MPI_ANY_SOURCE, FERRY_FINDING_TAG, comm, &arrived, &status);
+  MPI_Iprobe(MPI_ANY_SOURCE, FINDING_TAG, hang_comm, &arrived, &status);
   if (!arrived)
     return;
   letter theirs;
-  MPI_Recv(&theirs, sizeof theirs, MPI_BYTE, status.MPI_SOURCE, FERRY_FINDING_TAG, comm, &status);
+  MPI_Recv(&theirs, sizeof theirs, MPI_BYTE, status.MPI_SOURCE, FINDING_TAG, hang_comm, &status);
   last_word_say(theirs.has_suspect ? &theirs.suspect : NULL, theirs.finding);
 }

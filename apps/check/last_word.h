@@ -4,8 +4,11 @@
 
 #include "ferry/job.h"
 
+/* For the messages about hangs, on a communicator of their own. */
+enum { PRESENT_TAG, FINDING_TAG };
+
 /* From now on a finding also goes to stdout, in the job's format. */
-void last_word_join(const ferry_job *job, bool tap);
+void last_word_join(const ferry_job *job, MPI_Comm comm, bool tap);
 
 /* Prints the finding on this rank. `suspect` gives the rank and host at fault, or is NULL. */
 _Noreturn void last_word_say(const ferry_device *suspect, const char *finding);

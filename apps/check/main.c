@@ -4,12 +4,12 @@
  */
 #include "baseline.h"
 #include "files/draft.h"
-#include "job_state.h"
+#include "job/job.h"
 #include "judge.h"
 #include "last_word.h"
-#include "messages.h"
 #include "output.h"
 #include "probe.h"
+#include "program/program.h"
 #include "roll_call.h"
 #include "watchdog.h"
 
@@ -39,26 +39,26 @@ typedef struct {
 
 /* A baseline that could judge nothing would let every speed pass. */
 static void require_a_match(const ferry_job *job, const check *c, ferry_error *error) {
-  bool matches = job->absence.status;
+  bool matches = ferry_job_absence(job)->status;
   for (int k = 0; k < c->baseline.count; k++)
-    for (int d = 0; d < job->device_count; d++)
-      matches |= strcmp(c->baseline.items[k].device.name, job->devices[d].name) == 0;
-  if (ferry_max(job, matches) == 0)
+    for (int d = 0; d < ferry_job_device_count(job); d++)
+      matches |= strcmp(c->baseline.items[k].device.name, ferry_job_device(job, d)->name) == 0;
+  if (ferry_job_max(job, matches) == 0)
     ferry_error_set(error, FERRY_BAD_INPUT,
                     "--baseline %s has no figures for this job's device, %s. Save one on such a "
                     "device.",
-                    c->baseline_path, job->devices[0].name);
+                    c->baseline_path, ferry_job_device(job, 0)->name);
 }
 
 /* Collective. */
 static bool prepare(const ferry_job *job, check *c, ferry_error *error) {
-  if (c->tap && (job->json || job->csv))
+  if (c->tap && (ferry_job_command(job)->json || ferry_job_command(job)->csv))
     ferry_error_set(error, FERRY_BAD_INPUT, "give only one of --tap, --json and --csv.");
   if (c->baseline_path) {
     baseline_load(c->baseline_path, &c->baseline, error);
     require_a_match(job, c, error);
   }
-  if (c->save_path && job->rank == 0)
+  if (c->save_path && ferry_job_rank(job) == 0)
     ferry_check_writable(c->save_path, 0, error);
   return ferry_job_agree(job, error);
 }
@@ -83,16 +83,18 @@ static void conclude(const ferry_job *job, check *c, ferry_error *error) {
 
 /* Collective. Nothing is measured in a job that lacks GPUs. */
 static void run(ferry_job *job, check *c, ferry_error *error) {
-  last_word_join(job, c->tap);
+  MPI_Comm comm = ferry_job_copy_comm(job);
+  last_word_join(job, comm, c->tap);
   watchdog_join(job, c->timeout);
-  if (roll_call_start(job, 3 * c->timeout + 2, error) && prepare(job, c, error) &&
+  if (roll_call_start(job, comm, 3 * c->timeout + 2, error) && prepare(job, c, error) &&
       seats_gather(job, &c->seats, error) &&
-      (ferry_max(job, job->absence.status) > 0 ||
+      (ferry_job_max(job, ferry_job_absence(job)->status) > 0 ||
        probe_job(job, c->baseline, &c->figures, error)) &&
-      job->rank == 0)
+      ferry_job_rank(job) == 0)
     conclude(job, c, error);
   ferry_job_agree(job, error);
   roll_call_stop(job);
+  MPI_Comm_free(&comm);
 }
 
 int main(int argc, char **argv) {
@@ -116,7 +118,7 @@ int main(int argc, char **argv) {
   if (ferry_job_start_anyway(&job, &program, argc, argv, &error))
     run(job, &c, &error);
   watchdog_stop();
-  if (c.tap && error.status && !c.verdicts.count && job && job->speaks)
+  if (c.tap && error.status && !c.verdicts.count && job && ferry_job_speaks(job))
     print_bail_out(error.message);
 
   verdicts_free(&c.verdicts);

@@ -1,8 +1,8 @@
 #include "output.h"
 
-#include "job_state.h"
-#include "measure/label.h"
-#include "report_extras.h"
+#include "common/label.h"
+#include "job/job.h"
+#include "program/program.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -50,7 +50,7 @@ static void add_row(const ferry_job *job, ferry_report *report, const verdict *v
   ferry_report_text(report, "unit", v->unit);
   ferry_report_text(report, "basis", v->basis);
   ferry_report_flag(report, "ok", !v->status);
-  if (!job->json && !job->csv)
+  if (!ferry_job_command(job)->json && !ferry_job_command(job)->csv)
     return;
   if (v->unit)
     ferry_report_flag(report, "verified", !v->status || v->status == FERRY_TOO_SLOW);
@@ -64,6 +64,7 @@ void print_verdicts(const ferry_job *job, bool tap, const verdict_list *verdicts
     return;
   }
   ferry_report *report = ferry_report_create(job);
+  ferry_report_print_here(report); /* any rank may report a hang */
   int findings = 0, unjudged = 0;
   for (const verdict *v = verdicts->items; v < verdicts->items + verdicts->count; v++) {
     add_row(job, report, v);
@@ -93,7 +94,5 @@ void print_hang(const ferry_job *job, bool tap, const ferry_device *suspect, con
     place.kind = FERRY_HOST; /* the row names no device: the finding says which are meant */
     v.device = &place;
   }
-  ferry_job speaker = *job;
-  speaker.speaks = true;
-  print_verdicts(&speaker, false, &(verdict_list){&v, 1}, &(ferry_error){0});
+  print_verdicts(job, false, &(verdict_list){&v, 1}, &(ferry_error){0});
 }

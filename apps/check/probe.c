@@ -1,16 +1,15 @@
 #include "probe.h"
 
-#include "allocate.h"
+#include "base/base.h"
+#include "common/copies.h"
+#include "common/links.h"
+#include "common/product.h"
+#include "common/stream.h"
+#include "common/survey.h"
+#include "device/vendor/gpu.h"
 #include "ferry/buffer.h"
+#include "job/job.h"
 #include "judge.h"
-#include "measure/copies.h"
-#include "measure/links.h"
-#include "measure/product.h"
-#include "measure/stream.h"
-#include "measure/survey.h"
-#include "messages.h"
-#include "numbers.h"
-#include "vendor/gpu_facts.h"
 #include "watchdog.h"
 
 #include <inttypes.h>
@@ -109,12 +108,13 @@ static double try_copy(survey *s, const ferry_device *to, const ferry_device *fr
 
 static double try_device_copy(survey *s, figure *f, ferry_error *error) {
   const ferry_job *job = s->job;
-  const ferry_device *next = &job->devices[(s->device - job->devices + 1) % job->device_count];
+  const ferry_device *next = ferry_job_device(
+      job, (int)((s->device - ferry_job_device(job, 0) + 1) % ferry_job_device_count(job)));
   if (next != s->device) {
     snprintf(f->to, sizeof f->to, "%s", label_of(next).text);
     snprintf(f->route, sizeof f->route, "device %d to %d", s->device->id, next->id);
-    watch_activity(0, "a copy by rank %d from %s to %s", job->rank, label_of(s->device).text,
-                   f->to);
+    watch_activity(0, "a copy by rank %d from %s to %s", ferry_job_rank(job),
+                   label_of(s->device).text, f->to);
   }
   return try_copy(s, next, s->device, error);
 }
@@ -151,7 +151,7 @@ static double try_quantity(survey *s, figure *f, ferry_error *error) {
 }
 
 static int index_of(const probe *p, const ferry_device *device, quantity q) {
-  return (int)(device - p->job->devices) * DEVICE_FIGURES + (int)q;
+  return (int)(device - ferry_job_device(p->job, 0)) * DEVICE_FIGURES + (int)q;
 }
 
 /* Of ranks that share a device, the first measures it. */
@@ -173,7 +173,7 @@ static void probe_speeds(survey *s, void *context, ferry_error *error) {
   (void)error;
   probe *p = context;
   for (quantity q = TRIAD; q < QUANTITIES; q++)
-    if (is_wanted(p, p->job->rank, index_of(p, s->device, q)))
+    if (is_wanted(p, ferry_job_rank(p->job), index_of(p, s->device, q)))
       take_figure(p, s, q);
 }
 
@@ -192,11 +192,12 @@ static void probe_devices(probe *p, survey_visit *visit, ferry_error *error) {
 static void probe_link(probe *p, const rank_link *link) {
   const ferry_job *job = p->job;
   quantity q = link->between_nodes ? NETWORK_MESSAGES : NODE_MESSAGES;
-  if (!is_wanted(p, link->leads ? job->rank : link->partner, (int)q))
+  if (!is_wanted(p, link->leads ? ferry_job_rank(job) : link->partner, (int)q))
     return;
   watch_activity(link->leads ? 0 : FOLLOWER_GRACE,
-                 "a message between rank %d (%s) and rank %d (%s)", job->rank,
-                 label_of(job->devices).text, link->partner, label_of(&link->partner_device).text);
+                 "a message between rank %d (%s) and rank %d (%s)", ferry_job_rank(job),
+                 label_of(ferry_job_device(job, 0)).text, link->partner,
+                 label_of(&link->partner_device).text);
   ferry_error problem = {0};
   ferry_timing timing;
   bool direct = p->links.direct_works;
@@ -207,11 +208,11 @@ static void probe_link(probe *p, const rank_link *link) {
 
   figure *f = &p->mine[q];
   f->quantity = q;
-  f->device = job->devices[0];
+  f->device = *ferry_job_device(job, 0);
   snprintf(f->to, sizeof f->to, "rank %d (%s)", link->partner,
            label_of(&link->partner_device).text);
   snprintf(f->route, sizeof f->route, "%s, rank %d of %d", direct ? "direct" : "staged",
-           job->node_rank, job->node_ranks);
+           ferry_job_node(job)->rank, ferry_job_node(job)->ranks);
   record(f, (double)p->links.bytes / timing.median, &problem);
 }
 
@@ -226,7 +227,7 @@ static bool gather_figures(probe *p, ferry_error *error) {
   figures_free(&p->all);
   p->all.items = ferry_gather_on_all(p->job, p->mine, p->per_rank * (int)sizeof(figure), error);
   if (p->all.items) {
-    p->all.count = p->per_rank * p->job->ranks;
+    p->all.count = p->per_rank * ferry_job_ranks(p->job);
     figures_rank(&p->all, error);
   }
   return ferry_job_agree(p->job, error);
@@ -235,8 +236,8 @@ static bool gather_figures(probe *p, ferry_error *error) {
 static bool has_suspect(const probe *p) {
   bool found = false;
   for (int index = 0; index < p->per_rank; index++)
-    found |= is_wanted(p, p->job->rank, index);
-  return ferry_max(p->job, found) > 0;
+    found |= is_wanted(p, ferry_job_rank(p->job), index);
+  return ferry_job_max(p->job, found) > 0;
 }
 
 static void probe_all(probe *p, ferry_error *error) {
@@ -256,9 +257,11 @@ static void probe_all(probe *p, ferry_error *error) {
 bool probe_job(const ferry_job *job, figure_list baseline, figure_list *figures,
                ferry_error *error) {
   probe p = {job, baseline,
-             .per_rank = LINK_FIGURES + DEVICE_FIGURES * (int)ferry_max(job, job->device_count)};
+             .per_rank = LINK_FIGURES +
+                         DEVICE_FIGURES * (int)ferry_job_max(job, ferry_job_device_count(job))};
   p.mine = ferry_allocate(p.per_rank, sizeof(figure), error);
-  int64_t bytes = (int64_t)ferry_max(job, (double)sized(job->devices, 16L * MIB, MIB));
+  int64_t bytes =
+      (int64_t)ferry_job_max(job, (double)sized(ferry_job_device(job, 0), 16L * MIB, MIB));
   if (links_create(&p.links, job, bytes, error) && p.mine)
     probe_all(&p, error);
   links_destroy(&p.links);

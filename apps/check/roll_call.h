@@ -6,7 +6,7 @@
 #include "ferry/job.h"
 
 /* Collective. From now on, a wait of `patience` seconds ends the job. */
-bool roll_call_start(ferry_job *job, double patience, ferry_error *error);
+bool roll_call_start(ferry_job *job, MPI_Comm comm, double patience, ferry_error *error);
 void roll_call_stop(ferry_job *job);
 
 #endif

@@ -1,9 +1,8 @@
 #include "seats.h"
 
-#include "allocate.h"
-#include "job_state.h"
-#include "messages.h"
-#include "topology.h"
+#include "base/base.h"
+#include "device/topology.h"
+#include "job/job.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -15,38 +14,38 @@ typedef struct {
 } binding;
 
 static int find_core_rival(const ferry_job *job, const binding *on_node) {
-  const cpu_set_t *mine = &on_node[job->node_rank].cores;
+  const cpu_set_t *mine = &on_node[ferry_job_node(job)->rank].cores;
   int rival = -1;
-  for (int k = 0; k < job->node_ranks && rival < 0; k++) {
+  for (int k = 0; k < ferry_job_node(job)->ranks && rival < 0; k++) {
     cpu_set_t common;
     CPU_AND(&common, mine, &on_node[k].cores);
-    if (k != job->node_rank && CPU_COUNT(&common) > 0)
+    if (k != ferry_job_node(job)->rank && CPU_COUNT(&common) > 0)
       rival = on_node[k].rank;
   }
   return rival >= 0 && ferry_is_confined_to_a_core(mine) ? rival : -1;
 }
 
 bool seats_gather(const ferry_job *job, seat_list *seats, ferry_error *error) {
-  binding me = {job->rank, ferry_own_cores()};
+  binding me = {ferry_job_rank(job), ferry_own_cores()};
   binding *on_node = ferry_gather_on_node(job, &me, sizeof me, error);
   if (!on_node)
     return false;
   seat model = {.node = on_node[0].rank,
-                .idle_devices = job->idle_devices,
+                .idle_devices = ferry_job_node(job)->idle_devices,
                 .core_rival = find_core_rival(job, on_node),
                 .software = software_in_use()};
   free(on_node);
-  snprintf(model.absence, sizeof model.absence, "%.*s", (int)strcspn(job->absence.message, "\n"),
-           job->absence.message);
+  snprintf(model.absence, sizeof model.absence, "%.*s",
+           (int)strcspn(ferry_job_absence(job)->message, "\n"), ferry_job_absence(job)->message);
 
-  seat *mine = ferry_allocate(job->device_count, sizeof *mine, error);
-  for (int k = 0; mine && k < job->device_count; k++) {
+  seat *mine = ferry_allocate(ferry_job_device_count(job), sizeof *mine, error);
+  for (int k = 0; mine && k < ferry_job_device_count(job); k++) {
     mine[k] = model;
-    mine[k].device = job->devices[k];
+    mine[k].device = *ferry_job_device(job, k);
   }
   void *all;
-  bool gathered =
-      ferry_gather(job, mine, job->device_count, sizeof model, &all, &seats->count, error);
+  bool gathered = ferry_gather(job, mine, ferry_job_device_count(job), sizeof model, &all,
+                               &seats->count, error);
   seats->items = all;
   free(mine);
   return gathered;

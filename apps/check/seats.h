@@ -2,8 +2,8 @@
 #ifndef CHECK_SEATS_H
 #define CHECK_SEATS_H
 
+#include "common/software.h"
 #include "ferry/job.h"
-#include "measure/software.h"
 
 typedef struct {
   ferry_device device;

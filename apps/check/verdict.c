@@ -1,6 +1,6 @@
 #include "verdict.h"
 
-#include "measure/label.h"
+#include "common/label.h"
 
 #include <stdarg.h>
 #include <stdio.h>

@@ -1,7 +1,7 @@
 #include "watchdog.h"
 
 #include "ferry/timer.h"
-#include "job_state.h"
+#include "job/job.h"
 #include "last_word.h"
 
 #include <math.h>
@@ -47,7 +47,8 @@ static void *keep_watch(void *unused) {
     if (running && seconds_spent() > dog.allowed) {
       char finding[2048];
       describe_time_out(finding, sizeof finding);
-      const ferry_device *suspect = dog.job && !dog.needs_others ? dog.job->devices : NULL;
+      const ferry_device *suspect =
+          dog.job && !dog.needs_others ? ferry_job_device(dog.job, 0) : NULL;
       last_word_pass_on(suspect, finding, dog.timeout + FOLLOWER_GRACE);
     }
     pthread_mutex_unlock(&dog.lock);

@@ -4,10 +4,9 @@
  */
 #include "rows.h"
 
-#include "config.h"
-#include "job_state.h"
-#include "messages.h"
-#include "report_extras.h"
+#include "base/config.h"
+#include "job/job.h"
+#include "program/program.h"
 
 #include <string.h>
 
@@ -24,27 +23,27 @@ static const char *plural(int count) {
 /* Collective. */
 static void conclude(ferry_report *report, const ferry_job *job) {
   enum { NODES, DEVICES, SHARED, FAR, COUNTS };
-  int counts[COUNTS] = {[NODES] = job->node_rank == 0};
-  for (const ferry_device *device = job->devices; device < job->devices + job->device_count;
-       device++) {
+  int counts[COUNTS] = {[NODES] = ferry_job_node(job)->rank == 0};
+  for (const ferry_device *device = ferry_job_device(job, 0);
+       device < ferry_job_device(job, 0) + ferry_job_device_count(job); device++) {
     counts[DEVICES] += device->kind != FERRY_HOST && device->sharer_index == 0;
     counts[SHARED] += device->kind != FERRY_HOST && device->sharer_index == 1;
     counts[FAR] += device->nearness == FERRY_FAR;
   }
-  ferry_combine(job, counts, COUNTS, MPI_INT, MPI_SUM);
+  ferry_job_combine(job, counts, COUNTS, MPI_INT, MPI_SUM);
 
   if (!FERRY_GPU_BUILD)
     ferry_report_remark(
         report, "There is no GPU, because this is a%s build. See ./configure --with-offload.",
         FERRY_OFFLOAD ? "n emulated" : " host");
-  else if (strcmp(job->device_option, "host") == 0)
+  else if (ferry_job_setup_of(job)->options.on_host)
     ferry_report_remark(report, "There is no GPU, because --device host was given.");
   ferry_report_remark(report,
                       "This job has %d rank%s on %d node%s, with %d %s%s: %d shared by "
                       "ranks, %d far from their rank.",
-                      job->ranks, plural(job->ranks), counts[NODES], plural(counts[NODES]),
-                      counts[DEVICES],
-                      job->devices[0].kind == FERRY_EMULATED ? "emulated device" : "GPU",
+                      ferry_job_ranks(job), plural(ferry_job_ranks(job)), counts[NODES],
+                      plural(counts[NODES]), counts[DEVICES],
+                      ferry_job_device(job, 0)->kind == FERRY_EMULATED ? "emulated device" : "GPU",
                       plural(counts[DEVICES]), counts[SHARED], counts[FAR]);
 }
 
@@ -58,12 +57,12 @@ int main(int argc, char **argv) {
     ferry_report_collect(job, report);
     add_hardware(report, job);
     ferry_report_collect(job, report);
-    if (job->node_rank == 0)
+    if (ferry_job_node(job)->rank == 0)
       add_software(report, job);
     ferry_report_collect(job, report);
     conclude(report, job);
 
-    error = job->absence;
+    error = *ferry_job_absence(job);
     if (!ferry_job_agree(job, &error))
       ferry_report_remark(report, "There is %.*s", (int)strcspn(error.message, "\n"),
                           error.message);

@@ -1,13 +1,11 @@
 #include "rows.h"
 
-#include "config.h"
-#include "job_state.h"
-#include "measure/software.h"
-#include "report_extras.h"
-#include "topology.h"
-#include "vendor/gpu.h"
-#include "vendor/gpu_aware_mpi.h"
-#include "vendor/gpu_facts.h"
+#include "base/config.h"
+#include "common/software.h"
+#include "device/topology.h"
+#include "device/vendor/gpu.h"
+#include "job/job.h"
+#include "program/program.h"
 
 #include <math.h>
 #include <omp.h>
@@ -43,11 +41,11 @@ static cpu_set_t numa_nodes_of(const cpu_set_t *cores) {
 
 void add_placement(ferry_report *report, const ferry_job *job) {
   cpu_set_t cores = ferry_own_cores(), nodes = numa_nodes_of(&cores);
-  for (const ferry_device *device = job->devices; device < job->devices + job->device_count;
-       device++) {
+  for (const ferry_device *device = ferry_job_device(job, 0);
+       device < ferry_job_device(job, 0) + ferry_job_device_count(job); device++) {
     ferry_report_row(report, "rank");
-    ferry_report_count(report, "rank", job->rank);
-    ferry_report_text(report, "host", job->host);
+    ferry_report_count(report, "rank", ferry_job_rank(job));
+    ferry_report_text(report, "host", ferry_job_node(job)->host);
     add_set(report, "cores", &cores);
     add_set(report, "numa_nodes", &nodes);
     ferry_report_device(report, "device", device);
@@ -90,15 +88,15 @@ static void add_gpu(ferry_report *report, const ferry_device *device) {
 }
 
 void add_hardware(ferry_report *report, const ferry_job *job) {
-  for (int k = 0; k < job->device_count; k++)
-    if (job->devices[k].kind == FERRY_GPU && job->devices[k].sharer_index == 0)
-      add_gpu(report, &job->devices[k]);
+  for (int k = 0; k < ferry_job_device_count(job); k++)
+    if (ferry_job_device(job, k)->kind == FERRY_GPU && ferry_job_device(job, k)->sharer_index == 0)
+      add_gpu(report, ferry_job_device(job, k));
 }
 
 void add_software(ferry_report *report, const ferry_job *job) {
   software in_use = software_in_use();
   ferry_report_row(report, "software");
-  ferry_report_text(report, "host", job->host);
+  ferry_report_text(report, "host", ferry_job_node(job)->host);
   ferry_report_text(report, "compiler", in_use.compiler);
   ferry_report_text(report, "built_for", *FERRY_GPU_ARCH ? FERRY_GPU_ARCH : FERRY_BACKEND);
   add_text_if_known(report, "runtime", in_use.runtime);

@@ -1,9 +1,9 @@
 #include "trial.h"
 
-#include "allocate.h"
+#include "base/base.h"
 #include "ferry/buffer.h"
-#include "messages.h"
-#include "progress.h"
+#include "ferry/progress.h"
+#include "job/job.h"
 #include "tuned.h"
 
 #include <inttypes.h>
@@ -109,7 +109,7 @@ bool trial_run(trial *t, ferry_timing *timing, ferry_error *error) {
   t->held = first && t->step == DISTRIBUTED ? t->n : own.size;
 
   double seconds[1 + FERRY_MOST_REPEATS]; /* the first run is the warm-up */
-  ferry_progress progress = ferry_progress_start(t->job);
+  ferry_progress *progress = ferry_progress_start(t->job);
   fill(t, own);
   for (int64_t run = 0; run <= t->repeats && !error->status; run++) {
     ferry_barrier(t->job);
@@ -118,7 +118,7 @@ bool trial_run(trial *t, ferry_timing *timing, ferry_error *error) {
 #pragma omp parallel num_threads(1)
 #endif
     perform(t, error);
-    seconds[run] = ferry_max(t->job, ferry_now() - start);
+    seconds[run] = ferry_job_max(t->job, ferry_now() - start);
     /* Not between timed runs: the copies would then start from the CPU's caches. */
     if (run == 0 || run == t->repeats) {
       verify(t, t->values, own.begin, run + 1, error);
@@ -128,10 +128,10 @@ bool trial_run(trial *t, ferry_timing *timing, ferry_error *error) {
     for (int64_t i = 0; run == 0 && i < t->held && i < MOST_PRINTED; i++)
       t->first_results[i] = t->values[i];
     ferry_job_agree(t->job, error);
-    ferry_progress_update(&progress, (double)(run + 1) / (double)(t->repeats + 1),
+    ferry_progress_update(progress, (double)(run + 1) / (double)(t->repeats + 1),
                           "run %" PRId64 " of %" PRId64, run + 1, t->repeats + 1);
   }
-  ferry_progress_end(&progress);
+  ferry_progress_end(progress);
   *timing = error->status ? (ferry_timing){NAN, NAN, NAN, NAN}
                           : ferry_timing_of(seconds + 1, (int)t->repeats);
   return !error->status;

@@ -5,7 +5,7 @@
  */
 #include "launch.h"
 
-#include "allocate.h"
+#include "base/base.h"
 
 #include <omp.h>
 #include <stdlib.h>

@@ -2,8 +2,8 @@
  */
 #include "launch.h"
 
+#include "common/timing.h"
 #include "ferry/buffer.h"
-#include "measure/timing.h"
 
 enum { REPEATS = 200, RUNS = 1 + REPEATS };
 

@@ -5,8 +5,8 @@
 #ifndef LAUNCH_H
 #define LAUNCH_H
 
-#include "measure/survey.h"
-#include "teams.h"
+#include "common/survey.h"
+#include "device/teams.h"
 
 enum { AXES = 3, MOST_TEAM_SIZE = 1024, MOST_LISTED = 1 << 16 };
 

@@ -1,3 +1,3 @@
 bin_PROGRAMS += ferry-launch
 ferry_launch_SOURCES = %D%/first.c %D%/index.c %D%/latency.c %D%/launch.h %D%/main.c %D%/sweep.c
-ferry_launch_LDADD = libmeasure.a $(LDADD)
+ferry_launch_LDADD = libcommon.a $(LDADD)

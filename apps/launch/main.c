@@ -4,7 +4,7 @@
  */
 #include "launch.h"
 
-#include "numbers.h"
+#include "base/base.h"
 
 static const char summary[] =
     "Shows how OpenMP's teams and threads map to a GPU.\n"

@@ -5,10 +5,10 @@
  */
 #include "launch.h"
 
-#include "allocate.h"
+#include "base/base.h"
+#include "common/timing.h"
+#include "device/vendor/gpu.h"
 #include "ferry/buffer.h"
-#include "measure/timing.h"
-#include "vendor/gpu_facts.h"
 
 #include <math.h>
 #include <omp.h>

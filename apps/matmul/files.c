@@ -1,6 +1,6 @@
 #include "files.h"
 
-#include "files/array_state.h"
+#include "files/files.h"
 
 #include <inttypes.h>
 #include <math.h>

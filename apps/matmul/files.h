@@ -2,8 +2,8 @@
 #ifndef MATMUL_FILES_H
 #define MATMUL_FILES_H
 
+#include "common/product.h"
 #include "ferry/array_file.h"
-#include "measure/product.h"
 
 typedef struct {
   const char *a_path, *b_path, *output_path;

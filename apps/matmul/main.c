@@ -2,9 +2,9 @@
  *
  *   ferry-matmul --n 4096 --precision f32
  */
+#include "common/survey.h"
 #include "files.h"
-#include "measure/survey.h"
-#include "option_parser.h"
+#include "program/program.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -31,7 +31,8 @@ typedef struct {
 /* "all" passes over a kernel that cannot run; naming one is an error. */
 static bool is_wanted(survey *s, const settings *given, product *p, product_kernel kernel,
                       ferry_error *error) {
-  if (!given->kernels[kernel] || (kernel == PRODUCT_CPU && s->device != s->job->devices))
+  if (!given->kernels[kernel] ||
+      (kernel == PRODUCT_CPU && s->device != ferry_job_device(s->job, 0)))
     return false;
   if (product_can_run(p, kernel))
     return true;
@@ -82,7 +83,7 @@ static void measure(survey *s, void *context, ferry_error *error) {
   double flops[PRODUCT_KERNELS] = {0};
   for (product_kernel kernel = 0; kernel < PRODUCT_KERNELS; kernel++)
     wanted[kernel] = is_wanted(s, given, &p, kernel, error);
-  if (ferry_job_check_memory(&s->alone, product_bytes(&p), product_bytes(&p), "this product",
+  if (ferry_job_check_memory(s->alone, product_bytes(&p), product_bytes(&p), "this product",
                              error) &&
       product_allocate(&p, error)) {
     if (given->files.a)

@@ -1,6 +1,6 @@
 #include "axis.h"
 
-#include "allocate.h"
+#include "base/base.h"
 #include "ferry/chunks.h"
 
 #include <math.h>

@@ -2,29 +2,11 @@
 #ifndef POISSON_BOX_H
 #define POISSON_BOX_H
 
-#include <stdbool.h>
-#include <stdint.h>
+#include "base/base.h"
 
 typedef struct {
   int64_t x0, x1, y0, y1;
 } box;
-
-static inline int64_t lesser(int64_t a, int64_t b) {
-  return a < b ? a : b;
-}
-
-static inline int64_t greater(int64_t a, int64_t b) {
-  return a > b ? a : b;
-}
-
-static inline int64_t clamped(int64_t value, int64_t least, int64_t most) {
-  return lesser(greater(value, least), most);
-}
-
-/* For a count that is not negative. */
-static inline int64_t groups_of(int64_t count, int64_t size) {
-  return (count + size - 1) / size;
-}
 
 static inline bool box_is_empty(box b) {
   return b.x0 >= b.x1 || b.y0 >= b.y1;

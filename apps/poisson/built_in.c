@@ -1,6 +1,6 @@
 #include "built_in.h"
 
-#include "allocate.h"
+#include "base/base.h"
 
 #include <math.h>
 #include <stdlib.h>

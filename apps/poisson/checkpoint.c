@@ -3,8 +3,8 @@
 #include "checksum.h"
 #include "ferry/timer.h"
 #include "field.h"
-#include "files/array_state.h"
-#include "messages.h"
+#include "files/state.h"
+#include "job/job.h"
 
 #include <endian.h>
 #include <inttypes.h>
@@ -99,7 +99,7 @@ bool checkpoint_write(solver *s, const problem *p, const history *so_far, ferry_
   if (!out.file)
     return false;
   field_read(e, &s->fine.grid, s->fine.u, write_band, &out, error);
-  ferry_combine(e->job, &out.sum, 1, MPI_UINT64_T, MPI_SUM);
+  ferry_job_combine(e->job, &out.sum, 1, MPI_UINT64_T, MPI_SUM);
 
   uint64_t words[WORDS] = {[ITERATIONS] = (uint64_t)so_far->iterations,
                            [REFERENCE] = bits_of(so_far->reference),
@@ -209,7 +209,7 @@ bool checkpoint_read(solver *s, const problem *p, history *so_far, ferry_error *
     return false;
   field_fill(e, &s->fine.grid, s->fine.u, read_band, &in, error);
   ferry_array_close(in.file);
-  ferry_combine(e->job, &in.sum, 1, MPI_UINT64_T, MPI_SUM);
+  ferry_job_combine(e->job, &in.sum, 1, MPI_UINT64_T, MPI_SUM);
   if (ferry_job_agree(e->job, error) && in.sum != words[FIELD_SUM])
     refuse_damage(p->settings->restart, "its field fails its checksum", error);
   *so_far = (history){(int64_t)words[ITERATIONS], real_of(words[REFERENCE]), real_of(words[BEST]),

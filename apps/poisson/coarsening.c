@@ -1,6 +1,6 @@
 #include "coarsening.h"
 
-#include "allocate.h"
+#include "base/base.h"
 
 #include <math.h>
 

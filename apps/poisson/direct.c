@@ -1,6 +1,6 @@
 #include "direct.h"
 
-#include "allocate.h"
+#include "base/base.h"
 #include "coarsening.h"
 #include "ferry/buffer.h"
 #include "field.h"

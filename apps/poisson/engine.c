@@ -1,6 +1,6 @@
 #include "engine.h"
 
-#include "messages.h"
+#include "job/job.h"
 #include "warp_probe.h"
 
 static const struct {
@@ -14,7 +14,7 @@ static const struct {
 static kernel_kind choose_kernel(const engine *e, int wish) {
   if (wish != KERNEL_AUTO)
     return wish == KERNEL_PLAIN ? PLAIN_KERNEL : TEAM_KERNEL;
-  if (e->kernels->sweep_warp && ferry_max(e->job, !warps_are_usable(e->device)) == 0)
+  if (e->kernels->sweep_warp && ferry_job_max(e->job, !warps_are_usable(e->device)) == 0)
     return WARP_KERNEL;
   if (e->kernels->sweep_warp && e->device->kind == FERRY_GPU)
     ferry_job_notice(e->job, "warning: OpenMP limits the teams, so a slower kernel is used. Unset "

@@ -2,9 +2,9 @@
  * the first two, so what a rank needs from itself never leaves the device. */
 #include "exchange.h"
 
-#include "allocate.h"
+#include "base/base.h"
 #include "ferry/buffer.h"
-#include "messages.h"
+#include "job/job.h"
 #include "overlap.h"
 
 #include <stdlib.h>

@@ -1,6 +1,6 @@
 #include "field.h"
 
-#include "allocate.h"
+#include "base/base.h"
 #include "ferry/buffer.h"
 
 #include <stdlib.h>

@@ -1,10 +1,10 @@
 #include "iterate.h"
 
 #include "checkpoint.h"
+#include "ferry/progress.h"
 #include "ferry/timer.h"
 #include "jacobi.h"
 #include "multigrid.h"
-#include "progress.h"
 #include "singular.h"
 
 #include <inttypes.h>
@@ -76,7 +76,7 @@ static bool advance(solver *s, course *c, int64_t target, ferry_progress *progre
     ferry_progress_update(progress, convergence_fraction(&c->convergence),
                           "%s %" PRId64 ", residual %.2e", jacobi ? "sweep" : "cycle", *done,
                           c->convergence.residual);
-    interrupted = interruption_poll(&c->interruption);
+    interrupted = ferry_stop_requested(c->stop);
   }
   return !interrupted;
 }
@@ -93,16 +93,16 @@ bool iterate(solver *s, const problem *p, course *c, ferry_error *error) {
   const ferry_job *job = s->engine->job;
   int64_t every = p->settings->checkpoint_every;
   double began = ferry_now(), in_files = s->seconds.io;
-  *c = (course){convergence_create(p), {job, p->settings}};
+  *c = (course){convergence_create(p), ferry_stop_create(job, p->settings->time_limit, error)};
   convergence *state = &c->convergence;
-  if (!start(s, p, c, error))
+  if (!c->stop || !start(s, p, c, error))
     return false;
 
-  ferry_progress progress = ferry_progress_start(job);
+  ferry_progress *progress = ferry_progress_start(job);
   while (ferry_job_agree(job, error) && state->ending == GOING_ON) {
     int64_t done = state->so_far.iterations, check = convergence_next_check(state);
     int64_t target = every ? done + lesser(every - done % every, check - done) : check;
-    bool whole = advance(s, c, target, &progress, error);
+    bool whole = advance(s, c, target, progress, error);
     if (!whole || target == check)
       convergence_check(state, solver_measure(s, false, error));
     if (!whole && state->ending == GOING_ON)
@@ -110,8 +110,7 @@ bool iterate(solver *s, const problem *p, course *c, ferry_error *error) {
     if (checkpoint_is_due(state) && ferry_job_agree(job, error))
       checkpoint_write(s, p, &state->so_far, error);
   }
-  interruption_settle(&c->interruption);
-  ferry_progress_end(&progress);
+  ferry_progress_end(progress);
   s->seconds.solve += ferry_now() - began - (s->seconds.io - in_files);
   return !error->status;
 }

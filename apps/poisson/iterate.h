@@ -3,11 +3,11 @@
 #define POISSON_ITERATE_H
 
 #include "convergence.h"
-#include "interruption.h"
+#include "ferry/progress.h"
 
 typedef struct {
   convergence convergence;
-  interruption interruption;
+  ferry_stop *stop;
   int64_t first_iteration; /* not 0 after a restart */
   double first_residual;
 } course;

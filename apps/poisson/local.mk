@@ -1,6 +1,6 @@
 bin_PROGRAMS += ferry-poisson
 ferry_poisson_SOURCES = apps/poisson/main.c apps/poisson/warp_probe.c apps/poisson/warp_probe.h
-ferry_poisson_LDADD = libpoisson.a $(poisson_kernels) libmeasure.a $(stream_kernels) $(LDADD) \
+ferry_poisson_LDADD = libpoisson.a $(poisson_kernels) libcommon.a $(stream_kernels) $(LDADD) \
   $(LIBPNG_LIBS)
 
 poisson_kernels = libpoisson_f64.a libpoisson_f32.a
@@ -10,7 +10,7 @@ libpoisson_a_SOURCES = \
   %D%/checkpoint.h %D%/checksum.h %D%/coarsening.c %D%/coarsening.h %D%/convergence.c \
   %D%/convergence.h %D%/direct.c %D%/direct.h %D%/engine.c %D%/engine.h %D%/exchange.c \
   %D%/exchange.h %D%/field.c %D%/field.h %D%/grid.c %D%/grid.h %D%/hierarchy.c %D%/hierarchy.h \
-  %D%/interruption.c %D%/interruption.h %D%/iterate.c %D%/iterate.h %D%/jacobi.c %D%/jacobi.h \
+  %D%/iterate.c %D%/iterate.h %D%/jacobi.c %D%/jacobi.h \
   %D%/multigrid.c %D%/multigrid.h %D%/output.c %D%/output.h %D%/overlap.c %D%/overlap.h \
   %D%/picture.c %D%/picture.h %D%/problem.c %D%/problem.h %D%/settings.c %D%/settings.h \
   %D%/singular.c %D%/singular.h %D%/solver.c %D%/solver.h %D%/summary.c %D%/summary.h \

@@ -1,8 +1,8 @@
 #include "output.h"
 
 #include "ferry/timer.h"
-#include "files/array_state.h"
-#include "messages.h"
+#include "files/files.h"
+#include "job/job.h"
 #include "picture.h"
 #include "verify.h"
 
@@ -42,8 +42,8 @@ static bool pour(const solver *s, outlets *o, ferry_error *error) {
     picture_create(&o->picture, p->x.points, p->y.points, error);
   if (!error->status && (o->file || o->picture.means || problem_is_built_in(p)))
     field_read(e, &s->fine.grid, s->fine.u, take_band, o, error);
-  o->distance.largest = ferry_max(e->job, o->distance.largest);
-  o->distance.sum_of_squares = ferry_sum(e->job, o->distance.sum_of_squares);
+  o->distance.largest = ferry_job_max(e->job, o->distance.largest);
+  o->distance.sum_of_squares = ferry_job_sum(e->job, o->distance.sum_of_squares);
   return ferry_job_agree(e->job, error);
 }
 

@@ -1,8 +1,8 @@
 #include "picture.h"
 
-#include "allocate.h"
-#include "config.h"
-#include "messages.h"
+#include "base/base.h"
+#include "base/config.h"
+#include "job/job.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -92,7 +92,7 @@ static void *encode(const picture *p, size_t *bytes, ferry_error *error) {
 
 bool picture_draw(picture *p, const ferry_job *job, const char *path, ferry_draft *draft,
                   ferry_error *error) {
-  ferry_combine(job, p->means, p->width * p->height, MPI_DOUBLE, MPI_SUM);
+  ferry_job_combine(job, p->means, p->width * p->height, MPI_DOUBLE, MPI_SUM);
   p->least = p->most = p->means[0];
   for (int k = 0; k < p->width * p->height; k++) {
     p->least = fmin(p->least, p->means[k]);

@@ -3,8 +3,8 @@
 #include "built_in.h"
 #include "checksum.h"
 #include "field.h"
-#include "files/npy_header.h"
-#include "messages.h"
+#include "files/files.h"
+#include "job/job.h"
 
 #include <float.h>
 #include <inttypes.h>
@@ -71,7 +71,7 @@ bool problem_open(problem *p, const ferry_job *job, const settings *s, ferry_err
     return false;
 
   int64_t sizes[] = {p->x.points, p->y.points, -p->x.points, -p->y.points};
-  ferry_combine(job, sizes, 4, MPI_INT64_T, MPI_MAX);
+  ferry_job_combine(job, sizes, 4, MPI_INT64_T, MPI_MAX);
   return (sizes[0] == -sizes[2] && sizes[1] == -sizes[3]) ||
          ferry_fail(error, FERRY_BAD_INPUT,
                     "the ranks see grids of different shapes. Do all nodes share the same files?");
@@ -165,8 +165,8 @@ bool problem_load(const problem *p, const engine *e, const grid *g, void *field,
   if (p->initial && !error->status)
     field_fill(e, g, field, load_band, &u, error);
   uint64_t sums[] = {f.sum, u.sum};
-  ferry_combine(e->job, sums, 2, MPI_UINT64_T, MPI_SUM);
-  double magnitude = ferry_max(e->job, fmax(f.magnitude, u.magnitude));
+  ferry_job_combine(e->job, sums, 2, MPI_UINT64_T, MPI_SUM);
+  double magnitude = ferry_job_max(e->job, fmax(f.magnitude, u.magnitude));
   *traits = (problem_traits){magnitude, problem_is_built_in(p) ? 1 : sums[0], sums[1]};
   bool exact_count = s->iterations_given && !s->tolerance;
   if (magnitude > 0 && magnitude < e->kernels->smallest && !exact_count)

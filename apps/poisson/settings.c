@@ -1,9 +1,9 @@
 #include "settings.h"
 
-#include "config.h"
+#include "base/config.h"
 #include "ferry/timer.h"
-#include "files/array_state.h"
-#include "option_parser.h"
+#include "files/files.h"
+#include "program/program.h"
 
 #include <string.h>
 #include <strings.h>
@@ -135,8 +135,9 @@ bool settings_start_job(settings *s, ferry_job **job, int argc, char **argv, fer
       {"--restart", "FILE", "continue from a checkpoint, with the first run's problem options",
        .text = &s->restart},
       {0}};
-  ferry_program program = {"ferry-poisson", summary, examples, options,
-                           .one_device_per_rank = true};
+  ferry_program program = {
+      "ferry-poisson",        summary, examples, options, .one_device_per_rank = true,
+      .catches_signals = true};
   if (!ferry_job_start(job, &program, argc, argv, error))
     return false;
   if (check_combination(s, error) && parse_boundaries(boundaries, s->sides, error))

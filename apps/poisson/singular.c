@@ -1,6 +1,6 @@
 #include "singular.h"
 
-#include "messages.h"
+#include "job/job.h"
 
 #include <math.h>
 
@@ -12,7 +12,7 @@ static double total_weight(const solver *s) {
 static double remove_mean(const solver *s, void *field) {
   const engine *e = s->engine;
   residual_task task = solver_sum_task(s, field);
-  double mean = ferry_sum(e->job, e->kernels->weighted_sum(&task)) / total_weight(s);
+  double mean = ferry_job_sum(e->job, e->kernels->weighted_sum(&task)) / total_weight(s);
   e->kernels->add(e->device, field, task.pitch, task.region, -mean / s->scale);
   return mean;
 }

@@ -1,10 +1,10 @@
 #include "solver.h"
 
+#include "base/base.h"
 #include "coarsening.h"
 #include "ferry/timer.h"
 #include "field.h"
-#include "messages.h"
-#include "numbers.h"
+#include "job/job.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -138,7 +138,7 @@ norms solver_measure(solver *s, bool of_zero_guess, ferry_error *error) {
   double exchanged = ferry_now();
   squared_norms mine = box_is_empty(task.region) ? (squared_norms){0} : e->kernels->measure(&task);
   double computed = ferry_now(), sums[] = {mine.residual, mine.weighted_residual, mine.field};
-  ferry_combine(e->job, sums, 3, MPI_DOUBLE, MPI_SUM);
+  ferry_job_combine(e->job, sums, 3, MPI_DOUBLE, MPI_SUM);
   s->seconds.compute += computed - exchanged;
   s->seconds.halos += (exchanged - start) + (ferry_now() - computed);
   /* The stencil's weights add up to 8, and a sweep's own rounding to a few units more. */

@@ -1,7 +1,7 @@
 #include "summary.h"
 
 #include "ferry/report.h"
-#include "messages.h"
+#include "job/job.h"
 
 #include <stdio.h>
 
@@ -57,7 +57,7 @@ static void add_jacobi_roofline(ferry_report *report, const solver *s, double sw
 void summary_print(const solver *s, const problem *p, const course *c, const output_summary *output,
                    double bandwidth, ferry_error *error) {
   const ferry_job *job = s->engine->job;
-  double seconds = ferry_max(job, s->seconds.solve), ranks = ferry_job_ranks(job);
+  double seconds = ferry_job_max(job, s->seconds.solve), ranks = ferry_job_ranks(job);
   ferry_report *report = ferry_report_create(job);
   ferry_report_row(report, s->coarse.count ? "multigrid" : "jacobi");
   ferry_report_count(report, "iterations", c->convergence.so_far.iterations);
@@ -69,9 +69,9 @@ void summary_print(const solver *s, const problem *p, const course *c, const out
     ferry_report_real(report, "error", output->error);
   add_set_up(report, s);
   ferry_report_real(report, "seconds", seconds);
-  ferry_report_real(report, "compute_seconds", ferry_sum(job, s->seconds.compute) / ranks);
-  ferry_report_real(report, "halo_seconds", ferry_sum(job, s->seconds.halos) / ranks);
-  ferry_report_real(report, "io_seconds", ferry_max(job, s->seconds.io));
+  ferry_report_real(report, "compute_seconds", ferry_job_sum(job, s->seconds.compute) / ranks);
+  ferry_report_real(report, "halo_seconds", ferry_job_sum(job, s->seconds.halos) / ranks);
+  ferry_report_real(report, "io_seconds", ferry_job_max(job, s->seconds.io));
   if (s->coarse.count)
     add_multigrid_roofline(report, s, seconds, bandwidth);
   else

@@ -2,10 +2,10 @@
  *
  *   ferry-stream --arraysize 2^28
  */
-#include "measure/stream.h"
-#include "measure/survey.h"
-#include "option_parser.h"
-#include "vendor/gpu_facts.h"
+#include "common/stream.h"
+#include "common/survey.h"
+#include "device/vendor/gpu.h"
+#include "program/program.h"
 
 #include <math.h>
 
@@ -73,7 +73,7 @@ static void measure(survey *s, void *context, ferry_error *error) {
   int64_t count = choose_count(s, given);
   stream_arrays arrays = {s->device, given->single, count};
   double best[FORMS] = {0};
-  if (ferry_job_check_memory(&s->alone, stream_bytes(&arrays, STREAM_TRIAD), 0, "this --arraysize",
+  if (ferry_job_check_memory(s->alone, stream_bytes(&arrays, STREAM_TRIAD), 0, "this --arraysize",
                              error))
     stream_create(&arrays, s->device, given->single, count, error);
 

@@ -1,7 +1,7 @@
 #include "kernels.h"
 
-#include "measure/cpu_clones.h"
-#include "teams.h"
+#include "common/cpu_clones.h"
+#include "device/teams.h"
 
 enum { CPU_BLOCK = 128 }; /* enough independent sums to keep a core's vector units busy */
 

@@ -36,7 +36,7 @@ static int64_t choose_n(const survey *s, const settings *given) {
 static void measure(survey *s, void *context, ferry_error *error) {
   const settings *given = context;
   loop l = {s->device, given->operation == 1, (int)given->intensity, (int)given->team_size, 1};
-  vectors v = {l, &s->alone, (memory_kind)given->memory, given->n ? given->n : choose_n(s, given)};
+  vectors v = {l, s->alone, (memory_kind)given->memory, given->n ? given->n : choose_n(s, given)};
   if (vectors_allocate(&v, error)) {
     if (given->sweep)
       show_sweep(s, &v, given->repeats, error);

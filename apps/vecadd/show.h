@@ -2,7 +2,7 @@
 #ifndef VECADD_SHOW_H
 #define VECADD_SHOW_H
 
-#include "measure/survey.h"
+#include "common/survey.h"
 #include "vectors.h"
 
 void show_ways(survey *s, const vectors *v, int64_t repeats, ferry_error *error);

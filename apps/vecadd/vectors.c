@@ -1,11 +1,10 @@
 #include "vectors.h"
 
-#include "allocate.h"
+#include "base/base.h"
+#include "common/label.h"
+#include "common/noise.h"
+#include "device/vendor/gpu.h"
 #include "ferry/buffer.h"
-#include "measure/label.h"
-#include "measure/noise.h"
-#include "numbers.h"
-#include "vendor/managed.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

@@ -1,8 +1,8 @@
 #include "ways.h"
 
+#include "common/timing.h"
 #include "ferry/buffer.h"
 #include "ferry/pipeline.h"
-#include "measure/timing.h"
 
 #include <math.h>
 #include <omp.h>

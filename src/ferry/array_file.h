@@ -11,6 +11,8 @@
 #include "chunks.h"
 #include "job.h"
 
+FERRY_API_BEGIN
+
 enum { FERRY_MOST_AXES = 64 }; /* as in NumPy */
 
 typedef enum {
@@ -62,5 +64,7 @@ bool ferry_array_commit(ferry_array_file *file, ferry_error *error);
 
 /* Discards a new file that was not committed. Accepts NULL. */
 void ferry_array_close(ferry_array_file *file);
+
+FERRY_API_END
 
 #endif

@@ -6,6 +6,8 @@
 #include "device.h"
 #include "error.h"
 
+FERRY_API_BEGIN
+
 /* For is_device_ptr; aligned to at least 16 bytes. */
 void *ferry_device_alloc(const ferry_device *device, int64_t bytes, ferry_error *error);
 void ferry_device_free(const ferry_device *device, void *memory);
@@ -20,5 +22,7 @@ bool ferry_copy_to_device(const ferry_device *device, void *to, const void *from
                           ferry_error *error);
 bool ferry_copy_from_device(const ferry_device *device, void *to, const void *from, int64_t bytes,
                             ferry_error *error);
+
+FERRY_API_END
 
 #endif

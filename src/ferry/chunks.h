@@ -3,7 +3,11 @@
 #ifndef FERRY_CHUNKS_H
 #define FERRY_CHUNKS_H
 
+#include "version.h"
+
 #include <stdint.h>
+
+FERRY_API_BEGIN
 
 /* As in an OpenMP array section: values[begin : size]. */
 typedef struct {
@@ -23,5 +27,7 @@ ferry_chunks ferry_chunks_of_size(ferry_range all, int64_t size);
 
 /* Chunk k. Outside 0..count-1 it is empty, which suits a rank or device with no share. */
 ferry_range ferry_chunk(ferry_chunks chunks, int64_t k);
+
+FERRY_API_END
 
 #endif

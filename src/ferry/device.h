@@ -2,7 +2,11 @@
 #ifndef FERRY_DEVICE_H
 #define FERRY_DEVICE_H
 
+#include "version.h"
+
 #include <stdint.h>
+
+FERRY_API_BEGIN
 
 typedef enum { FERRY_HOST, FERRY_EMULATED, FERRY_GPU } ferry_device_kind;
 
@@ -21,5 +25,7 @@ typedef struct {
   char host[256], name[128];
   char uuid[48], pci[16]; /* empty if unknown */
 } ferry_device;
+
+FERRY_API_END
 
 #endif

@@ -2,8 +2,12 @@
 #ifndef FERRY_ERROR_H
 #define FERRY_ERROR_H
 
+#include "version.h"
+
 #include <stdbool.h>
 #include <stddef.h>
+
+FERRY_API_BEGIN
 
 /* These are also the exit codes of every Ferry program. */
 typedef enum {
@@ -27,5 +31,7 @@ void ferry_error_set(ferry_error *error, ferry_status status, const char *format
 
 /* For `return ferry_fail(error, FERRY_BAD_INPUT, "...")`. */
 #define ferry_fail(...) (ferry_error_set(__VA_ARGS__), false)
+
+FERRY_API_END
 
 #endif

@@ -10,8 +10,12 @@
 #ifndef FERRY_OPTIONS_H
 #define FERRY_OPTIONS_H
 
+#include "version.h"
+
 #include <stdbool.h>
 #include <stdint.h>
+
+FERRY_API_BEGIN
 
 typedef struct {
   const char *name;        /* "--n"; without dashes, such as "STEP", a required plain argument */
@@ -31,5 +35,7 @@ typedef struct {
   int64_t least, most; /* for counts and bytes; most = 0 means no limit */
   bool *given;         /* set if the option was typed */
 } ferry_option;
+
+FERRY_API_END
 
 #endif

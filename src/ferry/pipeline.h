@@ -24,6 +24,8 @@
 #include "array_file.h"
 #include "report.h"
 
+FERRY_API_BEGIN
+
 enum { FERRY_MOST_ARRAYS = 16, FERRY_MOST_TOTALS = 8, FERRY_MOST_DEPTH = 32 };
 
 typedef enum {
@@ -120,5 +122,7 @@ void ferry_pipeline_report(ferry_report *report, const ferry_pipeline_result *re
 
 /* The bytes in one element. */
 int64_t ferry_pipeline_element_size(const ferry_pipeline_array *array);
+
+FERRY_API_END
 
 #endif

@@ -5,6 +5,8 @@
 
 #include "job.h"
 
+FERRY_API_BEGIN
+
 typedef struct ferry_report ferry_report;
 
 /* A lack of memory, here or later, is reported by ferry_report_finish. */
@@ -23,5 +25,7 @@ void ferry_report_remark(ferry_report *report, const char *format, ...)
 
 /* Prints the report and frees it. */
 bool ferry_report_finish(ferry_report *report, ferry_error *error);
+
+FERRY_API_END
 
 #endif

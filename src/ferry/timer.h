@@ -2,6 +2,10 @@
 #ifndef FERRY_TIMER_H
 #define FERRY_TIMER_H
 
+#include "version.h"
+
+FERRY_API_BEGIN
+
 enum { FERRY_MOST_REPEATS = 1000 };
 
 typedef struct {
@@ -23,5 +27,7 @@ ferry_timing ferry_time(void (*work)(void *context), void *context,
 
 /* Sorts `seconds`, which holds at least one sample, and sums it up. */
 ferry_timing ferry_timing_of(double *seconds, int count);
+
+FERRY_API_END
 
 #endif

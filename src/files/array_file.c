@@ -1,6 +1,6 @@
-#include "array_state.h"
+#include "state.h"
 
-#include "allocate.h"
+#include "base/base.h"
 #include "hdf5_dataset.h"
 
 #include <inttypes.h>
@@ -75,6 +75,14 @@ bool ferry_array_check_block(const ferry_array_file *file, ferry_block *block, f
 
 const ferry_shape *ferry_array_shape(const ferry_array_file *file) {
   return &file->header.shape;
+}
+
+const char *ferry_array_path(const ferry_array_file *file) {
+  return file->path;
+}
+
+bool ferry_array_is_created_as(const ferry_array_file *file, ferry_type type) {
+  return file->job && ferry_element_is(file->header.element, type);
 }
 
 int64_t ferry_array_rows(const ferry_array_file *file) {

@@ -1,8 +1,8 @@
 /* A block is a set of lines that are contiguous in the file: its rows, or in Fortran order its
  * columns. Lines that lie close together are fetched in one read. */
-#include "array_state.h"
+#include "state.h"
 
-#include "allocate.h"
+#include "base/base.h"
 #include "hdf5_dataset.h"
 #include "io.h"
 

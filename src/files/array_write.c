@@ -1,9 +1,9 @@
 /* Every rank writes its own part of one draft, and rank 0 publishes it once all have flushed. */
-#include "array_state.h"
+#include "state.h"
 
 #include "hdf5_dataset.h"
 #include "io.h"
-#include "messages.h"
+#include "job/job.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,8 +1,8 @@
 #include "draft.h"
 
+#include "base/base.h"
 #include "ferry/timer.h"
 #include "io.h"
-#include "numbers.h"
 
 #include <errno.h>
 #include <fcntl.h>

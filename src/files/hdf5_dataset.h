@@ -7,7 +7,7 @@
 #ifndef FERRY_FILES_HDF5_DATASET_H
 #define FERRY_FILES_HDF5_DATASET_H
 
-#include "array_state.h"
+#include "state.h"
 
 /* Sets file->dataset and file->header. */
 bool ferry_hdf5_open(ferry_array_file *file, ferry_error *error);

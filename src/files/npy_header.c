@@ -1,6 +1,6 @@
 #include "npy_header.h"
 
-#include "config.h"
+#include "base/config.h"
 #include "io.h"
 
 #include <ctype.h>

@@ -3,7 +3,7 @@
 #ifndef FERRY_FILES_NPY_HEADER_H
 #define FERRY_FILES_NPY_HEADER_H
 
-#include "element.h"
+#include "files.h"
 
 enum { FERRY_NPY_HEADER_ROOM = 2048 }; /* enough for any header that is written here */
 
@@ -19,11 +19,5 @@ bool ferry_npy_read_header(int descriptor, const char *path, int64_t file_bytes,
 
 /* Writes a C-order header into `text`, and sets data_offset to its length. */
 void ferry_npy_format_header(ferry_npy_header *header, char *text);
-
-/* "(512, 256)". Returned by value, so that `.text` can stand in a printf call. */
-typedef struct {
-  char text[22 * FERRY_MOST_AXES];
-} ferry_shape_text;
-ferry_shape_text ferry_describe_shape(const ferry_shape *shape);
 
 #endif

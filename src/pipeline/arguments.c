@@ -1,6 +1,6 @@
-#include "plan.h"
+#include "state.h"
 
-#include "files/array_state.h"
+#include "files/files.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -18,12 +18,12 @@ static bool refuse(const ferry_pipeline_array *array, const char *fault, ferry_e
 static bool check_file(const ferry_pipeline_array *array, const ferry_array_file *file, int64_t n,
                        ferry_error *error) {
   int64_t per_element = ferry_pipeline_element_size(array) / ferry_element_of(array->type).size;
-  return !file || file->rows * file->columns == n * per_element ||
+  return !file || ferry_array_rows(file) * ferry_array_columns(file) == n * per_element ||
          ferry_fail(error, FERRY_BAD_INPUT,
                     "%s has shape %s, but the pipeline's array '%s' has %" PRId64
                     " elements of %" PRId64 " value(s).",
-                    file->path, ferry_describe_shape(&file->header.shape).text, array->name, n,
-                    per_element);
+                    ferry_array_path(file), ferry_describe_shape(ferry_array_shape(file)).text,
+                    array->name, n, per_element);
 }
 
 static bool check_sizes(const ferry_pipeline_array *array, int64_t n, ferry_error *error) {
@@ -55,14 +55,13 @@ static bool check_array(const pipeline_plan *plan, const planned_array *a, ferry
       ((a->read && !array->input) || (a->written && !array->output)))
     return refuse(array, "has neither data nor a file", error);
   const char *trace = plan->given->trace;
-  if ((array->input && ferry_is_same_array(trace, array->input->path)) ||
-      (array->output && ferry_is_same_array(trace, array->output->path)))
+  if ((array->input && ferry_is_same_array(trace, ferry_array_path(array->input))) ||
+      (array->output && ferry_is_same_array(trace, ferry_array_path(array->output))))
     return refuse(array, "is in the file that the trace would replace", error);
   for (const planned_array *other = plan->arrays; other < a; other++)
     if (strcmp(other->given->name, array->name) == 0)
       return refuse(array, "has the name of another", error);
-  if (array->output &&
-      (!array->output->job || !ferry_element_is(array->output->header.element, array->type)))
+  if (array->output && !ferry_array_is_created_as(array->output, array->type))
     return refuse(array, "needs an output that ferry_array_create made with its type", error);
   return check_file(array, array->input, plan->given->n, error) &&
          check_file(array, array->output, plan->given->n, error);

@@ -1,25 +1,24 @@
-#include "check.h"
+#include "state.h"
 
-#include "compare.h"
-#include "slice.h"
+#include "base/hash.h"
 
 #include <omp.h>
 #include <string.h>
 
-enum { DEVICE_RUBBISH = 0xff, CPU_RUBBISH = 0xa5 }; /* the first is a NaN in any float */
+enum { DEVICE_FILLER = 0xff, CPU_FILLER = 0xa5 }; /* the first is a NaN in any float */
 
-void ferry_check_prepare(const pipeline_plan *plan, const pipeline_lane *lane, int array,
+void ferry_check_prepare(const pipeline_plan *plan, const pipeline_worker *worker, int array,
                          char *piece, int64_t bytes) {
   const planned_array *a = &plan->arrays[array];
   ferry_type type = a->given->type;
-  char *copy = lane->expected + a->device_offset - a->given->neighbours * a->element_size;
+  char *copy = worker->expected + a->device_offset - a->given->neighbours * a->element_size;
   if (!a->read)
-    memset(piece, DEVICE_RUBBISH, (size_t)bytes);
+    memset(piece, DEVICE_FILLER, (size_t)bytes);
   memcpy(copy, piece, (size_t)bytes);
   bool may_have_padding = type == FERRY_U8 && a->element_size > 1;
   if (!a->read && type != FERRY_F64 && type != FERRY_F32 && !may_have_padding)
-    memset(copy, CPU_RUBBISH, (size_t)bytes);
-  memset(copy + bytes, CPU_RUBBISH, FERRY_GUARD_BYTES);
+    memset(copy, CPU_FILLER, (size_t)bytes);
+  memset(copy + bytes, CPU_FILLER, FERRY_GUARD_BYTES);
 }
 
 /* In two unequal parts, so that a result that depends on the slicing differs from the device's. */
@@ -41,11 +40,11 @@ static void run_on_cpu(const pipeline_plan *plan, ferry_slice *whole) {
   ferry_pipeline_combine(plan, totals[0], parts, FERRY_MOST_TOTALS, whole->totals);
 }
 
-static bool check_manners(const planned_array *a, const char *original, const char *copy,
-                          int64_t size, ferry_error *error) {
+static bool check_accesses(const planned_array *a, const char *original, const char *copy,
+                           int64_t size, ferry_error *error) {
   int64_t lead = a->given->neighbours * a->element_size, end = size * a->element_size + lead;
   for (int k = 0; k < FERRY_GUARD_BYTES; k++)
-    if ((unsigned char)copy[end + k] != CPU_RUBBISH)
+    if ((unsigned char)copy[end + k] != CPU_FILLER)
       return ferry_fail(
           error, FERRY_WRONG_RESULT,
           "the loop writes past the end of its slice of '%s'. Check its bounds, and the "
@@ -58,32 +57,32 @@ static bool check_manners(const planned_array *a, const char *original, const ch
              a->given->name);
 }
 
-static bool check_all_manners(const pipeline_plan *plan, const ferry_slice *found,
-                              const ferry_slice *expected, ferry_error *error) {
+static bool check_all_accesses(const pipeline_plan *plan, const ferry_slice *found,
+                               const ferry_slice *expected, ferry_error *error) {
   for (int k = 0; k < plan->array_count && !error->status; k++)
     if (!plan->arrays[k].is_table)
-      check_manners(&plan->arrays[k], found->arrays[k], expected->arrays[k], found->size, error);
+      check_accesses(&plan->arrays[k], found->arrays[k], expected->arrays[k], found->size, error);
   return !error->status;
 }
 
-bool ferry_check_slice(const pipeline_plan *plan, const pipeline_lane *lane,
+bool ferry_check_slice(const pipeline_plan *plan, const pipeline_worker *worker,
                        const ferry_slice *found, ferry_error *error) {
   ferry_slice expected = *found;
   for (int k = 0; k < plan->array_count; k++)
     if (!plan->arrays[k].is_table)
-      expected.arrays[k] = lane->expected + plan->arrays[k].device_offset;
+      expected.arrays[k] = worker->expected + plan->arrays[k].device_offset;
   /* If the first run was the host's too, it would have changed an input just as the second will. */
-  if (plan->on_host && !check_all_manners(plan, found, &expected, error))
+  if (plan->on_host && !check_all_accesses(plan, found, &expected, error))
     return false;
   run_on_cpu(plan, &expected);
-  return check_all_manners(plan, found, &expected, error) &&
-         ferry_pipeline_compare(plan, lane->device, found, &expected, error);
+  return check_all_accesses(plan, found, &expected, error) &&
+         ferry_pipeline_compare(plan, worker->device, found, &expected, error);
 }
 
 uint64_t ferry_check_tables(const pipeline_plan *plan) {
   uint64_t digest = 0;
   for (const planned_array *a = plan->arrays; a < plan->arrays + plan->array_count; a++)
     for (int64_t k = 0; k < a->given->table_size * a->element_size; k++)
-      digest = (digest ^ ((const unsigned char *)a->given->data)[k]) * 0x100000001b3;
+      digest += ferry_hash_at(k, ((const unsigned char *)a->given->data)[k]);
   return digest;
 }

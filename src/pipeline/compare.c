@@ -1,4 +1,4 @@
-#include "compare.h"
+#include "state.h"
 
 #include "files/element.h"
 

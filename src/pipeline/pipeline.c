@@ -1,24 +1,19 @@
-#include "deal.h"
+#include "state.h"
 
-#include "allocate.h"
-#include "check.h"
+#include "base/hash.h"
 #include "ferry/timer.h"
 #include "files/draft.h"
-#include "messages.h"
 
 #include <math.h>
 #include <stdlib.h>
 
 /* Ranks that disagree on these would wait for each other's messages. */
 static bool ranks_agree(const pipeline_plan *plan, ferry_error *error) {
-  uint64_t digest = (uint64_t)plan->given->n * 2 + (plan->given->trace != NULL);
-  digest = digest * 1000003 + (uint64_t)plan->total_count;
+  uint64_t digest = ferry_hash_at(plan->given->n, 2 * plan->total_count + !plan->given->trace);
   for (const planned_array *a = plan->arrays; a < plan->arrays + plan->array_count; a++)
-    digest = (digest * 1000003 + (uint64_t)a->element_size) * 1000003 +
-             2 * (uint64_t)a->given->neighbours + (a->given->input != NULL);
-  uint64_t bits[] = {digest, ~digest};
-  ferry_combine(plan->job, bits, 2, MPI_UINT64_T, MPI_BOR);
-  return (bits[0] & bits[1]) == 0 ||
+    digest = ferry_hash(
+        digest + ferry_hash_at(a->element_size, 2 * a->given->neighbours + !a->given->input));
+  return ferry_ranks_match(plan->job, digest) ||
          ferry_fail(error, FERRY_BAD_INPUT,
                     "the ranks describe different pipelines. Give all the same arrays and totals, "
                     "and as n the elements of all ranks together.");
@@ -29,13 +24,13 @@ static bool prepare(pipeline_run *run, ferry_error *error) {
   const ferry_job *job = plan->job;
   const char *trace = plan->given->trace;
   if (ferry_pipeline_check_arguments(plan, error) && ferry_pipeline_choose_sizes(plan, error) &&
-      trace && job->rank == 0)
+      trace && ferry_job_rank(job) == 0)
     ferry_check_writable(trace, 0, error);
   if (!ferry_job_agree(job, error) || !ranks_agree(plan, error))
     return false;
 
   double on_host = (double)plan->depth * plan->device_count *
-                       (double)(plan->lane_host_bytes + plan->lane_check_bytes) +
+                       (double)(plan->worker_host_bytes + plan->worker_check_bytes) +
                    (double)plan->slices * plan->total_count * sizeof(double);
   if (!ferry_job_check_memory(job, (double)plan_device_bytes(plan), on_host, "the pipeline", error))
     return false;
@@ -47,12 +42,12 @@ static bool prepare(pipeline_run *run, ferry_error *error) {
 }
 
 /* The CPU's run shares these two mistakes, so comparing slices cannot find them. */
-static bool deal_and_watch(pipeline_run *run, ferry_error *error) {
+static bool run_and_watch(pipeline_run *run, ferry_error *error) {
   const pipeline_plan *plan = &run->plan;
   if (!plan->given->check)
-    return ferry_pipeline_deal(run, error);
+    return ferry_pipeline_schedule(run, error);
   uint64_t tables = ferry_check_tables(plan);
-  if (ferry_pipeline_deal(run, error) && ferry_check_tables(plan) != tables)
+  if (ferry_pipeline_schedule(run, error) && ferry_check_tables(plan) != tables)
     ferry_error_set(
         error, FERRY_WRONG_RESULT,
         "the loop changes a FERRY_TABLE, of which every device has its own copy. Tables "
@@ -65,7 +60,7 @@ static bool deal_and_watch(pipeline_run *run, ferry_error *error) {
       double part = run->slice_totals[slice * plan->total_count + k];
       moved |= part != 0 && !isinf(part);
     }
-    if (ferry_max(plan->job, moved) == 0)
+    if (ferry_job_max(plan->job, moved) == 0)
       ferry_job_notice(plan->job,
                        "warning: the total '%s' is zero or infinite in every slice. Does the "
                        "loop have a reduction clause for it, and set slice->totals[%d]?",
@@ -82,7 +77,7 @@ static bool combine_totals(const pipeline_run *run, double *totals, ferry_error 
   if (plan->total_count &&
       ferry_gather(plan->job, totals, plan->total_count, sizeof *totals, &by_rank, &count, error)) {
     if (by_rank)
-      ferry_pipeline_combine(plan, by_rank, plan->job->ranks, plan->total_count, totals);
+      ferry_pipeline_combine(plan, by_rank, ferry_job_ranks(plan->job), plan->total_count, totals);
     ferry_broadcast(plan->job, totals, plan->total_count * (int)sizeof *totals, 0);
   }
   free(by_rank);
@@ -93,8 +88,8 @@ static void summarise(const pipeline_run *run, ferry_pipeline_result *result) {
   const pipeline_plan *plan = &run->plan;
   int64_t most[] = {plan->slice_size, plan->depth, plan->slices ? plan_device_bytes(plan) : 0};
   result->slices = plan->slices;
-  ferry_combine(plan->job, &result->slices, 1, MPI_INT64_T, MPI_SUM);
-  ferry_combine(plan->job, most, 3, MPI_INT64_T, MPI_MAX);
+  ferry_job_combine(plan->job, &result->slices, 1, MPI_INT64_T, MPI_SUM);
+  ferry_job_combine(plan->job, most, 3, MPI_INT64_T, MPI_MAX);
   result->slice_size = most[0];
   result->depth = most[1];
   result->device_bytes = most[2];
@@ -109,12 +104,12 @@ bool ferry_pipeline_run(const ferry_job *job, const ferry_pipeline *pipeline,
     return false;
   run.timeline.start = ferry_now();
 
-  bool done = prepare(&run, error) && deal_and_watch(&run, error) &&
+  bool done = prepare(&run, error) && run_and_watch(&run, error) &&
               combine_totals(&run, summary.totals, error);
   ferry_ring_destroy(&run.ring, &run.plan);
   if (done) {
     summarise(&run, &summary);
-    summary.seconds = ferry_max(job, ferry_now() - run.timeline.start);
+    summary.seconds = ferry_job_max(job, ferry_now() - run.timeline.start);
     done = !pipeline->trace || ferry_timeline_write(&run.timeline, &run.plan, error);
   }
   ferry_borders_free(&run.borders);

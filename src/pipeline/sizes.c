@@ -1,8 +1,6 @@
-#include "plan.h"
+#include "state.h"
 
-#include "job_state.h"
-#include "numbers.h"
-#include "vendor/gpu.h"
+#include "device/vendor/gpu.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -30,16 +28,17 @@ static bool is_pinned(const pipeline_plan *plan, const planned_array *a) {
 
 static void choose_devices(pipeline_plan *plan) {
   const ferry_job *job = plan->job;
-  plan->on_host = plan->given->on_host || job->devices[0].kind == FERRY_HOST;
+  plan->on_host = plan->given->on_host || ferry_job_device(job, 0)->kind == FERRY_HOST;
   plan->host = (ferry_device){.id = omp_get_initial_device(), .kind = FERRY_HOST, .sharers = 1};
-  plan->devices = plan->on_host ? &plan->host : job->devices;
-  plan->device_count = plan->on_host ? 1 : job->device_count;
+  plan->devices = plan->on_host ? &plan->host : ferry_job_device(job, 0);
+  plan->device_count = plan->on_host ? 1 : ferry_job_device_count(job);
 }
 
 /* A slice's first element is aligned, with its neighbours before it. */
 static void lay_out(pipeline_plan *plan, int64_t slice_size) {
   plan->slice_size = slice_size;
-  plan->table_bytes = plan->lane_device_bytes = plan->lane_host_bytes = plan->lane_check_bytes = 0;
+  plan->table_bytes = plan->worker_device_bytes = plan->worker_host_bytes =
+      plan->worker_check_bytes = 0;
   for (planned_array *a = plan->arrays; a < plan->arrays + plan->array_count; a++) {
     if (a->is_table) {
       a->device_offset = plan->table_bytes;
@@ -49,11 +48,11 @@ static void lay_out(pipeline_plan *plan, int64_t slice_size) {
     int64_t before = aligned(a->given->neighbours * a->element_size);
     int64_t bytes = before + aligned((slice_size + a->given->neighbours) * a->element_size);
     bytes += plan->given->check ? FERRY_GUARD_BYTES : 0;
-    a->device_offset = plan->lane_device_bytes + before;
-    a->host_offset = plan->lane_host_bytes + before;
-    plan->lane_device_bytes += bytes;
-    plan->lane_host_bytes += a->staged ? bytes : 0;
-    plan->lane_check_bytes = plan->given->check ? plan->lane_device_bytes : 0;
+    a->device_offset = plan->worker_device_bytes + before;
+    a->host_offset = plan->worker_host_bytes + before;
+    plan->worker_device_bytes += bytes;
+    plan->worker_host_bytes += a->staged ? bytes : 0;
+    plan->worker_check_bytes = plan->given->check ? plan->worker_device_bytes : 0;
   }
 }
 
@@ -62,7 +61,9 @@ static void lay_out(pipeline_plan *plan, int64_t slice_size) {
 static int best_depth(const pipeline_plan *plan, bool staged) {
   if (plan->devices[0].kind != FERRY_GPU)
     return plan->on_host ? 1 : 2;
-  return staged ? (int)fmin(fmax((double)plan->job->threads / plan->device_count, 6), 16) : 6;
+  return staged ? (int)fmin(
+                      fmax((double)ferry_job_node(plan->job)->threads / plan->device_count, 6), 16)
+                : 6;
 }
 
 static int64_t best_slice_size(const pipeline_plan *plan, bool staged) {
@@ -74,9 +75,9 @@ static int64_t best_slice_size(const pipeline_plan *plan, bool staged) {
   }
   double bytes = fmax(fmax(in, out), 1);
   double size = fmax((staged ? STAGED_SLICE : DIRECT_SLICE) / bytes, 8 * neighbours);
-  double for_all_lanes = ceil((double)plan->share.size / plan->device_count / plan->depth);
+  double for_all_workers = ceil((double)plan->share.size / plan->device_count / plan->depth);
   double smallest = plan->devices[0].kind == FERRY_GPU ? SMALLEST_GPU_SLICE / bytes : 1;
-  return (int64_t)fmax(fmin(size, fmax(for_all_lanes, smallest)), 1);
+  return (int64_t)fmax(fmin(size, fmax(for_all_workers, smallest)), 1);
 }
 
 static double default_budget(const pipeline_plan *plan) {
@@ -90,7 +91,7 @@ static double default_budget(const pipeline_plan *plan) {
 
 static bool exceeds(const pipeline_plan *plan, double budget) {
   return !plan->on_host &&
-         (double)plan->table_bytes + plan->depth * (double)plan->lane_device_bytes > budget;
+         (double)plan->table_bytes + plan->depth * (double)plan->worker_device_bytes > budget;
 }
 
 /* Only what the user left open gives way. The default budget yields to sizes that were given. */
@@ -101,7 +102,7 @@ static bool fit_budget(pipeline_plan *plan, ferry_error *error) {
     lay_out(plan, plan->slice_size - (plan->slice_size + 3) / 4);
   while (exceeds(plan, budget) && !given->depth && plan->depth > 1)
     plan->depth--;
-  double needed = (double)plan->table_bytes + plan->depth * (double)plan->lane_device_bytes;
+  double needed = (double)plan->table_bytes + plan->depth * (double)plan->worker_device_bytes;
   if (exceeds(plan, budget) && (given->device_budget || needed > 1e18))
     return ferry_fail(error, FERRY_BAD_INPUT,
                       "the tables and %d slice(s) of %" PRId64 " element(s) need %s on a device, "

@@ -1,9 +1,7 @@
-#include "slice.h"
+#include "state.h"
 
-#include "check.h"
 #include "ferry/buffer.h"
 
-#include <math.h>
 #include <omp.h>
 #include <string.h>
 
@@ -17,26 +15,10 @@ typedef struct {
 typedef struct {
   pipeline_run *run;
   const pipeline_plan *plan;
-  const pipeline_lane *lane;
+  const pipeline_worker *worker;
   ferry_slice slice;
   piece pieces[FERRY_MOST_ARRAYS];
 } work;
-
-/* A NaN stays, where fmin and fmax would drop it. */
-void ferry_pipeline_combine(const pipeline_plan *plan, const double *parts, int64_t count,
-                            int stride, double *totals) {
-  for (int k = 0; k < plan->total_count; k++) {
-    ferry_combination how = plan->given->totals[k].how;
-    totals[k] = how == FERRY_SUM ? 0 : how == FERRY_MIN ? INFINITY : -INFINITY;
-    for (int64_t index = 0; index < count; index++) {
-      double part = parts[index * stride + k];
-      if (how == FERRY_SUM)
-        totals[k] += part;
-      else if (isnan(part) || (how == FERRY_MIN ? part < totals[k] : part > totals[k]))
-        totals[k] = part;
-    }
-  }
-}
 
 static piece piece_of(const work *w, int array) {
   const pipeline_plan *plan = w->plan;
@@ -52,16 +34,16 @@ static piece piece_of(const work *w, int array) {
   char *own = a->shown_in_place || cpu_reads_in_place
                   ? ferry_storage_address(plan, array, p.range.begin)
                   : NULL;
-  p.moved = a->staged && !cpu_reads_in_place ? w->lane->staging + a->host_offset - p.lead : own;
+  p.moved = a->staged && !cpu_reads_in_place ? w->worker->staging + a->host_offset - p.lead : own;
   p.shown = own ? own : p.moved;
-  p.on_device = plan->on_host ? NULL : w->lane->on_device + a->device_offset - p.lead;
+  p.on_device = plan->on_host ? NULL : w->worker->on_device + a->device_offset - p.lead;
   return p;
 }
 
 static bool is_staged(const work *w, int array) {
   const piece *p = &w->pieces[array];
   return w->plan->arrays[array].staged &&
-         p->moved + p->lead == w->lane->staging + w->plan->arrays[array].host_offset;
+         p->moved + p->lead == w->worker->staging + w->plan->arrays[array].host_offset;
 }
 
 static bool read_piece(work *w, int array, ferry_error *error) {
@@ -71,20 +53,20 @@ static bool read_piece(work *w, int array, ferry_error *error) {
       !ferry_storage_load(w->plan, &w->run->borders, array, p->range, p->moved, error))
     return false;
   if (w->plan->given->check)
-    ferry_check_prepare(w->plan, w->lane, array, p->moved, p->bytes);
+    ferry_check_prepare(w->plan, w->worker, array, p->moved, p->bytes);
   return true;
 }
 
 static bool copy_piece_in(work *w, int array, ferry_error *error) {
   const piece *p = &w->pieces[array];
   return !p->on_device || !(w->plan->arrays[array].read || w->plan->given->check) ||
-         ferry_copy_to_device(w->lane->device, p->on_device, p->moved, p->bytes, error);
+         ferry_copy_to_device(w->worker->device, p->on_device, p->moved, p->bytes, error);
 }
 
 static bool copy_piece_out(work *w, int array, ferry_error *error) {
   const piece *p = &w->pieces[array];
   return !p->on_device || !w->plan->arrays[array].written ||
-         ferry_copy_from_device(w->lane->device, p->moved, p->on_device, p->bytes, error);
+         ferry_copy_from_device(w->worker->device, p->moved, p->on_device, p->bytes, error);
 }
 
 static bool write_piece(work *w, int array, ferry_error *error) {
@@ -93,18 +75,8 @@ static bool write_piece(work *w, int array, ferry_error *error) {
          ferry_storage_store(w->plan, array, p->range, p->moved, error);
 }
 
-void ferry_pipeline_call_kernel(const pipeline_plan *plan, int device, ferry_slice *slice) {
-  ferry_pipeline_combine(plan, NULL, 0, 0, slice->totals);
-  ferry_slice passed = *slice; /* the kernel may change its copy */
-  int usual_device = omp_get_default_device();
-  omp_set_default_device(device);
-  plan->given->kernel(&passed);
-  omp_set_default_device(usual_device);
-  memcpy(slice->totals, passed.totals, sizeof slice->totals);
-}
-
 static void run_kernel(work *w, ferry_error *error) {
-  const ferry_device *device = w->lane->device;
+  const ferry_device *device = w->worker->device;
   int attached = 0;
   for (; attached < w->plan->array_count; attached++) {
     const piece *p = &w->pieces[attached];
@@ -119,13 +91,13 @@ static void run_kernel(work *w, ferry_error *error) {
       omp_target_disassociate_ptr(w->pieces[k].shown, device->id);
 }
 
-bool ferry_pipeline_process(pipeline_run *run, const pipeline_lane *lane, int64_t index,
+bool ferry_pipeline_process(pipeline_run *run, const pipeline_worker *worker, int64_t index,
                             ferry_error *error) {
   static bool (*const steps[FERRY_STAGES])(work *, int, ferry_error *) = {
       read_piece, copy_piece_in, NULL, copy_piece_out, write_piece};
   const pipeline_plan *plan = &run->plan;
   int64_t skipped = index * plan->slice_size, left = plan->share.size - skipped;
-  work w = {run, plan, lane,
+  work w = {run, plan, worker,
             .slice = {plan->share.begin + skipped,
                       left < plan->slice_size ? left : plan->slice_size, plan->given->n,
                       .context = plan->given->context, .error = error}};
@@ -137,18 +109,19 @@ bool ferry_pipeline_process(pipeline_run *run, const pipeline_lane *lane, int64_
   }
 
   traced_slice times = {
-      plan->job->rank, lane->index, lane->device->id, {w.slice.begin, w.slice.size}};
+      ferry_job_rank(plan->job), worker->index, worker->device->id, {w.slice.begin, w.slice.size}};
   for (int stage = 0; stage < FERRY_STAGES; stage++) {
-    ferry_timeline_advance(&run->timeline, lane, &times, stage);
+    ferry_timeline_advance(&run->timeline, worker, &times, stage);
     if (stage == FERRY_KERNEL && !error->status)
       run_kernel(&w, error);
     for (int k = 0; steps[stage] && k < plan->array_count && !error->status; k++)
       if (!plan->arrays[k].is_table)
         steps[stage](&w, k, error);
   }
-  ferry_timeline_advance(&run->timeline, lane, &times, FERRY_STAGES);
+  ferry_timeline_advance(&run->timeline, worker, &times, FERRY_STAGES);
 
   memcpy(&run->slice_totals[index * plan->total_count], w.slice.totals,
          (size_t)plan->total_count * sizeof(double));
-  return !error->status && (!plan->given->check || ferry_check_slice(plan, lane, &w.slice, error));
+  return !error->status &&
+         (!plan->given->check || ferry_check_slice(plan, worker, &w.slice, error));
 }

@@ -1,14 +1,9 @@
-#include "storage.h"
+#include "state.h"
 
-#include "allocate.h"
 #include "files/element.h"
-#include "job_state.h"
-#include "messages.h"
 
 #include <stdlib.h>
 #include <string.h>
-
-enum { LONGEST_MESSAGE = 1 << 30 };
 
 static ferry_range common_part(ferry_range a, ferry_range b) {
   int64_t begin = a.begin > b.begin ? a.begin : b.begin;
@@ -29,18 +24,18 @@ char *ferry_storage_address(const pipeline_plan *plan, int array, int64_t index)
 /* Sends one stretch and receives another, in pieces that MPI can count. */
 static void pass_along(const ferry_job *job, const char *out, int64_t out_bytes, int to, char *in,
                        int64_t in_bytes, int from) {
-  ferry_chunks sent = ferry_chunks_of_size((ferry_range){0, out_bytes}, LONGEST_MESSAGE);
-  ferry_chunks received = ferry_chunks_of_size((ferry_range){0, in_bytes}, LONGEST_MESSAGE);
+  ferry_chunks sent = ferry_chunks_of_size((ferry_range){0, out_bytes}, FERRY_LONGEST_MESSAGE);
+  ferry_chunks received = ferry_chunks_of_size((ferry_range){0, in_bytes}, FERRY_LONGEST_MESSAGE);
   for (int64_t k = 0; k < sent.count || k < received.count; k++) {
     ferry_range give = ferry_chunk(sent, k), take = ferry_chunk(received, k);
     MPI_Request requests[2];
     int count = 0;
     if (take.size)
-      MPI_Irecv(in + take.begin, (int)take.size, MPI_BYTE, from, FERRY_BORDER_TAG, job->own_comm,
-                &requests[count++]);
+      MPI_Irecv(in + take.begin, (int)take.size, MPI_BYTE, from, FERRY_BORDER_TAG,
+                ferry_job_private_comm(job), &requests[count++]);
     if (give.size)
-      MPI_Isend(out + give.begin, (int)give.size, MPI_BYTE, to, FERRY_BORDER_TAG, job->own_comm,
-                &requests[count++]);
+      MPI_Isend(out + give.begin, (int)give.size, MPI_BYTE, to, FERRY_BORDER_TAG,
+                ferry_job_private_comm(job), &requests[count++]);
     ferry_wait_all(job, count, requests);
   }
 }
@@ -50,10 +45,12 @@ static void fill_border(const pipeline_plan *plan, int array, bool after, char *
   const ferry_job *job = plan->job;
   int64_t neighbours = plan->arrays[array].given->neighbours;
   int64_t size = plan->arrays[array].element_size;
-  ferry_chunks shares = ferry_chunks_of_count((ferry_range){0, plan->given->n}, job->ranks);
+  ferry_chunks shares =
+      ferry_chunks_of_count((ferry_range){0, plan->given->n}, ferry_job_ranks(job));
   ferry_range needed = border_of(plan->share, neighbours, after);
-  for (int distance = 1; distance < job->ranks; distance++) {
-    int from = job->rank + (after ? distance : -distance), to = 2 * job->rank - from;
+  for (int distance = 1; distance < ferry_job_ranks(job); distance++) {
+    int from = ferry_job_rank(job) + (after ? distance : -distance),
+        to = 2 * ferry_job_rank(job) - from;
     ferry_range take = common_part(needed, ferry_chunk(shares, from));
     ferry_range give =
         common_part(border_of(ferry_chunk(shares, to), neighbours, after), plan->share);

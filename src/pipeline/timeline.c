@@ -1,7 +1,6 @@
-#include "timeline.h"
+#include "state.h"
 
 #include "ferry/timer.h"
-#include "messages.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -9,11 +8,11 @@
 const char *const ferry_stage_names[FERRY_STAGES] = {"read", "copy-in", "kernel", "copy-out",
                                                      "write"};
 
-void ferry_timeline_advance(pipeline_timeline *timeline, const pipeline_lane *lane,
+void ferry_timeline_advance(pipeline_timeline *timeline, const pipeline_worker *worker,
                             traced_slice *slice, int stage) {
   pthread_mutex_lock(&timeline->lock);
   double now = slice->times[stage] = ferry_now() - timeline->start;
-  int device = lane->device_index, last = stage - 1;
+  int device = worker->device_index, last = stage - 1;
   if (stage > 0) {
     timeline->slice_seconds[last] += now - slice->times[last];
     if (--timeline->stages[device][last].slices == 0)
@@ -34,8 +33,8 @@ void ferry_timeline_summarise(const pipeline_timeline *timeline, const pipeline_
     for (int device = 0; device < plan->device_count; device++)
       result->busy[stage] = fmax(result->busy[stage], timeline->stages[device][stage].busy);
   }
-  ferry_combine(plan->job, result->busy, FERRY_STAGES, MPI_DOUBLE, MPI_MAX);
-  ferry_combine(plan->job, spent, FERRY_STAGES, MPI_DOUBLE, MPI_SUM);
+  ferry_job_combine(plan->job, result->busy, FERRY_STAGES, MPI_DOUBLE, MPI_MAX);
+  ferry_job_combine(plan->job, spent, FERRY_STAGES, MPI_DOUBLE, MPI_SUM);
   for (int stage = 0; stage < FERRY_STAGES; stage++)
     if (spent[stage] > spent[result->limit])
       result->limit = (ferry_stage)stage;

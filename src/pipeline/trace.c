@@ -1,8 +1,8 @@
-/* Writes the timeline in the Trace Event format, with a process per rank and a thread per lane. */
-#include "timeline.h"
+/* Writes the timeline in the Trace Event format, with a process per rank and a thread per worker.
+ */
+#include "state.h"
 
 #include "files/draft.h"
-#include "messages.h"
 
 #include <jansson.h>
 #include <stdlib.h>
@@ -10,8 +10,8 @@
 
 static bool add_name(json_t *events, const char *kind, const traced_slice *slice, json_t *name) {
   return json_array_append_new(events, json_pack("{ss ss si si s{so}}", "name", kind, "ph", "M",
-                                                 "pid", slice->rank, "tid", slice->lane + 1, "args",
-                                                 "name", name)) == 0;
+                                                 "pid", slice->rank, "tid", slice->worker + 1,
+                                                 "args", "name", name)) == 0;
 }
 
 static bool add_slice(json_t *events, const traced_slice *slice) {
@@ -23,7 +23,7 @@ static bool add_slice(json_t *events, const traced_slice *slice) {
     whole &=
         json_array_append_new(events, json_pack("{ss ss si si sI sI s{si sI sI}}", "name",
                                                 ferry_stage_names[stage], "ph", "X", "pid",
-                                                slice->rank, "tid", slice->lane + 1, "ts", start,
+                                                slice->rank, "tid", slice->worker + 1, "ts", start,
                                                 "dur", end - start, "args", "device", slice->device,
                                                 "begin", (json_int_t)slice->elements.begin, "size",
                                                 (json_int_t)slice->elements.size)) == 0;
@@ -39,10 +39,11 @@ static char *format_trace(const traced_slice *slices, int count, const char *bac
   for (const traced_slice *slice = slices; slice < slices + count; slice++) {
     if (slice == slices || slice->rank != slice[-1].rank)
       whole &= add_name(events, "process_name", slice, json_sprintf("rank %d", slice->rank));
-    if (named_by[slice->lane] != slice->rank + 1)
-      whole &= add_name(events, "thread_name", slice,
-                        json_sprintf("%s device %d, lane %d", backend, slice->device, slice->lane));
-    named_by[slice->lane] = slice->rank + 1;
+    if (named_by[slice->worker] != slice->rank + 1)
+      whole &=
+          add_name(events, "thread_name", slice,
+                   json_sprintf("%s device %d, worker %d", backend, slice->device, slice->worker));
+    named_by[slice->worker] = slice->rank + 1;
     whole &= add_slice(events, slice);
   }
   json_t *document = json_pack("{so ss}", "traceEvents", events, "displayTimeUnit", "ms");
@@ -58,7 +59,7 @@ bool ferry_timeline_write(const pipeline_timeline *timeline, const pipeline_plan
   int count;
   if (ferry_gather(job, timeline->traced, timeline->traced_count, sizeof(traced_slice), &all,
                    &count, error) &&
-      job->rank == 0) {
+      ferry_job_rank(job) == 0) {
     char *text = format_trace(all, count, plan->on_host ? "host" : ferry_job_backend(job));
     ferry_draft draft;
     if (!text)

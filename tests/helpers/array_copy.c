@@ -1,5 +1,5 @@
 /* Copies an array file through the library, each rank a part, converting it on the way. */
-#include "allocate.h"
+#include "base/base.h"
 #include "ferry/array_file.h"
 #include "ferry/report.h"
 #include "files/element.h"

@@ -1,6 +1,6 @@
 /* Drives the pipeline through a scenario, and compares with a serial loop of its own. */
 #include "../unit/tap.h"
-#include "allocate.h"
+#include "base/base.h"
 #include "ferry/buffer.h"
 #include "ferry/pipeline.h"
 

@@ -1,4 +1,4 @@
-#include "numbers.h"
+#include "base/base.h"
 #include "tap.h"
 
 #include <inttypes.h>

@@ -1,8 +1,8 @@
 /* Placement against an exhaustive search, and distances on a made-up two-socket machine. */
-#include "placement.h"
-#include "config.h"
+#include "base/config.h"
+#include "device/topology.h"
+#include "job/state.h"
 #include "tap.h"
-#include "topology.h"
 
 #include <limits.h>
 #include <stdlib.h>

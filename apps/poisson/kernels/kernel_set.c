@@ -1,6 +1,6 @@
 #include "precision.h"
 
-#include "config.h"
+#include "base/config.h"
 
 #include <float.h>
 

@@ -4,8 +4,8 @@
 #define POISSON_KERNELS_H
 
 #include "../box.h"
+#include "device/team_sums.h"
 #include "ferry/array_file.h"
-#include "measure/team_sums.h"
 
 enum {
   MOST_FUSED = 10,    /* sweeps per pass; more would spill the warp kernel's registers */

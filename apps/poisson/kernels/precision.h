@@ -2,8 +2,8 @@
 #ifndef POISSON_KERNELS_PRECISION_H
 #define POISSON_KERNELS_PRECISION_H
 
+#include "base/real.h"
 #include "kernels.h"
-#include "real.h"
 
 /* For a plain loop's thread_limit. A CPU's threads are not worth waking for a little work, and GCC
  * would otherwise start one per core in every rank. */

@@ -1,0 +1,80 @@
+#include "copies.h"
+
+#include "base/base.h"
+#include "ferry/buffer.h"
+#include "job/job.h"
+#include "label.h"
+#include "timing.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <omp.h>
+#include <stdatomic.h>
+
+typedef struct {
+  ferry_thread_pool *threads;
+  const copy_order *orders;
+  int count;
+  atomic_bool refused;
+} copying;
+
+static int id_of(memory_area area) {
+  return area.device ? area.device->id : omp_get_initial_device();
+}
+
+static device_label place_of(memory_area area) {
+  return area.device ? label_of(area.device) : (device_label){"the host"};
+}
+
+static void copy_one(void *context, int thread) {
+  copying *c = context;
+  copy_order order = c->orders[thread];
+  if (omp_target_memcpy(order.to.start, order.from.start, (size_t)order.from.bytes, 0, 0,
+                        id_of(order.to), id_of(order.from)) != 0)
+    c->refused = true;
+}
+
+static void copy_all(void *context) {
+  copying *c = context;
+  ferry_thread_pool_run(c->threads, c->count, copy_one, c);
+}
+
+/* A GPU makes the host's pattern itself: a few MiB that the CPU's threads have just written are
+ * copied about a tenth more slowly. */
+static void lay_pattern(memory_area source, memory_area other, int seed, ferry_error *error) {
+  bool by_gpu = !source.device && other.device && other.device->kind == FERRY_GPU;
+  pattern_write(by_gpu ? other : source, seed);
+  if (by_gpu)
+    ferry_copy_from_device(other.device, source.start, other.start, source.bytes, error);
+}
+
+int repeats_for(int64_t bytes) {
+  return (int)fmin(fmax(0x1p26 / (double)bytes, 5), 50);
+}
+
+bool measure_copies(const ferry_job *job, const copy_order *orders, int count, ferry_timing *timing,
+                    ferry_error *error) {
+  *timing = (ferry_timing){NAN, NAN, NAN, NAN};
+  if (!ferry_thread_pool_reserve(ferry_job_thread_pool(job), count, error))
+    return false;
+  for (int k = 0; k < count; k++) {
+    lay_pattern(orders[k].from, orders[k].to, k, error);
+    pattern_write(orders[k].to, ~k);
+  }
+  copying c = {ferry_job_thread_pool(job), orders, count};
+  *timing = measure_time((timed_work){copy_all, &c}, repeats_for(orders->from.bytes));
+
+  for (int k = 0; k < count; k++) {
+    copy_order order = orders[k];
+    ferry_short_text size = ferry_bytes_text((double)order.from.bytes);
+    int64_t faults = c.refused ? 0 : pattern_faults(order.to, k);
+    if (c.refused)
+      return ferry_fail(error, FERRY_CANNOT_RUN, "a copy of %s from %s to %s failed.", size.text,
+                        place_of(order.from).text, place_of(order.to).text);
+    if (faults)
+      return ferry_fail(error, FERRY_WRONG_RESULT,
+                        "a copy of %s from %s to %s left %" PRId64 " of its words wrong.",
+                        size.text, place_of(order.from).text, place_of(order.to).text, faults);
+  }
+  return !error->status;
+}

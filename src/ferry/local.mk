@@ -1,0 +1,24 @@
+pkginclude_HEADERS = %D%/array_file.h %D%/buffer.h %D%/chunks.h %D%/device.h %D%/error.h \
+  %D%/job.h %D%/options.h %D%/pipeline.h %D%/progress.h %D%/report.h %D%/timer.h %D%/version.h
+
+# Each layer adds its sources.
+lib_LIBRARIES = libferry.a
+libferry_a_SOURCES =
+
+# The same objects as a shared library. Libtool would drop the offload flags from its link.
+# It is never unloaded, because its threads and its devices' code outlive a job.
+SONAME = libferry.so.0
+shared_libdir = $(libdir)
+shared_lib_PROGRAMS = libferry.so.0
+libferry_so_0_SOURCES =
+libferry_so_0_LDADD = $(libferry_a_OBJECTS) $(FERRY_LIBS)
+libferry_so_0_LDFLAGS = $(AM_LDFLAGS) -shared -Wl,-soname,$(SONAME) -Wl,-z,nodelete \
+  -Wl,--version-script=$(srcdir)/%D%/exports.map
+libferry_so_0_DEPENDENCIES = $(libferry_a_OBJECTS) %D%/exports.map
+EXTRA_DIST += %D%/exports.map
+
+install-library-link:
+	ln -sf $(SONAME) "$(DESTDIR)$(libdir)/libferry.so"
+uninstall-library-link:
+	rm -f "$(DESTDIR)$(libdir)/libferry.so"
+.PHONY: install-library-link uninstall-library-link

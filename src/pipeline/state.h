@@ -1,0 +1,182 @@
+/* What the files of the pipeline share, in the order in which they build on each other. */
+#ifndef FERRY_PIPELINE_STATE_H
+#define FERRY_PIPELINE_STATE_H
+
+#include "ferry/pipeline.h"
+#include "job/job.h"
+
+#include <pthread.h>
+
+/* arguments.c and sizes.c: a pipeline's arguments, checked, and the sizes that follow from them on
+ * this rank. */
+
+enum { FERRY_GUARD_BYTES = 256 }; /* after each array of a slice that is checked */
+
+typedef struct {
+  const ferry_pipeline_array *given;
+  int64_t element_size;
+  bool is_table, read, written;
+  /* Whether the kernel is shown the user's memory or the worker's. The runtime maps an address only
+   * once per device, so slices that overlap anything need addresses of their own. */
+  bool shown_in_place;
+  bool staged;                        /* goes through the worker's pinned buffer */
+  int64_t device_offset, host_offset; /* within a worker's buffers, or for a table, the device's */
+} planned_array;
+
+typedef struct {
+  const ferry_job *job;
+  const ferry_pipeline *given;
+  ferry_range share;
+  planned_array arrays[FERRY_MOST_ARRAYS];
+  int array_count, total_count;
+
+  ferry_device host; /* for on_host */
+  const ferry_device *devices;
+  int device_count, depth;
+  bool on_host;
+
+  int64_t slice_size, slices;
+  int64_t table_bytes, worker_device_bytes, worker_host_bytes, worker_check_bytes;
+} pipeline_plan;
+
+/* Fills in the members up to total_count. */
+bool ferry_pipeline_check_arguments(pipeline_plan *plan, ferry_error *error);
+
+/* Fills in the rest. */
+bool ferry_pipeline_choose_sizes(pipeline_plan *plan, ferry_error *error);
+
+static inline int64_t plan_device_bytes(const pipeline_plan *plan) {
+  return plan->on_host ? 0 : plan->table_bytes + plan->depth * plan->worker_device_bytes;
+}
+
+/* ring.c: the buffers of a run, allocated once. A worker is a host thread with one slot of a
+ * device's ring; it takes a slice through all its stages, and the workers' stages overlap. */
+
+typedef struct {
+  int index, device_index;
+  const ferry_device *device;
+  char *on_device, *staging;
+  char *expected; /* what the CPU computes, laid out like on_device */
+} pipeline_worker;
+
+typedef struct {
+  pipeline_worker *workers; /* neighbouring workers are on different devices */
+  int worker_count;
+  char *staging, *device_memory[FERRY_MOST_DEVICES];
+  int tables_attached[FERRY_MOST_DEVICES]; /* the arrays before this index */
+} pipeline_ring;
+
+/* Also copies the tables to every device. Destroy the ring even if this fails. */
+bool ferry_ring_create(pipeline_ring *ring, const pipeline_plan *plan, ferry_error *error);
+
+void ferry_ring_destroy(pipeline_ring *ring, const pipeline_plan *plan);
+
+/* Makes map clauses find `host` at `on_device`, until omp_target_disassociate_ptr. */
+bool ferry_ring_attach(const ferry_device *device, const planned_array *a, void *host,
+                       void *on_device, int64_t bytes, ferry_error *error);
+
+/* storage.c: where an array's elements live: in a file, in this rank's memory, or as neighbours in
+ * another rank's. Ranges count within all n elements. */
+
+/* Per array: the neighbours before this rank's share, then those after it; or NULL. */
+typedef struct {
+  char *elements[FERRY_MOST_ARRAYS];
+} pipeline_borders;
+
+/* Collective. Fetches them from as many ranks as they span. Free them even if this fails. */
+bool ferry_borders_fetch(pipeline_borders *borders, const pipeline_plan *plan, ferry_error *error);
+void ferry_borders_free(pipeline_borders *borders);
+
+/* The user's memory for an element of this rank's share. */
+char *ferry_storage_address(const pipeline_plan *plan, int array, int64_t index);
+
+bool ferry_storage_load(const pipeline_plan *plan, const pipeline_borders *borders, int array,
+                        ferry_range range, char *to, ferry_error *error);
+bool ferry_storage_store(const pipeline_plan *plan, int array, ferry_range range, const char *from,
+                         ferry_error *error);
+
+/* timeline.c and trace.c: when each slice was in each stage: summed up for the result, and kept for
+ * a trace. */
+
+enum { FERRY_TRACED_SLICES = 20000 }; /* per rank; more would swamp a viewer */
+
+typedef struct {
+  int rank, worker, device;
+  ferry_range elements;
+  double times[FERRY_STAGES + 1]; /* each stage's start, then the end */
+} traced_slice;
+
+typedef struct {
+  pthread_mutex_t lock;
+  double start;
+  struct {
+    int slices;
+    double since, busy;
+  } stages[FERRY_MOST_DEVICES][FERRY_STAGES];
+  double slice_seconds[FERRY_STAGES]; /* summed over slices: they queue where the run is limited */
+  traced_slice *traced;
+  int traced_count;
+} pipeline_timeline;
+
+/* Moves a slice on to `stage` from the one before; FERRY_STAGES is the end. */
+void ferry_timeline_advance(pipeline_timeline *timeline, const pipeline_worker *worker,
+                            traced_slice *slice, int stage);
+
+/* These are collective. */
+void ferry_timeline_summarise(const pipeline_timeline *timeline, const pipeline_plan *plan,
+                              ferry_pipeline_result *result);
+bool ferry_timeline_write(const pipeline_timeline *timeline, const pipeline_plan *plan,
+                          ferry_error *error);
+
+extern const char *const ferry_stage_names[FERRY_STAGES];
+
+/* kernel.c: the user's function and its totals. */
+
+/* Sets slice->totals, and nothing else of the slice. */
+void ferry_pipeline_call_kernel(const pipeline_plan *plan, int device, ferry_slice *slice);
+
+/* Combines `count` sets of totals, `stride` apart, in order. */
+void ferry_pipeline_combine(const pipeline_plan *plan, const double *parts, int64_t count,
+                            int stride, double *totals);
+
+/* compare.c: a device's slice against the CPU's. */
+
+/* Fails at the first element, or else total, in which the two differ too much. */
+bool ferry_pipeline_compare(const pipeline_plan *plan, const ferry_device *device,
+                            const ferry_slice *found, const ferry_slice *expected,
+                            ferry_error *error);
+
+/* check.c: the pipeline's check: every slice is run again on the CPU, on copies of its arrays. */
+
+/* Before the device runs: copies an array's piece, which starts at its first neighbour. An output
+ * is filled with different filler on the two sides, so that what is never written shows. */
+void ferry_check_prepare(const pipeline_plan *plan, const pipeline_worker *worker, int array,
+                         char *piece, int64_t bytes);
+
+/* After it: `found` is the slice with the device's results. */
+bool ferry_check_slice(const pipeline_plan *plan, const pipeline_worker *worker,
+                       const ferry_slice *found, ferry_error *error);
+
+/* A digest of the tables, which the whole run must leave as they are. */
+uint64_t ferry_check_tables(const pipeline_plan *plan);
+
+/* slice.c: one slice's way through the stages. */
+
+typedef struct {
+  pipeline_plan plan;
+  pipeline_ring ring;
+  pipeline_borders borders;
+  pipeline_timeline timeline;
+  double *slice_totals; /* [slices][total_count] */
+} pipeline_run;
+
+bool ferry_pipeline_process(pipeline_run *run, const pipeline_worker *worker, int64_t index,
+                            ferry_error *error);
+
+/* schedule.c */
+
+/* Collective. Gives each worker the next slice whenever it is free, until all are done or one fails
+ * on any rank. The error is that of the earliest slice that failed. */
+bool ferry_pipeline_schedule(pipeline_run *run, ferry_error *error);
+
+#endif

@@ -1,0 +1,131 @@
+/* Stopping early, on TERM or USR1 or at a time limit, with all ranks at the same step. */
+#include "ferry/progress.h"
+
+#include "base/config.h"
+#include "ferry/timer.h"
+#include "job/job.h"
+#include "program.h"
+
+#include <signal.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { OUT_OF_TIME = 1000 };
+
+struct ferry_stop {
+  const ferry_job *job;
+  double deadline; /* 0: none */
+  int cause, vote; /* 0, a signal's number, or OUT_OF_TIME */
+  MPI_Request voting;
+};
+
+static atomic_int caught; /* signals belong to the process */
+
+static void note_signal(int number) {
+  caught = number;
+}
+
+static void handle_signals(int mask_change) {
+  struct sigaction action = {.sa_handler = note_signal, .sa_flags = SA_RESTART};
+  sigaction(SIGTERM, &action, NULL);
+  sigaction(SIGUSR1, &action, NULL);
+  sigset_t both;
+  sigemptyset(&both);
+  sigaddset(&both, SIGTERM);
+  sigaddset(&both, SIGUSR1);
+  pthread_sigmask(mask_change, &both, NULL);
+}
+
+void ferry_hold_signals(void) {
+  handle_signals(
+      SIG_BLOCK); /* the handlers serve threads that a GPU's driver has started already */
+}
+
+void ferry_catch_signals(void) {
+  handle_signals(SIG_UNBLOCK);
+}
+
+ferry_stop *ferry_stop_create(const ferry_job *job, double time_limit, ferry_error *error) {
+  ferry_stop *stop = ferry_allocate(1, sizeof *stop, error);
+  if (!(time_limit >= 0))
+    ferry_error_set(error, FERRY_BAD_INPUT, "the time limit %g is not a number of seconds.",
+                    time_limit);
+  if (!ferry_job_agree(job, error) || !stop) {
+    free(stop);
+    return NULL;
+  }
+  double started = ferry_job_command(job)->words ? ferry_job_command(job)->started
+                                                 : ferry_now() - ferry_job_seconds(job);
+  *stop = (ferry_stop){
+      .job = job, .deadline = time_limit ? started + time_limit : 0, .voting = MPI_REQUEST_NULL};
+  return stop;
+}
+
+bool ferry_stop_requested(ferry_stop *stop) {
+  ferry_wait_all(stop->job, 1, &stop->voting);
+  stop->cause = stop->vote;
+  if (stop->cause)
+    return true;
+  stop->vote = stop->deadline && ferry_now() >= stop->deadline ? OUT_OF_TIME : caught;
+  MPI_Iallreduce(MPI_IN_PLACE, &stop->vote, 1, MPI_INT, MPI_MAX, ferry_job_private_comm(stop->job),
+                 &stop->voting);
+  return false;
+}
+
+void ferry_stop_destroy(ferry_stop *stop) {
+  if (stop)
+    ferry_wait_all(stop->job, 1, &stop->voting);
+  free(stop);
+}
+
+static void print_for_shell(FILE *out, const char *word) {
+  static const char plain[] =
+      "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=.,/:@";
+  if (*word && word[strspn(word, plain)] == '\0') {
+    fprintf(out, " %s", word);
+    return;
+  }
+  fputs(" '", out);
+  for (; *word; word++)
+    if (*word == '\'')
+      fputs("'\\''", out);
+    else
+      fputc(*word, out);
+  fputc('\'', out);
+}
+
+/* The same command line, with this run's checkpoint in place of any earlier --restart. */
+static void print_command(FILE *out, const ferry_job *job, const char *checkpoint) {
+  if (ferry_job_ranks(job) > 1)
+    fprintf(out, " %s -n %d", getenv("SLURM_STEP_NUM_TASKS") ? "srun" : FERRY_MPIEXEC,
+            ferry_job_ranks(job));
+  for (char *const *words = ferry_job_command(job)->words; *words; words++)
+    if (strcmp(*words, "--restart") == 0 && words[1])
+      words++;
+    else if (strncmp(*words, "--restart=", strlen("--restart=")) != 0)
+      print_for_shell(out, *words);
+  fputs(" --restart", out);
+  print_for_shell(out, checkpoint);
+}
+
+void ferry_stop_explain(const ferry_stop *stop, const char *when, const char *checkpoint,
+                        ferry_error *error) {
+  const char *cause = stop->cause == SIGTERM   ? "by TERM"
+                      : stop->cause == SIGUSR1 ? "by USR1"
+                                               : "at the time limit";
+  char *command = NULL;
+  size_t length;
+  bool has_command = checkpoint && ferry_job_command(stop->job)->words;
+  FILE *out = has_command ? open_memstream(&command, &length) : NULL;
+  if (out) {
+    print_command(out, stop->job, checkpoint);
+    fclose(out);
+  }
+  ferry_error_set(error, FERRY_STOPPED, "stopped %s %s.%s%s", cause, when,
+                  command      ? " To continue:\n "
+                  : checkpoint ? ""
+                               : " With a checkpoint, such a run can be continued.",
+                  command ? command : "");
+  free(command);
+}
