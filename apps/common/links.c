@@ -68,7 +68,7 @@ static bool plan_rounds(link_plan *plan, ferry_error *error) {
 bool links_create(link_plan *plan, const ferry_job *job, int64_t bytes, ferry_error *error) {
   *plan = (link_plan){.job = job,
                       .comm = ferry_job_copy_comm(job),
-                      .direct_works = ferry_mpi_reads_device_memory(job),
+                      .direct_works = ferry_mpi_reads_device_memory(job, false),
                       .bytes = bytes};
   if (ferry_job_ranks(job) == 1)
     return true;

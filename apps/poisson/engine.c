@@ -29,7 +29,8 @@ bool engine_create(engine *e, const ferry_job *job, const settings *s, ferry_err
     team_sums_create(&e->sums, e->device, error);
   if (!ferry_job_agree(job, error))
     return false;
-  e->direct_halos = s->halo != HALO_STAGED && ferry_mpi_reads_device_memory(job);
+  e->direct_halos =
+      s->halo != HALO_STAGED && ferry_mpi_reads_device_memory(job, s->halo == HALO_DIRECT);
   return e->direct_halos || s->halo != HALO_DIRECT ||
          ferry_fail(
              error, FERRY_CANNOT_RUN,

@@ -101,7 +101,8 @@ void *ferry_gather_on_node(const ferry_job *job, const void *record, int bytes, 
 bool ferry_gather(const ferry_job *job, const void *records, int count, int record_bytes,
                   void **all, int *all_count, ferry_error *error);
 
-/* Whether every rank's MPI says that it can send from its device's memory. */
-bool ferry_mpi_reads_device_memory(const ferry_job *job);
+/* Whether every rank's MPI can send from its device's memory. If the user has `asked` for that,
+ * MPI's word for it is enough. */
+bool ferry_mpi_reads_device_memory(const ferry_job *job, bool asked);
 
 #endif

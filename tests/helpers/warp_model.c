@@ -27,7 +27,7 @@ bool warps_are_usable(const ferry_device *device) {
   return device->kind != FERRY_GPU;
 }
 
-int MPIX_Query_cuda_support(void);
+__attribute__((visibility("default"))) int MPIX_Query_cuda_support(void);
 int MPIX_Query_cuda_support(void) {
   return 1;
 }
