@@ -43,7 +43,7 @@ def includes_of(path):
     for quoted, installed in re.findall(r'(?m)^#include (?:"(.*)"|<(ferry/.*)>)',
                                         (SOURCE / path).read_text()):
         name = quoted or installed
-        if name != "base/config.h":
+        if name not in ("base/config.h", "warp_model.h"):  # made by configure; for tests only
             places = [SOURCE / path.parent, SOURCE / "src", SOURCE / "apps",
                       (SOURCE / path).parent.parent]
             found = next(place / name for place in places if (place / name).exists())
