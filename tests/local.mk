@@ -5,7 +5,7 @@ PY_LOG_DRIVER = $(LOG_DRIVER)
 PY_LOG_COMPILER = $(LOG_COMPILER)
 
 unit_tests = tests/bin/chunks tests/bin/npy-fuzz tests/bin/numbers tests/bin/placement \
-  tests/bin/setup-rules
+  tests/bin/setup-rules tests/bin/division
 # The longest come first, for `make -j check`.
 program_tests = \
   tests/test_slurm.py tests/test_multigrid.py tests/test_templates.py tests/test_jacobi_bits.py \
@@ -14,15 +14,18 @@ program_tests = \
   tests/test_ladder.py tests/test_job.py tests/test_poisson_files.py tests/test_array_files.py \
   tests/test_matmul.py tests/test_pipeline.py tests/test_plots.py tests/test_manual.py \
   tests/test_hdf5.py tests/test_jacobi_convergence.py tests/test_configure.py tests/test_bench.py \
-  tests/test_sampling.py
+  tests/test_sampling.py \
+  tests/test_grid.py tests/test_grid_files.py tests/test_library.py tests/test_layers.py \
+  tests/test_stopping.py
 TESTS = $(program_tests) $(unit_tests)
 check_DATA = tests/environment
 check_PROGRAMS = $(unit_tests) tests/bin/array-copy tests/bin/pipeline-probe \
-  tests/bin/poisson-model tests/bin/rejudge
+  tests/bin/poisson-model tests/bin/rejudge tests/bin/grid-probe
 peer_sources = tests/baselines/copies.cu tests/baselines/cublas.cu tests/baselines/cuda_check.h \
   tests/baselines/jacobi.cu tests/baselines/streams.cu tests/baselines/triad.cu
 EXTRA_DIST += $(program_tests) $(peer_sources) tests/release tests/run tests/harness.py tests/poisson.py \
-  tests/installed.py tests/jobs.py tests/data tests/helpers/faults.c
+  tests/installed.py tests/jobs.py tests/grids.py tests/helpers/guest.c tests/helpers/guest.cpp \
+  tests/data tests/helpers/faults.c
 
 # Preloaded by tests, to make devices and links misbehave.
 check_DATA += tests/faults.so
@@ -41,6 +44,9 @@ tests_bin_setup_rules_LDADD = libjudge.a $(LDADD)
 tests_bin_rejudge_SOURCES = tests/helpers/rejudge.c
 tests_bin_rejudge_LDADD = libjudge.a $(LDADD)
 tests_bin_array_copy_SOURCES = tests/helpers/array_copy.c
+tests_bin_division_SOURCES = tests/unit/division.c
+tests_bin_grid_probe_SOURCES = tests/helpers/grid_probe.c tests/helpers/gpu_aware.c
+tests_bin_grid_probe_LDFLAGS = $(AM_LDFLAGS) -rdynamic
 tests_bin_pipeline_probe_SOURCES = tests/helpers/pipeline_probe.c
 
 # ferry-poisson with its warp kernels on a model of a warp.
@@ -52,8 +58,8 @@ tests_libwarp_f64_a_SOURCES = tests/helpers/warp_kernels.c
 tests_libwarp_f64_a_CFLAGS = $(model_CFLAGS) -DPRECISION=64
 tests_libwarp_f32_a_SOURCES = tests/helpers/warp_kernels.c
 tests_libwarp_f32_a_CFLAGS = $(model_CFLAGS) -DPRECISION=32
-tests_bin_poisson_model_SOURCES = apps/poisson/main.c tests/helpers/warp_model.c \
-  tests/helpers/warp_model.h
+tests_bin_poisson_model_SOURCES = $(ferry_poisson_SOURCES) tests/helpers/warp_model.c \
+  tests/helpers/warp_model.h tests/helpers/gpu_aware.c
 tests_bin_poisson_model_LDADD = libpoisson.a $(warp_models) $(ferry_poisson_LDADD)
 tests_bin_poisson_model_LDFLAGS = $(AM_LDFLAGS) -rdynamic
 

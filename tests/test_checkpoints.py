@@ -11,7 +11,8 @@ from pathlib import Path
 
 import numpy as np
 
-from harness import SOURCE, cases, finish, main, refuses, run, start, test
+from harness import SOURCE, cases, every_case, finish, main, refuses, run, start, test
+from grids import read_checkpoint
 from poisson import Problem, assert_same_bits, random_problem, save_problem, solve, sweeps
 
 FILES = ("ferry-poisson", "--source", "f.npy", "--initial", "u0.npy")
@@ -20,12 +21,8 @@ SAVING = ("--checkpoint", "c.ckpt")
 RESTART = ("--restart", "c.ckpt")
 
 
-def trailer(path="c.ckpt"):
-    return struct.unpack("<8s15Q", Path(path).read_bytes()[-128:])
-
-
 def iterations_in(path="c.ckpt"):
-    return trailer(path)[10]
+    return struct.unpack("<Q", Path(path).read_bytes()[-48:-40])[0]
 
 
 def wait_for(condition, process):
@@ -34,32 +31,22 @@ def wait_for(condition, process):
         time.sleep(0.002)
 
 
-def checksum(words):
-    def scrambled(x):
-        x = (x ^ x >> 30) * 0xbf58476d1ce4e5b9 % 2 ** 64
-        x = (x ^ x >> 27) * 0x94d049bb133111eb % 2 ** 64
-        return x ^ x >> 31
-
-    return sum(scrambled((int(word) + scrambled(k + 1)) % 2 ** 64)
-               for k, word in enumerate(words)) % 2 ** 64
-
-
 @cases(["f64", "f32"])
 def numpy_loads_it_and_its_checksums_are_as_specified(precision):
     f, u = random_problem(13, 17)
     run(*FILES, *JACOBI, *SAVING, "--iterations", 25, "--checkpoint-every", 10, "--precision",
         precision, ranks=3)
-    field, words = np.load("c.ckpt"), trailer()
+    field, (head, state) = np.load("c.ckpt"), read_checkpoint("c.ckpt")
     assert_same_bits(field, sweeps(f, u, 20, precision))
-    assert words[:5] == (b"FERRYCKP", 1, 17, 13, field.itemsize) and words[10] == 20
-    assert words[14] == checksum(field.astype("f8").view("u8").ravel())
-    assert words[15] == checksum([int.from_bytes(words[0], "little"), *words[1:15]])
+    assert head == {"fields": 1, "singles": precision == "f32", "size": (17, 13, 0)}
+    words = struct.unpack("<12Q", state)
+    assert words[:3] == (17, 13, field.itemsize) and words[8] == 20
 
 
-@test
-def version_1_still_opens():
+@every_case([1, 2])
+def a_stored_version_still_opens(version):
     f, u = save_problem(np.arange(30.0).reshape(5, 6), np.eye(5, 6))
-    shutil.copy(SOURCE / "tests/data/version-1.ckpt", "c.ckpt")
+    shutil.copy(SOURCE / f"tests/data/version-{version}.ckpt", "c.ckpt")
     found, row = solve(*JACOBI, *RESTART, "--iterations", 12)
     assert iterations_in() == 7 and row["iterations"] == 12
     assert_same_bits(found, sweeps(f, u, 12))
@@ -177,7 +164,7 @@ def other_data_is_refused(name, point, words):
 
 
 @cases([(300, "field fails its checksum"), (-40, "trailer fails its checksum"),
-        (-119, "format version 257")])
+        (-167, "format version 258")])
 def a_flipped_bit_is_refused(at, words):
     saved()
     data = bytearray(Path("c.ckpt").read_bytes())
@@ -196,7 +183,7 @@ def paths_that_will_not_do(typed, words):
 
 def mutated(data, draw):
     data = bytearray(data)
-    at = draw.choice([draw.integers(128), draw.integers(len(data)), -draw.integers(2, 128)])
+    at = draw.choice([draw.integers(128), draw.integers(len(data)), -draw.integers(2, 176)])
     kind = draw.integers(4)
     if kind == 0:
         data[at] ^= 1 << draw.integers(8)

@@ -1,25 +1,20 @@
-#include "checkpoint.h"
+/* A solve's checkpoint is u, and a state that says which problem it is and how far it has come.
+ * docs/formats.md specifies it. */
+#include "poisson.h"
 
-#include "checksum.h"
-#include "ferry/timer.h"
-#include "field.h"
-#include "files/state.h"
-#include "job/job.h"
+#include <ferry/checkpoint.h>
+#include <ferry/timer.h>
 
 #include <endian.h>
 #include <inttypes.h>
+#include <string.h>
 
-enum { FORMAT_VERSION = 1 };
-static const uint64_t magic = 0x504b435952524546; /* "FERRYCKP" */
-
-/* The trailer's little-endian 64-bit words. */
+/* The state's little-endian words. */
 enum {
-  MAGIC,
-  VERSION,
   NX,
   NY,
   VALUE_BYTES,
-  BOUNDARIES,
+  SIDES,
   SPACING,
   SOURCE_SUM,
   EDGES_SUM,
@@ -28,192 +23,115 @@ enum {
   REFERENCE,
   BEST,
   STALLS,
-  FIELD_SUM,
-  TRAILER_SUM,
   WORDS
 };
 
-static uint64_t trailer_sum(const uint64_t *words) {
-  uint64_t sum = 0;
-  for (int k = 0; k < TRAILER_SUM; k++)
-    sum += checksum_term(k, words[k]);
-  return sum;
+typedef union {
+  uint64_t bits;
+  double real;
+} word;
+
+static void describe(const run_state *run, word *words) {
+  const ferry_grid_options *grid = ferry_grid_describe(run->facts->grid);
+  const history *so_far = &run->convergence.so_far;
+  words[NX].bits = (uint64_t)grid->size[0];
+  words[NY].bits = (uint64_t)grid->size[1];
+  words[VALUE_BYTES].bits = run->settings->solver.type == FERRY_F32 ? 4 : 8;
+  words[SIDES].bits =
+      grid->sides[0] | grid->sides[1] << 8 | grid->sides[2] << 16 | grid->sides[3] << 24;
+  words[SPACING].real = run->facts->spacing;
+  words[SOURCE_SUM].bits = run->facts->source_sum;
+  words[EDGES_SUM].bits = run->facts->edges_sum;
+  words[METHOD].bits = !is_jacobi(run->settings);
+  words[ITERATIONS].bits = (uint64_t)so_far->iterations;
+  words[REFERENCE].real = so_far->reference;
+  words[BEST].real = so_far->best;
+  words[STALLS].bits = (uint64_t)so_far->stalls;
 }
 
-static double real_of(uint64_t bits) {
-  double value;
-  memcpy(&value, &bits, sizeof value);
-  return value;
-}
-
-static void describe(const engine *e, const problem *p, const problem_traits *traits,
-                     uint64_t *words) {
-  words[MAGIC] = magic;
-  words[VERSION] = FORMAT_VERSION;
-  words[NX] = (uint64_t)p->x.points;
-  words[NY] = (uint64_t)p->y.points;
-  words[VALUE_BYTES] = (uint64_t)e->kernels->size;
-  words[BOUNDARIES] = p->x.low | p->x.high << 8 | p->y.low << 16 | p->y.high << 24;
-  words[SPACING] = bits_of(p->spacing);
-  words[SOURCE_SUM] = traits->source_sum;
-  words[EDGES_SUM] = traits->edges_sum;
-  words[METHOD] = p->settings->method == MULTIGRID;
-}
-
-typedef struct {
-  ferry_array_file *file;
-  int64_t nx;
-  uint64_t sum;
-} stream;
-
-static void add_to_sum(stream *s, const band *rows) {
-  ferry_block b = rows->block;
-  uint64_t sum = 0;
-#pragma omp parallel for reduction(+ : sum)
-  for (int64_t j = 0; j < b.rows.size; j++)
-    for (int64_t i = 0; i < b.columns.size; i++)
-      sum += checksum_term((b.rows.begin + j) * s->nx + b.columns.begin + i,
-                           bits_of(rows->values[j * b.pitch + i]));
-  s->sum += sum;
-}
-
-static bool write_band(void *context, const band *rows, ferry_error *error) {
-  add_to_sum(context, rows);
-  return ferry_array_write(((stream *)context)->file, rows->block, rows->stored, error);
-}
-
-static bool read_band(void *context, const band *rows, ferry_error *error) {
-  if (!ferry_array_read(((stream *)context)->file, rows->block, FERRY_F64, rows->values, error))
-    return false;
-  add_to_sum(context, rows);
-  return true;
-}
-
-bool checkpoint_write(solver *s, const problem *p, const history *so_far, ferry_error *error) {
-  const engine *e = s->engine;
-  double start = ferry_now();
-  ferry_shape shape = problem_shape(p);
-  stream out = {
-      ferry_array_create(e->job, p->settings->checkpoint, e->kernels->type, &shape, error),
-      p->x.points};
-  if (!out.file)
-    return false;
-  field_read(e, &s->fine.grid, s->fine.u, write_band, &out, error);
-  ferry_job_combine(e->job, &out.sum, 1, MPI_UINT64_T, MPI_SUM);
-
-  uint64_t words[WORDS] = {[ITERATIONS] = (uint64_t)so_far->iterations,
-                           [REFERENCE] = bits_of(so_far->reference),
-                           [BEST] = bits_of(so_far->best),
-                           [STALLS] = (uint64_t)so_far->stalls,
-                           [FIELD_SUM] = out.sum};
-  describe(e, p, &s->traits, words);
-  words[TRAILER_SUM] = trailer_sum(words);
+/* To the file's order of bytes, or back. */
+static void reorder(word *words) {
   for (int k = 0; k < WORDS; k++)
-    words[k] = htole64(words[k]);
-  if (ferry_job_rank(e->job) == 0)
-    ferry_array_write_trailer(out.file, words, sizeof words, error);
-  ferry_array_commit(out.file, error);
-  ferry_array_close(out.file);
-  s->seconds.io += ferry_now() - start;
+    words[k].bits = htole64(words[k].bits);
+}
+
+static ferry_checkpoint contents(const run_state *run, word *words) {
+  return (ferry_checkpoint){.fields = &run->facts->solution,
+                            .field_count = 1,
+                            .state = words,
+                            .state_bytes = WORDS * sizeof *words};
+}
+
+bool checkpoint_write(run_state *run, ferry_error *error) {
+  double start = ferry_now();
+  word words[WORDS];
+  describe(run, words);
+  reorder(words);
+  ferry_checkpoint checkpoint = contents(run, words);
+  ferry_checkpoint_write(run->settings->checkpoint, &checkpoint, error);
+  run->file_seconds += ferry_now() - start;
   return !error->status;
 }
 
-static bool refuse_damage(const char *path, const char *sign, ferry_error *error) {
-  return ferry_fail(error, FERRY_BAD_INPUT, "--restart %s is damaged: %s.", path, sign);
-}
-
-static bool read_trailer(const ferry_array_file *file, uint64_t *words, ferry_error *error) {
-  int64_t bytes = ferry_array_read_trailer(file, words, WORDS * sizeof *words);
-  for (int k = 0; k < WORDS; k++)
-    words[k] = le64toh(words[k]);
-  if (bytes == 0)
-    return ferry_fail(error, FERRY_BAD_INPUT,
-                      "--restart %s is a plain array, not a checkpoint. Pass it as --initial.",
-                      file->path);
-  if (words[MAGIC] == magic && words[VERSION] > FORMAT_VERSION)
-    return ferry_fail(error, FERRY_BAD_INPUT,
-                      "--restart %s has checkpoint format version %" PRIu64
-                      ", and this Ferry reads "
-                      "up to %d. Use a later Ferry, unless the file is damaged.",
-                      file->path, words[VERSION], FORMAT_VERSION);
-  if (bytes != WORDS * sizeof *words)
-    return refuse_damage(file->path, "its trailer has the wrong length", error);
-  if (words[MAGIC] != magic || words[TRAILER_SUM] != trailer_sum(words) ||
-      words[ITERATIONS] > INT64_MAX)
-    return refuse_damage(file->path, "its trailer fails its checksum", error);
-  return (ferry_array_shape(file)->axes == 2 && (uint64_t)file->rows == words[NY] &&
-          (uint64_t)file->columns == words[NX]) ||
-         refuse_damage(file->path, "its header and its trailer differ", error);
-}
-
-/* Without `traits`, the data is not compared. */
-static bool check_same_problem(const engine *e, const problem *p, const problem_traits *traits,
-                               const uint64_t *words, ferry_error *error) {
+/* The data is compared only once it has been loaded. */
+static bool check_same_problem(const run_state *run, const word *words, ferry_error *error) {
   static const char *const differences[] = {[NX] = "number of columns",
                                             [NY] = "number of rows",
                                             [VALUE_BYTES] = "--precision",
-                                            [BOUNDARIES] = "--bc",
+                                            [SIDES] = "--bc",
                                             [SPACING] = "--spacing",
                                             [SOURCE_SUM] = "source",
                                             [EDGES_SUM] = "set of edge values",
                                             [METHOD] = "--method"};
-  uint64_t ours[WORDS];
-  describe(e, p,
-           traits
-               ? traits
-               : &(problem_traits){.source_sum = words[SOURCE_SUM], .edges_sum = words[EDGES_SUM]},
-           ours);
+  const settings *s = run->settings;
+  word ours[WORDS];
+  describe(run, ours);
+  if (words[EDGES_SUM].bits == run->facts->given_edges_sum) /* as in format version 1 */
+    ours[EDGES_SUM] = words[EDGES_SUM];
   for (int k = NX; k <= METHOD; k++)
-    if (words[k] != ours[k])
+    if (words[k].bits != ours[k].bits &&
+        (run->facts->solution || (k != SOURCE_SUM && k != EDGES_SUM)))
       return ferry_fail(
           error, FERRY_BAD_INPUT,
           "--restart %s is from another problem: it has another %s. Give the first "
           "run's options, or pass the file as --initial to start afresh from its field.",
-          p->settings->restart, differences[k]);
-  const settings *s = p->settings;
-  return !s->iterations_given || (int64_t)words[ITERATIONS] <= s->iterations ||
+          s->restart, differences[k]);
+  uint64_t most = s->iterations_given ? (uint64_t)s->iterations : INT64_MAX;
+  return words[ITERATIONS].bits <= most ||
          ferry_fail(error, FERRY_BAD_INPUT,
-                    "--restart %s already has %" PRIu64 " iterations, and --iterations %" PRId64
+                    "--restart %s already has %" PRIu64 " iterations, and --iterations %" PRIu64
                     " counts from the first run's start.",
-                    s->restart, words[ITERATIONS], s->iterations);
+                    s->restart, words[ITERATIONS].bits, most);
 }
 
-static ferry_array_file *open_restart(const engine *e, const problem *p,
-                                      const problem_traits *traits, uint64_t *words,
-                                      ferry_error *error) {
-  ferry_array_file *file = ferry_array_open(p->settings->restart, error);
-  if (file && read_trailer(file, words, error))
-    check_same_problem(e, p, traits, words, error);
-  if (ferry_job_agree(e->job, error))
-    return file;
-  ferry_array_close(file);
-  return NULL;
+bool checkpoint_check(const run_state *run, ferry_error *error) {
+  const char *path = run->settings->restart;
+  word words[WORDS];
+  if (!path)
+    return true;
+  if (ferry_checkpoint_read_state(run->job, path, words, sizeof words, error)) {
+    reorder(words);
+    check_same_problem(run, words, error);
+  } else if (strstr(error->message, "plain array")) {
+    *error = (ferry_error){0};
+    ferry_error_set(error, FERRY_BAD_INPUT,
+                    "--restart %s is a plain array, not a checkpoint. Pass it as --initial.", path);
+  }
+  return ferry_job_agree(run->job, error);
 }
 
-bool checkpoint_check(const engine *e, const problem *p, ferry_error *error) {
-  const settings *s = p->settings;
-  ferry_shape shape = problem_shape(p);
-  if (s->restart)
-    ferry_array_close(open_restart(e, p, NULL, (uint64_t[WORDS]){0}, error));
-  return !error->status &&
-         (!s->checkpoint ||
-          ferry_array_check_writable(e->job, s->checkpoint, e->kernels->type, &shape, error));
-}
-
-bool checkpoint_read(solver *s, const problem *p, history *so_far, ferry_error *error) {
-  const engine *e = s->engine;
+bool checkpoint_read(run_state *run, ferry_error *error) {
   double start = ferry_now();
-  uint64_t words[WORDS] = {0};
-  stream in = {open_restart(e, p, &s->traits, words, error), p->x.points};
-  if (!in.file)
+  word words[WORDS];
+  ferry_checkpoint checkpoint = contents(run, words);
+  if (!ferry_checkpoint_read(run->settings->restart, &checkpoint, error))
     return false;
-  field_fill(e, &s->fine.grid, s->fine.u, read_band, &in, error);
-  ferry_array_close(in.file);
-  ferry_job_combine(e->job, &in.sum, 1, MPI_UINT64_T, MPI_SUM);
-  if (ferry_job_agree(e->job, error) && in.sum != words[FIELD_SUM])
-    refuse_damage(p->settings->restart, "its field fails its checksum", error);
-  *so_far = (history){(int64_t)words[ITERATIONS], real_of(words[REFERENCE]), real_of(words[BEST]),
-                      (int64_t)words[STALLS]};
-  s->seconds.io += ferry_now() - start;
-  return ferry_job_agree(e->job, error);
+  reorder(words);
+  run->convergence.so_far = (history){.iterations = (int64_t)words[ITERATIONS].bits,
+                                      .reference = words[REFERENCE].real,
+                                      .best = words[BEST].real,
+                                      .stalls = (int64_t)words[STALLS].bits};
+  run->file_seconds += ferry_now() - start;
+  check_same_problem(run, words, error);
+  return ferry_job_agree(run->job, error);
 }

@@ -1,82 +1,92 @@
-#include "iterate.h"
+/* The solve from its first residual to its last, for either method. */
+#include "poisson.h"
 
-#include "checkpoint.h"
-#include "ferry/progress.h"
-#include "ferry/timer.h"
-#include "jacobi.h"
-#include "multigrid.h"
-#include "singular.h"
+#include <ferry/timer.h>
 
 #include <inttypes.h>
 
-/* A first guess whose residual is this much above a zero guess's would only cost cycles. */
-static const double hopeless_guess = 1e5;
+/* A first guess with so many times a constant's residual would only cost cycles. */
+static const double hopeless_guess = 1e5, poor_constant = 4;
 
-static void discard_guess(const solver *s) {
-  const engine *e = s->engine;
-  e->kernels->clear(e->device, s->fine.u, s->fine.grid.pitch, solver_sum_task(s, NULL).region);
+static const char only_a_guess[] =
+    "Values inside --initial are only a first guess: just its edges are held fixed.";
+
+/* Measures what the stopping rule needs, and replaces the guess where a constant is the solution or
+ * a far better start. Returns the norms of what is left. */
+static poisson_norms survey_guess(run_state *run, ferry_error *error) {
+  const settings *s = run->settings;
+  convergence *c = &run->convergence;
+  double mean = run->facts->edge_mean;
+  poisson_centre(run->solver);
+  poisson_norms guess = poisson_measure(run->solver, POISSON_AS_IT_IS, error);
+  poisson_norms zero = guess, constant = guess;
+  if (s->initial) {
+    constant = zero = poisson_measure(run->solver, POISSON_UNKNOWNS_ZERO, error);
+    c->source = poisson_measure(run->solver, POISSON_ALL_ZERO, error).residual;
+  }
+  if (mean != 0)
+    constant = poisson_measure(run->solver, POISSON_UNKNOWNS_AT_EDGE_MEAN, error);
+  c->so_far.reference = zero.residual == 0 && is_exact_count(s) ? guess.residual : zero.residual;
+  c->residual_at_edge_mean = constant.residual;
+  if (zero.residual == 0) {
+    constant = zero;
+    mean = 0;
+  }
+
+  bool uniform = run->facts->guess_is_uniform, solves = constant.residual == 0;
+  bool hopeless = guess.residual > (uniform ? poor_constant : hopeless_guess) * constant.residual;
+  bool replaced = !is_exact_count(s) && (solves || (hopeless && !is_jacobi(s)));
+  if (replaced && solves)
+    ferry_job_notice(run->job,
+                     "with this source and these edge values, the solution is %g everywhere "
+                     "inside.%s%s",
+                     mean, uniform ? "" : " ", uniform ? "" : only_a_guess);
+  else if (replaced && !uniform && !s->restart)
+    ferry_job_notice(run->job,
+                     "the first guess is far worse than %g, which is used in its place. %s", mean,
+                     only_a_guess);
+  else if (!uniform && guess.residual > constant.residual && !s->restart)
+    ferry_job_notice(run->job, "note: the first guess fits worse than a constant. %s",
+                     only_a_guess);
+  if (replaced)
+    poisson_set_unknowns(run->solver, mean);
+  return replaced ? constant : guess;
 }
 
-/* Residuals are relative to that of a zero guess. If that is zero, so is the solution. */
-static norms start_afresh(solver *s, convergence *c, ferry_error *error) {
-  const ferry_job *job = s->engine->job;
-  if (s->singular)
-    singular_centre_solution(s);
-  norms of_guess = solver_measure(s, false, error);
-  norms of_zero = c->settings->initial ? solver_measure(s, true, error) : of_guess;
-  c->so_far.reference =
-      of_zero.residual == 0 && c->exact_count ? of_guess.residual : of_zero.residual;
-  if (c->exact_count)
-    return of_guess;
-  if (of_zero.residual == 0)
-    ferry_job_notice(job, "the source and the edge values are all zero, and so is the solution.");
-  else if (c->settings->method == MULTIGRID &&
-           of_guess.residual > hopeless_guess * of_zero.residual)
-    ferry_job_notice(job, "the first guess is far worse than zero, which is used in its place.");
-  else
-    return of_guess;
-  discard_guess(s);
-  return of_zero;
-}
-
-static bool start(solver *s, const problem *p, course *c, ferry_error *error) {
-  convergence *progress = &c->convergence;
-  if (s->singular)
-    singular_balance_source(s, p, error);
-  exchange_halos(s->fine.halos, s->fine.source, error);
-  if (p->settings->restart && !checkpoint_read(s, p, &progress->so_far, error))
-    return false;
-  if (p->settings->restart)
-    progress->recorded = progress->so_far.iterations;
-  convergence_check(progress, p->settings->restart ? solver_measure(s, false, error)
-                                                   : start_afresh(s, progress, error));
-  c->first_iteration = progress->so_far.iterations;
-  c->first_residual = progress->residual;
-  if (progress->may_oscillate && !progress->exact_count)
-    ferry_job_notice(s->engine->job,
-                     "warning: with no Dirichlet side, Jacobi does not converge for "
-                     "most sources. --method multigrid does.");
+static bool start(run_state *run, ferry_error *error) {
+  convergence *c = &run->convergence;
+  *c = convergence_create(run->settings, run->facts);
+  poisson_norms first = survey_guess(run, error);
+  double reference = c->so_far.reference;
+  c->first_variation = first.variation;
+  if (run->settings->restart) {
+    if (!checkpoint_read(run, error))
+      return false;
+    /* The same, but at today's scale: --output may have replaced --initial, with rounded edges. */
+    if (run->facts->magnitude > 0 && reference > 0)
+      c->so_far.reference = reference;
+    c->recorded = c->so_far.iterations;
+    first = poisson_measure(run->solver, POISSON_AS_IT_IS, error);
+  }
+  convergence_check(c, first);
+  run->first_iteration = c->so_far.iterations;
+  run->first_residual = first.residual;
+  if (is_jacobi(run->settings) && run->facts->has_checkerboard && !is_exact_count(run->settings))
+    ferry_job_notice(run->job, "warning: with no Dirichlet side, Jacobi does not converge for "
+                               "most sources. --method multigrid does.");
   return true;
 }
 
 /* Iterates up to `target`, or until it is interrupted. */
-static bool advance(solver *s, course *c, int64_t target, ferry_progress *progress,
-                    ferry_error *error) {
-  int64_t *done = &c->convergence.so_far.iterations;
-  bool jacobi = c->convergence.settings->method == JACOBI, interrupted = false;
-  while (*done < target && !interrupted) {
-    int count = jacobi ? (int)lesser(s->fine.grid.halo, target - *done) : 1;
-    if (jacobi)
-      jacobi_pass(s, count, *done / s->fine.grid.halo % 2, error);
-    else
-      multigrid_cycle(s, *done == c->first_iteration, error);
-    if (!jacobi && s->singular)
-      singular_centre_solution(s);
-    *done += count;
-    ferry_progress_update(progress, convergence_fraction(&c->convergence),
-                          "%s %" PRId64 ", residual %.2e", jacobi ? "sweep" : "cycle", *done,
-                          c->convergence.residual);
-    interrupted = ferry_stop_requested(c->stop);
+static bool advance(run_state *run, int64_t target, ferry_progress *progress, ferry_error *error) {
+  convergence *c = &run->convergence;
+  bool interrupted = false;
+  while (c->so_far.iterations < target && !interrupted) {
+    c->so_far.iterations += poisson_iterate(run->solver, target - c->so_far.iterations, error);
+    ferry_progress_update(progress, convergence_fraction(c), "%s %" PRId64 ", residual %.2e",
+                          is_jacobi(run->settings) ? "sweep" : "cycle", c->so_far.iterations,
+                          c->residual);
+    interrupted = ferry_stop_requested(run->stop);
   }
   return !interrupted;
 }
@@ -84,33 +94,33 @@ static bool advance(solver *s, course *c, int64_t target, ferry_progress *progre
 /* Also when the run ends with work left, or when that is the only checkpoint that it would make. */
 static bool checkpoint_is_due(const convergence *c) {
   int64_t every = c->settings->checkpoint_every;
-  bool unfinished = c->ending == INTERRUPTED || (c->ending == AT_LIMIT && !c->exact_count);
+  bool unfinished =
+      c->ending == INTERRUPTED || (c->ending == AT_LIMIT && !is_exact_count(c->settings));
   return c->settings->checkpoint && c->ending != OVERFLOWED &&
          (unfinished || (every ? c->so_far.iterations % every == 0 : c->ending != GOING_ON));
 }
 
-bool iterate(solver *s, const problem *p, course *c, ferry_error *error) {
-  const ferry_job *job = s->engine->job;
-  int64_t every = p->settings->checkpoint_every;
-  double began = ferry_now(), in_files = s->seconds.io;
-  *c = (course){convergence_create(p), ferry_stop_create(job, p->settings->time_limit, error)};
-  convergence *state = &c->convergence;
-  if (!c->stop || !start(s, p, c, error))
+bool iterate(run_state *run, ferry_error *error) {
+  convergence *c = &run->convergence;
+  int64_t every = run->settings->checkpoint_every;
+  double began = ferry_now();
+  if (!start(run, error))
     return false;
 
-  ferry_progress *progress = ferry_progress_start(job);
-  while (ferry_job_agree(job, error) && state->ending == GOING_ON) {
-    int64_t done = state->so_far.iterations, check = convergence_next_check(state);
-    int64_t target = every ? done + lesser(every - done % every, check - done) : check;
-    bool whole = advance(s, c, target, progress, error);
+  ferry_progress *progress = ferry_progress_start(run->job);
+  while (ferry_job_agree(run->job, error) && c->ending == GOING_ON) {
+    int64_t done = c->so_far.iterations, check = convergence_next_check(c);
+    int64_t target =
+        every && every - done % every < check - done ? done + every - done % every : check;
+    bool whole = advance(run, target, progress, error);
     if (!whole || target == check)
-      convergence_check(state, solver_measure(s, false, error));
-    if (!whole && state->ending == GOING_ON)
-      state->ending = INTERRUPTED;
-    if (checkpoint_is_due(state) && ferry_job_agree(job, error))
-      checkpoint_write(s, p, &state->so_far, error);
+      convergence_check(c, poisson_measure(run->solver, POISSON_AS_IT_IS, error));
+    if (!whole && c->ending == GOING_ON)
+      c->ending = INTERRUPTED;
+    if (checkpoint_is_due(c))
+      checkpoint_write(run, error);
   }
   ferry_progress_end(progress);
-  s->seconds.solve += ferry_now() - began - (s->seconds.io - in_files);
+  run->seconds = ferry_now() - began - run->file_seconds;
   return !error->status;
 }

@@ -2,55 +2,98 @@
  *
  *   mpiexec -n 4 ferry-poisson --source f.npy --initial edges.npy --output u.npy
  */
-#include "checkpoint.h"
-#include "common/roofline.h"
-#include "singular.h"
-#include "summary.h"
-#include "verify.h"
+#include "poisson.h"
 
+#include "common/roofline.h"
+
+#include <ferry/timer.h>
+
+#include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
 
-static void deliver(solver *s, const problem *p, const course *c, double bandwidth,
-                    ferry_error *error) {
-  output_summary output = {.error = NAN};
-  if (verify_solve(s, c, error)) {
-    if (s->singular && p->settings->method == JACOBI) /* multigrid does so after every cycle */
-      singular_centre_solution(s);
-    output_write(s, p, &c->convergence, &output, error);
-  }
-  summary_print(s, p, c, &output, bandwidth, error);
-  char when[128];
-  snprintf(when, sizeof when, "after %lld iterations", (long long)c->convergence.so_far.iterations);
-  if (c->convergence.ending == INTERRUPTED)
-    ferry_stop_explain(c->stop, when, p->settings->checkpoint, error);
-  convergence_conclude(&c->convergence, s->engine->job, error);
+static void explain_depth(const run_state *run) {
+  int64_t wish = run->settings->solver.depth;
+  int depth = run->facts->depth;
+  if (wish && !is_jacobi(run->settings))
+    ferry_job_notice(run->job, "warning: --fuse is for --method jacobi; multigrid fuses %d sweeps.",
+                     depth);
+  else if (depth < wish)
+    ferry_job_notice(
+        run->job, "--fuse %" PRId64 " is lowered to %d, %s. The result is the same.", wish, depth,
+        depth == POISSON_MOST_FUSED ? "the most there is" : "the width of the thinnest share");
 }
 
-static void run(const ferry_job *job, const settings *options, ferry_error *error) {
-  engine e;
-  problem p = {0};
-  solver s = {0};
-  course c = {0};
-  double bandwidth = 0;
+/* All that can be refused without reading a value. */
+static bool plan(run_state *run, ferry_error *error) {
+  const settings *s = run->settings;
+  poisson_options options = s->solver;
+  if (!inputs_open(run, options.grid.size, error) ||
+      !(run->solver = poisson_plan(run->job, &options, error)))
+    return false;
+  run->facts = poisson_describe(run->solver);
+  explain_depth(run);
+  return ferry_grid_check_outputs(run->facts->grid, options.type, s->output, s->image,
+                                  s->checkpoint, error) &&
+         checkpoint_check(run, error);
+}
 
-  if (engine_create(&e, job, options, error) && problem_open(&p, job, options, error) &&
-      solver_plan(&s, &e, &p, error) && output_check(&e, &p, error) &&
-      checkpoint_check(&e, &p, error) &&
-      measure_job_bandwidth(job, s.fine.grid.length * e.kernels->size, &bandwidth, error) &&
-      solver_load(&s, &p, error) && iterate(&s, &p, &c, error))
-    deliver(&s, &p, &c, bandwidth, error);
-  ferry_stop_destroy(c.stop);
-  solver_destroy(&s);
-  problem_close(&p);
-  engine_destroy(&e);
+/* The residual comes from a kernel of its own, so it checks the ones that iterate. */
+static bool verify(const run_state *run, ferry_error *error) {
+  const convergence *c = &run->convergence;
+  if (c->ending == OVERFLOWED)
+    return ferry_fail(error, FERRY_WRONG_RESULT,
+                      "after %" PRId64 " iterations the residual is not finite: the values "
+                      "overflowed. Nothing was written. Choose units that make them smaller.",
+                      c->so_far.iterations);
+  return poisson_verify_last_pass(run->solver, error) &&
+         (c->now.residual <= fmax(4 * run->first_residual, convergence_rounding(c)) ||
+          ferry_fail(error, FERRY_WRONG_RESULT,
+                     "the residual grew from %.3g to %.3g, which neither method allows. Nothing "
+                     "was written. Try --kernel plain, and another device.",
+                     run->first_residual / c->so_far.reference, c->residual));
+}
+
+static void write_outputs(run_state *run, ferry_error *error) {
+  double start = ferry_now();
+  if (is_jacobi(run->settings)) /* multigrid does so after every cycle */
+    poisson_centre(run->solver);
+  run->picture.path = run->settings->image;
+  run->written =
+      (run->source || run->initial ||
+       poisson_verify_built_in(run->solver, run->convergence.now.residual, &run->error, error)) &&
+      ferry_field_write(run->facts->solution, run->settings->output, &run->picture, error);
+  run->file_seconds += ferry_now() - start;
+}
+
+static void deliver(run_state *run, ferry_error *error) {
+  if (verify(run, error))
+    write_outputs(run, error);
+  summary_print(run, error);
+  char when[64];
+  snprintf(when, sizeof when, "after %" PRId64 " iterations", run->convergence.so_far.iterations);
+  if (run->convergence.ending == INTERRUPTED)
+    ferry_stop_explain(run->stop, when, run->settings->checkpoint, error);
+  convergence_conclude(&run->convergence, run->job, error);
+}
+
+static void solve(const ferry_job *job, const settings *s, ferry_error *error) {
+  run_state run = {.job = job, .settings = s, .error = NAN};
+  if ((run.stop = ferry_stop_create(job, s->time_limit, error)) && plan(&run, error) &&
+      measure_job_bandwidth(job, run.facts->field_bytes, &run.bandwidth, error) &&
+      inputs_load(&run, error) && iterate(&run, error))
+    deliver(&run, error);
+  poisson_destroy(run.solver);
+  ferry_array_close(run.source);
+  ferry_array_close(run.initial);
+  ferry_stop_destroy(run.stop);
 }
 
 int main(int argc, char **argv) {
   ferry_job *job;
   ferry_error error = {0};
-  settings options = {0};
-  if (settings_start_job(&options, &job, argc, argv, &error))
-    run(job, &options, &error);
+  settings s = {0};
+  if (settings_start_job(&s, &job, argc, argv, &error))
+    solve(job, &s, &error);
   return ferry_job_finish(job, &error);
 }

@@ -1,7 +1,6 @@
-#include "summary.h"
+#include "poisson.h"
 
-#include "ferry/report.h"
-#include "job/job.h"
+#include <ferry/report.h>
 
 #include <stdio.h>
 
@@ -9,79 +8,82 @@ static const char *const endings[] = {
     [MET_TOLERANCE] = "tolerance", [AT_FLOOR] = "floor",          [OSCILLATING] = "oscillating",
     [AT_LIMIT] = "iterations",     [INTERRUPTED] = "interrupted", [OVERFLOWED] = "overflow"};
 
-static void add_set_up(ferry_report *report, const solver *s) {
-  const engine *e = s->engine;
+static void add_set_up(ferry_report *report, const run_state *run) {
+  const ferry_grid_options *grid = ferry_grid_describe(run->facts->grid);
   char process_grid[32];
-  snprintf(process_grid, sizeof process_grid, "%dx%d", s->fine.grid.x.parts, s->fine.grid.y.parts);
-  ferry_report_count(report, "nx", s->fine.grid.x.points);
-  ferry_report_count(report, "ny", s->fine.grid.y.points);
-  ferry_report_text(report, "precision", e->kernels->type == FERRY_F32 ? "f32" : "f64");
+  snprintf(process_grid, sizeof process_grid, "%dx%d", grid->ranks[0], grid->ranks[1]);
+  ferry_report_count(report, "nx", grid->size[0]);
+  ferry_report_count(report, "ny", grid->size[1]);
+  ferry_report_text(report, "precision", run->settings->solver.type == FERRY_F32 ? "f32" : "f64");
   ferry_report_text(report, "grid", process_grid);
-  ferry_report_text(report, "kernel", engine_kernel_name(e));
-  ferry_report_count(report, "fuse", s->coarse.count ? SMOOTHING : s->fine.grid.halo);
-  ferry_report_text(report, "halo", e->direct_halos ? "direct" : "staged");
+  ferry_report_text(report, "kernel", run->facts->kernel);
+  ferry_report_count(report, "fuse", run->facts->depth);
+  ferry_report_text(report, "halo", grid->path == FERRY_HALOS_DIRECT ? "direct" : "staged");
 }
 
-static double unknowns_of(const solver *s) {
-  return (double)axis_unknowns(&s->fine.grid.x) * (double)axis_unknowns(&s->fine.grid.y);
+/* A pass reads u and the source and writes u, however many sweeps it holds. */
+static double passed_points_per_second(const run_state *run) {
+  return run->bandwidth / (run->settings->solver.type == FERRY_F32 ? 3 * 4 : 3 * 8);
 }
 
-static void add_multigrid_roofline(ferry_report *report, const solver *s, double seconds,
-                                   double bandwidth) {
-  double sweeps = seconds * bandwidth / (3.0 * s->engine->kernels->size * unknowns_of(s));
-  ferry_report_count(report, "levels", s->coarse.count + 1);
-  ferry_report_real(report, "bandwidth_gb_per_s", 1e-9 * bandwidth);
+static void add_multigrid_roofline(ferry_report *report, const run_state *run, double seconds) {
+  double sweeps = seconds * passed_points_per_second(run) / run->facts->unknowns;
+  ferry_report_count(report, "levels", run->facts->levels);
+  ferry_report_real(report, "bandwidth_gb_per_s", 1e-9 * run->bandwidth);
   ferry_report_real(report, "roofline_sweeps", sweeps);
   ferry_report_remark(
       report,
       "Roofline: at the %.4g GB/s measured here, this solve took the time of %.0f plain sweeps.",
-      1e-9 * bandwidth, sweeps);
+      1e-9 * run->bandwidth, sweeps);
 }
 
-/* A pass reads u and the source and writes u, however many sweeps it holds. */
-static void add_jacobi_roofline(ferry_report *report, const solver *s, double sweeps,
-                                double seconds, double bandwidth) {
-  double glups = 1e-9 * sweeps * unknowns_of(s) / seconds;
-  double unfused = 1e-9 * bandwidth / (3.0 * s->engine->kernels->size);
+static void add_jacobi_roofline(ferry_report *report, const run_state *run, double seconds) {
+  double sweeps = (double)(run->convergence.so_far.iterations - run->first_iteration);
+  double glups = 1e-9 * sweeps * run->facts->unknowns / seconds;
+  double unfused = 1e-9 * passed_points_per_second(run);
+  int depth = run->facts->depth;
   ferry_report_real(report, "glups", glups);
-  ferry_report_real(report, "bandwidth_gb_per_s", 1e-9 * bandwidth);
-  ferry_report_real(report, "roofline_glups", unfused * s->fine.grid.halo);
+  ferry_report_real(report, "bandwidth_gb_per_s", 1e-9 * run->bandwidth);
+  ferry_report_real(report, "roofline_glups", unfused * depth);
   ferry_report_remark(report,
                       "Roofline: the %.4g GB/s measured here allow %.4g GLUP/s at one sweep per "
                       "pass over memory.\nThis run, at %d per pass, made %.4g GLUP/s: %.2f times "
                       "that, and %.0f%% of its own roof.",
-                      1e-9 * bandwidth, unfused, s->fine.grid.halo, glups, glups / unfused,
-                      100 * glups / (unfused * s->fine.grid.halo));
+                      1e-9 * run->bandwidth, unfused, depth, glups, glups / unfused,
+                      100 * glups / (unfused * depth));
 }
 
-void summary_print(const solver *s, const problem *p, const course *c, const output_summary *output,
-                   double bandwidth, ferry_error *error) {
-  const ferry_job *job = s->engine->job;
-  double seconds = ferry_job_max(job, s->seconds.solve), ranks = ferry_job_ranks(job);
+void summary_print(const run_state *run, ferry_error *error) {
+  const ferry_job *job = run->job;
+  const settings *s = run->settings;
+  const poisson_facts *facts = run->facts;
+  const convergence *c = &run->convergence;
+  double seconds = ferry_job_max(job, facts->set_up_seconds + run->seconds);
+  double ranks = ferry_job_ranks(job);
   ferry_report *report = ferry_report_create(job);
-  ferry_report_row(report, s->coarse.count ? "multigrid" : "jacobi");
-  ferry_report_count(report, "iterations", c->convergence.so_far.iterations);
-  ferry_report_real(report, "residual", c->convergence.residual);
-  ferry_report_flag(report, "converged", convergence_reached(&c->convergence));
-  ferry_report_text(report, "ending", endings[c->convergence.ending]);
+  ferry_report_row(report, is_jacobi(s) ? "jacobi" : "multigrid");
+  ferry_report_count(report, "iterations", c->so_far.iterations);
+  ferry_report_real(report, "residual", c->residual);
+  ferry_report_flag(report, "converged", convergence_reached(c));
+  ferry_report_text(report, "ending", endings[c->ending]);
   ferry_report_flag(report, "verified", error->status != FERRY_WRONG_RESULT);
-  if (problem_is_built_in(p))
-    ferry_report_real(report, "error", output->error);
-  add_set_up(report, s);
+  if (!run->source && !run->initial)
+    ferry_report_real(report, "error", run->error);
+  add_set_up(report, run);
   ferry_report_real(report, "seconds", seconds);
-  ferry_report_real(report, "compute_seconds", ferry_job_sum(job, s->seconds.compute) / ranks);
-  ferry_report_real(report, "halo_seconds", ferry_job_sum(job, s->seconds.halos) / ranks);
-  ferry_report_real(report, "io_seconds", ferry_job_max(job, s->seconds.io));
-  if (s->coarse.count)
-    add_multigrid_roofline(report, s, seconds, bandwidth);
+  ferry_report_real(report, "compute_seconds", ferry_job_sum(job, facts->compute_seconds) / ranks);
+  ferry_report_real(report, "halo_seconds", ferry_job_sum(job, facts->halo_seconds) / ranks);
+  ferry_report_real(report, "io_seconds",
+                    ferry_job_max(job, facts->load_seconds + run->file_seconds));
+  if (is_jacobi(s))
+    add_jacobi_roofline(report, run, seconds);
   else
-    add_jacobi_roofline(report, s, (double)(c->convergence.so_far.iterations - c->first_iteration),
-                        seconds, bandwidth);
+    add_multigrid_roofline(report, run, seconds);
 
-  if (output->written && p->settings->output)
-    ferry_report_remark(report, "The field is in %s.", p->settings->output);
-  if (output->written && p->settings->image)
+  if (run->written && s->output)
+    ferry_report_remark(report, "The field is in %s.", s->output);
+  if (run->written && s->image)
     ferry_report_remark(report, "Its picture is in %s, from %.4g (dark blue) to %.4g (yellow).",
-                        p->settings->image, output->darkest, output->lightest);
+                        s->image, run->picture.least, run->picture.most);
   ferry_report_finish(report, error);
 }

@@ -2,6 +2,7 @@
 #ifndef FERRY_TEAMS_H
 #define FERRY_TEAMS_H
 
+#include "base/base.h"
 #include "ferry/device.h"
 
 #include <limits.h>
@@ -19,6 +20,12 @@ static inline ferry_teams ferry_device_teams(const ferry_device *device, int64_t
     return (ferry_teams){1, device->processors};
   int64_t most = INT_MAX / size; /* the runtime counts a launch's threads in 32 bits */
   return (ferry_teams){(int)(count < 1 ? 1 : count < most ? count : most), size};
+}
+
+/* For a plain loop's thread_limit. A CPU's threads are not worth waking for a little work, and GCC
+ * would otherwise start one per core in every rank. */
+static inline int ferry_loop_threads(const ferry_device *device, int64_t points) {
+  return device->kind == FERRY_GPU ? 128 : (int)clamped(points / 32768, 1, device->processors);
 }
 
 /* For a kernel whose threads work together through team memory. A CPU's barriers are too dear for

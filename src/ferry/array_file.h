@@ -65,6 +65,15 @@ bool ferry_array_commit(ferry_array_file *file, ferry_error *error);
 /* Discards a new file that was not committed. Accepts NULL. */
 void ferry_array_close(ferry_array_file *file);
 
+/* Whether writing one would replace the other. Either may be NULL. */
+bool ferry_is_same_array(const char *first, const char *second);
+
+/* "(512, 256)". Returned by value, so that `.text` can stand in a printf call. */
+typedef struct {
+  char text[22 * FERRY_MOST_AXES];
+} ferry_shape_text;
+ferry_shape_text ferry_describe_shape(const ferry_shape *shape);
+
 FERRY_API_END
 
 #endif

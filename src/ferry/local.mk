@@ -1,5 +1,6 @@
-pkginclude_HEADERS = %D%/array_file.h %D%/buffer.h %D%/chunks.h %D%/device.h %D%/error.h \
-  %D%/job.h %D%/options.h %D%/pipeline.h %D%/progress.h %D%/report.h %D%/timer.h %D%/version.h
+pkginclude_HEADERS = %D%/array_file.h %D%/buffer.h %D%/checkpoint.h %D%/chunks.h %D%/device.h \
+  %D%/error.h %D%/grid.h %D%/job.h %D%/options.h %D%/pipeline.h %D%/progress.h \
+  %D%/report.h %D%/timer.h %D%/version.h
 
 # Each layer adds its sources.
 lib_LIBRARIES = libferry.a

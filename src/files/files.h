@@ -8,17 +8,8 @@
 const char *ferry_array_path(const ferry_array_file *file);
 bool ferry_array_is_created_as(const ferry_array_file *file, ferry_type type);
 
-/* "(512, 256)". Returned by value, so that `.text` can stand in a printf call. */
-typedef struct {
-  char text[22 * FERRY_MOST_AXES];
-} ferry_shape_text;
-ferry_shape_text ferry_describe_shape(const ferry_shape *shape);
-
 /* The DATASET of FILE.h5:DATASET or FILE.hdf5:DATASET, or else NULL. */
 const char *ferry_dataset_of(const char *path);
-
-/* Whether writing one would replace the other. Either may be NULL. */
-bool ferry_is_same_array(const char *first, const char *second);
 
 /* Bytes after a .npy array, which NumPy ignores. Reading returns how many there are in all. */
 bool ferry_array_write_trailer(const ferry_array_file *file, const void *from, int64_t bytes,

@@ -2,9 +2,9 @@
  *
  * The warp kernels are compiled without OpenMP, so that a call does the work of one lane. The 32
  * lanes of a warp run as coroutines that take turns at every shuffle. Emulated devices' memory is
- * the host's, so they can read it, and so can MPI, which is therefore said to be GPU-aware.
+ * the host's, so they can read it.
  */
-#include "../../apps/poisson/warp_probe.h"
+#include "poisson/state.h"
 
 #include "warp_model.h"
 
@@ -25,11 +25,6 @@ static _Thread_local struct {
 
 bool warps_are_usable(const ferry_device *device) {
   return device->kind != FERRY_GPU;
-}
-
-__attribute__((visibility("default"))) int MPIX_Query_cuda_support(void);
-int MPIX_Query_cuda_support(void) {
-  return 1;
 }
 
 int warp_model_team(void) {

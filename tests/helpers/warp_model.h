@@ -1,4 +1,4 @@
-/* Stands in for the hardware in apps/poisson/kernels/warp.h; see warp_model.c. */
+/* Stands in for the hardware in src/poisson/kernels/warp.h; see warp_model.c. */
 #ifndef TESTS_WARP_MODEL_H
 #define TESTS_WARP_MODEL_H
 

@@ -1,0 +1,111 @@
+/* Fields in array files and pictures. Every rank reads or writes its own share. */
+#include "grid.h"
+
+#include "files/files.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+void ferry_box_ranges(ferry_box box, int axes, ferry_range *ranges) {
+  for (int a = 0; a < axes; a++)
+    ranges[axes - 1 - a] = (ferry_range){box.low[a], box_size(box, a)};
+}
+
+bool ferry_shapes_match(const ferry_shape *a, const ferry_shape *b) {
+  return a->axes == b->axes && memcmp(a->size, b->size, (size_t)a->axes * sizeof *a->size) == 0;
+}
+
+typedef struct {
+  const ferry_field *field;
+  ferry_array_file *file;
+  grid_picture picture;
+} field_file;
+
+static void read_band(void *context, ferry_box band, void *values, ferry_error *error) {
+  const field_file *f = context;
+  ferry_range ranges[AXES];
+  ferry_box_ranges(band, f->field->grid->axes, ranges);
+  ferry_array_read_box(f->file, ranges, f->field->type, values, error);
+}
+
+bool ferry_field_read(ferry_field *field, const char *path, ferry_error *error) {
+  if (!ferry_field_exists(field, error))
+    return false;
+  static const char *const orders[] = {"(nx,)", "(ny, nx)", "(nz, ny, nx)"};
+  ferry_shape shape = ferry_grid_shape(field->grid);
+  field_file f = {field, error->status ? NULL : ferry_array_open(path, error)};
+  if (f.file && !ferry_shapes_match(ferry_array_shape(f.file), &shape))
+    ferry_error_set(error, FERRY_BAD_INPUT, "%s has shape %s, but the grid has %s, which is %s.",
+                    path, ferry_describe_shape(ferry_array_shape(f.file)).text,
+                    ferry_describe_shape(&shape).text, orders[shape.axes - 1]);
+  ferry_field_fill(field, field->type, read_band, &f, error);
+  ferry_array_close(f.file);
+  return !error->status;
+}
+
+static void write_band(void *context, ferry_box band, void *values, ferry_error *error) {
+  field_file *f = context;
+  ferry_range ranges[AXES];
+  ferry_box_ranges(band, f->field->grid->axes, ranges);
+  if (f->file)
+    ferry_array_write_box(f->file, ranges, values, error);
+  if (f->picture.means)
+    ferry_picture_add(&f->picture, band, f->field->type, values);
+}
+
+/* Collective. */
+static bool draft_picture(field_file *f, ferry_picture *picture, ferry_draft *draft,
+                          ferry_error *error) {
+  const ferry_job *job = f->field->grid->job;
+  size_t bytes = 0;
+  void *encoded = ferry_picture_encode(&f->picture, job, picture, &bytes, error);
+  if (encoded && !error->status)
+    ferry_draft_write(draft, picture->path, encoded, (int64_t)bytes, error);
+  free(encoded);
+  return ferry_job_agree(job, error);
+}
+
+bool ferry_field_write(const ferry_field *field, const char *path, ferry_picture *picture,
+                       ferry_error *error) {
+  if (!ferry_field_exists(field, error))
+    return false;
+  const ferry_job *job = field->grid->job;
+  ferry_shape shape = ferry_grid_shape(field->grid);
+  field_file f = {field};
+  ferry_draft drawing = {0};
+  bool draws = picture && picture->path;
+  if (draws && ferry_picture_check(picture->path, error))
+    ferry_picture_create(&f.picture, field->grid, error);
+  if (path)
+    f.file = ferry_array_create(job, path, field->type, &shape, error);
+
+  bool whole = (path || draws) && ferry_field_visit(field, field->type, write_band, &f, error) &&
+               (!draws || draft_picture(&f, picture, &drawing, error)) &&
+               (!path || ferry_array_commit(f.file, error));
+  if (whole && draws && ferry_job_rank(job) == 0)
+    ferry_draft_publish(&drawing, error);
+  ferry_draft_discard(&drawing);
+  free(f.picture.means);
+  ferry_array_close(f.file);
+  return ferry_job_agree(job, error);
+}
+
+bool ferry_check_checkpoint_path(const char *path, ferry_error *error) {
+  return !ferry_dataset_of(path) ||
+         ferry_fail(error, FERRY_BAD_INPUT,
+                    "cannot write %s: a checkpoint is a file of its own, not a dataset.", path);
+}
+
+bool ferry_grid_check_outputs(const ferry_grid *grid, ferry_type type, const char *array,
+                              const char *picture, const char *checkpoint, ferry_error *error) {
+  if (!grid)
+    return ferry_fail(error, FERRY_BAD_INPUT, "a grid is NULL.");
+  ferry_shape shape = ferry_grid_shape(grid);
+  if (picture && ferry_picture_check(picture, error) && ferry_job_rank(grid->job) == 0)
+    ferry_check_writable(picture, 0, error);
+  if (checkpoint)
+    ferry_check_checkpoint_path(checkpoint, error);
+  return ferry_job_agree(grid->job, error) &&
+         (!array || ferry_array_check_writable(grid->job, array, type, &shape, error)) &&
+         (!checkpoint || ferry_array_check_writable(grid->job, checkpoint, type, &shape, error));
+}

@@ -1,0 +1,232 @@
+/* A grid's options, its division, and the layout of its parts in memory. */
+#include "grid.h"
+
+#include "base/hash.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+static const double most_points = 1e16; /* far beyond any machine, and safe from overflow */
+
+enum { CACHE_LINE = 32, VECTOR_VALUES = 4 }; /* in f32 values, and so aligned for f64 too */
+
+static void lay_out(grid_part *part, const int *halo) {
+  /* Rows start on a cache line, unless they are so short that padding would be most of them. */
+  int64_t row = box_size(part->box, 0) + 2 * (int64_t)halo[0];
+  int64_t *stride = part->stride;
+  stride[0] = 1;
+  stride[1] = rounded_up(row, row >= 8 * (int64_t)CACHE_LINE ? CACHE_LINE : VECTOR_VALUES);
+  stride[2] = stride[1] * (box_size(part->box, 1) + 2 * (int64_t)halo[1]);
+  int64_t before = halo[0] + halo[1] * stride[1] + halo[2] * stride[2];
+  int64_t all = stride[2] * (box_size(part->box, 2) + 2 * (int64_t)halo[2]);
+  part->origin = rounded_up(before + FIELD_SLACK, CACHE_LINE);
+  part->length = rounded_up(part->origin - before + all + halo[0] + FIELD_SLACK, CACHE_LINE);
+}
+
+ferry_grid *ferry_grid_on(const ferry_job *job, int axes, grid_division *division, int halo,
+                          ferry_halo_path path, ferry_error *error) {
+  ferry_box share = {0}, boxes[FERRY_MOST_DEVICES];
+  if (division->has_cell)
+    share = ferry_cell_box(division, division->cell);
+  int count = division->has_cell ? ferry_split_share(share, ferry_job_device_count(job), boxes) : 0;
+  ferry_grid *grid = NULL;
+  if (ferry_thread_pool_reserve(ferry_job_thread_pool(job), count, error))
+    grid = ferry_allocate(1, sizeof *grid + (size_t)count * sizeof(grid_part), error);
+  if (!grid) {
+    ferry_division_free(division);
+    return NULL;
+  }
+
+  *grid = (ferry_grid){.job = job,
+                       .options = {.halo = halo, .share = &grid->share, .path = path},
+                       .axes = axes,
+                       .division = *division,
+                       .share = share,
+                       .part_count = count};
+  for (int64_t a = 0; a < axes; a++) {
+    grid->halo[a] = halo;
+    grid->options.size[a] = division->axes[a].points;
+    grid->options.ranks[a] = division->axes[a].ranks;
+    grid->options.sides[2 * a] = division->axes[a].low;
+    grid->options.sides[2 * a + 1] = division->axes[a].high;
+  }
+  for (int k = 0; k < count; k++) {
+    grid->parts[k] = (grid_part){.device = ferry_job_device(job, k), .box = boxes[k]};
+    lay_out(&grid->parts[k], grid->halo);
+  }
+  return grid;
+}
+
+typedef struct {
+  char text[72];
+} list_text;
+
+/* "30 x 20" */
+static list_text product_text(const int64_t *counts, int axes) {
+  list_text list = {""};
+  for (int a = 0, length = 0; a < axes; a++)
+    length += sprintf(list.text + length, a ? " x %" PRId64 : "%" PRId64, counts[a]);
+  return list;
+}
+
+static bool check_axis(const ferry_grid_options *options, int64_t a, int axes, ferry_error *error) {
+  char name = "xyz"[a];
+  ferry_side low = options->sides[2 * a], high = options->sides[2 * a + 1];
+  if (a < axes ? options->size[a] < 1 : options->size[a] != 0)
+    return ferry_fail(error, FERRY_BAD_INPUT,
+                      "a grid cannot have the size %s. Give nx, then ny and nz if it has them.",
+                      product_text(options->size, AXES).text);
+  if (options->ranks[a] < 0 || (a >= axes && options->ranks[a] > 1))
+    return ferry_fail(error, FERRY_BAD_INPUT, "the grid cannot have %d ranks along %c.",
+                      options->ranks[a], name);
+  if (options->ranks[a] && options->share)
+    return ferry_fail(error, FERRY_BAD_INPUT, "give a grid its `ranks` or a `share`, not both.");
+  if ((unsigned)low > FERRY_MIRRORED_AT_FACE || (unsigned)high > FERRY_MIRRORED_AT_FACE)
+    return ferry_fail(error, FERRY_BAD_INPUT, "the grid has no such side along %c.", name);
+  return a >= axes || (low == FERRY_PERIODIC) == (high == FERRY_PERIODIC) ||
+         ferry_fail(error, FERRY_BAD_INPUT,
+                    "along %c, a periodic side faces another kind. The order is west, east, south, "
+                    "north, bottom, top.",
+                    name);
+}
+
+/* Collective. */
+static bool check_options(const ferry_job *job, const ferry_grid_options *options, int axes,
+                          ferry_error *error) {
+  double points = 1;
+  uint64_t digest = ferry_hash_at(options->halo, 2 * options->path + !options->share);
+  for (int64_t a = 0; a < AXES; a++) {
+    check_axis(options, a, axes, error);
+    points *= a < axes ? (double)options->size[a] + 2.0 * options->halo : 1;
+    digest = ferry_hash(digest + ferry_hash_at(options->size[a], (uint64_t)options->ranks[a])) +
+             ferry_hash_at(options->sides[2 * a], options->sides[2 * a + 1]);
+  }
+  if (options->halo < 0 || (unsigned)options->path > FERRY_HALOS_DIRECT)
+    ferry_error_set(error, FERRY_BAD_INPUT, "a grid cannot have a halo of %d with the path %d.",
+                    options->halo, options->path);
+  if (points > most_points)
+    ferry_error_set(error, FERRY_CANNOT_RUN,
+                    "a grid of %s points, with a halo of %d, is too large for any memory.",
+                    product_text(options->size, axes).text, options->halo);
+  return ferry_job_agree(job, error) &&
+         (ferry_ranks_match(job, digest) ||
+          ferry_fail(error, FERRY_BAD_INPUT,
+                     "the ranks describe different grids. Give all the same options, with the size "
+                     "of the whole grid. Do all nodes see the same files?"));
+}
+
+static bool refuse_division(const ferry_grid_options *options, int axes, int ranks,
+                            ferry_error *error) {
+  int64_t asked[AXES] = {options->ranks[0], options->ranks[1], options->ranks[2]};
+  list_text size = product_text(options->size, axes), wish = product_text(asked, axes);
+  double product = 1;
+  for (int a = 0; a < axes; a++)
+    product *= (double)asked[a];
+  if (product == 0)
+    return ferry_fail(error, FERRY_BAD_INPUT,
+                      "no process grid of %d ranks%s gives each a part of %s points. Use fewer "
+                      "ranks.",
+                      ranks, asked[0] || asked[1] || asked[2] ? ", as it was asked for," : "",
+                      size.text);
+  if (product != ranks)
+    return ferry_fail(error, FERRY_BAD_INPUT,
+                      "the process grid %s needs %.0f ranks, but the job has %d. Change one of "
+                      "them.",
+                      wish.text, product, ranks);
+  return ferry_fail(error, FERRY_BAD_INPUT,
+                    "the process grid %s leaves a rank with nothing: there are only %s points. Use "
+                    "fewer ranks along that side.",
+                    wish.text, size.text);
+}
+
+/* Collective. */
+static bool divide(const ferry_job *job, const ferry_grid_options *options, int axes,
+                   grid_division *division, ferry_error *error) {
+  ferry_box share = {{0, 0, 0}, {1, 1, 1}};
+  for (int64_t a = 0; a < AXES; a++) {
+    division->axes[a] = a >= axes ? (grid_axis){.points = 1}
+                                  : (grid_axis){.points = options->size[a],
+                                                .low = options->sides[2 * a],
+                                                .high = options->sides[2 * a + 1],
+                                                .ranks = options->ranks[a]};
+    if (a < axes && options->share) {
+      share.low[a] = options->share->low[a];
+      share.high[a] = options->share->high[a];
+    }
+  }
+  if (options->share)
+    return ferry_divide_as_given(job, share, division, error);
+  if (!ferry_divide_evenly(division->axes, ferry_job_ranks(job)))
+    return refuse_division(options, axes, ferry_job_ranks(job), error);
+  ferry_take_cell(division, ferry_job_rank(job));
+  return true;
+}
+
+/* Collective. GPU-aware MPIs are made for one device in each process. */
+static ferry_halo_path choose_path(const ferry_job *job, ferry_halo_path wish, ferry_error *error) {
+  if (wish == FERRY_HALOS_STAGED ||
+      (wish == FERRY_HALOS_AUTO && ferry_job_max(job, ferry_job_device_count(job)) > 1))
+    return FERRY_HALOS_STAGED;
+  if (ferry_mpi_reads_device_memory(job, wish == FERRY_HALOS_DIRECT))
+    return FERRY_HALOS_DIRECT;
+  if (wish == FERRY_HALOS_DIRECT)
+    ferry_error_set(error, FERRY_CANNOT_RUN,
+                    "direct halos need a GPU-aware MPI, and this one does not say that it is. Use "
+                    "staged halos, or turn its support on (Cray: MPICH_GPU_SUPPORT_ENABLED=1; "
+                    "Open MPI: --mca opal_cuda_support 1). If it is GPU-aware all the same, set "
+                    "FERRY_MESSAGES=direct.");
+  return FERRY_HALOS_STAGED;
+}
+
+ferry_grid *ferry_grid_create(const ferry_job *job, const ferry_grid_options *options,
+                              ferry_error *error) {
+  int axes = options->size[2] ? 3 : options->size[1] ? 2 : 1;
+  grid_division division = {0};
+  if (!check_options(job, options, axes, error) || !divide(job, options, axes, &division, error)) {
+    ferry_division_free(&division);
+    return NULL;
+  }
+  ferry_halo_path path = choose_path(job, options->path, error);
+  ferry_grid *grid = ferry_grid_on(job, axes, &division, options->halo, path, error);
+  if (ferry_job_agree(job, error))
+    return grid;
+  ferry_grid_destroy(grid);
+  return NULL;
+}
+
+void ferry_grid_destroy(ferry_grid *grid) {
+  if (!grid)
+    return;
+  ferry_exchange_destroy(grid->halos);
+  for (int k = 0; k < grid->part_count; k++)
+    team_sums_destroy(&grid->parts[k].sums, grid->parts[k].device);
+  ferry_division_free(&grid->division);
+  free(grid);
+}
+
+const ferry_grid_options *ferry_grid_describe(const ferry_grid *grid) {
+  return &grid->options;
+}
+
+ferry_shape ferry_grid_shape(const ferry_grid *grid) {
+  ferry_shape shape = {grid->axes};
+  for (int a = 0; a < grid->axes; a++)
+    shape.size[grid->axes - 1 - a] = grid->options.size[a];
+  return shape;
+}
+
+int ferry_grid_parts(const ferry_grid *grid) {
+  return grid ? grid->part_count : 0;
+}
+
+ferry_part ferry_grid_part(const ferry_grid *grid, int index) {
+  ferry_part part = {omp_get_initial_device()};
+  for (int a = 0; a < AXES && index >= 0 && index < ferry_grid_parts(grid); a++) {
+    part.device = grid->parts[index].device->id;
+    part.first[a] = grid->parts[index].box.low[a];
+    part.size[a] = box_size(grid->parts[index].box, a);
+    part.stride[a] = grid->parts[index].stride[a];
+  }
+  return part;
+}

@@ -1,0 +1,227 @@
+/* The grid's inner workings, for this folder and the solvers above it. Every grid has three axes
+ * here: one that it lacks has a single point and no halo. */
+#ifndef FERRY_GRID_GRID_H
+#define FERRY_GRID_GRID_H
+
+#include "device/team_sums.h"
+#include "ferry/grid.h"
+#include "job/job.h"
+
+enum { AXES = 3 };
+
+static inline int64_t box_size(ferry_box box, int axis) {
+  return box.high[axis] - box.low[axis];
+}
+
+static inline int64_t box_points(ferry_box box) {
+  return box_size(box, 0) * box_size(box, 1) * box_size(box, 2);
+}
+
+static inline int value_bytes(ferry_type type) {
+  return type == FERRY_F32 ? sizeof(float) : sizeof(double);
+}
+
+static inline double value_at(const void *values, ferry_type type, int64_t index) {
+  return type == FERRY_F32 ? ((const float *)values)[index] : ((const double *)values)[index];
+}
+
+/* Some memory that holds a box of points, from its first. */
+typedef struct {
+  void *values;
+  ferry_type type;
+  int64_t stride[AXES];
+} grid_view;
+
+/* The same memory from the first point of `box`, which lies within the `whole` that it holds. */
+static inline grid_view view_from(grid_view view, ferry_box whole, ferry_box box) {
+  for (int a = 0; a < AXES; a++)
+    view.values =
+        (char *)view.values + (box.low[a] - whole.low[a]) * view.stride[a] * value_bytes(view.type);
+  return view;
+}
+
+/* division.c: which rank has which box. */
+
+typedef struct {
+  int64_t points;
+  ferry_side low, high;
+  int ranks;
+  int64_t *cuts; /* where each rank's points begin, and the last one's end; NULL: evenly */
+} grid_axis;
+
+/* The cells of a Cartesian division. Without either table, ranks run along x first. */
+typedef struct {
+  grid_axis axes[AXES];
+  int *line_ranks[AXES]; /* of the cells along each axis from the first; the others' add up */
+  int *cell_ranks;       /* or else of all cells */
+  bool has_cell;         /* this rank */
+  int cell[AXES];
+} grid_division;
+
+int64_t ferry_axis_cut(const grid_axis *axis, int index);
+
+/* The first cell whose points end beyond `point`, or the last. */
+int ferry_axis_cell(const grid_axis *axis, int64_t point);
+
+ferry_box ferry_cell_box(const grid_division *division, const int cell[AXES]);
+int ferry_cell_rank(const grid_division *division, const int cell[AXES]);
+
+/* Sets the axes' `ranks` that are 0, so that there are `count` cells with the least halo. False if
+ * no such division gives each cell a point. */
+bool ferry_divide_evenly(grid_axis axes[AXES], int count);
+
+/* Sets has_cell and cell, for ranks that run along x first. */
+void ferry_take_cell(grid_division *division, int rank);
+
+/* Cuts a share into at most `devices` parts, and returns how many. */
+int ferry_split_share(ferry_box share, int devices, ferry_box *parts);
+
+void ferry_division_free(grid_division *division);
+
+/* given_division.c: collective. Finds the division in which this rank has `share`. */
+bool ferry_divide_as_given(const ferry_job *job, ferry_box share, grid_division *division,
+                           ferry_error *error);
+
+/* grid.c and field.c */
+
+/* A part's rows start on a multiple of 16 bytes, and a kernel may load, and ignore, this many
+ * values before and after all its points. */
+enum { FIELD_SLACK = 256 };
+
+typedef struct {
+  const ferry_device *device;
+  ferry_box box;
+  int64_t stride[AXES];
+  int64_t origin, length; /* the index of its first point in a field's storage, and that's size */
+  team_sums sums;         /* once totals have been taken */
+} grid_part;
+
+typedef struct ferry_exchange ferry_exchange;
+
+struct ferry_grid {
+  const ferry_job *job;
+  ferry_grid_options options;
+  int axes, halo[AXES];
+  grid_division division;
+  ferry_box share;
+
+  ferry_exchange *halos; /* once they have been exchanged */
+  const ferry_field *in_flight[FERRY_MOST_FIELDS];
+  int in_flight_count;
+
+  int part_count;
+  grid_part parts[];
+};
+
+struct ferry_field {
+  ferry_grid *grid;
+  ferry_type type;
+  void **values; /* each part's first point */
+};
+
+/* Not collective. A grid on a division that all ranks make alike, whose tables it takes over in
+ * any case. A share may be empty, and then still has its halo. `path` is not FERRY_HALOS_AUTO. */
+ferry_grid *ferry_grid_on(const ferry_job *job, int axes, grid_division *division, int halo,
+                          ferry_halo_path path, ferry_error *error);
+
+/* (nz, ny, nx), of the axes that the grid has. */
+ferry_shape ferry_grid_shape(const ferry_grid *grid);
+
+bool ferry_field_exists(const ferry_field *field, ferry_error *error);
+bool ferry_check_real_type(ferry_type type, ferry_error *error);
+grid_view ferry_field_view(const ferry_field *field, int part, ferry_box box);
+
+/* bands.c: the most points of a part that pass through the host at once. */
+int64_t ferry_band_points(ferry_box part);
+
+/* parts.c: calls `work` for all of `count` parts at once, each on a thread of its own. */
+typedef void part_work(void *context, int part, ferry_error *error);
+void ferry_for_parts(const ferry_job *job, int count, part_work *work, void *context,
+                     ferry_error *error);
+
+/* routes.c: which points one part needs from another. */
+
+/* A box of a field, as a stretch of a message. A mirrored one has negative steps. */
+typedef struct {
+  int64_t start; /* in the message, in points */
+  int64_t first; /* in the field */
+  int64_t width, height, step[AXES];
+} grid_piece;
+
+typedef struct {
+  grid_piece *pieces; /* NULL to count only */
+  int64_t count, points;
+} piece_list;
+
+/* From a part of one grid to a part of `to` and its halo. Within one grid, only to the halo. */
+typedef struct {
+  const ferry_grid *to;
+  bool same_grid;
+  ferry_box sender, receiver;
+} grid_route;
+
+/* Appends the route's pieces as the sender or the receiver, whose strides these are, addresses
+ * them. Both get the same points in the same order. */
+void ferry_route_list(const grid_route *route, bool as_sender, const int64_t *stride,
+                      piece_list *list);
+
+/* Calls `visit` for each cell of `division` that lies within `reach` of `box`, across periodic
+ * axes of `sides` too, and perhaps for a few more. */
+void ferry_cells_near(const grid_division *division, const grid_axis *sides, ferry_box box,
+                      const int *reach, void (*visit)(void *context, const int *cell),
+                      void *context);
+
+/* exchange.c: the messages and copies along all routes of this rank. None of these calls waits for
+ * a rank that is not a neighbour, and their errors are this rank's alone. */
+
+/* With `to` the same as `from`, it fills that grid's halos. With another grid of the same size, it
+ * fills the shares and halos of `to`. It carries up to `point_bytes` for each point. */
+ferry_exchange *ferry_exchange_create(const ferry_grid *from, const ferry_grid *to, int point_bytes,
+                                      ferry_error *error);
+void ferry_exchange_destroy(ferry_exchange *exchange);
+
+int ferry_exchange_room(const ferry_exchange *exchange); /* its `point_bytes` */
+bool ferry_exchange_has_messages(const ferry_exchange *exchange);
+
+/* What a point of all these fields takes. */
+int ferry_point_bytes(const ferry_field *const *fields, int count);
+
+/* Messages travel between these two, even after an error, so that no rank is left waiting. */
+void ferry_exchange_start(ferry_exchange *exchange, const ferry_field *const *from, int count,
+                          ferry_error *error);
+void ferry_exchange_finish(ferry_exchange *exchange, const ferry_field *const *to, int count,
+                           ferry_error *error);
+
+/* kernels.c: each returns when it is done. */
+
+void ferry_zero(const ferry_device *device, void *memory, int64_t bytes); /* a multiple of 16 */
+void ferry_copy_box(const ferry_device *device, grid_view to, grid_view from, ferry_box box);
+
+/* `buffer` has `point_bytes` for each of the list's points. The pieces are on the device. */
+void ferry_pack(const ferry_device *device, piece_list list, void *values, ferry_type type,
+                char *buffer, int point_bytes, bool unpack);
+
+ferry_totals ferry_box_totals(const ferry_device *device, grid_view view, ferry_box box,
+                              const team_sums *sums);
+
+/* picture.c: a picture is made of cells, each the mean of a rectangle of points. */
+typedef struct {
+  int64_t nx, ny, z;
+  int width, height;
+  double *means; /* for free() */
+} grid_picture;
+
+bool ferry_picture_check(const char *path, ferry_error *error);
+bool ferry_picture_create(grid_picture *picture, const ferry_grid *grid, ferry_error *error);
+void ferry_picture_add(grid_picture *picture, ferry_box box, ferry_type type, const void *values);
+
+/* Collective. Joins the ranks' cells. Returns the file's contents on rank 0, for free(). */
+void *ferry_picture_encode(grid_picture *picture, const ferry_job *job, ferry_picture *result,
+                           size_t *bytes, ferry_error *error);
+
+/* field_files.c: a box as ranges of a file's last axes. */
+void ferry_box_ranges(ferry_box box, int axes, ferry_range *ranges);
+bool ferry_shapes_match(const ferry_shape *a, const ferry_shape *b);
+bool ferry_check_checkpoint_path(const char *path, ferry_error *error);
+
+#endif

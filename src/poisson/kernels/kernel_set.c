@@ -1,0 +1,29 @@
+#include "precision.h"
+
+#include "base/config.h"
+
+#include <float.h>
+
+const kernel_set TYPED(kernels) = {
+    .type = PRECISION == 32 ? FERRY_F32 : FERRY_F64,
+    .size = sizeof(real),
+    .epsilon = PRECISION == 32 ? FLT_EPSILON : DBL_EPSILON,
+    .smallest = PRECISION == 32 ? FLT_MIN : DBL_MIN,
+    .largest = PRECISION == 32 ? FLT_MAX : DBL_MAX,
+    .sweep_plain = TYPED(sweep_plain),
+    .sweep_single = TYPED(sweep_single),
+    .sweep_team = TYPED(sweep_team),
+    .sweep_host = TYPED(sweep_host),
+#if FERRY_NVPTX || defined WARP_MODEL
+    .sweep_warp = TYPED(sweep_warp),
+    .pass_warp = TYPED(pass_warp),
+#endif
+    .measure = TYPED(measure),
+    .set = TYPED(set),
+    .add = TYPED(add),
+    .weighted_sum = TYPED(weighted_sum),
+    .prolong = TYPED(prolong),
+    .store_residual = TYPED(store_residual),
+    .restrict_residual = TYPED(restrict_residual),
+    .multiply = TYPED(multiply),
+};

@@ -1,0 +1,87 @@
+/* What the kernels of one precision share. */
+#ifndef POISSON_KERNELS_PRECISION_H
+#define POISSON_KERNELS_PRECISION_H
+
+#include "base/real.h"
+#include "kernels.h"
+
+/* This order of operations is part of the contract; the build forbids contraction to FMA. */
+static inline real jacobi_point(real west, real east, real south, real north, real g) {
+  return (real)0.25 * (((west + east) + (south + north)) + g);
+}
+
+/* The weights of the neighbours and the source in a level's Jacobi value. */
+typedef struct {
+  real x, y, source;
+} stencil;
+
+static inline bool is_smoothing(const sweep_task *task) {
+  return task->smoothing.x + task->smoothing.y > 0;
+}
+
+static inline stencil stencil_of(const sweep_task *task) {
+  coupling c = task->smoothing;
+  double share = is_smoothing(task) ? 1 / (2 * c.x + 2 * c.y) : 0;
+  return (stencil){(real)(c.x * share), (real)(c.y * share), (real)share};
+}
+
+/* Close to the reciprocals of the Chebyshev points of [0.2, 2], where the modes that the coarse
+ * grid cannot see lie; adjusted by Fourier analysis of a two-grid cycle. Large and small ones
+ * alternate, so that rounding errors do not grow. */
+static inline real smoothing_weight(int stage) {
+  const double weights[SMOOTHING] = {4.7028, 0.5081, 1.9584, 0.5731, 1.1140, 0.7467};
+  return (real)weights[stage];
+}
+
+/* `source` has its weight already. */
+static inline real smoothed_point(stencil k, real weight, real centre, real west, real east,
+                                  real south, real north, real source) {
+#ifdef __clang__
+#pragma clang fp contract(on)
+#endif
+  return centre + weight * ((k.x * (west + east) + (k.y * (south + north) + source)) - centre);
+}
+
+/* Jacobi's value, or if k is not zero, the smoother's. */
+static inline real swept_point(stencil k, real weight, real centre, real west, real east,
+                               real south, real north, real g) {
+  return k.source == 0 ? jacobi_point(west, east, south, north, g)
+                       : smoothed_point(k, weight, centre, west, east, south, north, k.source * g);
+}
+
+/* The residual times k.source. Differences of neighbours are exact where the field is smooth. */
+static inline real weighted_residual(stencil k, real centre, real west, real east, real south,
+                                     real north, real source) {
+  return source +
+         (k.x * ((west - centre) + (east - centre)) + k.y * ((south - centre) + (north - centre)));
+}
+
+/* Rounds down to where a vector starts. */
+static inline int64_t vector_start(int64_t x) {
+  return x & -(int64_t)VECTOR;
+}
+
+/* Stores the elements first <= c < end of a vector. */
+static inline void store_part(real *to, vector values, int64_t first, int64_t end) {
+  if (first <= 0 && end >= VECTOR)
+    *(vector *)to = values;
+  else
+    for (int c = 0; c < VECTOR; c++)
+      if (c >= first && c < end)
+        to[c] = values[c];
+}
+
+sweep_kernel TYPED(sweep_plain), TYPED(sweep_single), TYPED(sweep_team), TYPED(sweep_host),
+    TYPED(sweep_warp);
+squared_norms TYPED(measure)(const residual_task *task);
+void TYPED(set)(const ferry_device *device, void *field, int64_t pitch, rect region, double value);
+void TYPED(add)(const ferry_device *device, void *field, int64_t pitch, rect region, double value);
+double TYPED(weighted_sum)(const residual_task *task);
+void TYPED(prolong)(const sweep_task *task, const transfer *coarse, rect region);
+sweep_kernel TYPED(store_residual);
+void TYPED(restrict_residual)(const sweep_task *task, const transfer *coarse);
+void TYPED(pass_warp)(const sweep_task *task, const transfer *coarse, rect share);
+void TYPED(multiply)(const ferry_device *device, const small_product *product, int rows,
+                     int columns);
+
+#endif

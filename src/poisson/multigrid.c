@@ -1,0 +1,101 @@
+/* V-cycles, made of passes: [add the coarse correction], smooth, [restrict the residual]. On the
+ * finest level, one pass ends a cycle and starts the next, so a cycle visits that memory once. */
+#include "state.h"
+
+#include "ferry/timer.h"
+
+enum { FROM_ZERO = 1, PROLONG = 2, RESTRICT = 4 };
+
+static void move(poisson_solver *s, ferry_exchange *x, const void *from, void *to,
+                 ferry_error *error) {
+  double start = ferry_now();
+  exchange(&s->engine, x, from, to, error);
+  s->facts.halo_seconds += ferry_now() - start;
+}
+
+static void swap_fields(level *l) {
+  void *newer = l->spare;
+  l->spare = l->u;
+  l->u = newer;
+}
+
+/* The pass in separate kernels. Each works as far into the halo as the later ones will read. */
+static void pass_in_steps(const engine *e, level *l, sweep_task task, const transfer *coarse) {
+  rect share = l->share;
+  int beyond = coarse->restricted ? RESTRICTION_REACH : 0;
+  rect read = rect_grown(share, beyond + SMOOTHING);
+  if (!task.from)
+    e->kernels->set(e->device, l->u, task.pitch, read, 0);
+  task.to = l->u;
+  if (coarse->correction)
+    e->kernels->prolong(&task, coarse,
+                        rect_intersection(rect_grown(share, PASS_REACH), task.unknowns));
+
+  task.depth = e->kind == PLAIN_KERNEL ? 1 : SMOOTHING;
+  for (; task.stage < SMOOTHING; task.stage += task.depth) {
+    task.from = l->u;
+    task.to = l->spare;
+    engine_sweep(e, &task, rect_grown(read, -task.stage - task.depth));
+    swap_fields(l);
+  }
+
+  if (coarse->restricted) {
+    task.from = l->u;
+    task.to = l->spare;
+    e->kernels->store_residual(&task, rect_grown(share, RESTRICTION_REACH - 1));
+    task.from = l->spare;
+    e->kernels->restrict_residual(&task, coarse);
+  }
+}
+
+static void pass(poisson_solver *s, level *l, coupling c, coarse_level *next, int steps,
+                 ferry_error *error) {
+  const engine *e = &s->engine;
+  level *below = &next->level;
+  transfer coarse = next->from_finer;
+  if (steps & PROLONG) {
+    coarse.correction = next->scatter ? next->spread.u : below->u;
+    move(s, next->scatter ? next->scatter : below->halos, below->u, (void *)coarse.correction,
+         error);
+  }
+  if (steps & RESTRICT)
+    coarse.restricted = next->gather ? next->spread.source : below->source;
+  if (!(steps & FROM_ZERO))
+    move(s, l->halos, l->u, l->u, error);
+
+  rect share = l->share;
+  sweep_task task = {.device = e->device,
+                     .from = steps & FROM_ZERO ? NULL : l->u,
+                     .source = l->source,
+                     .to = l->spare,
+                     .pitch = l->pitch,
+                     .unknowns = l->unknowns,
+                     .smoothing = c};
+  if (!rect_is_empty(share) && e->kind == WARP_KERNEL) {
+    e->kernels->pass_warp(&task, &coarse, share);
+    swap_fields(l);
+  } else if (!rect_is_empty(share)) {
+    pass_in_steps(e, l, task, &coarse);
+  }
+
+  if (steps & RESTRICT)
+    move(s, next->gather ? next->gather : below->halos, coarse.restricted, below->source, error);
+}
+
+/* Finds the correction on the first coarse level. */
+static void correct(poisson_solver *s, ferry_error *error) {
+  coarse_level *first = s->coarse.levels, *last = first + s->coarse.count - 1;
+  for (coarse_level *c = first; c < last; c++)
+    pass(s, &c->level, c->coupling, c + 1, FROM_ZERO | RESTRICT, error);
+  direct_solve(&s->coarse.direct, &s->engine, &last->level);
+  for (coarse_level *c = last; c > first; c--)
+    pass(s, &c[-1].level, c[-1].coupling, c, PROLONG, error);
+}
+
+void multigrid_cycle(poisson_solver *s, ferry_error *error) {
+  const coupling finest = {1, 1};
+  if (s->passes == 0)
+    pass(s, &s->fine, finest, s->coarse.levels, RESTRICT, error);
+  correct(s, error);
+  pass(s, &s->fine, finest, s->coarse.levels, PROLONG | RESTRICT, error);
+}

@@ -1,0 +1,62 @@
+/* Jacobi's last pass, made again on the CPU. */
+#include "state.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+enum { PATCH = 12, SIDE = PATCH + 2 * MOST_FUSED };
+typedef double patch_values[SIDE * SIDE]; /* or as many floats */
+
+static bool fetch(const poisson_solver *s, const void *field, rect region, void *to,
+                  ferry_error *error) {
+  const engine *e = &s->engine;
+  for (int64_t y = region.y0; y < region.y1; y++)
+    if (!ferry_copy_from_device(e->device, (char *)to + (y - region.y0) * SIDE * e->kernels->size,
+                                level_point(&s->fine, e, field, region.x0, y),
+                                (region.x1 - region.x0) * e->kernels->size, error))
+      return false;
+  return true;
+}
+
+static bool check_patch(const poisson_solver *s, rect patch, ferry_error *error) {
+  const engine *e = &s->engine;
+  int depth = s->last_depth, size = e->kernels->size;
+  rect read = rect_grown(patch, depth), local = rect_shifted(patch, -read.x0, -read.y0);
+  patch_values steps[2], source, found;
+  if (!fetch(s, s->fine.spare, read, steps[0], error) ||
+      !fetch(s, s->fine.source, read, source, error) || !fetch(s, s->fine.u, patch, found, error))
+    return false;
+
+  ferry_device cpu = {.id = omp_get_initial_device(), .kind = FERRY_HOST, .processors = 1};
+  for (int sweep = 1; sweep <= depth; sweep++) {
+    sweep_task task = {.device = &cpu,
+                       .from = steps[(sweep + 1) % 2],
+                       .source = source,
+                       .to = steps[sweep % 2],
+                       .pitch = SIDE,
+                       .unknowns = rect_shifted(s->fine.unknowns, -read.x0, -read.y0),
+                       .depth = 1};
+    e->kernels->sweep_plain(&task, rect_grown(local, depth - sweep));
+  }
+
+  for (int64_t y = 0; y < patch.y1 - patch.y0; y++)
+    if (memcmp((char *)found + y * SIDE * size,
+               (char *)steps[depth % 2] + ((y + depth) * SIDE + depth) * size,
+               (size_t)((patch.x1 - patch.x0) * size)) != 0)
+      return ferry_fail(error, FERRY_WRONG_RESULT,
+                        "device %d of %s swept row %" PRId64 ", near column %" PRId64
+                        ", otherwise than the CPU does. Nothing was written. Try the plain kernel, "
+                        "and another device.",
+                        e->device->id, e->device->host, s->fine.bottom + patch.y0 + y,
+                        s->fine.left + patch.x0);
+  return true;
+}
+
+bool poisson_verify_last_pass(const poisson_solver *s, ferry_error *error) {
+  rect share = s->fine.share;
+  for (int k = 0; k < 9 && s->last_depth > 0 && !error->status; k++) {
+    int64_t x = (share.x1 - PATCH) * (k % 3) / 2, y = (share.y1 - PATCH) * (k / 3) / 2;
+    check_patch(s, rect_intersection(rect_of(x, x + PATCH, y, y + PATCH), share), error);
+  }
+  return ferry_job_agree(s->engine.job, error);
+}
