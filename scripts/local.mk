@@ -21,7 +21,7 @@ uninstall-hook: uninstall-library-link
 	for name in $(script_links); do rm -f "$(DESTDIR)$(bindir)/$$name"; done
 
 jobsdir = $(pkgdatadir)/jobs
-dist_jobs_SCRIPTS = scripts/jobs/nearest-gpu scripts/jobs/submit
+dist_jobs_SCRIPTS = scripts/jobs/nearest-gpu scripts/jobs/own-gpus scripts/jobs/submit
 dist_jobs_DATA = scripts/jobs/settings.sh scripts/jobs/solve-gadi.pbs \
   scripts/jobs/ladder.pbs scripts/jobs/ladder.slurm scripts/jobs/scaling.pbs \
   scripts/jobs/scaling.slurm scripts/jobs/solve.pbs scripts/jobs/solve.slurm \

@@ -9,6 +9,7 @@ import numpy as np
 
 from harness import BUILD, BUILT_FOR, SOURCE, need
 from poisson import assert_same_bits, random_problem, sweeps
+from stand_ins import stand_in
 
 EXERCISES = {"ladder": "overlap-gain", "speedup": "flop_per_byte", "streams": "is best",
              "scaling": "the report is in"}
@@ -19,8 +20,8 @@ def set_up(more=""):
     """Moves the scripts into the current folder. `more` overrides the settings."""
     need(BUILT_FOR in ("emulated", "host"), "a build that needs no GPU")
     shutil.copytree(SOURCE / "scripts/jobs", ".", dirs_exist_ok=True, copy_function=shutil.copyfile)
-    for path in (Path("."), Path("bodies"), Path("submit"), Path("nearest-gpu")):
-        path.chmod(0o755)
+    for name in (".", "bodies", "submit", "nearest-gpu"):
+        Path(name).chmod(0o755)
     with open("settings.sh", "a") as settings:
         settings.write(f"""
 set_up_environment() {{ PATH={shlex.quote(str(BUILD))}:$PATH; }}
@@ -33,6 +34,17 @@ solve_options=({ENDLESS} 1e15) solve_checkpoint_every=200
 {more}
 """)
     return random_problem(31, 37)
+
+
+def hydra_on_two_nodes():
+    """MPICH's real launcher. A stand-in for the remote shell starts the second node's proxy on this
+    machine, with that node's GPUs in its environment, as PBS would."""
+    need(shutil.which("mpiexec.hydra"), "MPICH's launcher")
+    stand_in("uname", 'echo "${NODE:-first}"')
+    shell = stand_in("remote-shell",
+                     'shift; NODE=second CUDA_VISIBLE_DEVICES=GPU-second exec sh -c "$*"')
+    return ["mpiexec.hydra", "-launcher", "rsh", "-launcher-exec", shell,
+            "-localhost", "127.0.0.1", "-hosts", "localhost,127.0.0.2"]
 
 
 def wait_for(condition, seconds=100):

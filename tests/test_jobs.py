@@ -1,4 +1,4 @@
-"""The PBS scripts, with PBS's variables set and stand-ins for its commands; and nearest-gpu."""
+"""The PBS scripts, with PBS's variables set and stand-ins for its commands."""
 import fcntl
 import os
 import re
@@ -8,18 +8,9 @@ import subprocess
 from pathlib import Path
 
 from harness import MPIEXEC, SOURCE, cases, main, need, test
-from jobs import (ENDLESS, EXERCISES, check_the_resumed_solve, let_the_solve_end, set_up,
-                  solve_report)
-
-
-def stand_in(name, body):
-    Path("bin").mkdir(exist_ok=True)
-    Path("bin", name).write_text(f"#!/bin/sh\n{body}\n")
-    Path("bin", name).chmod(0o755)
-
-
-def environment(**more):
-    return {**os.environ, "PATH": f"{Path('bin').resolve()}:{os.environ['PATH']}", **more}
+from jobs import (ENDLESS, EXERCISES, check_the_resumed_solve, hydra_on_two_nodes,
+                  let_the_solve_end, set_up, solve_report)
+from stand_ins import environment, stand_in
 
 
 def set_up_pbs(more=""):
@@ -32,9 +23,9 @@ def set_up_pbs(more=""):
     return problem
 
 
-def job(script, status=0):
+def job(script, status=0, **variables):
     env = environment(PBS_JOBID="7.server", PBS_O_WORKDIR=os.getcwd(),
-                      PBS_NODEFILE=str(Path("nodes").resolve()))
+                      PBS_NODEFILE=str(Path("nodes").resolve()), **variables)
     env.pop("SLURM_JOB_ID", None)
     result = subprocess.run(["bash", Path(script).resolve()], cwd="/", env=env, text=True,
                             stdin=subprocess.DEVNULL, stdout=subprocess.PIPE,
@@ -131,43 +122,35 @@ def the_first_job_saves_a_baseline_and_a_slow_one_stops_unless_told_not_to():
     assert "is best" in job("streams.pbs")
 
 
+@cases(["ladder", "scaling", "streams"])
+def every_program_of_a_job_gets_its_own_nodes_gpus(name):
+    set_up_pbs(f"ranks_per_node=1 pbs_launcher=({shlex.join(hydra_on_two_nodes())})\n"
+               "set_up_environment() { :; }")
+    Path("nodes").write_text("first\nsecond\n")
+    for program in ("check", "ladder", "bandwidth", "poisson"):
+        stand_in("ferry-" + program, 'echo "$(uname -n) $CUDA_VISIBLE_DEVICES" >>seen')
+    stand_in("ferry-scaling", 'eval "$2 -n 2 ferry-poisson"')
+    job(f"{name}.pbs", CUDA_VISIBLE_DEVICES="GPU-first")
+    seen = Path("seen").read_text().splitlines()
+    assert set(seen) == {"first GPU-first", "second GPU-second"} and len(seen) >= 4, seen
+
+
+@test
+def gpus_that_the_settings_name_are_for_all_nodes():
+    set_up_pbs(f"ranks_per_node=1 pbs_launcher=({shlex.join(hydra_on_two_nodes())})\n"
+               "set_up_environment() { export CUDA_VISIBLE_DEVICES=2,3; }")
+    Path("nodes").write_text("first\nsecond\n")
+    for program in ("check", "bandwidth"):
+        stand_in("ferry-" + program, 'echo "$CUDA_VISIBLE_DEVICES" >>seen')
+    job("streams.pbs", CUDA_VISIBLE_DEVICES="GPU-first")
+    assert Path("seen").read_text().split() == ["2,3"] * 4
+
+
 @test
 def gadis_header_has_twelve_cpus_for_each_gpu():
     header = dict(re.findall(r"#PBS -l (\w+)=(\d+)",
                              (SOURCE / "scripts/jobs/solve-gadi.pbs").read_text()))
     assert int(header["ncpus"]) == 12 * int(header["ngpus"])
-
-
-def gpus_taken(ranks, **env):
-    """GPUs 1 and 3 are near this process's cores. Each rank holds its GPU until all have one."""
-    need(shutil.which("flock"), "flock")
-    stand_in("nvidia-smi", "for k in 0 1 2 3; do echo $k, GPU-u$k-x, 00000000:${k}B:00.0; done")
-    for k in range(4):
-        Path(f"0000:{k}b:00.0").mkdir(exist_ok=True)
-        Path(f"0000:{k}b:00.0/local_cpulist").write_text(
-            "9000,0-4095\n" if k % 2 else "5000-5007\n")
-    env = environment(FERRY_PCI_DEVICES=os.getcwd(), FERRY_LOCK_FOLDER=os.getcwd(), **env)
-    command = [SOURCE / "scripts/jobs/nearest-gpu", "sh", "-c", 'echo "$CUDA_VISIBLE_DEVICES"; cat']
-    processes, taken = [], []
-    for _ in range(ranks):
-        processes.append(subprocess.Popen(command, env=env, text=True, stdin=subprocess.PIPE,
-                                          stdout=subprocess.PIPE))
-        taken.append(processes[-1].stdout.readline().strip())
-    assert [process.communicate() and process.returncode for process in processes] == [0] * ranks
-    return taken
-
-
-@test
-def ranks_take_near_gpus_first_and_share_only_when_they_must():
-    need("CUDA_VISIBLE_DEVICES" not in os.environ, "CUDA_VISIBLE_DEVICES unset")
-    assert gpus_taken(6) == [f"GPU-u{k}-x" for k in (1, 3, 0, 2, 1, 3)]
-    assert gpus_taken(1) == ["GPU-u1-x"]
-
-
-@cases([("2,3", ["3", "2", "3"]), ("GPU-u0,GPU-u1-x", ["GPU-u1-x", "GPU-u0"]),
-        ("2", ["2", "2"]), ("", [""]), ("MIG-a,MIG-b", ["MIG-a,MIG-b"])])
-def only_the_gpus_that_the_scheduler_allowed_are_taken(allowed, expected):
-    assert gpus_taken(len(expected), CUDA_VISIBLE_DEVICES=allowed) == expected
 
 
 main()

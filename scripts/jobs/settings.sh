@@ -11,6 +11,7 @@ pbs_options=()
 
 # Runs at the start of each job. Ferry's programs must be on PATH afterwards. For example:
 #   module load openmpi cuda/12; PATH=$HOME/ferry/bin:$PATH
+# If MPI can send from GPU memory here, add: export FERRY_MESSAGES=direct
 set_up_environment() {
   :
 }

@@ -3,6 +3,7 @@
 
 # shellcheck source=scripts/jobs/bodies/read_settings.sh
 . bodies/read_settings.sh
+allotted_gpus=${CUDA_VISIBLE_DEVICES-}
 set_up_environment # before `set -u`, which module systems do not bear
 set -euo pipefail
 
@@ -34,6 +35,11 @@ if ! command -v ferry-check >/dev/null; then
 elif ! command -v "${launcher[0]}" >/dev/null; then
   say "there is no '${launcher[0]}'. Mend ${scheduler}_launcher or set_up_environment in settings.sh."
   exit 3
+fi
+
+# PBS names each node's GPUs to that node alone. A list from set_up_environment is meant for all.
+if [[ $scheduler = pbs && ${CUDA_VISIBLE_DEVICES-} = "$allotted_gpus" ]]; then
+  launcher=(bash own-gpus "${launcher[@]}")
 fi
 
 # With fewer ranks than GPUs, each rank must see several.

@@ -2,13 +2,13 @@
 # shellcheck shell=bash source=scripts/jobs/bodies/common.sh
 . bodies/common.sh
 
-wrapper=(env) # the study compares placements, so ranks must see all GPUs
 check_allocation
 counts=$ranks
 for ((count = 1; count < ranks; count *= 2)); do
   counts+=,$count
 done
 report=scaling-$job_id.json
+# The study compares placements, so its ranks see all GPUs, and keep the launcher's cores.
 ferry-scaling --launcher "$(printf '%q ' "${launcher[@]}")" --ranks "$counts" \
   "${scaling_options[@]}" --json >"$report.partial"
 mv "$report.partial" "$report"
