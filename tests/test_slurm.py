@@ -7,13 +7,15 @@ import functools
 import getpass
 import json
 import os
+import pty
+import shlex
 import shutil
 import socket
 import subprocess
 import tempfile
 from pathlib import Path
 
-from harness import cases, main, need, test
+from harness import BUILD, cases, main, need, test
 from jobs import EXERCISES, check_the_resumed_solve, let_the_solve_end, set_up, wait_for
 
 SMALL = """slurm_launcher=(srun)
@@ -96,6 +98,28 @@ def too_few_nodes_for_the_settings_end_the_job_before_its_work():
     state, output = outcome(submit("solve.slurm"))
     assert state == "FAILED" and "count of nodes is 1, not 2" in output
     assert not Path("solve.ckpt").exists()
+
+
+@cases(["pmi2", "none"])
+def a_program_typed_at_the_prompt_of_a_step_of_four_runs_alone(mpi):
+    start_slurm()
+    set_up()
+    solve = shlex.join([str(BUILD / "ferry-poisson"), "--nx=9", "--ny=9", "--json"])
+    Path("wrapper").write_text(f"{solve}; exit")
+    keyboard, terminal = pty.openpty()
+    session = subprocess.Popen(["srun", "-n4", f"--mpi={mpi}", "--pty", "bash", "--norc"],
+                               stdin=terminal, stdout=terminal, stderr=terminal)
+    os.write(keyboard, f"{solve} >1.json; {solve} >2.json; "
+             "srun --overlap --mpi=pmi2 -n2 sh wrapper >step.json; touch done; exit\n".encode())
+    try:
+        wait_for(Path("done").exists, 60)
+    finally:
+        subprocess.run(["scancel", "--me"])
+        session.wait()
+        os.close(keyboard)
+        os.close(terminal)
+    assert [json.loads(Path(f"{name}.json").read_text())["ranks"]
+            for name in (1, 2, "step")] == [1, 1, 2]
 
 
 def start_solve():

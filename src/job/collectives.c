@@ -1,6 +1,5 @@
 #include "state.h"
 
-#include "device/vendor/gpu.h"
 #include "ferry/timer.h"
 
 #include <sched.h>
@@ -129,11 +128,4 @@ bool ferry_gather(const ferry_job *job, const void *records, int count, int reco
   }
   free(counts);
   return error->status == FERRY_OK;
-}
-
-bool ferry_mpi_reads_device_memory(const ferry_job *job, bool asked) {
-  (void)asked;
-  int able = job->devices[0].kind == FERRY_HOST || ferry_mpi_is_gpu_aware();
-  ferry_job_combine(job, &able, 1, MPI_INT, MPI_MIN);
-  return able;
 }

@@ -52,6 +52,32 @@ ferry_job *ferry_job_open(MPI_Comm comm, const ferry_job_setup *setup, ferry_err
   return NULL;
 }
 
+/* Collective. Ferry starts threads, but calls MPI only from its caller's. Plain MPI_Init allows no
+ * threads at all. The usual MPIs bear them all the same and programs count on that, so it gets only
+ * a warning; and so does any level that a program chose before ferry_job_start. */
+static bool check_thread_level(const ferry_job *job, ferry_error *error) {
+  int level, is_main_thread;
+  MPI_Query_thread(&level);
+  MPI_Is_thread_main(&is_main_thread);
+  bool too_low = level < (is_main_thread ? MPI_THREAD_FUNNELED : MPI_THREAD_SERIALIZED);
+  const char *granted = level == MPI_THREAD_SINGLE ? "MPI_THREAD_SINGLE" : "MPI_THREAD_FUNNELED";
+  ferry_error finding = {0};
+  if (too_low)
+    ferry_error_set(&finding, FERRY_CANNOT_RUN,
+                    "MPI runs with %s on rank %d, but %s. Ask MPI_Init_thread for %s or more.",
+                    granted, job->rank,
+                    is_main_thread ? "Ferry starts threads"
+                                   : "the job is not on the thread that started MPI",
+                    is_main_thread ? "MPI_THREAD_FUNNELED" : "MPI_THREAD_SERIALIZED");
+  if (too_low && !is_main_thread && !job->setup.is_program)
+    ferry_error_set(error, finding.status, "%s", finding.message);
+  if (!ferry_job_agree(job, error))
+    return false;
+  if (!ferry_job_agree(job, &finding))
+    ferry_job_notice(job, "warning: %s", finding.message);
+  return true;
+}
+
 static bool list_devices(ferry_job *job, ferry_error *error) {
   if (!ferry_ranks_match(job, (uint64_t)job->device_count))
     job->device_counts = ferry_gather_on_all(job, &job->device_count, sizeof(int), error);
@@ -67,7 +93,8 @@ bool ferry_job_place(ferry_job *job, ferry_error *error) {
   MPI_Comm_rank(job->node_comm, &job->node.rank);
   MPI_Comm_size(job->node_comm, &job->node.ranks);
   job->thread_pool = ferry_thread_pool_create(error);
-  bool placed = ferry_job_share_cores(job, error) && ferry_job_share_devices(job, error) &&
+  bool placed = check_thread_level(job, error) && ferry_job_read_messages_setting(job, error) &&
+                ferry_job_share_cores(job, error) && ferry_job_share_devices(job, error) &&
                 list_devices(job, error);
   job->setup.options.devices = NULL; /* the caller's list need not outlive this call */
   return placed;

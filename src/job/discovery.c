@@ -33,7 +33,7 @@ static bool offload_is_disabled(void) {
 }
 
 static void refuse_no_devices(const ferry_job *job, ferry_error *error) {
-  char cause[512] = "The OpenMP runtime found none; is its offload library (libomptarget) whole?";
+  char cause[1024] = "The OpenMP runtime found none; is its offload library (libomptarget) whole?";
   if (!FERRY_OFFLOAD)
     snprintf(cause, sizeof cause, "This is a host build; see ./configure --with-offload.");
   else if (offload_is_disabled())

@@ -101,8 +101,9 @@ void *ferry_gather_on_node(const ferry_job *job, const void *record, int bytes, 
 bool ferry_gather(const ferry_job *job, const void *records, int count, int record_bytes,
                   void **all, int *all_count, ferry_error *error);
 
-/* Whether every rank's MPI can send from its device's memory. If the user has `asked` for that,
- * MPI's word for it is enough. */
+/* messages.c, collective: whether to give MPI the addresses of device memory. FERRY_MESSAGES
+ * decides, and by default that is done only where it is certain to work. If the user has `asked`
+ * for it, MPI's word is enough. */
 bool ferry_mpi_reads_device_memory(const ferry_job *job, bool asked);
 
 #endif

@@ -1,2 +1,2 @@
 libferry_a_SOURCES += %D%/assignment.c %D%/collectives.c %D%/cores.c %D%/create.c %D%/discovery.c \
-  %D%/job.c %D%/job.h %D%/memory.c %D%/placement.c %D%/state.h
+  %D%/job.c %D%/job.h %D%/memory.c %D%/messages.c %D%/placement.c %D%/state.h

@@ -10,6 +10,9 @@ typedef struct ferry_attachment {
   max_align_t state[];
 } ferry_attachment;
 
+/* FERRY_MESSAGES. Where ranks differ, the later one here counts. */
+typedef enum { FERRY_MESSAGES_AUTO, FERRY_MESSAGES_DIRECT, FERRY_MESSAGES_STAGED } ferry_messages;
+
 struct ferry_job {
   ferry_job_setup setup;
   ferry_error absence;
@@ -19,6 +22,7 @@ struct ferry_job {
   MPI_Comm given_comm, comm, node_comm; /* MPI_COMM_NULL if MPI was not needed */
   int rank, ranks;
   ferry_node node;
+  ferry_messages messages;
   void (*poll)(const ferry_job *job, double seconds);
 
   ferry_thread_pool *thread_pool;
@@ -32,6 +36,7 @@ struct ferry_job {
 };
 
 /* Collective steps of ferry_job_place. */
+bool ferry_job_read_messages_setting(ferry_job *job, ferry_error *error);
 bool ferry_job_share_cores(ferry_job *job, ferry_error *error);
 bool ferry_job_share_devices(ferry_job *job, ferry_error *error);
 

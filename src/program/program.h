@@ -37,13 +37,29 @@ int ferry_choice_index(const char *choices, const char *word, size_t length);
 bool ferry_parse_words(const char *option, const char *text, const char *choices, bool *chosen,
                        ferry_error *error);
 
+/* ancestors.c: what lies between the launcher and this process, which has inherited its rank. */
+typedef enum {
+  FERRY_PARENT_LAUNCHER, /* nothing that can be seen */
+  FERRY_PARENT_WRAPPER,  /* a script or a tool, which hands the rank on */
+  FERRY_PARENT_PROMPT,   /* a shell that reads from a terminal */
+  FERRY_PARENT_MPI_RANK  /* a program that has taken the rank for itself */
+} ferry_parent;
+
+ferry_parent ferry_find_parent(void);
+
 /* launcher.c: what mpiexec or srun says in the environment, whichever MPI it belongs to. */
 typedef struct {
   const char *variable; /* NULL: no launcher */
   long ranks, rank;
+  ferry_parent parent;
 } ferry_launcher;
 
-ferry_launcher ferry_launcher_from_environment(void);
+/* Before MPI has started, it also removes the variables of a launcher that did not mean this
+ * process, so that MPI makes it a job of its own. */
+ferry_launcher ferry_find_launcher(void);
+
+/* "srun" if that started the job, else the mpiexec that configure found. */
+const char *ferry_launcher_command(void);
 
 /* Fails if the launcher started several processes that MPI takes for separate jobs. */
 bool ferry_launcher_check(ferry_launcher launcher, int mpi_ranks, ferry_error *error);
@@ -55,10 +71,19 @@ void ferry_mpi_name(char *name, int room);
  * is under way. */
 void ferry_finalize_mpi(void);
 
-/* stop.c: TERM and USR1 stay pending while MPI starts, because MPICH takes USR1 for the death of a
- * rank. After that they only set a flag. */
+/* signals.c: TERM and USR1 stay pending while MPI starts, because MPICH takes USR1 for the death of
+ * a rank. After that they only set a flag. */
 void ferry_hold_signals(void);
 void ferry_catch_signals(void);
+int ferry_caught_signal(void); /* 0: none */
+
+/* Until ferry_end_start_monitor, a TERM that is held ends the process after a few seconds, and
+ * `advice`, unless it is NULL, is printed once if the start takes long. */
+void ferry_begin_start_monitor(const char *program, const char *advice);
+void ferry_end_start_monitor(void);
+
+/* stop.c: the command that ferry_stop_explain had no room for in its message, or NULL. */
+const char *ferry_long_restart_command(const ferry_job *job);
 
 /* report.c */
 

@@ -17,6 +17,7 @@ typedef struct {
   ferry_command command;
   ferry_job_setup setup;
   int devices[FERRY_MOST_DEVICES];
+  int granted_threads; /* MPI_THREAD_..., if MPI was started here */
   bool help, version;
 } startup;
 
@@ -73,14 +74,36 @@ static void parse(const ferry_program *program, int argc, char **argv, bool spea
 
 /* Returns how many ranks it has. */
 static int start_mpi(startup *s, int *rank) {
-  int started, level, ranks;
+  int started, ranks;
   MPI_Initialized(&started);
   if (!started)
-    MPI_Init_thread(NULL, NULL, MPI_THREAD_SERIALIZED, &level);
+    MPI_Init_thread(NULL, NULL, MPI_THREAD_SERIALIZED, &s->granted_threads);
   s->command.started_mpi |= !started;
   MPI_Comm_rank(MPI_COMM_WORLD, rank);
   MPI_Comm_size(MPI_COMM_WORLD, &ranks);
   return ranks;
+}
+
+/* An MPI that was asked for threads and grants none cannot be trusted to bear them. */
+static void check_granted_threads(const startup *s, ferry_error *error) {
+  if (!s->command.started_mpi || s->granted_threads >= MPI_THREAD_FUNNELED)
+    return;
+  char mpi[128];
+  ferry_mpi_name(mpi, sizeof mpi);
+  ferry_error_set(error, FERRY_CANNOT_RUN,
+                  "\"%s\" grants only MPI_THREAD_SINGLE, but Ferry starts threads. Use an MPI that "
+                  "was built for MPI_THREAD_FUNNELED or more.",
+                  mpi);
+}
+
+/* MPI_Init waits for ever if another program has had this rank, which cannot always be seen. */
+static void watch_start(const ferry_program *program, ferry_launcher launcher) {
+  static const char advice[] =
+      "the start is taking long. If a rank of another MPI job started this program, MPI waits for "
+      "ever: start it without that job's variables (PMI_*, PMIX_*, OMPI_*), as with env -i.";
+  bool may_be_nested = launcher.parent == FERRY_PARENT_WRAPPER && launcher.rank == 0;
+  if (program->catches_signals || may_be_nested)
+    ferry_begin_start_monitor(program->name, may_be_nested ? advice : NULL);
 }
 
 /* In LLVM 19, the helper threads behind `nowait` crash at random if their regions run on the CPU.
@@ -114,14 +137,17 @@ static bool start(ferry_job **job, const ferry_program *program, bool survives_a
   signal(SIGXFSZ, SIG_IGN); /* a file-size limit then fails the write, with a message */
   if (program->catches_signals)
     ferry_hold_signals();
+  ferry_launcher launcher = ferry_find_launcher();
+  watch_start(program, launcher);
 
   /* Some login nodes cannot start MPI, and --help must work there. */
-  ferry_launcher launcher = ferry_launcher_from_environment();
   int rank = 0, ranks = launcher.variable || getenv("PMIX_RANK") ? start_mpi(&s, &rank) : 0;
   bool speaks = ranks == 1 && launcher.ranks > 1 ? launcher.rank == 0 : rank == 0;
   parse(program, argc, argv, speaks, &s, error);
   if (!s.help && !s.version && !error->status)
     ranks = start_mpi(&s, &rank);
+  if (!s.help && !s.version)
+    check_granted_threads(&s, error);
 
   s.setup.options.notice = speaks ? print_notice : NULL;
   *job = ferry_job_open(ranks ? MPI_COMM_WORLD : MPI_COMM_NULL, &s.setup, error);
@@ -131,11 +157,15 @@ static bool start(ferry_job **job, const ferry_program *program, bool survives_a
   if (s.help || s.version || !ferry_job_agree(*job, error) ||
       !ferry_launcher_check(launcher, ranks, error))
     return false;
+  if (launcher.parent == FERRY_PARENT_MPI_RANK && s.command.started_mpi)
+    ferry_job_notice(*job, "note: a rank of another MPI job started this program, which runs as a "
+                           "job of its own.");
 
   avoid_helper_threads(&s);
   if (!ferry_job_place(*job, error))
     return false;
   set_up_process(*job);
+  ferry_end_start_monitor();
   if (program->catches_signals)
     ferry_catch_signals();
   return true;
@@ -151,6 +181,13 @@ bool ferry_job_start_anyway(ferry_job **job, const ferry_program *program, int a
   return start(job, program, true, argc, argv, error);
 }
 
+static void print_error(const ferry_job *job, const ferry_error *error) {
+  ferry_job_notice(job, "%s", error->message);
+  const char *command = ferry_long_restart_command(job);
+  if (command && error->status == FERRY_STOPPED && ferry_job_speaks(job))
+    fprintf(stderr, " %s\n", command);
+}
+
 int ferry_job_finish(ferry_job *job, ferry_error *error) {
   if (!job) {
     fprintf(stderr, "%s\n", error->message);
@@ -160,7 +197,7 @@ int ferry_job_finish(ferry_job *job, ferry_error *error) {
     ferry_error_set(error, FERRY_CANNOT_RUN, "cannot write to standard output: %s.",
                     strerror(errno));
   if (!ferry_job_agree(job, error))
-    ferry_job_notice(job, "%s", error->message);
+    print_error(job, error);
 
   /* A launcher may kill the job at its first failed exit, so rank 0 must have spoken by then. */
   if (ferry_job_ranks(job) > 1)
@@ -172,5 +209,6 @@ int ferry_job_finish(ferry_job *job, ferry_error *error) {
   ferry_job_destroy(job);
   if (started_mpi)
     ferry_finalize_mpi();
+  ferry_end_start_monitor(); /* after a failed start, it has watched the end too */
   return (int)error->status;
 }

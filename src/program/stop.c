@@ -1,13 +1,11 @@
 /* Stopping early, on TERM or USR1 or at a time limit, with all ranks at the same step. */
 #include "ferry/progress.h"
 
-#include "base/config.h"
 #include "ferry/timer.h"
 #include "job/job.h"
 #include "program.h"
 
 #include <signal.h>
-#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -20,31 +18,11 @@ struct ferry_stop {
   MPI_Request voting;
 };
 
-static atomic_int caught; /* signals belong to the process */
-
-static void note_signal(int number) {
-  caught = number;
+static void free_text(void *text) {
+  free(*(char **)text);
 }
 
-static void handle_signals(int mask_change) {
-  struct sigaction action = {.sa_handler = note_signal, .sa_flags = SA_RESTART};
-  sigaction(SIGTERM, &action, NULL);
-  sigaction(SIGUSR1, &action, NULL);
-  sigset_t both;
-  sigemptyset(&both);
-  sigaddset(&both, SIGTERM);
-  sigaddset(&both, SIGUSR1);
-  pthread_sigmask(mask_change, &both, NULL);
-}
-
-void ferry_hold_signals(void) {
-  handle_signals(
-      SIG_BLOCK); /* the handlers serve threads that a GPU's driver has started already */
-}
-
-void ferry_catch_signals(void) {
-  handle_signals(SIG_UNBLOCK);
-}
+static const ferry_attachment_kind long_command_kind = {sizeof(char *), free_text};
 
 ferry_stop *ferry_stop_create(const ferry_job *job, double time_limit, ferry_error *error) {
   ferry_stop *stop = ferry_allocate(1, sizeof *stop, error);
@@ -67,7 +45,8 @@ bool ferry_stop_requested(ferry_stop *stop) {
   stop->cause = stop->vote;
   if (stop->cause)
     return true;
-  stop->vote = stop->deadline && ferry_now() >= stop->deadline ? OUT_OF_TIME : caught;
+  stop->vote =
+      stop->deadline && ferry_now() >= stop->deadline ? OUT_OF_TIME : ferry_caught_signal();
   MPI_Iallreduce(MPI_IN_PLACE, &stop->vote, 1, MPI_INT, MPI_MAX, ferry_job_private_comm(stop->job),
                  &stop->voting);
   return false;
@@ -98,8 +77,7 @@ static void print_for_shell(FILE *out, const char *word) {
 /* The same command line, with this run's checkpoint in place of any earlier --restart. */
 static void print_command(FILE *out, const ferry_job *job, const char *checkpoint) {
   if (ferry_job_ranks(job) > 1)
-    fprintf(out, " %s -n %d", getenv("SLURM_STEP_NUM_TASKS") ? "srun" : FERRY_MPIEXEC,
-            ferry_job_ranks(job));
+    fprintf(out, " %s -n %d", ferry_launcher_command(), ferry_job_ranks(job));
   for (char *const *words = ferry_job_command(job)->words; *words; words++)
     if (strcmp(*words, "--restart") == 0 && words[1])
       words++;
@@ -109,23 +87,50 @@ static void print_command(FILE *out, const ferry_job *job, const char *checkpoin
   print_for_shell(out, checkpoint);
 }
 
+/* For free(); NULL if the job has no command line. */
+static char *restart_command(const ferry_job *job, const char *checkpoint) {
+  char *command = NULL;
+  size_t length;
+  FILE *out = ferry_job_command(job)->words ? open_memstream(&command, &length) : NULL;
+  if (out) {
+    print_command(out, job, checkpoint);
+    fclose(out);
+  }
+  return command;
+}
+
+/* Part of a command must never be shown: it could run, and do something else. So one that does not
+ * fit in the message stays with the job, and ferry_job_finish prints it. */
+static void add_command(const ferry_job *job, char *command, ferry_error *error) {
+  size_t used = strlen(error->message), room = sizeof error->message - used;
+  if (strlen("\n ") + strlen(command) < room) {
+    snprintf(error->message + used, room, "\n %s", command);
+    free(command);
+    return;
+  }
+  char **kept = ferry_job_attach(job, &long_command_kind, error);
+  free(kept ? *kept : command);
+  if (kept)
+    *kept = command;
+}
+
+const char *ferry_long_restart_command(const ferry_job *job) {
+  char **kept = ferry_job_attached(job, &long_command_kind);
+  return kept ? *kept : NULL;
+}
+
 void ferry_stop_explain(const ferry_stop *stop, const char *when, const char *checkpoint,
                         ferry_error *error) {
+  if (error->status)
+    return;
   const char *cause = stop->cause == SIGTERM   ? "by TERM"
                       : stop->cause == SIGUSR1 ? "by USR1"
                                                : "at the time limit";
-  char *command = NULL;
-  size_t length;
-  bool has_command = checkpoint && ferry_job_command(stop->job)->words;
-  FILE *out = has_command ? open_memstream(&command, &length) : NULL;
-  if (out) {
-    print_command(out, stop->job, checkpoint);
-    fclose(out);
-  }
-  ferry_error_set(error, FERRY_STOPPED, "stopped %s %s.%s%s", cause, when,
-                  command      ? " To continue:\n "
+  char *command = checkpoint ? restart_command(stop->job, checkpoint) : NULL;
+  ferry_error_set(error, FERRY_STOPPED, "stopped %s %s.%s", cause, when,
+                  command      ? " To continue:"
                   : checkpoint ? ""
-                               : " With a checkpoint, such a run can be continued.",
-                  command ? command : "");
-  free(command);
+                               : " With a checkpoint, such a run can be continued.");
+  if (command)
+    add_command(stop->job, command, error);
 }
