@@ -71,6 +71,13 @@ def no_sequel_to_a_solve_that_cannot_go_on(more, status, words):
     assert status != 5 or solve_report()["ending"] in ("interrupted", "iterations")
 
 
+@cases(["USR1", "TERM"])
+def a_signal_during_the_check_of_the_allocation_is_exit_5(name):
+    set_up_pbs("ranks_per_node=1\nset_up_environment() { :; }")
+    stand_in("ferry-check", f"kill -{name} $$")
+    assert "signal before" in job("solve.pbs", 5) and not Path("submitted").exists()
+
+
 @test
 def only_jobs_in_a_row_count_towards_the_most():
     set_up_pbs("solve_most_jobs=2\n" + LATE)

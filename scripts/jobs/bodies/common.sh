@@ -63,6 +63,9 @@ check_allocation() {
   launch ferry-check "${options[@]}" || status=$?
   if [ $status = 4 ] && ! $stop_if_slow; then
     say "going on with a slow allocation"
+  elif [[ $status =~ ^(10|15|138|143)$ ]]; then # USR1 or TERM; MPICH's launcher does not add 128
+    say "stopped by a signal before the work began. Submit the job again."
+    exit 5
   elif [ $status != 0 ]; then
     exit $status
   fi
