@@ -38,8 +38,12 @@ static proc_reader open_reader(pid_t pid, const char *name, int separator) {
 }
 
 static bool read_record(proc_reader *reader) {
-  return reader->file &&
-         getdelim(&reader->record, &reader->room, reader->separator, reader->file) > 0;
+  char *record = reader->record;
+  size_t room = reader->room;
+  bool has_one = reader->file && getdelim(&record, &room, reader->separator, reader->file) > 0;
+  reader->record = record;
+  reader->room = room;
+  return has_one;
 }
 
 static void close_reader(proc_reader *reader) {

@@ -29,6 +29,7 @@ int other_cuda_usable_gpus(void) {
 }
 
 int cuInit(unsigned flags) {
+  (void)flags;
   return *gpus() ? 0 : ERROR_NO_DEVICE;
 }
 
@@ -48,6 +49,7 @@ int cuDeviceGetUuid_v2(unsigned char *uuid, int ordinal) {
 }
 
 int cuDeviceGetAttribute(int *value, int attribute, int ordinal) {
+  (void)ordinal;
   *value = attribute == COMPUTE_MODE       ? number("OTHER_CUDA_MODE", 0)
            : attribute == CAPABILITY_MAJOR ? number("OTHER_CUDA_MAJOR", 9)
                                            : 0;
@@ -55,6 +57,7 @@ int cuDeviceGetAttribute(int *value, int attribute, int ordinal) {
 }
 
 int cuDevicePrimaryCtxRetain(void **context, int ordinal) {
+  (void)context, (void)ordinal;
   return number("OTHER_CUDA_REFUSAL", 0);
 }
 

@@ -15,7 +15,6 @@
 #pragma weak PMPI_Get_library_version
 #pragma weak PMPI_Init_thread
 
-int MPIX_Query_cuda_support(void);
 int MPIX_Query_cuda_support(void) {
   const char *answer = getenv("OTHER_MPI_CUDA");
   return answer && *answer == '1';
