@@ -31,7 +31,8 @@ ferry_stop *ferry_stop_create(const ferry_job *job, double time_limit, ferry_err
 bool ferry_stop_requested(ferry_stop *stop);
 
 /* Sets the error that gives exit 5: why the run stopped `when` ("after 12 steps"), and unless
- * `checkpoint` is NULL, the same command line with --restart and that file. */
+ * `checkpoint` is NULL, the same command line with --restart and that file. A command that is too
+ * long for the message is left out of it, and ferry_job_finish prints it. */
 void ferry_stop_explain(const ferry_stop *stop, const char *when, const char *checkpoint,
                         ferry_error *error);
 
