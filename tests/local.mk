@@ -16,7 +16,7 @@ program_tests = \
   tests/test_hdf5.py tests/test_jacobi_convergence.py tests/test_configure.py tests/test_bench.py \
   tests/test_sampling.py \
   tests/test_grid.py tests/test_grid_files.py tests/test_library.py tests/test_layers.py \
-  tests/test_stopping.py
+  tests/test_stopping.py tests/test_start.py tests/test_vendor.py tests/test_wrappers.py
 TESTS = $(program_tests) $(unit_tests)
 check_DATA = tests/environment
 check_PROGRAMS = $(unit_tests) tests/bin/array-copy tests/bin/pipeline-probe \
@@ -25,6 +25,8 @@ peer_sources = tests/baselines/copies.cu tests/baselines/cublas.cu tests/baselin
   tests/baselines/jacobi.cu tests/baselines/streams.cu tests/baselines/triad.cu
 EXTRA_DIST += $(program_tests) $(peer_sources) tests/release tests/run tests/harness.py tests/poisson.py \
   tests/installed.py tests/jobs.py tests/grids.py tests/helpers/guest.c tests/helpers/guest.cpp \
+  tests/stand_ins.py tests/helpers/message_path.c tests/helpers/other_cuda.c \
+  tests/helpers/other_job.c tests/helpers/other_mpi.c tests/helpers/thread_levels.c \
   tests/data tests/helpers/faults.c
 
 # Preloaded by tests, to make devices and links misbehave.
