@@ -58,7 +58,7 @@ def multigrid(bench: Bench, name: str, n: int, sweeps: int) -> Row:
 
 BENCHMARKS: dict[str, Callable[[Bench, str], Row]] = {
     "sweep": lambda bench, name: jacobi(bench, name, 10240, 2000, 0.98, "--fuse", 1),
-    "jacobi": lambda bench, name: jacobi(bench, name, 10240, 2000, 3.5),
+    "jacobi": lambda bench, name: jacobi(bench, name, 10240, 2000, 5.7),
     "jacobi-5k": lambda bench, name: jacobi(bench, name, 5000, 2000, 2.5),
     "multigrid": lambda bench, name: multigrid(bench, name, 8193, 60),
     "multigrid-10k": lambda bench, name: multigrid(bench, name, 10000, 80),
