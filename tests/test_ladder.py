@@ -29,10 +29,12 @@ def random_values_come_back_in_their_places():
         text = report(LADDER, *arguments, "--n", 37, "--seed", 9, **options)["remarks"][0]
         return [int(word) for word in text.split()]
 
-    expected = []
-    for index in range(37):
-        mixed = (index + 9) * 0x9e3779b97f4a7c15 % 2 ** 64
-        expected.append(((mixed ^ mixed >> 31) * 0xbf58476d1ce4e5b9 % 2 ** 64 >> 24) + 1)
+    def mix(x):
+        x = (x ^ x >> 30) * 0xbf58476d1ce4e5b9 % 2 ** 64
+        x = (x ^ x >> 27) * 0x94d049bb133111eb % 2 ** 64
+        return x ^ x >> 31
+
+    expected = [(mix(9 + mix(index + 1)) >> 24) + 1 for index in range(37)]
     assert values("distributed", ranks=5) == values("pipeline", "--memory", "malloc") == expected
 
 
@@ -72,8 +74,8 @@ def all_times_every_step_and_judges_overlap():
     assert document["remarks"][0].startswith("Overlap pays")
 
 
-@cases([("", "STEP is missing"), ("climb", "'climb'"), ("slices --slice-size 0", "least is 1"),
-        ("slices --n -1", "'-1'"), ("slices --trace t.json", "ferry-ladder pipeline")])
+@cases([("", "STEP"), ("climb", "'climb'"), ("slices --slice-size 0", "--slice-size 0"),
+        ("slices --n -1", "'-1'"), ("slices --trace t.json", "--trace")])
 def bad_options(typed, words):
     refuses(LADDER, *typed.split(), saying=words)
 

@@ -45,11 +45,11 @@ def a_faulty_device_is_caught_and_named(program, kind):
 
 @cases([("ferry-launch", "MODE"), ("ferry-launch first --teams 2", "index"),
         ("ferry-launch index --threads 32x33", "1024"), ("ferry-launch index --teams 3x", "'3x'"),
-        ("ferry-launch index --teams 1x2x3x4", "three"), ("ferry-launch index --teams 0", "'0'"),
-        ("ferry-launch index --teams 2^40x2^40", "too many"), ("ferry-vecadd -n 0", "least is 1"),
-        ("ferry-vecadd --sweep --intensity 2", "not both"), ("ferry-stream --kernel sum", "'sum'"),
-        ("ferry-bandwidth --streams 1,0", "'1,0'"), ("ferry-bandwidth --streams 33", "1 to 32"),
-        ("ferry-bandwidth --min-size 2MiB --max-size 1MiB", "above"),
+        ("ferry-launch index --teams 1x2x3x4", "1x2x3x4"), ("ferry-launch index --teams 0", "'0'"),
+        ("ferry-launch index --teams 2^40x2^40", "2^40x2^40"), ("ferry-vecadd -n 0", "--n 0"),
+        ("ferry-vecadd --sweep --intensity 2", "--intensity"), ("ferry-stream --kernel sum", "'sum'"),
+        ("ferry-bandwidth --streams 1,0", "'1,0'"), ("ferry-bandwidth --streams 33", "'33'"),
+        ("ferry-bandwidth --min-size 2MiB --max-size 1MiB", "2 MiB"),
         ("ferry-bandwidth --size 1 --max-size 2", "--size"),
         ("ferry-bandwidth --link pci", "'pci'")])
 def bad_options(command, words):

@@ -28,7 +28,7 @@ def random_sizes_neighbours_tables_and_totals(ranks):
 
 
 @test
-def totals_are_combined_in_slice_order_however_slices_are_dealt():
+def totals_are_combined_in_slice_order_however_slices_are_scheduled():
     for slow in (["--slow", 0], ["--slow", 2], []):
         row = report(PROBE, "totals", "--n", 9, "--slice-size", 1, *slow)["results"][0]
         assert row["total"] == sum_in_order(9)
@@ -79,14 +79,14 @@ def a_failure_on_one_rank_stops_all_and_leaves_the_next_run_whole():
     assert int(slices) < 10 ** 5 and json.loads(result.stdout)["results"][0]["slices"] == 1000
 
 
-@cases([(0, "neighbours and also written"), (1, "'x' and 'y' share memory"),
-        (2, "'t' and 'y' share memory"), (3, "neither data nor a file"), (4, "needs a use"),
-        (5, "no multiple"), (6, "too large"), (8, "different pipelines")])
+@cases([(0, ["'x'", "neighbours"]), (1, ["'x'", "'y'"]), (2, ["'t'", "'y'"]), (3, ["'x'", "data"]),
+        (4, ["'x'", "FERRY_IN"]), (5, ["'x'", "element_size"]), (6, ["'x'", "large"]),
+        (8, "ranks")])
 def misuse_is_refused(which, words):
     refuses(PROBE, "misuse", "--which", which, saying=words, ranks=2)
 
 
-@cases([(7, "the budget is 1 KiB"), (9, "already mapped")])
+@cases([(7, "1 KiB"), (9, ["'x'", "target data"])])
 def misuse_of_a_device_is_refused(which, words):
     need(backend() != "host", "a device")
     refuses(PROBE, "misuse", "--which", which, "--device-budget", "1KiB", saying=words)

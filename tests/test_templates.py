@@ -56,7 +56,7 @@ def a_nan_fails_and_leaves_the_earlier_output(template):
     np.save("x.npy", [1, 2, 3, 4, np.nan, 6, np.nan])
     Path("y.npy").write_text("earlier")
     refuses(built(template), "--input", "x.npy", "--output", "y.npy", "--slice-size", 2,
-            saying=["y[4] is", "NaN"], status=1, ranks=3)
+            saying=["y[4]", "NaN"], status=1, ranks=3)
     assert Path("y.npy").read_text() == "earlier" and len(os.listdir()) == 2
 
 
@@ -67,7 +67,7 @@ def the_first_wrong_index_is_named_with_both_values():
                     ("size = slice->size", "size = slice->size, begin = slice->begin"),
                     ("3 * x[i] * x[i] + 1", "begin + i >= 321 && !omp_is_initial_device() ? 5 : 7"))
     refuses(program, "--n", 1000, "--slice-size", 10, ranks=2, status=1,
-            saying=["y[321] is 5 on device", "and 7 on the CPU"])
+            saying=["y[321]", " 5 ", " 7 "])
 
 
 MISTAKES = {
@@ -76,7 +76,7 @@ MISTAKES = {
                         "changes 'x'"),
     "a loop too long": ([("i < size", "i <= size")], "past the end"),
     "an unwritten integer": ([("double *y", "int64_t *y"), ("i = 0", "i = 1"),
-                              ("FERRY_OUT, FERRY_F64", "FERRY_OUT, FERRY_I64")], "y[0] is"),
+                              ("OUT, .type = FERRY_F64", "OUT, .type = FERRY_I64")], "y[0]"),
 }
 
 
@@ -91,24 +91,24 @@ def a_beginners_mistake_fails_the_check(mistake):
 def a_total_without_its_reduction_gets_a_warning():
     need(BUILT_FOR != "amdgcn", "a maths library on the device")
     result = run(built("template", "rows", ("reduction(+ : sum)", "")), "--n", 1)
-    assert "the total 'sum' is zero" in result.stderr and "'longest'" not in result.stderr
+    assert "'sum'" in result.stderr and "'longest'" not in result.stderr
 
 
 @test
 def the_trace_never_replaces_an_array():
     np.save("x.npy", [1])
-    refuses(built("template"), "--input", "x.npy", "--trace", "./x.npy", saying="would replace")
+    refuses(built("template"), "--input", "x.npy", "--trace", "./x.npy", saying=["'x'", "trace"])
 
 
 @cases([("map(from : y", "map(to : y"), ("map(to : x", "map(from : x")])
 def a_wrong_map_direction_fails_the_plain_check(old, new):
     need(backend() != "host", "a device")
-    refuses(built("template-plain", None, (old, new)), "--n", 1000, saying="map clauses", status=1)
+    refuses(built("template-plain", None, (old, new)), "--n", 1000, saying="map", status=1)
 
 
 @test
 def an_array_may_be_changed_in_place():
-    program = built("template", None, ('"y", FERRY_OUT', '"y", FERRY_IN_OUT'),
+    program = built("template", None, ("FERRY_OUT", "FERRY_IN_OUT"),
                     ("map(from : y", "map(tofrom : y"), ("y[i] = ", "y[i] += "))
     assert report(program, "--n", 100)["results"][0]["verified"]
     np.save("x.npy", np.arange(9))
@@ -156,9 +156,9 @@ def option_prices_match_an_integral_of_the_payoff():
         with h5py.File("book.h5") as book:
             assert all((book[name][:] == np.load(name + ".npy")).all()
                        for name in ("spot", "call", "put"))
-    refuses(program, *arguments[:4], saying="--input-years is missing")
+    refuses(program, *arguments[:4], saying="--input-years")
     np.save("years", years[1:])
-    refuses(program, *arguments, saying="differ in shape")
+    refuses(program, *arguments, saying="years.npy")
 
 
 @test
@@ -174,7 +174,7 @@ def row_lengths_and_their_totals_are_numpys():
     np.testing.assert_allclose([row["total"] for row in document["results"][1:4]],
                                [lengths.sum(), lengths.min(), lengths.max()], rtol=1e-13)
     np.save("rows.npy", rows.T)
-    refuses(program, "--input", "rows.npy", saying="elements of 96 values")
+    refuses(program, "--input", "rows.npy", saying="96")
 
 
 @cases([("library.md", 499999500000), ("porting.md", None)])

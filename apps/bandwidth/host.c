@@ -3,7 +3,7 @@
 #include "bandwidth.h"
 
 #include "base/base.h"
-#include "common/copies.h"
+#include "common/transfers.h"
 #include "device/topology.h"
 #include "device/vendor/gpu.h"
 #include "ferry/buffer.h"
@@ -47,7 +47,8 @@ static bool allocate_on_node(const host_link *link, host_memory *memory, int num
     free(start);
     return false;
   }
-  *memory = (host_memory){memory->kind, numa_node, start, pins};
+  *memory = (host_memory){
+      .kind = memory->kind, .numa_node = numa_node, .start = start, .pinned_in_place = pins};
   return true;
 }
 
@@ -64,12 +65,13 @@ static double add_row(const host_link *link, const host_memory *memory, int dire
                       int64_t bytes, ferry_error *error) {
   static const char *const names[] = {"h2d", "d2h", "both"};
   survey *s = link->s;
-  const copy_order orders[] = {{{s->device, link->on_device, bytes}, {NULL, memory->start, bytes}},
-                               {{NULL, memory->start + link->stride, bytes},
-                                {s->device, link->on_device + link->stride, bytes}}};
+  const copy_request requests[] = {
+      {{s->device, link->on_device, bytes}, {NULL, memory->start, bytes}},
+      {{NULL, memory->start + link->stride, bytes},
+       {s->device, link->on_device + link->stride, bytes}}};
   int count = direction == BOTH ? 2 : 1, home = s->device->numa_node;
   ferry_timing timing;
-  bool verified = measure_copies(s->job, orders + (direction == OUT), count, &timing, error);
+  bool verified = measure_copies(s->job, requests + (direction == OUT), count, &timing, error);
   survey_row(s, names[direction]);
   ferry_report_text(s->report, "memory", memory->kind == PINNED ? "pinned" : "pageable");
   ferry_report_count_if(memory->numa_node >= 0, s->report, "numa_node", memory->numa_node);
@@ -116,12 +118,12 @@ static void try_other_nodes(const host_link *link, const int *nodes, int count, 
                             ferry_error *error) {
   int kind = link->given->memories[PINNED] ? PINNED : PAGEABLE;
   for (int k = 0; k < count && !error->status; k++) {
-    host_memory memory = {kind};
+    host_memory memory = {.kind = kind};
     if (nodes[k] == home)
       continue;
     if (allocate_on_node(link, &memory, nodes[k]))
       sweep(link, &memory, link->given->size_count - 1, error);
-    else if (link->s->leads)
+    else if (link->s->is_first)
       ferry_report_remark(link->s->report, "NUMA node %d would not give memory.", nodes[k]);
   }
 }
@@ -131,22 +133,25 @@ void measure_host_link(survey *s, void *context, ferry_error *error) {
   int64_t stride = (largest_size(given) + PAGE_MULTIPLE - 1) / PAGE_MULTIPLE * PAGE_MULTIPLE;
   if (!ferry_job_check_memory(s->alone, 2 * (double)stride, 2 * (double)stride, "this size", error))
     return;
-  host_link link = {s, given, ferry_topology_load(), stride,
-                    ferry_device_alloc(s->device, 2 * stride, error)};
+  host_link link = {.s = s,
+                    .given = given,
+                    .topology = ferry_topology_load(),
+                    .stride = stride,
+                    .on_device = ferry_device_alloc(s->device, 2 * stride, error)};
   int nodes[MOST_NUMA_NODES];
   int count = ferry_topology_numa_nodes(link.topology, NULL, nodes, MOST_NUMA_NODES);
   int home = count > 1 ? s->device->numa_node : -1;
 
-  host_memory memories[MEMORY_KINDS] = {{PINNED}, {PAGEABLE}};
+  host_memory memories[MEMORY_KINDS] = {{.kind = PINNED}, {.kind = PAGEABLE}};
   for (host_memory *m = memories; m < memories + MEMORY_KINDS && !error->status; m++)
     if (given->memories[m->kind] &&
         ((home >= 0 && allocate_on_node(&link, m, home)) || allocate_anywhere(&link, m, error)))
       sweep(&link, m, 0, error);
-  if (s->leads && !error->status)
+  if (s->is_first && !error->status)
     conclude(&link, memories);
   if (count > 1)
     try_other_nodes(&link, nodes, count, home, error);
-  else if (s->leads)
+  else if (s->is_first)
     ferry_report_remark(s->report, "No second NUMA node is in sight, so no memory is far.");
   ferry_device_free(s->device, link.on_device);
   ferry_topology_free(link.topology);

@@ -96,7 +96,8 @@ int main(int argc, char **argv) {
       {"--streams", "LIST", "time a round trip of the largest size on so many streams",
        .text = &typed.streams},
       {0}};
-  ferry_program program = {"ferry-bandwidth", summary, examples, options};
+  ferry_program program = {
+      .name = "ferry-bandwidth", .summary = summary, .examples = examples, .options = options};
   ferry_job *job;
   ferry_error error = {0};
   if (ferry_job_start(&job, &program, argc, argv, &error))

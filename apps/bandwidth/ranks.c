@@ -1,7 +1,7 @@
 /* From the device of one rank to that of another, staged through the host and direct. */
 #include "bandwidth.h"
 
-#include "common/links.h"
+#include "common/transfers.h"
 
 enum { LATENCY_BYTES = 8 };
 
@@ -12,7 +12,7 @@ static void measure_route(survey *s, const settings *given, const link_plan *pla
   measure_link(plan, link, direct, LATENCY_BYTES, &shortest, error);
   for (int k = 0; k < given->size_count; k++) {
     bool verified = measure_link(plan, link, direct, given->sizes[k], &timing, error);
-    if (!link->leads)
+    if (!link->initiates)
       continue;
     survey_row(s, direct ? "direct" : "staged");
     ferry_report_count(s->report, "to_rank", link->partner);
@@ -20,7 +20,7 @@ static void measure_route(survey *s, const settings *given, const link_plan *pla
     ferry_report_real(s->report, "latency_us", 1e6 * shortest.median);
     speed = add_speed(s, given->sizes[k], 1, timing, verified);
   }
-  if (link->leads && !error->status)
+  if (link->initiates && !error->status)
     ferry_report_remark(s->report,
                         "A %s message from rank %d to rank %d%s takes %.3g microseconds, and then "
                         "%.3g GB/s.",

@@ -1,9 +1,8 @@
 /* What separate streams buy: slices go in, are incremented, and come out, so many at a time.
- * Each lane of the pipeline has a stream of its own. */
+ * Each worker of the pipeline has a stream of its own. */
 #include "bandwidth.h"
 
-#include "common/noise.h"
-#include "common/timing.h"
+#include "common/common.h"
 #include "ferry/buffer.h"
 #include "ferry/pipeline.h"
 
@@ -35,14 +34,16 @@ static double add_row(survey *s, uint64_t *values, int64_t n, int64_t streams, f
 #pragma omp parallel for
   for (int64_t i = 0; i < n; i++)
     values[i] = noise_bits(0, i);
-  round_trip trip = {s->alone,
-                     {increment,
-                      n,
-                      {{"values", FERRY_IN_OUT, FERRY_U64, .data = values}},
-                      .slice_size = (n + SLICES - 1) / SLICES,
-                      .depth = streams},
-                     0,
-                     error};
+  round_trip trip = {
+      .job = s->alone,
+      .pipeline =
+          {.kernel = increment,
+           .n = n,
+           .arrays = {{.name = "values", .use = FERRY_IN_OUT, .type = FERRY_U64, .data = values}},
+           .slice_size = (n + SLICES - 1) / SLICES,
+           .depth = streams},
+      .passes = 0,
+      .error = error};
   ferry_timing timing = measure_time((timed_work){run, &trip}, 5);
 
   int64_t wrong = 0;
@@ -72,7 +73,7 @@ void measure_streams(survey *s, void *context, ferry_error *error) {
     best = speeds[k] > speeds[best] ? k : best;
   }
   ferry_pinned_free(s->device, values);
-  if (!s->leads || error->status)
+  if (!s->is_first || error->status)
     return;
   if (best > 0)
     ferry_report_remark(

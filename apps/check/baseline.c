@@ -1,4 +1,4 @@
-#include "baseline.h"
+#include "judge.h"
 
 #include "base/base.h"
 #include "files/draft.h"
@@ -68,7 +68,7 @@ static bool unpack(json_t *document, const char *path, figure_list *figures, fer
   for (size_t k = 0; figures->items && k < json_array_size(items); k++) {
     json_t *item = json_array_get(items, k);
     const char *name = json_string_value(json_object_get(item, "name"));
-    figure f = {name ? quantity_named(name) : QUANTITIES};
+    figure f = {.quantity = name ? quantity_named(name) : QUANTITIES};
     if (name && f.quantity == QUANTITIES)
       continue;
     const char *bad = name ? unpack_figure(item, &f) : "name";
@@ -79,7 +79,7 @@ static bool unpack(json_t *document, const char *path, figure_list *figures, fer
                         path, bad, k);
     figures->items[figures->count++] = f;
   }
-  return figures->items && figures_rank(figures, error);
+  return figures->items && figures_sort(figures, error);
 }
 
 bool baseline_load(const char *path, figure_list *figures, ferry_error *error) {

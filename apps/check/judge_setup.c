@@ -4,26 +4,29 @@
 #include <math.h>
 #include <string.h>
 
-static bool is_first_of_rank(seat_list seats, int k) {
-  return k == 0 || seats.items[k - 1].device.rank != seats.items[k].device.rank;
+static bool is_first_of_rank(placement_list placements, int k) {
+  return k == 0 || placements.items[k - 1].device.rank != placements.items[k].device.rank;
 }
 
-static bool is_first_of_node(seat_list seats, int k) {
-  return is_first_of_rank(seats, k) && seats.items[k].node == seats.items[k].device.rank;
+static bool is_first_of_node(placement_list placements, int k) {
+  return is_first_of_rank(placements, k) &&
+         placements.items[k].node == placements.items[k].device.rank;
 }
 
-static int count_on_node(seat_list seats, int node, ferry_device_kind kind) {
+static int count_on_node(placement_list placements, int node, ferry_device_kind kind) {
   int count = 0;
-  for (const seat *s = seats.items; s < seats.items + seats.count; s++)
+  for (const placement *s = placements.items; s < placements.items + placements.count; s++)
     count += s->node == node && s->device.kind == kind && s->device.sharer_index == 0;
   return count;
 }
 
 static verdict count_verdict(const char *name, const ferry_device *device, int found,
                              int64_t expected) {
-  return (verdict){name,  device,
-                   found, expected < 0 ? NAN : (double)expected,
-                   NULL,  expected < 0 ? NULL : "option"};
+  return (verdict){.name = name,
+                   .device = device,
+                   .value = found,
+                   .expected = expected < 0 ? NAN : (double)expected,
+                   .basis = expected < 0 ? NULL : "option"};
 }
 
 static void judge_count(const char *name, int found, int64_t expected, const char *remedy,
@@ -36,9 +39,9 @@ static void judge_count(const char *name, int found, int64_t expected, const cha
                  name, found, expected, remedy);
 }
 
-static void judge_gpus(seat_list seats, const seat *first, int64_t expected,
+static void judge_gpus(placement_list placements, const placement *first, int64_t expected,
                        verdict_list *verdicts) {
-  int found = count_on_node(seats, first->node, FERRY_GPU);
+  int found = count_on_node(placements, first->node, FERRY_GPU);
   verdict v = count_verdict("gpus", &first->device, found, expected);
   if (expected < 0 || found == expected)
     verdict_pass(verdicts, v);
@@ -51,16 +54,17 @@ static void judge_gpus(seat_list seats, const seat *first, int64_t expected,
                      : "Check the job's request for GPUs, and CUDA_VISIBLE_DEVICES in each rank.");
 }
 
-/* Each of these judges one seat, and adds a verdict only if it fails. */
-typedef void seat_rule(seat_list seats, int k, verdict v, verdict_list *verdicts);
+/* Each of these judges one placement, and adds a verdict only if it fails. */
+typedef void placement_rule(placement_list placements, int k, verdict v, verdict_list *verdicts);
 
-static void has_a_gpu(seat_list seats, int k, verdict v, verdict_list *verdicts) {
-  if (*seats.items[k].absence)
-    verdict_fail(verdicts, v, FERRY_CANNOT_RUN, "%s", seats.items[k].absence);
+static void has_a_gpu(placement_list placements, int k, verdict v, verdict_list *verdicts) {
+  if (*placements.items[k].absence)
+    verdict_fail(verdicts, v, FERRY_CANNOT_RUN, "%s", placements.items[k].absence);
 }
 
-static void shares_only_if_it_must(seat_list seats, int k, verdict v, verdict_list *verdicts) {
-  const seat *s = &seats.items[k];
+static void shares_only_if_it_must(placement_list placements, int k, verdict v,
+                                   verdict_list *verdicts) {
+  const placement *s = &placements.items[k];
   if (s->device.sharers > 1 && s->device.sharer_index == 0 && s->idle_devices > 0)
     verdict_fail(verdicts, v, FERRY_TOO_SLOW,
                  "%d ranks share it while the node has %d idle. Check --placement, and which "
@@ -68,24 +72,24 @@ static void shares_only_if_it_must(seat_list seats, int k, verdict v, verdict_li
                  s->device.sharers, s->idle_devices);
 }
 
-static void is_near(seat_list seats, int k, verdict v, verdict_list *verdicts) {
-  if (seats.items[k].device.nearness == FERRY_FAR)
+static void is_near(placement_list placements, int k, verdict v, verdict_list *verdicts) {
+  if (placements.items[k].device.nearness == FERRY_FAR)
     verdict_fail(verdicts, v, FERRY_TOO_SLOW,
                  "none of the rank's cores is on the GPU's side of the node, which slows copies. "
                  "Start a rank per GPU, bound to cores of its NUMA node; ferry-info shows them.");
 }
 
-static void has_its_core(seat_list seats, int k, verdict v, verdict_list *verdicts) {
-  if (is_first_of_rank(seats, k) && seats.items[k].core_rival >= 0)
+static void has_its_core(placement_list placements, int k, verdict v, verdict_list *verdicts) {
+  if (is_first_of_rank(placements, k) && placements.items[k].core_sharer >= 0)
     verdict_fail(verdicts, v, FERRY_TOO_SLOW,
                  "the rank is confined to one core, which rank %d has too. Ask for more cores per "
                  "rank, and check the launcher's binding.",
-                 seats.items[k].core_rival);
+                 placements.items[k].core_sharer);
 }
 
 enum { TRAITS = 3 };
 
-static const char *trait_of(const seat *s, int trait) {
+static const char *trait_of(const placement *s, int trait) {
   const char *text = trait == 0   ? s->device.name
                      : trait == 1 ? s->software.driver
                                   : s->software.runtime;
@@ -93,23 +97,24 @@ static const char *trait_of(const seat *s, int trait) {
 }
 
 /* Boyer and Moore's vote: the odd one out is blamed, even if it is rank 0. */
-static const seat *usual_seat(seat_list seats, int trait) {
-  const seat *leader = seats.items;
-  int lead = 0;
-  for (const seat *s = seats.items; s < seats.items + seats.count; s++) {
-    leader = lead ? leader : s;
-    lead += strcmp(trait_of(s, trait), trait_of(leader, trait)) == 0 ? 1 : -1;
+static const placement *usual_placement(placement_list placements, int trait) {
+  const placement *candidate = placements.items;
+  int votes = 0;
+  for (const placement *s = placements.items; s < placements.items + placements.count; s++) {
+    candidate = votes ? candidate : s;
+    votes += strcmp(trait_of(s, trait), trait_of(candidate, trait)) == 0 ? 1 : -1;
   }
-  return leader;
+  return candidate;
 }
 
-static void is_like_the_others(seat_list seats, int k, verdict v, verdict_list *verdicts) {
+static void is_like_the_others(placement_list placements, int k, verdict v,
+                               verdict_list *verdicts) {
   static const char *const names[TRAITS] = {"device", "driver", "OpenMP runtime"};
-  const seat *s = &seats.items[k];
+  const placement *s = &placements.items[k];
   for (int trait = 0; trait < TRAITS && !*s->absence; trait++) {
-    const seat *usual = usual_seat(seats, trait);
-    bool speaks = trait == 0 ? s->device.sharer_index == 0 : is_first_of_node(seats, k);
-    if (speaks && !*usual->absence && strcmp(trait_of(s, trait), trait_of(usual, trait)) != 0)
+    const placement *usual = usual_placement(placements, trait);
+    bool is_reported = trait == 0 ? s->device.sharer_index == 0 : is_first_of_node(placements, k);
+    if (is_reported && !*usual->absence && strcmp(trait_of(s, trait), trait_of(usual, trait)) != 0)
       verdict_fail(verdicts, v, FERRY_CANNOT_RUN,
                    "its %s is %s, but that of rank %d on %s is %s. Ask the scheduler for nodes of "
                    "one kind, and load the same modules on all.",
@@ -118,30 +123,37 @@ static void is_like_the_others(seat_list seats, int k, verdict v, verdict_list *
   }
 }
 
-static void apply(const char *name, seat_rule *rule, seat_list seats, verdict_list *verdicts) {
+static void apply(const char *name, placement_rule *rule, placement_list placements,
+                  verdict_list *verdicts) {
   int before = verdicts->count;
-  for (int k = 0; k < seats.count; k++)
-    rule(seats, k, (verdict){name, &seats.items[k].device, NAN, NAN, NULL, "rule"}, verdicts);
+  for (int k = 0; k < placements.count; k++)
+    rule(placements, k,
+         (verdict){.name = name,
+                   .device = &placements.items[k].device,
+                   .value = NAN,
+                   .expected = NAN,
+                   .basis = "rule"},
+         verdicts);
   if (verdicts->count == before)
-    verdict_pass(verdicts, (verdict){name, NULL, NAN, NAN, NULL, "rule"});
+    verdict_pass(verdicts, (verdict){.name = name, .value = NAN, .expected = NAN, .basis = "rule"});
 }
 
-void judge_setup(seat_list seats, expectations expected, verdict_list *verdicts) {
+void judge_setup(placement_list placements, expectations expected, verdict_list *verdicts) {
   int ranks = 0, nodes = 0;
-  for (int k = 0; k < seats.count; k++) {
-    ranks += is_first_of_rank(seats, k);
-    nodes += is_first_of_node(seats, k);
+  for (int k = 0; k < placements.count; k++) {
+    ranks += is_first_of_rank(placements, k);
+    nodes += is_first_of_node(placements, k);
   }
-  apply("devices", has_a_gpu, seats, verdicts);
+  apply("devices", has_a_gpu, placements, verdicts);
   judge_count("ranks", ranks, expected.ranks,
               "Start the program with the job's launcher, and check its count of tasks.", verdicts);
   judge_count("nodes", nodes, expected.nodes,
               "Check the job's request, and how the launcher spreads the ranks.", verdicts);
-  for (int k = 0; k < seats.count; k++)
-    if (is_first_of_node(seats, k))
-      judge_gpus(seats, &seats.items[k], expected.gpus_per_node, verdicts);
-  apply("sharing", shares_only_if_it_must, seats, verdicts);
-  apply("nearness", is_near, seats, verdicts);
-  apply("cores", has_its_core, seats, verdicts);
-  apply("alike", is_like_the_others, seats, verdicts);
+  for (int k = 0; k < placements.count; k++)
+    if (is_first_of_node(placements, k))
+      judge_gpus(placements, &placements.items[k], expected.gpus_per_node, verdicts);
+  apply("sharing", shares_only_if_it_must, placements, verdicts);
+  apply("nearness", is_near, placements, verdicts);
+  apply("cores", has_its_core, placements, verdicts);
+  apply("alike", is_like_the_others, placements, verdicts);
 }

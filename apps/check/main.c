@@ -2,16 +2,11 @@
  *
  *   srun ferry-check --expect-nodes 2 --expect-gpus 4 --baseline healthy.json
  */
-#include "baseline.h"
+#include "check.h"
+
 #include "files/draft.h"
 #include "job/job.h"
-#include "judge.h"
-#include "last_word.h"
-#include "output.h"
-#include "probe.h"
 #include "program/program.h"
-#include "roll_call.h"
-#include "watchdog.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -33,7 +28,7 @@ typedef struct {
   bool tap;
 
   figure_list baseline, figures;
-  seat_list seats;
+  placement_list placements;
   verdict_list verdicts;
 } check;
 
@@ -65,7 +60,7 @@ static bool prepare(const ferry_job *job, check *c, ferry_error *error) {
 
 /* For rank 0. Only a healthy run becomes a baseline. */
 static void conclude(const ferry_job *job, check *c, ferry_error *error) {
-  judge_setup(c->seats, c->expected, &c->verdicts);
+  judge_setup(c->placements, c->expected, &c->verdicts);
   for (int k = 0; k < c->figures.count; k++)
     judge_figure(&c->figures.items[k], c->figures, c->baseline, &c->verdicts);
   if (c->verdicts.incomplete) {
@@ -73,9 +68,9 @@ static void conclude(const ferry_job *job, check *c, ferry_error *error) {
     return;
   }
   print_verdicts(job, c->tap, &c->verdicts, error);
-  const verdict *gravest = verdict_gravest(&c->verdicts);
-  if (gravest)
-    ferry_error_set(error, gravest->status, "%s%s", gravest->finding,
+  const verdict *worst = verdict_worst(&c->verdicts);
+  if (worst)
+    ferry_error_set(error, worst->status, "%s%s", worst->finding,
                     c->save_path ? " No baseline was saved." : "");
   else if (c->save_path)
     baseline_save(c->save_path, c->figures, error);
@@ -84,16 +79,16 @@ static void conclude(const ferry_job *job, check *c, ferry_error *error) {
 /* Collective. Nothing is measured in a job that lacks GPUs. */
 static void run(ferry_job *job, check *c, ferry_error *error) {
   MPI_Comm comm = ferry_job_copy_comm(job);
-  last_word_join(job, comm, c->tap);
-  watchdog_join(job, c->timeout);
-  if (roll_call_start(job, comm, 3 * c->timeout + 2, error) && prepare(job, c, error) &&
-      seats_gather(job, &c->seats, error) &&
+  timeout_report_start(job, comm, c->tap);
+  watchdog_set_timeout(job, c->timeout);
+  if (heartbeat_start(job, comm, 3 * c->timeout + 2, error) && prepare(job, c, error) &&
+      placements_gather(job, &c->placements, error) &&
       (ferry_job_max(job, ferry_job_absence(job)->status) > 0 ||
        probe_job(job, c->baseline, &c->figures, error)) &&
       ferry_job_rank(job) == 0)
     conclude(job, c, error);
   ferry_job_agree(job, error);
-  roll_call_stop(job);
+  heartbeat_stop(job);
   MPI_Comm_free(&comm);
 }
 
@@ -111,7 +106,8 @@ int main(int argc, char **argv) {
        .real = &c.timeout, .preset = "10"},
       {"--tap", NULL, "print the results in the Test Anything Protocol", .flag = &c.tap},
       {0}};
-  ferry_program program = {"ferry-check", summary, examples, options};
+  ferry_program program = {
+      .name = "ferry-check", .summary = summary, .examples = examples, .options = options};
   ferry_job *job;
   ferry_error error = {0};
   watchdog_start();
@@ -122,7 +118,7 @@ int main(int argc, char **argv) {
     print_bail_out(error.message);
 
   verdicts_free(&c.verdicts);
-  free(c.seats.items);
+  free(c.placements.items);
   figures_free(&c.figures);
   figures_free(&c.baseline);
   return ferry_job_finish(job, &error);

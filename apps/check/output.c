@@ -1,6 +1,5 @@
-#include "output.h"
+#include "check.h"
 
-#include "common/label.h"
 #include "job/job.h"
 #include "program/program.h"
 
@@ -87,12 +86,17 @@ void print_hang(const ferry_job *job, bool tap, const ferry_device *suspect, con
     print_bail_out(finding);
     return;
   }
-  verdict v = {"hang", NULL, NAN, NAN, NULL, "option", FERRY_CANNOT_RUN, (char *)finding};
+  verdict v = {.name = "hang",
+               .value = NAN,
+               .expected = NAN,
+               .basis = "option",
+               .status = FERRY_CANNOT_RUN,
+               .finding = (char *)finding};
   ferry_device place;
   if (suspect) {
     place = *suspect;
     place.kind = FERRY_HOST; /* the row names no device: the finding says which are meant */
     v.device = &place;
   }
-  print_verdicts(job, false, &(verdict_list){&v, 1}, &(ferry_error){0});
+  print_verdicts(job, false, &(verdict_list){.items = &v, .count = 1}, &(ferry_error){0});
 }

@@ -1,16 +1,13 @@
-#include "probe.h"
+#include "check.h"
 
 #include "base/base.h"
-#include "common/copies.h"
-#include "common/links.h"
 #include "common/product.h"
 #include "common/stream.h"
 #include "common/survey.h"
+#include "common/transfers.h"
 #include "device/vendor/gpu.h"
 #include "ferry/buffer.h"
 #include "job/job.h"
-#include "judge.h"
-#include "watchdog.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -20,7 +17,7 @@
 enum {
   MOST_ATTEMPTS = 3,
   REPEATS = 9,
-  LINK_FIGURES = MEMORY_PATTERN, /* a rank leads at most one link of each kind */
+  LINK_FIGURES = MEMORY_PATTERN, /* a rank initiates at most one link of each kind */
   DEVICE_FIGURES = QUANTITIES - LINK_FIGURES,
   MOST_LINKED_RANKS = 8, /* on a node, to bound the time */
   MIB = 1 << 20
@@ -61,7 +58,7 @@ static double try_pattern(survey *s, ferry_error *error) {
 
 static double try_triad(survey *s, ferry_error *error) {
   stream_arrays arrays;
-  ferry_timing timing = {NAN};
+  ferry_timing timing = no_timing();
   if (stream_create(&arrays, s->device, false, sized(s->device, 1 << 26, 1 << 21), error))
     stream_measure(&arrays, STREAM_TRIAD, true, REPEATS, &timing, error);
   stream_destroy(&arrays);
@@ -80,12 +77,12 @@ static double try_product(survey *s, ferry_error *error) {
   return result.flops;
 }
 
-static void *take(const ferry_device *side, survey *s, int64_t bytes, ferry_error *error) {
+static void *allocate_side(const ferry_device *side, survey *s, int64_t bytes, ferry_error *error) {
   return side ? ferry_device_alloc(side, bytes, error)
               : ferry_pinned_alloc(s->device, bytes, error);
 }
 
-static void give_back(memory_area area, survey *s) {
+static void free_side(memory_area area, survey *s) {
   if (area.device)
     ferry_device_free(area.device, area.start);
   else
@@ -96,20 +93,19 @@ static void give_back(memory_area area, survey *s) {
 static double try_copy(survey *s, const ferry_device *to, const ferry_device *from,
                        ferry_error *error) {
   int64_t bytes = sized(s->device, 128L * MIB, 8L * MIB);
-  copy_order order = {{to, take(to, s, bytes, error), bytes},
-                      {from, take(from, s, bytes, error), bytes}};
-  ferry_timing timing = {NAN};
+  copy_request request = {{to, allocate_side(to, s, bytes, error), bytes},
+                          {from, allocate_side(from, s, bytes, error), bytes}};
+  ferry_timing timing = no_timing();
   if (!error->status)
-    measure_copies(s->job, &order, 1, &timing, error);
-  give_back(order.to, s);
-  give_back(order.from, s);
+    measure_copies(s->job, &request, 1, &timing, error);
+  free_side(request.to, s);
+  free_side(request.from, s);
   return (double)bytes / timing.median;
 }
 
 static double try_device_copy(survey *s, figure *f, ferry_error *error) {
   const ferry_job *job = s->job;
-  const ferry_device *next = ferry_job_device(
-      job, (int)((s->device - ferry_job_device(job, 0) + 1) % ferry_job_device_count(job)));
+  const ferry_device *next = survey_next_device(s);
   if (next != s->device) {
     snprintf(f->to, sizeof f->to, "%s", label_of(next).text);
     snprintf(f->route, sizeof f->route, "device %d to %d", s->device->id, next->id);
@@ -150,16 +146,16 @@ static double try_quantity(survey *s, figure *f, ferry_error *error) {
   }
 }
 
-static int index_of(const probe *p, const ferry_device *device, quantity q) {
-  return (int)(device - ferry_job_device(p->job, 0)) * DEVICE_FIGURES + (int)q;
+static int index_of(const survey *s, quantity q) {
+  return s->device_index * DEVICE_FIGURES + (int)q;
 }
 
 /* Of ranks that share a device, the first measures it. */
-static void take_figure(probe *p, survey *s, quantity q) {
+static void measure_figure(probe *p, survey *s, quantity q) {
   const ferry_device *device = s->device;
   if (device->sharer_index > 0)
     return;
-  figure *f = &p->mine[index_of(p, device, q)];
+  figure *f = &p->mine[index_of(s, q)];
   ferry_error problem = {0};
   f->quantity = q;
   f->device = *device;
@@ -173,13 +169,13 @@ static void probe_speeds(survey *s, void *context, ferry_error *error) {
   (void)error;
   probe *p = context;
   for (quantity q = TRIAD; q < QUANTITIES; q++)
-    if (is_wanted(p, ferry_job_rank(p->job), index_of(p, s->device, q)))
-      take_figure(p, s, q);
+    if (is_wanted(p, ferry_job_rank(p->job), index_of(s, q)))
+      measure_figure(p, s, q);
 }
 
 static void probe_memory(survey *s, void *context, ferry_error *error) {
   (void)error;
-  take_figure(context, s, MEMORY_PATTERN);
+  measure_figure(context, s, MEMORY_PATTERN);
 }
 
 static void probe_devices(probe *p, survey_visit *visit, ferry_error *error) {
@@ -192,9 +188,9 @@ static void probe_devices(probe *p, survey_visit *visit, ferry_error *error) {
 static void probe_link(probe *p, const rank_link *link) {
   const ferry_job *job = p->job;
   quantity q = link->between_nodes ? NETWORK_MESSAGES : NODE_MESSAGES;
-  if (!is_wanted(p, link->leads ? ferry_job_rank(job) : link->partner, (int)q))
+  if (!is_wanted(p, link->initiates ? ferry_job_rank(job) : link->partner, (int)q))
     return;
-  watch_activity(link->leads ? 0 : FOLLOWER_GRACE,
+  watch_activity(link->initiates ? 0 : RESPONDER_GRACE,
                  "a message between rank %d (%s) and rank %d (%s)", ferry_job_rank(job),
                  label_of(ferry_job_device(job, 0)).text, link->partner,
                  label_of(&link->partner_device).text);
@@ -203,7 +199,7 @@ static void probe_link(probe *p, const rank_link *link) {
   bool direct = p->links.direct_works;
   measure_link(&p->links, link, direct, p->links.bytes, &timing, &problem);
   watch_waiting();
-  if (!link->leads)
+  if (!link->initiates)
     return;
 
   figure *f = &p->mine[q];
@@ -228,12 +224,12 @@ static bool gather_figures(probe *p, ferry_error *error) {
   p->all.items = ferry_gather_on_all(p->job, p->mine, p->per_rank * (int)sizeof(figure), error);
   if (p->all.items) {
     p->all.count = p->per_rank * ferry_job_ranks(p->job);
-    figures_rank(&p->all, error);
+    figures_sort(&p->all, error);
   }
   return ferry_job_agree(p->job, error);
 }
 
-static bool has_suspect(const probe *p) {
+static bool any_is_slow(const probe *p) {
   bool found = false;
   for (int index = 0; index < p->per_rank; index++)
     found |= is_wanted(p, ferry_job_rank(p->job), index);
@@ -247,7 +243,7 @@ static void probe_all(probe *p, ferry_error *error) {
     probe_links(p, error);
     if (!gather_figures(p, error))
       return;
-  } while (++attempts < MOST_ATTEMPTS && has_suspect(p));
+  } while (++attempts < MOST_ATTEMPTS && any_is_slow(p));
 
   /* This comes last: for half a second after 100 GB are freed, copies in run at half speed. */
   probe_devices(p, probe_memory, error);
@@ -256,7 +252,8 @@ static void probe_all(probe *p, ferry_error *error) {
 
 bool probe_job(const ferry_job *job, figure_list baseline, figure_list *figures,
                ferry_error *error) {
-  probe p = {job, baseline,
+  probe p = {.job = job,
+             .baseline = baseline,
              .per_rank = LINK_FIGURES +
                          DEVICE_FIGURES * (int)ferry_job_max(job, ferry_job_device_count(job))};
   p.mine = ferry_allocate(p.per_rank, sizeof(figure), error);

@@ -1,6 +1,4 @@
-#include "verdict.h"
-
-#include "common/label.h"
+#include "judge.h"
 
 #include <stdarg.h>
 #include <stdio.h>
@@ -39,12 +37,12 @@ void verdict_fail(verdict_list *list, verdict v, ferry_status status, const char
     free(v.finding);
 }
 
-const verdict *verdict_gravest(const verdict_list *list) {
-  const verdict *gravest = NULL;
+const verdict *verdict_worst(const verdict_list *list) {
+  const verdict *worst = NULL;
   for (int k = 0; k < list->count; k++)
-    if (list->items[k].status && (!gravest || list->items[k].status < gravest->status))
-      gravest = &list->items[k];
-  return gravest;
+    if (list->items[k].status && (!worst || list->items[k].status < worst->status))
+      worst = &list->items[k];
+  return worst;
 }
 
 void verdicts_free(verdict_list *list) {

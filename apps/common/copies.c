@@ -1,10 +1,9 @@
-#include "copies.h"
+#include "transfers.h"
 
 #include "base/base.h"
+#include "common.h"
 #include "ferry/buffer.h"
 #include "job/job.h"
-#include "label.h"
-#include "timing.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -13,7 +12,7 @@
 
 typedef struct {
   ferry_thread_pool *threads;
-  const copy_order *orders;
+  const copy_request *requests;
   int count;
   atomic_bool refused;
 } copying;
@@ -28,9 +27,9 @@ static device_label place_of(memory_area area) {
 
 static void copy_one(void *context, int thread) {
   copying *c = context;
-  copy_order order = c->orders[thread];
-  if (omp_target_memcpy(order.to.start, order.from.start, (size_t)order.from.bytes, 0, 0,
-                        id_of(order.to), id_of(order.from)) != 0)
+  copy_request request = c->requests[thread];
+  if (omp_target_memcpy(request.to.start, request.from.start, (size_t)request.from.bytes, 0, 0,
+                        id_of(request.to), id_of(request.from)) != 0)
     c->refused = true;
 }
 
@@ -41,7 +40,7 @@ static void copy_all(void *context) {
 
 /* A GPU makes the host's pattern itself: a few MiB that the CPU's threads have just written are
  * copied about a tenth more slowly. */
-static void lay_pattern(memory_area source, memory_area other, int seed, ferry_error *error) {
+static void write_source(memory_area source, memory_area other, int seed, ferry_error *error) {
   bool by_gpu = !source.device && other.device && other.device->kind == FERRY_GPU;
   pattern_write(by_gpu ? other : source, seed);
   if (by_gpu)
@@ -52,29 +51,29 @@ int repeats_for(int64_t bytes) {
   return (int)fmin(fmax(0x1p26 / (double)bytes, 5), 50);
 }
 
-bool measure_copies(const ferry_job *job, const copy_order *orders, int count, ferry_timing *timing,
-                    ferry_error *error) {
-  *timing = (ferry_timing){NAN, NAN, NAN, NAN};
+bool measure_copies(const ferry_job *job, const copy_request *requests, int count,
+                    ferry_timing *timing, ferry_error *error) {
+  *timing = no_timing();
   if (!ferry_thread_pool_reserve(ferry_job_thread_pool(job), count, error))
     return false;
   for (int k = 0; k < count; k++) {
-    lay_pattern(orders[k].from, orders[k].to, k, error);
-    pattern_write(orders[k].to, ~k);
+    write_source(requests[k].from, requests[k].to, k, error);
+    pattern_write(requests[k].to, ~k);
   }
-  copying c = {ferry_job_thread_pool(job), orders, count};
-  *timing = measure_time((timed_work){copy_all, &c}, repeats_for(orders->from.bytes));
+  copying c = {.threads = ferry_job_thread_pool(job), .requests = requests, .count = count};
+  *timing = measure_time((timed_work){copy_all, &c}, repeats_for(requests->from.bytes));
 
   for (int k = 0; k < count; k++) {
-    copy_order order = orders[k];
-    ferry_short_text size = ferry_bytes_text((double)order.from.bytes);
-    int64_t faults = c.refused ? 0 : pattern_faults(order.to, k);
+    copy_request request = requests[k];
+    ferry_short_text size = ferry_bytes_text((double)request.from.bytes);
+    int64_t faults = c.refused ? 0 : pattern_faults(request.to, k);
     if (c.refused)
       return ferry_fail(error, FERRY_CANNOT_RUN, "a copy of %s from %s to %s failed.", size.text,
-                        place_of(order.from).text, place_of(order.to).text);
+                        place_of(request.from).text, place_of(request.to).text);
     if (faults)
       return ferry_fail(error, FERRY_WRONG_RESULT,
                         "a copy of %s from %s to %s left %" PRId64 " of its words wrong.",
-                        size.text, place_of(order.from).text, place_of(order.to).text, faults);
+                        size.text, place_of(request.from).text, place_of(request.to).text, faults);
   }
   return !error->status;
 }

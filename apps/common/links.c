@@ -1,11 +1,9 @@
-#include "links.h"
+#include "transfers.h"
 
 #include "base/base.h"
-#include "copies.h"
+#include "common.h"
 #include "ferry/buffer.h"
 #include "job/job.h"
-#include "label.h"
-#include "timing.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -13,11 +11,11 @@
 typedef struct {
   int node, node_rank; /* `node` is at first the rank of the node's first rank */
   ferry_device device;
-} seat;
+} placement;
 
-static int rank_at(const seat *seats, int ranks, int node, int node_rank) {
+static int rank_at(const placement *placements, int ranks, int node, int node_rank) {
   for (int rank = 0; rank < ranks; rank++)
-    if (seats[rank].node == node && seats[rank].node_rank == node_rank)
+    if (placements[rank].node == node && placements[rank].node_rank == node_rank)
       return rank;
   return -1;
 }
@@ -27,45 +25,49 @@ static int phase_of_link_from(int node, int nodes) {
   return node + 1 < nodes ? node % 2 : nodes > 2 ? 2 : -1;
 }
 
-static rank_link link_in_round(const seat *seats, int ranks, int nodes, const seat *me, int round) {
+static rank_link link_in_round(const placement *placements, int ranks, int nodes,
+                               const placement *me, int round) {
   int node_rank = round / ROUNDS_PER_RANK, phase = round % ROUNDS_PER_RANK - 1;
   int next = (me->node + 1) % nodes, previous = (me->node + nodes - 1) % nodes;
-  rank_link link = {-1, .between_nodes = phase >= 0};
+  rank_link link = {.partner = -1, .between_nodes = phase >= 0};
   if (phase < 0 && (me->node_rank == node_rank || me->node_rank == node_rank + 1)) {
-    link.leads = me->node_rank == node_rank;
-    link.partner = rank_at(seats, ranks, me->node, node_rank + link.leads);
+    link.initiates = me->node_rank == node_rank;
+    link.partner = rank_at(placements, ranks, me->node, node_rank + link.initiates);
   } else if (phase >= 0 && me->node_rank == node_rank) {
-    link.leads = phase_of_link_from(me->node, nodes) == phase;
-    if (link.leads || phase_of_link_from(previous, nodes) == phase)
-      link.partner = rank_at(seats, ranks, link.leads ? next : previous, node_rank);
+    link.initiates = phase_of_link_from(me->node, nodes) == phase;
+    if (link.initiates || phase_of_link_from(previous, nodes) == phase)
+      link.partner = rank_at(placements, ranks, link.initiates ? next : previous, node_rank);
   }
   if (link.partner >= 0)
-    link.partner_device = seats[link.partner].device;
+    link.partner_device = placements[link.partner].device;
   return link;
 }
 
 static bool plan_rounds(link_plan *plan, ferry_error *error) {
   const ferry_job *job = plan->job;
   int *neighbours = ferry_gather_on_node(job, &(int){ferry_job_rank(job)}, sizeof(int), error);
-  seat me = {neighbours ? neighbours[0] : 0, ferry_job_node(job)->rank, *ferry_job_device(job, 0)};
+  placement me = {neighbours ? neighbours[0] : 0, ferry_job_node(job)->rank,
+                  *ferry_job_device(job, 0)};
   free(neighbours);
-  seat *seats = ferry_gather_on_all(job, &me, sizeof me, error);
-  if (!seats)
+  placement *placements = ferry_gather_on_all(job, &me, sizeof me, error);
+  if (!placements)
     return false;
   int nodes = 0;
   for (int rank = 0; rank < ferry_job_ranks(job); rank++)
-    seats[rank].node = seats[rank].node == rank ? nodes++ : seats[seats[rank].node].node;
+    placements[rank].node =
+        placements[rank].node == rank ? nodes++ : placements[placements[rank].node].node;
 
   plan->rounds = ROUNDS_PER_RANK * (int)ferry_job_max(job, ferry_job_node(job)->ranks);
   plan->links = ferry_allocate(plan->rounds, sizeof *plan->links, error);
   for (int round = 0; plan->links && nodes > 0 && round < plan->rounds; round++)
-    plan->links[round] =
-        link_in_round(seats, ferry_job_ranks(job), nodes, &seats[ferry_job_rank(job)], round);
-  free(seats);
+    plan->links[round] = link_in_round(placements, ferry_job_ranks(job), nodes,
+                                       &placements[ferry_job_rank(job)], round);
+  free(placements);
   return ferry_job_agree(job, error);
 }
 
 bool links_create(link_plan *plan, const ferry_job *job, int64_t bytes, ferry_error *error) {
+  const ferry_device *device = ferry_job_device(job, 0);
   *plan = (link_plan){.job = job,
                       .comm = ferry_job_copy_comm(job),
                       .direct_works = ferry_mpi_reads_device_memory(job, false),
@@ -75,16 +77,17 @@ bool links_create(link_plan *plan, const ferry_job *job, int64_t bytes, ferry_er
   if (!plan_rounds(plan, error) ||
       !ferry_job_check_memory(job, 2 * (double)bytes, (double)bytes, "a message's size", error))
     return false;
-  plan->sent = ferry_device_alloc(ferry_job_device(job, 0), bytes, error);
-  plan->received = ferry_device_alloc(ferry_job_device(job, 0), bytes, error);
-  plan->staging = ferry_pinned_alloc(ferry_job_device(job, 0), bytes, error);
+  plan->sent = ferry_device_alloc(device, bytes, error);
+  plan->received = ferry_device_alloc(device, bytes, error);
+  plan->staging = ferry_pinned_alloc(device, bytes, error);
   return ferry_job_agree(job, error);
 }
 
 void links_destroy(link_plan *plan) {
-  ferry_device_free(ferry_job_device(plan->job, 0), plan->sent);
-  ferry_device_free(ferry_job_device(plan->job, 0), plan->received);
-  ferry_pinned_free(ferry_job_device(plan->job, 0), plan->staging);
+  const ferry_device *device = ferry_job_device(plan->job, 0);
+  ferry_device_free(device, plan->sent);
+  ferry_device_free(device, plan->received);
+  ferry_pinned_free(device, plan->staging);
   free(plan->links);
   MPI_Comm_free(&plan->comm);
 }
@@ -95,50 +98,53 @@ typedef struct {
   bool direct;
   int64_t bytes;
   ferry_error *error;
-} rally;
+} ping_pong;
 
-static void pass(const rally *r, bool outward, void *on_device) {
-  const ferry_job *job = r->plan->job;
-  char *buffer = r->direct ? on_device : r->plan->staging;
-  if (outward && !r->direct)
-    ferry_copy_from_device(ferry_job_device(job, 0), buffer, on_device, r->bytes, r->error);
-  ferry_chunks pieces = ferry_chunks_of_size((ferry_range){0, r->bytes}, FERRY_LONGEST_MESSAGE);
+static void transfer(const ping_pong *p, bool outward, void *on_device) {
+  const ferry_job *job = p->plan->job;
+  char *buffer = p->direct ? on_device : p->plan->staging;
+  if (outward && !p->direct)
+    ferry_copy_from_device(ferry_job_device(job, 0), buffer, on_device, p->bytes, p->error);
+  ferry_chunks pieces = ferry_chunks_of_size((ferry_range){0, p->bytes}, FERRY_LONGEST_MESSAGE);
   for (int64_t k = 0; k < pieces.count; k++) {
     ferry_range piece = ferry_chunk(pieces, k);
     MPI_Request request;
     if (outward)
-      MPI_Isend(buffer + piece.begin, (int)piece.size, MPI_BYTE, r->link->partner, 0, r->plan->comm,
+      MPI_Isend(buffer + piece.begin, (int)piece.size, MPI_BYTE, p->link->partner, 0, p->plan->comm,
                 &request);
     else
-      MPI_Irecv(buffer + piece.begin, (int)piece.size, MPI_BYTE, r->link->partner, 0, r->plan->comm,
+      MPI_Irecv(buffer + piece.begin, (int)piece.size, MPI_BYTE, p->link->partner, 0, p->plan->comm,
                 &request);
     ferry_wait_all(job, 1, &request);
   }
-  if (!outward && !r->direct)
-    ferry_copy_to_device(ferry_job_device(job, 0), on_device, buffer, r->bytes, r->error);
+  if (!outward && !p->direct)
+    ferry_copy_to_device(ferry_job_device(job, 0), on_device, buffer, p->bytes, p->error);
 }
 
 /* Each end has its own pattern, so a stale staging buffer cannot pass for a message. */
-static void there_and_back(void *context) {
-  const rally *r = context;
-  if (r->link->leads)
-    pass(r, true, r->plan->sent);
-  pass(r, false, r->plan->received);
-  if (!r->link->leads)
-    pass(r, true, r->plan->sent);
+static void round_trip(void *context) {
+  const ping_pong *p = context;
+  if (p->link->initiates)
+    transfer(p, true, p->plan->sent);
+  transfer(p, false, p->plan->received);
+  if (!p->link->initiates)
+    transfer(p, true, p->plan->sent);
 }
 
 bool measure_link(const link_plan *plan, const rank_link *link, bool direct, int64_t bytes,
                   ferry_timing *timing, ferry_error *error) {
   const ferry_device *device = ferry_job_device(plan->job, 0);
   memory_area received = {device, plan->received, bytes};
-  int mine = link->leads, theirs = !link->leads;
+  int mine = link->initiates, theirs = !link->initiates;
   pattern_write((memory_area){device, plan->sent, bytes}, mine);
   pattern_write(received, ~theirs);
 
-  rally r = {plan, link, direct, bytes, error};
-  ferry_timing both = measure_time((timed_work){there_and_back, &r}, repeats_for(bytes));
-  *timing = (ferry_timing){both.median / 2, both.least / 2, both.most / 2, both.spread};
+  ping_pong p = {.plan = plan, .link = link, .direct = direct, .bytes = bytes, .error = error};
+  ferry_timing both = measure_time((timed_work){round_trip, &p}, repeats_for(bytes));
+  *timing = (ferry_timing){.median = both.median / 2,
+                           .least = both.least / 2,
+                           .most = both.most / 2,
+                           .spread = both.spread};
 
   int64_t faults = pattern_faults(received, theirs), their_faults;
   MPI_Request requests[2];

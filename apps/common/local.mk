@@ -3,10 +3,9 @@ stream_kernels = libstream_f64.a libstream_f32.a
 product_kernels = libproduct_f64.a libproduct_f32.a
 noinst_LIBRARIES += libcommon.a $(stream_kernels) $(product_kernels)
 libcommon_a_SOURCES = \
-  %D%/copies.c %D%/copies.h %D%/cpu_clones.h %D%/label.h %D%/links.c %D%/links.h %D%/noise.h \
-  %D%/pattern.c %D%/pattern.h %D%/product.c %D%/product.h %D%/product_error.c %D%/roofline.c \
-  %D%/roofline.h %D%/software.c %D%/software.h %D%/stream.c %D%/stream.h %D%/survey.c \
-  %D%/survey.h %D%/timing.c %D%/timing.h
+  %D%/common.h %D%/copies.c %D%/links.c %D%/pattern.c %D%/product.c %D%/product.h \
+  %D%/product_error.c %D%/roofline.c %D%/roofline.h %D%/software.c %D%/stream.c %D%/stream.h \
+  %D%/survey.c %D%/survey.h %D%/timing.c %D%/transfers.h
 
 # Peak speed needs FMA, and no result here is compared bit by bit across back ends.
 FMA_CFLAGS = $(AM_CFLAGS) -ffp-contract=fast

@@ -1,6 +1,6 @@
-#include "pattern.h"
+#include "transfers.h"
 
-#include "noise.h"
+#include "common.h"
 
 #include <stdbool.h>
 

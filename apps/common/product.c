@@ -1,18 +1,16 @@
 #include "product.h"
 
 #include "base/base.h"
+#include "common.h"
 #include "device/vendor/gpu.h"
 #include "ferry/buffer.h"
 #include "kernels/kernels.h"
-#include "label.h"
-#include "noise.h"
-#include "timing.h"
 
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
-/* A call that fails leaves c spoilt, and so fails the check. */
+/* A call that fails leaves c filled with NaN, and so fails the check. */
 static void product_cublas(const product *p) {
   ferry_cublas_multiply(p->blas, p->single, p->m, p->n, p->k, p->on_device.a, p->depth,
                         p->on_device.b, p->on_device.c, p->pitch);
@@ -32,7 +30,13 @@ const char *product_name(product_kernel kernel) {
 }
 
 product product_of_size(const ferry_device *device, bool single, int64_t m, int64_t n, int64_t k) {
-  return (product){device, single, m, n, k, (k + 15) / 16 * 16, (n + 3) / 4 * 4};
+  return (product){.device = device,
+                   .single = single,
+                   .m = m,
+                   .n = n,
+                   .k = k,
+                   .depth = (k + 15) / 16 * 16,
+                   .pitch = (n + 3) / 4 * 4};
 }
 
 static int64_t bytes_of(const product *p, int64_t rows, int64_t columns) {
@@ -113,7 +117,7 @@ bool product_measure(const product *p, product_kernel kernel, int64_t repeats,
                      product_result *result, ferry_error *error) {
   bool on_device = kernel != PRODUCT_CPU;
   int64_t c_bytes = bytes_of(p, p->m, p->pitch);
-  *result = (product_result){{NAN, NAN, NAN, NAN}, NAN, NAN};
+  *result = (product_result){no_timing(), NAN, NAN};
   memset(p->on_host.c, 0xff, (size_t)c_bytes); /* NaN, in both precisions */
   if (on_device && !copy_in(p, error))
     return false;

@@ -3,7 +3,7 @@
 #include "product.h"
 
 #include "base/base.h"
-#include "noise.h"
+#include "common.h"
 
 #include <float.h>
 #include <math.h>

@@ -21,7 +21,7 @@ bool measure_job_bandwidth(const ferry_job *job, int64_t array_bytes, double *ba
                            ferry_error *error) {
   const ferry_device *device = ferry_job_device(job, 0);
   bool takes_part = device->kind != FERRY_GPU || device->sharer_index == 0;
-  stream_arrays arrays = {device};
+  stream_arrays arrays = {.device = device};
   if (takes_part)
     stream_create(&arrays, device, false,
                   choose_count(device, (double)array_bytes, ferry_job_ranks(job)), error);

@@ -1,4 +1,4 @@
-#include "software.h"
+#include "common.h"
 
 #include "device/vendor/gpu.h"
 #include "program/program.h"

@@ -1,8 +1,7 @@
 #include "stream.h"
 
+#include "common.h"
 #include "kernels/kernels.h"
-#include "label.h"
-#include "timing.h"
 
 #include <float.h>
 #include <inttypes.h>
@@ -28,7 +27,7 @@ double stream_flops(const stream_arrays *arrays, stream_operation operation) {
 bool stream_create(stream_arrays *arrays, const ferry_device *device, bool single, int64_t count,
                    ferry_error *error) {
   int64_t bytes = (count * (single ? 4 : 8) + 15) / 16 * 16;
-  *arrays = (stream_arrays){device, single, count};
+  *arrays = (stream_arrays){.device = device, .single = single, .count = count};
   return (arrays->x = ferry_device_alloc(device, bytes, error)) &&
          (arrays->y = ferry_device_alloc(device, bytes, error)) &&
          (arrays->out = ferry_device_alloc(device, bytes, error)) &&
@@ -70,9 +69,10 @@ bool stream_measure(const stream_arrays *arrays, stream_operation operation, boo
                     int64_t repeats, ferry_timing *timing, ferry_error *error) {
   bool single = arrays->single;
   const char *form = tuned ? "tuned" : "plain";
-  stream_run run = {arrays, operation,
-                    tuned ? (single ? stream_tuned_f32 : stream_tuned_f64)
-                          : (single ? stream_plain_f32 : stream_plain_f64)};
+  stream_run run = {.arrays = arrays,
+                    .operation = operation,
+                    .kernel = tuned ? (single ? stream_tuned_f32 : stream_tuned_f64)
+                                    : (single ? stream_plain_f32 : stream_plain_f64)};
   (single ? stream_fill_f32 : stream_fill_f64)(arrays);
   *timing = measure_time((timed_work){run_kernel, &run}, repeats);
   if (operation == STREAM_DOT)

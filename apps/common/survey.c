@@ -9,7 +9,7 @@
 #include <stdlib.h>
 
 void survey_start(survey *s, const ferry_job *job) {
-  *s = (survey){job, ferry_report_create(job), ferry_job_device(job, 0)};
+  *s = (survey){.job = job, .report = ferry_report_create(job), .device = ferry_job_device(job, 0)};
 }
 
 bool survey_devices(survey *s, survey_visit *visit, void *context, ferry_error *error) {
@@ -26,9 +26,10 @@ bool survey_devices(survey *s, survey_visit *visit, void *context, ferry_error *
   s->turns = (int)ferry_job_max(job, first + ferry_job_device_count(job));
   s->progress = ferry_progress_start(job);
   for (s->turn = 0; s->turn < s->turns && !error->status; s->turn++) {
-    s->device = ferry_job_device(job, s->turn - first);
+    s->device_index = s->turn - first;
+    s->device = ferry_job_device(job, s->device_index);
     if (s->device && (s->alone = ferry_job_isolate(job, s->device, error))) {
-      s->leads = ferry_job_rank(job) == 0 && s->turn == 0;
+      s->is_first = ferry_job_rank(job) == 0 && s->turn == 0;
       omp_set_default_device(s->device->id);
       visit(s, context, error);
       ferry_job_destroy(s->alone);
@@ -51,6 +52,10 @@ void survey_finish(survey *s, ferry_error *error) {
     ferry_report_finish(s->report, error);
   else
     ferry_report_discard(s->report);
+}
+
+const ferry_device *survey_next_device(const survey *s) {
+  return ferry_job_device(s->job, (s->device_index + 1) % ferry_job_device_count(s->job));
 }
 
 void survey_progress(survey *s, double fraction, const char *what) {

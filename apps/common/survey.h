@@ -3,10 +3,10 @@
 #ifndef COMMON_SURVEY_H
 #define COMMON_SURVEY_H
 
+#include "common.h"
 #include "ferry/progress.h"
 #include "ferry/timer.h"
 #include "job/job.h"
-#include "label.h"
 #include "program/program.h"
 
 typedef struct {
@@ -18,7 +18,8 @@ typedef struct {
 
   /* During a visit. */
   ferry_job *alone; /* of this rank and device only */
-  bool leads;       /* the job's first device, on which the closing remarks are made */
+  bool is_first;    /* the job's first device, on which the closing remarks are made */
+  int device_index; /* among the rank's */
   int turn, turns;
   ferry_progress *progress;
 } survey;
@@ -32,6 +33,9 @@ bool survey_devices(survey *s, survey_visit *visit, void *context, ferry_error *
 
 /* Prints the report, unless there is an error other than a wrong result, and frees it. */
 void survey_finish(survey *s, ferry_error *error);
+
+/* For a visit: the rank's next device, in a ring. */
+const ferry_device *survey_next_device(const survey *s);
 
 /* For a visit. `fraction` is of this visit. */
 void survey_progress(survey *s, double fraction, const char *what);

@@ -1,4 +1,4 @@
-#include "timing.h"
+#include "common.h"
 
 #include <stdbool.h>
 

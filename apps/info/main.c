@@ -24,8 +24,8 @@ static const char *plural(int count) {
 static void conclude(ferry_report *report, const ferry_job *job) {
   enum { NODES, DEVICES, SHARED, FAR, COUNTS };
   int counts[COUNTS] = {[NODES] = ferry_job_node(job)->rank == 0};
-  for (const ferry_device *device = ferry_job_device(job, 0);
-       device < ferry_job_device(job, 0) + ferry_job_device_count(job); device++) {
+  for (int k = 0; k < ferry_job_device_count(job); k++) {
+    const ferry_device *device = ferry_job_device(job, k);
     counts[DEVICES] += device->kind != FERRY_HOST && device->sharer_index == 0;
     counts[SHARED] += device->kind != FERRY_HOST && device->sharer_index == 1;
     counts[FAR] += device->nearness == FERRY_FAR;
@@ -48,7 +48,7 @@ static void conclude(ferry_report *report, const ferry_job *job) {
 }
 
 int main(int argc, char **argv) {
-  ferry_program program = {"ferry-info", summary, examples};
+  ferry_program program = {.name = "ferry-info", .summary = summary, .examples = examples};
   ferry_job *job;
   ferry_error error = {0};
   if (ferry_job_start_anyway(&job, &program, argc, argv, &error)) {

@@ -1,7 +1,7 @@
 #include "rows.h"
 
 #include "base/config.h"
-#include "common/software.h"
+#include "common/common.h"
 #include "device/topology.h"
 #include "device/vendor/gpu.h"
 #include "job/job.h"
@@ -41,8 +41,8 @@ static cpu_set_t numa_nodes_of(const cpu_set_t *cores) {
 
 void add_placement(ferry_report *report, const ferry_job *job) {
   cpu_set_t cores = ferry_own_cores(), nodes = numa_nodes_of(&cores);
-  for (const ferry_device *device = ferry_job_device(job, 0);
-       device < ferry_job_device(job, 0) + ferry_job_device_count(job); device++) {
+  for (int k = 0; k < ferry_job_device_count(job); k++) {
+    const ferry_device *device = ferry_job_device(job, k);
     ferry_report_row(report, "rank");
     ferry_report_count(report, "rank", ferry_job_rank(job));
     ferry_report_text(report, "host", ferry_job_node(job)->host);
@@ -88,9 +88,11 @@ static void add_gpu(ferry_report *report, const ferry_device *device) {
 }
 
 void add_hardware(ferry_report *report, const ferry_job *job) {
-  for (int k = 0; k < ferry_job_device_count(job); k++)
-    if (ferry_job_device(job, k)->kind == FERRY_GPU && ferry_job_device(job, k)->sharer_index == 0)
-      add_gpu(report, ferry_job_device(job, k));
+  for (int k = 0; k < ferry_job_device_count(job); k++) {
+    const ferry_device *device = ferry_job_device(job, k);
+    if (device->kind == FERRY_GPU && device->sharer_index == 0)
+      add_gpu(report, device);
+  }
 }
 
 void add_software(ferry_report *report, const ferry_job *job) {

@@ -3,7 +3,7 @@
 #ifndef LADDER_H
 #define LADDER_H
 
-#include "ferry/job.h"
+#include "ferry/pipeline.h"
 
 /* Returns value + 1, after `intensity` multiply-adds that leave it as it is. The compiler cannot
  * know that they do, because it may not rearrange floating-point arithmetic. */
@@ -14,7 +14,7 @@ static inline int64_t increment(int64_t value, int64_t intensity) {
   return (int64_t)x + 1;
 }
 
-enum { LANES = 4 }; /* slices under way on a device, from step 4 on */
+enum { QUEUES = 4 }; /* per device, from step 4 on; each has one slice under way */
 
 typedef struct {
   int64_t slice_size, intensity;
@@ -29,5 +29,9 @@ void ladder_distributed(const ferry_job *job, int64_t *values, int64_t n, worklo
 
 /* The loop of step 4, which returns before its slices are done. */
 void ladder_queue_slices(int64_t *values, ferry_range range, workload work);
+
+/* tuned.c. `pipeline` holds n and any tuning; `values` is this rank's share. */
+bool ladder_pipeline(const ferry_job *job, ferry_pipeline pipeline, int64_t *values,
+                     int64_t intensity, ferry_pipeline_result *result, ferry_error *error);
 
 #endif

@@ -2,7 +2,7 @@
  *
  *   ferry-ladder slices --n 2_000_000 --slice-size 1000
  */
-#include "show.h"
+#include "trial.h"
 
 #include <math.h>
 
@@ -74,7 +74,8 @@ int main(int argc, char **argv) {
       {"--trace", "FILE", "pipeline: write a timeline that Perfetto opens",
        .text = &t.tuning.trace},
       {0}};
-  ferry_program program = {"ferry-ladder", summary, examples, options};
+  ferry_program program = {
+      .name = "ferry-ladder", .summary = summary, .examples = examples, .options = options};
   ferry_job *job;
   ferry_error error = {0};
   if (ferry_job_start(&job, &program, argc, argv, &error)) {

@@ -1,4 +1,4 @@
-#include "show.h"
+#include "trial.h"
 
 #include <inttypes.h>
 #include <math.h>

@@ -1,10 +1,10 @@
 #include "trial.h"
 
 #include "base/base.h"
+#include "base/hash.h"
 #include "ferry/buffer.h"
 #include "ferry/progress.h"
 #include "job/job.h"
-#include "tuned.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -14,7 +14,7 @@ static double bytes_on_device(const trial *t) {
   double elements = t->step == ALLOCATION || t->step == ALL ? 2 * (double)t->n
                     : t->step == MOVEMENT                   ? (double)t->n
                     : t->step == SLICES                     ? (double)t->work.slice_size
-                                                            : LANES * (double)t->work.slice_size;
+                                                            : QUEUES * (double)t->work.slice_size;
   return t->step == PIPELINE ? 0 : sizeof(int64_t) * fmin(elements, 2 * (double)t->n);
 }
 
@@ -47,8 +47,7 @@ void trial_free(trial *t) {
 }
 
 static int64_t starting_value(int64_t seed, int64_t index) {
-  uint64_t mixed = ((uint64_t)index + (uint64_t)seed) * 0x9e3779b97f4a7c15U;
-  return seed ? (int64_t)((mixed ^ mixed >> 31) * 0xbf58476d1ce4e5b9U >> 24) : 1;
+  return seed ? (int64_t)(ferry_hash_at(index, (uint64_t)seed) >> 24) : 1; /* exact in a double */
 }
 
 /* What the step must bring in from elsewhere starts as -1. */
@@ -132,7 +131,7 @@ bool trial_run(trial *t, ferry_timing *timing, ferry_error *error) {
                           "run %" PRId64 " of %" PRId64, run + 1, t->repeats + 1);
   }
   ferry_progress_end(progress);
-  *timing = error->status ? (ferry_timing){NAN, NAN, NAN, NAN}
+  *timing = error->status ? (ferry_timing){.median = NAN, .least = NAN, .most = NAN, .spread = NAN}
                           : ferry_timing_of(seconds + 1, (int)t->repeats);
   return !error->status;
 }

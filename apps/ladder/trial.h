@@ -33,4 +33,12 @@ void trial_free(trial *t);
 /* Collective. The steps before DISTRIBUTED run on rank 0 alone. */
 bool trial_run(trial *t, ferry_timing *timing, ferry_error *error);
 
+/* show.c: runs steps and puts them in the report. All of these are collective. */
+
+/* t->step, with its first elements. */
+bool show_step(trial *t, ferry_report *report, ferry_error *error);
+
+/* Every step in one table, then slices against overlap as the intensity grows. */
+bool show_all(trial *t, ferry_report *report, ferry_error *error);
+
 #endif

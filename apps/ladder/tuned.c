@@ -3,8 +3,6 @@
  *
  *   ferry-ladder pipeline --n 2^28 --trace timeline.json
  */
-#include "tuned.h"
-
 #include "ladder.h"
 
 static void kernel(ferry_slice *slice) {
@@ -15,6 +13,7 @@ bool ladder_pipeline(const ferry_job *job, ferry_pipeline pipeline, int64_t *val
                      int64_t intensity, ferry_pipeline_result *result, ferry_error *error) {
   pipeline.kernel = kernel;
   pipeline.context = &(workload){.intensity = intensity};
-  pipeline.arrays[0] = (ferry_pipeline_array){"values", FERRY_IN_OUT, FERRY_I64, .data = values};
+  pipeline.arrays[0] = (ferry_pipeline_array){
+      .name = "values", .use = FERRY_IN_OUT, .type = FERRY_I64, .data = values};
   return ferry_pipeline_run(job, &pipeline, result, error);
 }

@@ -28,7 +28,7 @@ void show_first(survey *s, void *context, ferry_error *error) {
   survey_row(s, "first");
   ferry_report_text(s->report, "values", values);
   ferry_report_flag(s->report, "verified", !error->status);
-  if (s->leads && !error->status) {
+  if (s->is_first && !error->status) {
     ferry_report_remark(s->report, "%s", values);
     ferry_report_remark(s->report, "Every thread ran the same line; only its number differed.");
   }

@@ -33,7 +33,11 @@ static void ask_threads(const ferry_device *device, launch_shape shape, identity
          thread += omp_get_num_threads()) {
       int global_id = team * shape.threads.total + thread;
       identity *me = &all[global_id];
-      *me = (identity){team, thread, global_id, thread / warp_size(), thread % warp_size()};
+      *me = (identity){.team = team,
+                       .thread = thread,
+                       .global_id = global_id,
+                       .warp = thread / warp_size(),
+                       .lane = thread % warp_size()};
       split(team, shape.teams, me->team_index);
       split(thread, shape.threads, me->thread_index);
       me->launched = omp_get_num_teams() * omp_get_num_threads();
@@ -92,13 +96,13 @@ void show_index(survey *s, void *context, ferry_error *error) {
     if (!is_right(&all[k], k, shape))
       ferry_error_set(error, FERRY_WRONG_RESULT, "thread %d on %s gave a wrong account of itself.",
                       k, label_of(s->device).text);
-  for (int k = 0; k < count && s->leads && !error->status; k++)
+  for (int k = 0; k < count && s->is_first && !error->status; k++)
     add_row(s->report, &all[k]);
   survey_row(s, "index");
   ferry_report_count(s->report, "teams", shape.teams.total);
   ferry_report_count(s->report, "team_size", shape.threads.total);
   ferry_report_flag(s->report, "verified", !error->status);
-  if (s->leads && !error->status)
+  if (s->is_first && !error->status)
     conclude(s, shape, &all[count - 1]);
   free(all);
 }

@@ -2,7 +2,7 @@
  */
 #include "launch.h"
 
-#include "common/timing.h"
+#include "common/common.h"
 #include "ferry/buffer.h"
 
 enum { REPEATS = 200, RUNS = 1 + REPEATS };
@@ -59,7 +59,7 @@ void show_latency(survey *s, void *context, ferry_error *error) {
   add_row(s, "map", launch_with_map, &c, error);
   add_row(s, "reduction", launch_with_reduction, &c, error);
   ferry_device_free(s->device, c.on_device);
-  if (s->leads && !error->status)
+  if (s->is_first && !error->status)
     ferry_report_remark(s->report,
                         "A launch on %s costs %.3g microseconds: give a kernel at least ten times "
                         "that to do.",

@@ -55,7 +55,8 @@ int main(int argc, char **argv) {
       {"--threads", "XxYxZ", "index: threads in a team, at most 1024", .text = &threads,
        .preset = "4x2", .given = &shape_given},
       {0}};
-  ferry_program program = {"ferry-launch", summary, examples, options};
+  ferry_program program = {
+      .name = "ferry-launch", .summary = summary, .examples = examples, .options = options};
   ferry_job *job;
   ferry_error error = {0};
   launch_shape shape;

@@ -6,7 +6,7 @@
 #include "launch.h"
 
 #include "base/base.h"
-#include "common/timing.h"
+#include "common/common.h"
 #include "device/vendor/gpu.h"
 #include "ferry/buffer.h"
 
@@ -100,7 +100,7 @@ static void sweep_sizes(sweep *w, int threads, ferry_error *error) {
     whole = sizes[k] == 64 ? seconds : whole;
     one_more = sizes[k] == 65 ? seconds : one_more;
   }
-  if (w->s->leads && w->gpu.warp_size && !error->status)
+  if (w->s->is_first && w->gpu.warp_size && !error->status)
     ferry_report_remark(w->s->report,
                         "On %s, teams of 65 take %.2f times as long as teams of 64: one thread "
                         "costs a whole warp.",
@@ -116,7 +116,7 @@ static void sweep_counts(sweep *w, int wave, ferry_error *error) {
     whole = counts[k] == wave ? seconds : whole;
     one_more = counts[k] == wave + 1 ? seconds : one_more;
   }
-  if (w->s->leads && w->gpu.warp_size && !error->status)
+  if (w->s->is_first && w->gpu.warp_size && !error->status)
     ferry_report_remark(w->s->report,
                         "A wave is the %d teams that fit at once. One team more adds %.2f%% to the "
                         "work, and %.0f%% to the time.",
@@ -126,7 +126,8 @@ static void sweep_counts(sweep *w, int wave, ferry_error *error) {
 void show_sweep(survey *s, void *context, ferry_error *error) {
   (void)context;
   bool on_gpu = s->device->kind == FERRY_GPU;
-  sweep w = {s, on_gpu ? ferry_gpu_ask(s->device->id) : (ferry_gpu_facts){0},
+  sweep w = {.s = s,
+             .gpu = on_gpu ? ferry_gpu_ask(s->device->id) : (ferry_gpu_facts){0},
              .steps = on_gpu ? GPU_STEPS : CPU_STEPS};
   int wave = w.gpu.warp_size ? (int)teams_in_a_wave(&w, USUAL_SIZE)
              : on_gpu        ? 8 * s->device->processors
@@ -138,7 +139,7 @@ void show_sweep(survey *s, void *context, ferry_error *error) {
 
   sweep_sizes(&w, threads, error);
   sweep_counts(&w, wave, error);
-  if (s->leads && !w.gpu.warp_size)
+  if (s->is_first && !w.gpu.warp_size)
     ferry_report_remark(s->report, "Occupancy and waves are known only for NVIDIA GPUs.");
   ferry_device_free(s->device, w.results);
   free(w.results_on_host);

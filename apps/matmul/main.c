@@ -1,4 +1,4 @@
-/* What does tuning buy? One matrix product, five ways. The kernels are in src/measure/kernels.
+/* What does tuning buy? One matrix product, five ways. The kernels are in apps/common/kernels.
  *
  *   ferry-matmul --n 4096 --precision f32
  */
@@ -31,8 +31,7 @@ typedef struct {
 /* "all" passes over a kernel that cannot run; naming one is an error. */
 static bool is_wanted(survey *s, const settings *given, product *p, product_kernel kernel,
                       ferry_error *error) {
-  if (!given->kernels[kernel] ||
-      (kernel == PRODUCT_CPU && s->device != ferry_job_device(s->job, 0)))
+  if (!given->kernels[kernel] || (kernel == PRODUCT_CPU && s->device_index > 0))
     return false;
   if (product_can_run(p, kernel))
     return true;
@@ -43,7 +42,7 @@ static bool is_wanted(survey *s, const settings *given, product *p, product_kern
   if (strcmp(given->kernel_list, "all") != 0)
     ferry_error_set(error, kernel == PRODUCT_CUBLAS ? FERRY_CANNOT_RUN : FERRY_BAD_INPUT,
                     "--kernel %s.", reason);
-  else if (s->leads)
+  else if (s->is_first)
     ferry_report_remark(s->report, "Left out: %s.", reason);
   return false;
 }
@@ -97,7 +96,7 @@ static void measure(survey *s, void *context, ferry_error *error) {
       survey_progress(s, (double)kernel / PRODUCT_KERNELS, product_name(kernel));
       flops[kernel] = add_row(s, &p, kernel, given->repeats, error);
     }
-  if (s->leads && !error->status) {
+  if (s->is_first && !error->status) {
     conclude(s, flops);
     if (given->files.output)
       files_write(&given->files, &p, error);
@@ -144,7 +143,8 @@ int main(int argc, char **argv) {
       {"--repeats", "K", "timed runs, after one warm-up (default: 20, or fewer if they are slow)",
        .count = &given.repeats, .least = 1, .most = FERRY_MOST_REPEATS},
       {0}};
-  ferry_program program = {"ferry-matmul", summary, examples, options};
+  ferry_program program = {
+      .name = "ferry-matmul", .summary = summary, .examples = examples, .options = options};
   ferry_job *job;
   ferry_error error = {0};
   if (ferry_job_start(&job, &program, argc, argv, &error) && prepare(job, &given, &error)) {

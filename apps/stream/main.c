@@ -1,4 +1,4 @@
-/* How fast is a device's memory? The kernels are in src/measure/kernels.
+/* How fast is a device's memory? The kernels are in apps/common/kernels.
  *
  *   ferry-stream --arraysize 2^28
  */
@@ -71,7 +71,7 @@ static double add_row(survey *s, const stream_arrays *arrays, stream_operation o
 static void measure(survey *s, void *context, ferry_error *error) {
   const settings *given = context;
   int64_t count = choose_count(s, given);
-  stream_arrays arrays = {s->device, given->single, count};
+  stream_arrays arrays = {.device = s->device, .single = given->single, .count = count};
   double best[FORMS] = {0};
   if (ferry_job_check_memory(s->alone, stream_bytes(&arrays, STREAM_TRIAD), 0, "this --arraysize",
                              error))
@@ -83,7 +83,7 @@ static void measure(survey *s, void *context, ferry_error *error) {
         survey_progress(s, (operation + 0.5 * form) / STREAM_OPERATIONS, stream_name(operation));
         best[form] = fmax(best[form], add_row(s, &arrays, operation, form, given->repeats, error));
       }
-  if (s->leads && !error->status)
+  if (s->is_first && !error->status)
     conclude(s, &arrays, best);
   stream_destroy(&arrays);
 }
@@ -108,7 +108,8 @@ int main(int argc, char **argv) {
       {"--form", "LIST", "any of plain and tuned", .text = &forms, .preset = "all"},
       {"--list", NULL, "list the devices, and measure nothing", .flag = &given.list},
       {0}};
-  ferry_program program = {"ferry-stream", summary, examples, options};
+  ferry_program program = {
+      .name = "ferry-stream", .summary = summary, .examples = examples, .options = options};
   ferry_job *job;
   ferry_error error = {0};
   if (ferry_job_start(&job, &program, argc, argv, &error) &&

@@ -12,9 +12,9 @@ static void iteration(const double *x, double *y, int64_t i) {
 
 /* Here the map clauses do the copying: `to` for what is read, `from` for what is written, and
  * `tofrom` for both. */
-void queue_slice(const double *x, double *y, int64_t size, char *lane) {
-  (void)lane; /* only its address matters */
-#pragma omp target teams distribute parallel for nowait depend(inout : lane[0])                    \
+void queue_slice(const double *x, double *y, int64_t size, char *queue) {
+  (void)queue; /* only its address matters */
+#pragma omp target teams distribute parallel for nowait depend(inout : queue[0])                   \
     map(to : x[0 : size]) map(from : y[0 : size])
   for (int64_t i = 0; i < size; i++)
     iteration(x, y, i);

@@ -1,6 +1,5 @@
 /* Runs the loop of kernel.c on every GPU of the job, checks it against the CPU, and times both.
  * Each rank holds its share of the rows in memory. */
-#include "devices.h"
 #include "kernel.h"
 
 #include <ferry/array_file.h>
@@ -29,7 +28,7 @@ static bool allocate(state *s, int64_t rows, int64_t columns, ferry_error *error
   s->n = rows * columns;
   s->begin = s->share.rows.begin * columns;
   s->size = s->share.rows.size * columns;
-  double on_device = 2 * sizeof(double) * fmin((double)s->size, LANES * (double)s->slice_size);
+  double on_device = 2 * sizeof(double) * fmin((double)s->size, QUEUES * (double)s->slice_size);
   if (!ferry_job_check_memory(s->job, on_device, 3 * sizeof(double) * (double)s->size, "the data",
                               error))
     return false;
@@ -118,7 +117,7 @@ static void print(const state *s, ferry_timing device, double resident, double c
   ferry_report_finish(report, error);
 }
 
-/* The CPU goes first: a wrong map clause on the device may spoil x. */
+/* The CPU goes first: a wrong map clause on the device may overwrite x. */
 static void run(state *s, ferry_error *error) {
   ferry_array_file *output = NULL;
   if (load(s, error) && s->output_path)
@@ -148,9 +147,11 @@ int main(int argc, char **argv) {
       {"--slice-size", "N", "elements per slice", .count = &s.slice_size, .preset = "2^23",
        .least = 1},
       {0}};
-  ferry_program program = {"loop", "Runs a loop on every GPU of the job, and checks it on the CPU.",
-                           "  ./loop --n 1e8\n  mpiexec -n 2 ./loop --input x.npy --output y.npy\n",
-                           options};
+  ferry_program program = {
+      .name = "loop",
+      .summary = "Runs a loop on every GPU of the job, and checks it on the CPU.",
+      .examples = "  ./loop --n 1e8\n  mpiexec -n 2 ./loop --input x.npy --output y.npy\n",
+      .options = options};
   ferry_error error = {0};
   if (ferry_job_start(&s.job, &program, argc, argv, &error)) {
 #ifndef __clang__ /* GCC 12 frees a team too early after `nowait` outside any parallel region */

@@ -18,8 +18,9 @@ static void kernel(ferry_slice *slice) {
 }
 
 /* 2. Its arrays, in the order of slice->arrays. <ferry/pipeline.h> has all that they can be. */
-const ferry_pipeline loop = {kernel,
-                             .arrays = {{"x", FERRY_IN, FERRY_F64}, {"y", FERRY_OUT, FERRY_F64}}};
+const ferry_pipeline loop = {.kernel = kernel,
+                             .arrays = {{.name = "x", .use = FERRY_IN, .type = FERRY_F64},
+                                        {.name = "y", .use = FERRY_OUT, .type = FERRY_F64}}};
 
 /* 3. Element `index` of each array that is read, for when no file gives it. */
 void make_up(int array, int64_t index, void *element) {

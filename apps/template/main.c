@@ -118,9 +118,11 @@ int main(int argc, char **argv) {
        .bytes = &p->device_budget, .least = 1},
       {"--trace", "FILE", "write a timeline that Perfetto opens", .text = &p->trace}};
   arrays_declare(s.sources, options + OWN_OPTIONS);
-  ferry_program program = {"loop", "Runs a loop on every GPU of the job, and checks it on the CPU.",
-                           "  ./loop --n 1e8\n  mpiexec -n 2 ./loop --input x.npy --output y.npy\n",
-                           options};
+  ferry_program program = {
+      .name = "loop",
+      .summary = "Runs a loop on every GPU of the job, and checks it on the CPU.",
+      .examples = "  ./loop --n 1e8\n  mpiexec -n 2 ./loop --input x.npy --output y.npy\n",
+      .options = options};
   ferry_error error = {0};
   if (ferry_job_start(&s.job, &program, argc, argv, &error))
     run(&s, &error);

@@ -1,6 +1,5 @@
-#include "kernels.h"
+#include "vecadd.h"
 
-#include "common/cpu_clones.h"
 #include "device/teams.h"
 
 enum { CPU_BLOCK = 128 }; /* enough independent sums to keep a core's vector units busy */

@@ -1,5 +1,5 @@
 bin_PROGRAMS += ferry-vecadd
-ferry_vecadd_SOURCES = %D%/kernels.c %D%/kernels.h %D%/main.c %D%/show.c %D%/show.h \
-  %D%/vectors.c %D%/vectors.h %D%/ways.c %D%/ways.h
+ferry_vecadd_SOURCES = %D%/kernels.c %D%/main.c %D%/show.c %D%/variants.c %D%/vecadd.h \
+  %D%/vectors.c
 ferry_vecadd_CFLAGS = $(FMA_CFLAGS)
 ferry_vecadd_LDADD = libcommon.a $(LDADD)

@@ -2,7 +2,7 @@
  *
  *   ferry-vecadd -n 2^28 --sweep
  */
-#include "show.h"
+#include "vecadd.h"
 
 #include <math.h>
 
@@ -26,7 +26,7 @@ static int64_t choose_n(const survey *s, const settings *given) {
   double wanted = on_gpu ? (small ? 0x1p26 : 0x1p30) : (small ? 0x1p18 : 0x1p22), n = wanted;
   while (n > 1 && n * 3 * sizeof(float) > survey_room(s->device, 1))
     n /= 2;
-  if (s->leads && !on_gpu)
+  if (s->is_first && !on_gpu)
     ferry_job_notice(s->job, "note: there is no GPU, so -n is only 2^%.0f.", log2(n));
   else if (on_gpu && n < wanted)
     ferry_job_notice(s->job, "note: memory is short, so -n is only 2^%.0f.", log2(n));
@@ -35,13 +35,20 @@ static int64_t choose_n(const survey *s, const settings *given) {
 
 static void measure(survey *s, void *context, ferry_error *error) {
   const settings *given = context;
-  loop l = {s->device, given->operation == 1, (int)given->intensity, (int)given->team_size, 1};
-  vectors v = {l, s->alone, (memory_kind)given->memory, given->n ? given->n : choose_n(s, given)};
+  loop l = {.device = s->device,
+            .multiply = given->operation == 1,
+            .intensity = (int)given->intensity,
+            .team_size = (int)given->team_size,
+            .one = 1};
+  vectors v = {.loop = l,
+               .job = s->alone,
+               .memory = (memory_kind)given->memory,
+               .n = given->n ? given->n : choose_n(s, given)};
   if (vectors_allocate(&v, error)) {
     if (given->sweep)
       show_sweep(s, &v, given->repeats, error);
     else
-      show_ways(s, &v, given->repeats, error);
+      show_variants(s, &v, given->repeats, error);
   }
   vectors_free(&v);
 }
@@ -66,7 +73,8 @@ int main(int argc, char **argv) {
       {"--repeats", "K", "timed runs, after one warm-up", .count = &given.repeats, .preset = "3",
        .least = 1, .most = FERRY_MOST_REPEATS},
       {0}};
-  ferry_program program = {"ferry-vecadd", summary, examples, options};
+  ferry_program program = {
+      .name = "ferry-vecadd", .summary = summary, .examples = examples, .options = options};
   ferry_job *job;
   ferry_error error = {0};
   if (ferry_job_start(&job, &program, argc, argv, &error) &&

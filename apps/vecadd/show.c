@@ -1,6 +1,4 @@
-#include "show.h"
-
-#include "ways.h"
+#include "vecadd.h"
 
 #include <math.h>
 #include <omp.h>
@@ -12,13 +10,14 @@ static double flops_per_byte(int intensity) {
   return (1.0 + 2 * intensity) / BYTES_PER_ELEMENT;
 }
 
-static double add_row(survey *s, way w, const vectors *v, int64_t repeats, ferry_error *error) {
+static double add_row(survey *s, variant which, const vectors *v, int64_t repeats,
+                      ferry_error *error) {
   ferry_timing timing;
-  if (error->status || !way_suits(w, v))
+  if (error->status || !variant_suits(which, v))
     return NAN;
-  bool verified = way_measure(w, v, repeats, &timing, error);
+  bool verified = variant_measure(which, v, repeats, &timing, error);
   double bandwidth = BYTES_PER_ELEMENT * (double)v->n / timing.median;
-  survey_row(s, way_name(w));
+  survey_row(s, variant_name(which));
   ferry_report_count(s->report, "n", v->n);
   ferry_report_count(s->report, "intensity", v->loop.intensity);
   ferry_report_real(s->report, "flop_per_byte", flops_per_byte(v->loop.intensity));
@@ -44,13 +43,13 @@ static void print_vectors(survey *s, const vectors *v) {
   }
 }
 
-void show_ways(survey *s, const vectors *v, int64_t repeats, ferry_error *error) {
-  double seconds[WAYS];
-  for (way w = 0; w < WAYS; w++) {
-    survey_progress(s, (double)w / WAYS, way_name(w));
-    seconds[w] = add_row(s, w, v, repeats, error);
+void show_variants(survey *s, const vectors *v, int64_t repeats, ferry_error *error) {
+  double seconds[VARIANTS];
+  for (variant which = 0; which < VARIANTS; which++) {
+    survey_progress(s, (double)which / VARIANTS, variant_name(which));
+    seconds[which] = add_row(s, which, v, repeats, error);
   }
-  if (!s->leads || error->status)
+  if (!s->is_first || error->status)
     return;
   if (v->n < FEWEST_UNPRINTED)
     print_vectors(s, v);
@@ -63,7 +62,7 @@ void show_ways(survey *s, const vectors *v, int64_t repeats, ferry_error *error)
       "Against this rank's %d CPU thread%s, %s runs at %.3g times the speed with transfers\n(the "
       "%s row), and %.3g times without: %s.",
       omp_get_max_threads(), omp_get_max_threads() == 1 ? "" : "s", label_of(s->device).text, moved,
-      way_name(seconds[PIPELINE] < seconds[WITH_TRANSFERS] ? PIPELINE : WITH_TRANSFERS), kept,
+      variant_name(seconds[PIPELINE] < seconds[WITH_TRANSFERS] ? PIPELINE : WITH_TRANSFERS), kept,
       moved > 1  ? "it is worth it"
       : kept > 1 ? "it is worth it only if the data stays there"
                  : "it is not worth it");
@@ -82,7 +81,7 @@ void show_sweep(survey *s, vectors *v, int64_t repeats, ferry_error *error) {
     if (error->status || (intensity >= 64 && (cpu > 4 * moved || moved > 8 * cpu)))
       break;
   }
-  if (!s->leads || error->status || s->device->kind == FERRY_HOST)
+  if (!s->is_first || error->status || s->device->kind == FERRY_HOST)
     return;
   if (wins_from < 0)
     ferry_report_remark(s->report,

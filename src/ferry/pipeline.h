@@ -11,8 +11,9 @@
  *       y[i] = 2 * x[i];
  *   }
  *
- *   ferry_pipeline loop = {twice, .n = n,
- *                          .arrays = {{"x", FERRY_IN, .data = x}, {"y", FERRY_OUT, .data = y}}};
+ *   ferry_pipeline loop = {.kernel = twice, .n = n,
+ *                          .arrays = {{.name = "x", .use = FERRY_IN, .data = x},
+ *                                     {.name = "y", .use = FERRY_OUT, .data = y}}};
  *   ferry_pipeline_run(job, &loop, NULL, &error);
  *
  * The pipeline has already put the slice on the device, so the map clauses copy nothing. They

@@ -18,7 +18,8 @@ typedef struct {
   } seen[FERRY_MOST_DEVICES];
 } view;
 
-static void look(ferry_job *job, ferry_device *devices, view *mine, ferry_error *error) {
+static void list_visible_devices(ferry_job *job, ferry_device *devices, view *mine,
+                                 ferry_error *error) {
   mine->rank = job->rank;
   mine->count = ferry_discover_devices(job, devices, error);
   ferry_topology *topology = mine->count && devices[0].pci[0] ? ferry_topology_load() : NULL;
@@ -99,7 +100,7 @@ static void take_devices(ferry_job *job, const ferry_device *visible, const view
   }
 }
 
-/* Collective. One warning speaks for all nodes. */
+/* Collective. One warning covers all nodes. */
 static void warn_of_waste(const ferry_job *job, const bool *uses, int columns) {
   enum { ALL, IDLE, SHARED_BESIDE_IDLE, FAR, COUNTS };
   int counts[COUNTS] = {0}, shared = 0;
@@ -134,7 +135,7 @@ static void warn_of_waste(const ferry_job *job, const bool *uses, int columns) {
 bool ferry_job_share_devices(ferry_job *job, ferry_error *error) {
   ferry_device visible[FERRY_MOST_DEVICES];
   view mine = {0};
-  look(job, visible, &mine, error);
+  list_visible_devices(job, visible, &mine, error);
   view *views = ferry_gather_on_node(job, &mine, sizeof mine, error);
   if (!views)
     return false;

@@ -67,7 +67,8 @@ static bool check_array(const pipeline_plan *plan, const planned_array *a, ferry
          check_file(array, array->output, plan->given->n, error);
 }
 
-static bool overlap(const pipeline_plan *plan, const planned_array *a, const planned_array *b) {
+static bool share_memory(const pipeline_plan *plan, const planned_array *a,
+                         const planned_array *b) {
   uintptr_t first = (uintptr_t)a->given->data, second = (uintptr_t)b->given->data;
   const planned_array *lower = first < second ? a : b;
   int64_t elements = lower->is_table ? lower->given->table_size : plan->share.size;
@@ -76,10 +77,10 @@ static bool overlap(const pipeline_plan *plan, const planned_array *a, const pla
              (uintptr_t)(elements * lower->element_size);
 }
 
-static bool check_overlaps(pipeline_plan *plan, ferry_error *error) {
+static bool check_aliasing(pipeline_plan *plan, ferry_error *error) {
   for (planned_array *a = plan->arrays; a < plan->arrays + plan->array_count; a++)
     for (planned_array *b = plan->arrays; b < a; b++) {
-      if (!overlap(plan, a, b))
+      if (!share_memory(plan, a, b))
         continue;
       if (a->written || b->written || (a->is_table && b->is_table))
         return ferry_fail(
@@ -107,8 +108,8 @@ bool ferry_pipeline_check_arguments(pipeline_plan *plan, ferry_error *error) {
     if (!check_sizes(array, given->n, error))
       return false;
     plan->arrays[plan->array_count++] =
-        (planned_array){array,
-                        ferry_pipeline_element_size(array),
+        (planned_array){.given = array,
+                        .element_size = ferry_pipeline_element_size(array),
                         .is_table = array->use == FERRY_TABLE,
                         .read = array->use != FERRY_OUT,
                         .written = array->use == FERRY_OUT || array->use == FERRY_IN_OUT,
@@ -127,5 +128,5 @@ bool ferry_pipeline_check_arguments(pipeline_plan *plan, ferry_error *error) {
       return ferry_fail(error, FERRY_BAD_INPUT,
                         "the pipeline's total %d needs a name, and FERRY_SUM, _MIN or _MAX.", k);
   }
-  return check_overlaps(plan, error);
+  return check_aliasing(plan, error);
 }

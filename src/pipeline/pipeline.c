@@ -99,7 +99,8 @@ static void summarise(const pipeline_run *run, ferry_pipeline_result *result) {
 bool ferry_pipeline_run(const ferry_job *job, const ferry_pipeline *pipeline,
                         ferry_pipeline_result *result, ferry_error *error) {
   ferry_pipeline_result summary = {0};
-  pipeline_run run = {.plan = {job, pipeline}, .timeline.lock = PTHREAD_MUTEX_INITIALIZER};
+  pipeline_run run = {.plan = {.job = job, .given = pipeline},
+                      .timeline.lock = PTHREAD_MUTEX_INITIALIZER};
   if (!ferry_job_agree(job, error)) /* which also lines up the ranks' clocks */
     return false;
   run.timeline.start = ferry_now();

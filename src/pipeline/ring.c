@@ -84,7 +84,7 @@ bool ferry_ring_create(pipeline_ring *ring, const pipeline_plan *plan, ferry_err
   for (int k = 0; k < ring->worker_count && !error->status; k++) {
     int index = k % plan->device_count;
     pipeline_worker *worker = &ring->workers[k];
-    *worker = (pipeline_worker){k, index, &plan->devices[index]};
+    *worker = (pipeline_worker){.index = k, .device_index = index, .device = &plan->devices[index]};
     if (!plan->on_host && (k > index || prepare_device(ring, plan, index, error)))
       worker->on_device = ring->device_memory[index] + plan->table_bytes +
                           k / plan->device_count * plan->worker_device_bytes;

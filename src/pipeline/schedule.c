@@ -15,7 +15,7 @@ typedef struct {
   ferry_error *error;
 } schedule;
 
-/* The main thread's chores between its slices; no other may call MPI. */
+/* What the main thread does between its slices; no other may call MPI. */
 static void poll_and_show_progress(schedule *s, int64_t index) {
   const pipeline_plan *plan = &s->run->plan;
   int alarmed = 0;
@@ -76,8 +76,12 @@ _Static_assert(FERRY_MOST_DEVICES *FERRY_MOST_DEPTH <= FERRY_MOST_THREADS, "a th
 bool ferry_pipeline_schedule(pipeline_run *run, ferry_error *error) {
   const ferry_job *job = run->plan.job;
   int workers = run->ring.worker_count;
-  schedule s = {run,   ferry_progress_start(job), workers,
-                false, PTHREAD_MUTEX_INITIALIZER, .error = error};
+  schedule s = {.run = run,
+                .progress = ferry_progress_start(job),
+                .next = workers,
+                .stop = false,
+                .lock = PTHREAD_MUTEX_INITIALIZER,
+                .error = error};
   if (workers > 0 && ferry_thread_pool_reserve(ferry_job_thread_pool(job), workers, error)) {
     ferry_job_limit_cpu_teams(job, workers);
     ferry_thread_pool_run(ferry_job_thread_pool(job), workers, serve, &s);

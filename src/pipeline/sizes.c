@@ -61,9 +61,8 @@ static void lay_out(pipeline_plan *plan, int64_t slice_size) {
 static int best_depth(const pipeline_plan *plan, bool staged) {
   if (plan->devices[0].kind != FERRY_GPU)
     return plan->on_host ? 1 : 2;
-  return staged ? (int)fmin(
-                      fmax((double)ferry_job_node(plan->job)->threads / plan->device_count, 6), 16)
-                : 6;
+  int cores = ferry_job_node(plan->job)->threads / plan->device_count;
+  return staged ? (int)clamped(cores, 6, 16) : 6;
 }
 
 static int64_t best_slice_size(const pipeline_plan *plan, bool staged) {

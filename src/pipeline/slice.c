@@ -24,7 +24,7 @@ static piece piece_of(const work *w, int array) {
   const pipeline_plan *plan = w->plan;
   const planned_array *a = &plan->arrays[array];
   int64_t neighbours = a->given->neighbours;
-  piece p = {{w->slice.begin - neighbours, w->slice.size + 2 * neighbours}};
+  piece p = {.range = {w->slice.begin - neighbours, w->slice.size + 2 * neighbours}};
   p.bytes = p.range.size * a->element_size;
   p.lead = neighbours * a->element_size;
 
@@ -97,10 +97,14 @@ bool ferry_pipeline_process(pipeline_run *run, const pipeline_worker *worker, in
       read_piece, copy_piece_in, NULL, copy_piece_out, write_piece};
   const pipeline_plan *plan = &run->plan;
   int64_t skipped = index * plan->slice_size, left = plan->share.size - skipped;
-  work w = {run, plan, worker,
-            .slice = {plan->share.begin + skipped,
-                      left < plan->slice_size ? left : plan->slice_size, plan->given->n,
-                      .context = plan->given->context, .error = error}};
+  work w = {.run = run,
+            .plan = plan,
+            .worker = worker,
+            .slice = {.begin = plan->share.begin + skipped,
+                      .size = left < plan->slice_size ? left : plan->slice_size,
+                      .n = plan->given->n,
+                      .context = plan->given->context,
+                      .error = error}};
   for (int k = 0; k < plan->array_count; k++) {
     if (!plan->arrays[k].is_table)
       w.pieces[k] = piece_of(&w, k);
@@ -108,8 +112,10 @@ bool ferry_pipeline_process(pipeline_run *run, const pipeline_worker *worker, in
                                                  : w.pieces[k].shown + w.pieces[k].lead;
   }
 
-  traced_slice times = {
-      ferry_job_rank(plan->job), worker->index, worker->device->id, {w.slice.begin, w.slice.size}};
+  traced_slice times = {.rank = ferry_job_rank(plan->job),
+                        .worker = worker->index,
+                        .device = worker->device->id,
+                        .elements = {w.slice.begin, w.slice.size}};
   for (int stage = 0; stage < FERRY_STAGES; stage++) {
     ferry_timeline_advance(&run->timeline, worker, &times, stage);
     if (stage == FERRY_KERNEL && !error->status)

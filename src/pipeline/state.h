@@ -17,7 +17,7 @@ typedef struct {
   int64_t element_size;
   bool is_table, read, written;
   /* Whether the kernel is shown the user's memory or the worker's. The runtime maps an address only
-   * once per device, so slices that overlap anything need addresses of their own. */
+   * once per device, so slices that share memory with anything need addresses of their own. */
   bool shown_in_place;
   bool staged;                        /* goes through the worker's pinned buffer */
   int64_t device_offset, host_offset; /* within a worker's buffers, or for a table, the device's */
@@ -98,7 +98,7 @@ bool ferry_storage_store(const pipeline_plan *plan, int array, ferry_range range
 /* timeline.c and trace.c: when each slice was in each stage: summed up for the result, and kept for
  * a trace. */
 
-enum { FERRY_TRACED_SLICES = 20000 }; /* per rank; more would swamp a viewer */
+enum { FERRY_TRACED_SLICES = 20000 }; /* per rank; more would overload a viewer */
 
 typedef struct {
   int rank, worker, device;

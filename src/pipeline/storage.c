@@ -22,8 +22,8 @@ char *ferry_storage_address(const pipeline_plan *plan, int array, int64_t index)
 }
 
 /* Sends one stretch and receives another, in pieces that MPI can count. */
-static void pass_along(const ferry_job *job, const char *out, int64_t out_bytes, int to, char *in,
-                       int64_t in_bytes, int from) {
+static void send_and_receive(const ferry_job *job, const char *out, int64_t out_bytes, int to,
+                             char *in, int64_t in_bytes, int from) {
   ferry_chunks sent = ferry_chunks_of_size((ferry_range){0, out_bytes}, FERRY_LONGEST_MESSAGE);
   ferry_chunks received = ferry_chunks_of_size((ferry_range){0, in_bytes}, FERRY_LONGEST_MESSAGE);
   for (int64_t k = 0; k < sent.count || k < received.count; k++) {
@@ -43,20 +43,19 @@ static void pass_along(const ferry_job *job, const char *out, int64_t out_bytes,
 /* Every rank fills the same side of its border, from ever more distant ranks. */
 static void fill_border(const pipeline_plan *plan, int array, bool after, char *border) {
   const ferry_job *job = plan->job;
+  int rank = ferry_job_rank(job), ranks = ferry_job_ranks(job);
   int64_t neighbours = plan->arrays[array].given->neighbours;
   int64_t size = plan->arrays[array].element_size;
-  ferry_chunks shares =
-      ferry_chunks_of_count((ferry_range){0, plan->given->n}, ferry_job_ranks(job));
+  ferry_chunks shares = ferry_chunks_of_count((ferry_range){0, plan->given->n}, ranks);
   ferry_range needed = border_of(plan->share, neighbours, after);
-  for (int distance = 1; distance < ferry_job_ranks(job); distance++) {
-    int from = ferry_job_rank(job) + (after ? distance : -distance),
-        to = 2 * ferry_job_rank(job) - from;
+  for (int distance = 1; distance < ranks; distance++) {
+    int from = rank + (after ? distance : -distance), to = 2 * rank - from;
     ferry_range take = common_part(needed, ferry_chunk(shares, from));
     ferry_range give =
         common_part(border_of(ferry_chunk(shares, to), neighbours, after), plan->share);
-    pass_along(job, give.size ? ferry_storage_address(plan, array, give.begin) : NULL,
-               give.size * size, to, take.size ? border + (take.begin - needed.begin) * size : NULL,
-               take.size * size, from);
+    send_and_receive(
+        job, give.size ? ferry_storage_address(plan, array, give.begin) : NULL, give.size * size,
+        to, take.size ? border + (take.begin - needed.begin) * size : NULL, take.size * size, from);
   }
 }
 

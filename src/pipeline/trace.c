@@ -17,7 +17,7 @@ static bool add_name(json_t *events, const char *kind, const traced_slice *slice
 static bool add_slice(json_t *events, const traced_slice *slice) {
   bool whole = true;
   for (int stage = 0; stage < FERRY_STAGES; stage++) {
-    /* Whole microseconds, so that rounding cannot make neighbours overlap. */
+    /* Whole microseconds, so that rounding cannot make one stage seem to overlap the next. */
     json_int_t start = (json_int_t)(1e6 * slice->times[stage]);
     json_int_t end = (json_int_t)(1e6 * slice->times[stage + 1]);
     whole &=

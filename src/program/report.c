@@ -29,16 +29,16 @@ static size_t character_length(const char *text) {
 
 json_t *ferry_json_text(const char *text) {
   json_t *string = json_string(text);
-  char *mended = string ? NULL : malloc(3 * strlen(text) + 1), *end = mended;
-  if (!mended)
+  char *repaired = string ? NULL : malloc(3 * strlen(text) + 1), *end = repaired;
+  if (!repaired)
     return string;
   while (*text) {
     size_t length = character_length(text);
     end = length ? mempcpy(end, text, length) : mempcpy(end, "\xef\xbf\xbd", 3);
     text += length ? length : 1;
   }
-  string = json_stringn(mended, (size_t)(end - mended));
-  free(mended);
+  string = json_stringn(repaired, (size_t)(end - repaired));
+  free(repaired);
   return string;
 }
 

@@ -91,15 +91,28 @@ static void random_case(const ferry_job *job, int trial, ferry_error *error) {
     x[i] = input_at(share.begin + i, n);
     records[i] = (record){0};
   }
-  ferry_pipeline p = {mixed_kernel,
-                      n,
-                      {{"x", FERRY_IN, FERRY_I16, .data = x, .neighbours = how.neighbours},
-                       {"table", FERRY_TABLE, FERRY_I32, .data = table, .table_size = TABLE},
-                       {"records", FERRY_IN_OUT, FERRY_U8, sizeof(record), records},
-                       {"devices", FERRY_OUT, FERRY_I8, .data = devices},
-                       {"same_x", FERRY_IN, FERRY_I16, .data = x}},
-                      {{"sum", FERRY_SUM}, {"least", FERRY_MIN}, {"most", FERRY_MAX}},
-                      &how};
+  ferry_pipeline p = {
+      .kernel = mixed_kernel,
+      .n = n,
+      .arrays = {{.name = "x",
+                  .use = FERRY_IN,
+                  .type = FERRY_I16,
+                  .data = x,
+                  .neighbours = how.neighbours},
+                 {.name = "table",
+                  .use = FERRY_TABLE,
+                  .type = FERRY_I32,
+                  .data = table,
+                  .table_size = TABLE},
+                 {.name = "records",
+                  .use = FERRY_IN_OUT,
+                  .type = FERRY_U8,
+                  .element_size = sizeof(record),
+                  .data = records},
+                 {.name = "devices", .use = FERRY_OUT, .type = FERRY_I8, .data = devices},
+                 {.name = "same_x", .use = FERRY_IN, .type = FERRY_I16, .data = x}},
+      .totals = {{"sum", FERRY_SUM}, {"least", FERRY_MIN}, {"most", FERRY_MAX}},
+      .context = &how};
   p.slice_size = random_below(2) ? 1 + random_below(n / 3 + 1) : 0;
   p.depth = random_below(4);
   p.device_budget = random_below(3) || p.slice_size ? 0 : 6000;
@@ -114,7 +127,7 @@ static void random_case(const ferry_job *job, int trial, ferry_error *error) {
   ferry_pinned_free(device, records);
 }
 
-/* Its sum depends on the order of the slices. It may dawdle on one device, or fail. */
+/* Its sum depends on the order of the slices. It may be slow on one device, or fail. */
 static void uneven_kernel(ferry_slice *slice) {
   behaviour *how = slice->context;
   how->slices_run++;
@@ -143,7 +156,8 @@ static void large(const ferry_job *job, ferry_pipeline p, ferry_pipeline_result 
   if (bytes)
     memset(bytes, 3, (size_t)share.size);
   p.kernel = byte_kernel;
-  p.arrays[0] = (ferry_pipeline_array){"bytes", FERRY_IN_OUT, FERRY_U8, .data = bytes};
+  p.arrays[0] =
+      (ferry_pipeline_array){.name = "bytes", .use = FERRY_IN_OUT, .type = FERRY_U8, .data = bytes};
   int64_t wrong = 0;
   if (ferry_pipeline_run(job, &p, result, error) && bytes)
     for (int64_t i = 0; i < share.size; i++)
@@ -156,16 +170,18 @@ static void large(const ferry_job *job, ferry_pipeline p, ferry_pipeline_result 
 static void misuse(const ferry_job *job, ferry_pipeline p, int64_t which, ferry_error *error) {
   static double memory[4096];
   const ferry_pipeline_array pairs[][2] = {
-      {{"x", FERRY_IN_OUT, .data = memory, .neighbours = 1}},
-      {{"x", FERRY_IN, .data = memory, .neighbours = 1}, {"y", FERRY_OUT, .data = memory}},
-      {{"t", FERRY_TABLE, .data = memory, .table_size = 9}, {"y", FERRY_OUT, .data = memory + 8}},
-      {{"x", FERRY_IN}},
-      {{"x", .data = memory}},
-      {{"x", FERRY_IN, .element_size = 12, .data = memory}},
-      {{"x", FERRY_IN, .element_size = INT64_MAX - 7, .data = memory}},
-      {{"t", FERRY_TABLE, .data = memory, .table_size = 4096}},
-      {{"x", FERRY_IN, .data = memory, .neighbours = ferry_job_rank(job)}},
-      {{"x", FERRY_OUT, .data = memory}}};
+      {{.name = "x", .use = FERRY_IN_OUT, .data = memory, .neighbours = 1}},
+      {{.name = "x", .use = FERRY_IN, .data = memory, .neighbours = 1},
+       {.name = "y", .use = FERRY_OUT, .data = memory}},
+      {{.name = "t", .use = FERRY_TABLE, .data = memory, .table_size = 9},
+       {.name = "y", .use = FERRY_OUT, .data = memory + 8}},
+      {{.name = "x", .use = FERRY_IN}},
+      {{.name = "x", .data = memory}},
+      {{.name = "x", .use = FERRY_IN, .element_size = 12, .data = memory}},
+      {{.name = "x", .use = FERRY_IN, .element_size = INT64_MAX - 7, .data = memory}},
+      {{.name = "t", .use = FERRY_TABLE, .data = memory, .table_size = 4096}},
+      {{.name = "x", .use = FERRY_IN, .data = memory, .neighbours = ferry_job_rank(job)}},
+      {{.name = "x", .use = FERRY_OUT, .data = memory}}};
   memcpy(p.arrays, pairs[which], sizeof pairs[which]);
 #pragma omp target data map(alloc : memory) if (which == 9)
   ferry_pipeline_run(job, &p, NULL, error);
@@ -175,18 +191,21 @@ int main(int argc, char **argv) {
   int scenario = 0;
   int64_t which = 0;
   behaviour how = {.slow_device = -1, .failing_index = -1};
-  ferry_pipeline p = {uneven_kernel, .totals = {{"sum", FERRY_SUM}}, .context = &how};
+  ferry_pipeline p = {.kernel = uneven_kernel, .totals = {{"sum", FERRY_SUM}}, .context = &how};
   const ferry_option options[] = {
       {"SCENARIO", "random|totals|large|failing|misuse", "what to try", .choice = &scenario},
       {"--n", "N", "elements, or random cases", .count = &p.n, .preset = "100"},
       {"--slice-size", "N", "elements", .count = &p.slice_size},
       {"--device-budget", "BYTES", "per device", .bytes = &p.device_budget},
       {"--trace", "FILE", "a timeline", .text = &p.trace},
-      {"--slow", "DEVICE", "which dawdles", .count = &how.slow_device},
+      {"--slow", "DEVICE", "which is slow", .count = &how.slow_device},
       {"--at", "INDEX", "which fails", .count = &how.failing_index},
       {"--which", "K", "misuse", .count = &which, .most = 9},
       {0}};
-  ferry_program program = {"pipeline-probe", "Tests the pipeline.", NULL, options};
+  ferry_program program = {.name = "pipeline-probe",
+                           .summary = "Tests the pipeline.",
+                           .examples = NULL,
+                           .options = options};
   ferry_job *job;
   ferry_error error = {0};
   if (!ferry_job_start(&job, &program, argc, argv, &error))

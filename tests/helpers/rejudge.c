@@ -2,7 +2,7 @@
  *
  *   rejudge FIGURES PEAK [BASELINE]    FIGURES has the format of a baseline; PEAK is in GB/s
  */
-#include "../../apps/check/baseline.h"
+
 #include "../../apps/check/judge.h"
 
 #include <stdio.h>

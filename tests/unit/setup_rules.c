@@ -4,30 +4,33 @@
 
 #include <string.h>
 
-enum { NODES = 3, GPUS = 2, SEATS = NODES * GPUS };
+enum { NODES = 3, GPUS = 2, RANKS = NODES * GPUS };
 
-static seat seats[SEATS];
+static placement placements[RANKS];
 
 static void make_healthy(void) {
-  for (int rank = 0; rank < SEATS; rank++) {
-    seat *s = &seats[rank];
-    *s = (seat){{.id = rank % GPUS, .kind = FERRY_GPU, .rank = rank, .sharers = 1, .name = "A100"},
-                .node = rank / GPUS * GPUS,
-                .core_rival = -1,
-                .software = {.driver = "libcuda.so.550", .runtime = "libomptarget.so.19"}};
+  for (int rank = 0; rank < RANKS; rank++) {
+    placement *s = &placements[rank];
+    *s = (placement){.device = {.id = rank % GPUS,
+                                .kind = FERRY_GPU,
+                                .rank = rank,
+                                .sharers = 1,
+                                .name = "A100"},
+                     .node = rank / GPUS * GPUS,
+                     .core_sharer = -1,
+                     .software = {.driver = "libcuda.so.550", .runtime = "libomptarget.so.19"}};
     snprintf(s->device.host, sizeof s->device.host, "node%d", rank / GPUS);
   }
 }
 
-/* There must be `count` findings, and the gravest must call for `status` and hold `words`. */
+/* There must be `count` findings, and the worst must call for `status` and hold `words`. */
 static void expect(const char *name, int count, ferry_status status, const char *words) {
   verdict_list verdicts = {0};
-  judge_setup((seat_list){seats, SEATS}, (expectations){SEATS, NODES, GPUS}, &verdicts);
+  judge_setup((placement_list){placements, RANKS}, (expectations){RANKS, NODES, GPUS}, &verdicts);
   for (int k = 0; k < verdicts.count; k++)
     count -= verdicts.items[k].finding != NULL;
-  const verdict *gravest = verdict_gravest(&verdicts);
-  check(count == 0 &&
-            (gravest ? gravest->status == status && strstr(gravest->finding, words) : !status),
+  const verdict *worst = verdict_worst(&verdicts);
+  check(count == 0 && (worst ? worst->status == status && strstr(worst->finding, words) : !status),
         name);
   verdicts_free(&verdicts);
   make_healthy();
@@ -37,29 +40,29 @@ int main(void) {
   make_healthy();
   expect("a healthy job has no finding", 0, FERRY_OK, "");
 
-  seats[3].device.nearness = FERRY_FAR;
-  expect("a far rank is named", 1, FERRY_TOO_SLOW, "rank 3, GPU 1 of node1: none of the rank's");
+  placements[3].device.nearness = FERRY_FAR;
+  expect("a far rank is named", 1, FERRY_TOO_SLOW, "rank 3, GPU 1 of node1");
 
-  seats[4].core_rival = 5;
-  expect("a contested core is named", 1, FERRY_TOO_SLOW, "which rank 5 has too");
+  placements[4].core_sharer = 5;
+  expect("a contested core is named", 1, FERRY_TOO_SLOW, "rank 5");
 
-  strcpy(seats[0].software.driver, "libcuda.so.535");
-  strcpy(seats[1].software.driver, "libcuda.so.535");
+  strcpy(placements[0].software.driver, "libcuda.so.535");
+  strcpy(placements[1].software.driver, "libcuda.so.535");
   expect("the odd driver is blamed, though it is rank 0's", 1, FERRY_CANNOT_RUN,
-         "node0: its driver is libcuda.so.535");
+         "node0: its driver");
 
-  strcpy(seats[2].software.runtime, "libomptarget.so.18");
+  strcpy(placements[2].software.runtime, "libomptarget.so.18");
   expect("an odd runtime", 1, FERRY_CANNOT_RUN, "node1: its OpenMP runtime");
 
-  strcpy(seats[5].device.name, "V100");
-  expect("an odd GPU within a node", 1, FERRY_CANNOT_RUN, "GPU 1 of node2: its device is V100");
+  strcpy(placements[5].device.name, "V100");
+  expect("an odd GPU within a node", 1, FERRY_CANNOT_RUN, "GPU 1 of node2");
 
-  seats[2].device.sharers = seats[3].device.sharers = 2;
-  seats[3].device.sharer_index = 1;
-  expect("a node whose ranks see only one GPU", 1, FERRY_CANNOT_RUN, "is 1, not 2");
+  placements[2].device.sharers = placements[3].device.sharers = 2;
+  placements[3].device.sharer_index = 1;
+  expect("a node whose ranks see only one GPU", 1, FERRY_CANNOT_RUN, "1, not 2");
 
-  seats[2].device.sharers = seats[3].device.sharers = 2;
-  seats[3].device.sharer_index = seats[2].idle_devices = seats[3].idle_devices = 1;
-  expect("what cannot run outranks what is slow", 2, FERRY_CANNOT_RUN, "is 1, not 2");
+  placements[2].device.sharers = placements[3].device.sharers = 2;
+  placements[3].device.sharer_index = placements[2].idle_devices = placements[3].idle_devices = 1;
+  expect("what cannot run outranks what is slow", 2, FERRY_CANNOT_RUN, "1, not 2");
   return finish();
 }

@@ -14,7 +14,7 @@ double stream_plain_f32(const stream_arrays *arrays, stream_operation operation)
 double stream_tuned_f64(const stream_arrays *arrays, stream_operation operation);
 double stream_tuned_f32(const stream_arrays *arrays, stream_operation operation);
 
-/* Sets x and y, and spoils `out`. */
+/* Sets x and y, and fills `out` with -1, which no result is. */
 void stream_fill_f64(const stream_arrays *arrays);
 void stream_fill_f32(const stream_arrays *arrays);
 

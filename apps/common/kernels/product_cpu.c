@@ -1,7 +1,7 @@
 /* On the host's cores: a few rows of c at a time stay in vector registers, and a panel of b in the
  * cache. A tuned BLAS is faster still. */
 #include "base/real.h"
-#include "common/cpu_clones.h"
+#include "common/common.h"
 #include "kernels.h"
 
 enum { ROWS = 6, COLUMNS = 64 / sizeof(real), PANEL_ROWS = 96, PANEL_DEPTH = 256 };

@@ -152,7 +152,13 @@ void TYPED(product_tiled)(const product *p) {
       int64_t i = (int64_t)(number / across) * HEIGHT, j = (int64_t)(number % across) * WIDTH;
       int rows = (int)(m - i < HEIGHT ? m - i : HEIGHT);
       int columns = (int)(pitch - j < WIDTH ? pitch - j : WIDTH);
-      multiply_tile((tile){a + i * depth, b + j, c + i * pitch + j, depth, pitch, rows, columns},
+      multiply_tile((tile){.a = a + i * depth,
+                           .b = b + j,
+                           .c = c + i * pitch + j,
+                           .depth = depth,
+                           .pitch = pitch,
+                           .rows = rows,
+                           .columns = columns},
                     both);
     }
   }

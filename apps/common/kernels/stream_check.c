@@ -1,6 +1,6 @@
 /* The inputs, and what must come of them. Checks work from the seeds, not from x and y. */
 #include "base/real.h"
-#include "common/noise.h"
+#include "common/common.h"
 #include "kernels.h"
 
 static inline real x_at(int64_t i) {

@@ -23,9 +23,10 @@ static void kernel(ferry_slice *slice) {
   }
 }
 
-const ferry_pipeline loop = {kernel, .arrays = {{"x", FERRY_IN, .neighbours = RADIUS},
-                                                {"weights", FERRY_TABLE, .table_size = TAPS},
-                                                {"y", FERRY_OUT}}};
+const ferry_pipeline loop = {.kernel = kernel,
+                             .arrays = {{.name = "x", .use = FERRY_IN, .neighbours = RADIUS},
+                                        {.name = "weights", .use = FERRY_TABLE, .table_size = TAPS},
+                                        {.name = "y", .use = FERRY_OUT}}};
 
 /* Noise, and a moving average. */
 void make_up(int array, int64_t index, void *element) {

@@ -29,11 +29,12 @@ static void kernel(ferry_slice *slice) {
   }
 }
 
-const ferry_pipeline loop = {kernel, .arrays = {[SPOT] = {"spot", FERRY_IN},
-                                                [STRIKE] = {"strike", FERRY_IN},
-                                                [YEARS] = {"years", FERRY_IN},
-                                                [CALL] = {"call", FERRY_OUT},
-                                                [PUT] = {"put", FERRY_OUT}}};
+const ferry_pipeline loop = {.kernel = kernel,
+                             .arrays = {[SPOT] = {.name = "spot", .use = FERRY_IN},
+                                        [STRIKE] = {.name = "strike", .use = FERRY_IN},
+                                        [YEARS] = {.name = "years", .use = FERRY_IN},
+                                        [CALL] = {.name = "call", .use = FERRY_OUT},
+                                        [PUT] = {.name = "put", .use = FERRY_OUT}}};
 
 void make_up(int array, int64_t index, void *element) {
   *(double *)element =

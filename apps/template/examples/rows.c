@@ -31,9 +31,12 @@ static void kernel(ferry_slice *slice) {
 }
 
 const ferry_pipeline loop = {
-    kernel,
-    .arrays = {{"rows", FERRY_IN, FERRY_F32, .element_size = WIDTH * sizeof(float)},
-               {"lengths", FERRY_OUT, FERRY_F64}},
+    .kernel = kernel,
+    .arrays = {{.name = "rows",
+                .use = FERRY_IN,
+                .type = FERRY_F32,
+                .element_size = WIDTH * sizeof(float)},
+               {.name = "lengths", .use = FERRY_OUT, .type = FERRY_F64}},
     .totals = {{"sum", FERRY_SUM}, {"shortest", FERRY_MIN}, {"longest", FERRY_MAX}}};
 
 void make_up(int array, int64_t index, void *element) {

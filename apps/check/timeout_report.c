@@ -1,8 +1,7 @@
-#include "last_word.h"
+#include "check.h"
 
 #include "ferry/timer.h"
 #include "job/job.h"
-#include "output.h"
 
 #include <pthread.h>
 #include <stdatomic.h>
@@ -15,26 +14,26 @@ typedef struct {
   bool has_suspect;
   ferry_device suspect;
   char finding[2048];
-} letter;
+} finding_message;
 
-static const ferry_job *_Atomic joined;
+static const ferry_job *_Atomic current_job;
 static MPI_Comm hang_comm;
-static bool speaks_tap;
+static bool prints_tap;
 
-void last_word_join(const ferry_job *job, MPI_Comm comm, bool tap) {
+void timeout_report_start(const ferry_job *job, MPI_Comm comm, bool tap) {
   hang_comm = comm;
-  speaks_tap = tap;
-  joined = job;
+  prints_tap = tap;
+  current_job = job;
 }
 
-/* Only the first thread to come speaks; the job ends under any other. */
-void last_word_say(const ferry_device *suspect, const char *finding) {
+/* Only the first thread to get here prints; any other waits for the job to end. */
+void timeout_report_print(const ferry_device *suspect, const char *finding) {
   static atomic_flag is_ending = ATOMIC_FLAG_INIT;
   while (atomic_flag_test_and_set(&is_ending))
     pause();
-  const ferry_job *job = joined;
+  const ferry_job *job = current_job;
   if (job)
-    print_hang(job, speaks_tap, suspect, finding);
+    print_hang(job, prints_tap, suspect, finding);
   fflush(stdout);
   fprintf(stderr, "ferry-check: %s\n", finding);
   if (job && ferry_job_ranks(job) > 1) {
@@ -45,36 +44,36 @@ void last_word_say(const ferry_device *suspect, const char *finding) {
   _exit(FERRY_CANNOT_RUN);
 }
 
-static void *post(void *contents) {
+static void *send_to_rank_0(void *contents) {
   usleep(SETTLING_MICROSECONDS); /* the main thread may be in the middle of a poll */
-  MPI_Ssend(contents, sizeof(letter), MPI_BYTE, 0, FINDING_TAG, hang_comm);
+  MPI_Ssend(contents, sizeof(finding_message), MPI_BYTE, 0, FINDING_TAG, hang_comm);
   return NULL;
 }
 
 /* The send has a thread of its own, because it may hang too. */
-void last_word_pass_on(const ferry_device *suspect, const char *finding, double patience) {
-  const ferry_job *job = joined;
-  letter mine = {suspect != NULL}; /* the sender may read it until the job ends */
+void timeout_report_forward(const ferry_device *suspect, const char *finding, double timeout) {
+  const ferry_job *job = current_job;
+  finding_message mine = {suspect != NULL}; /* the sender may read it until the job ends */
   if (job && ferry_job_rank(job) > 0) {
     if (suspect)
       mine.suspect = *suspect;
     snprintf(mine.finding, sizeof mine.finding, "%s", finding);
     pthread_t sender;
-    double deadline = ferry_now() + patience + ABORT_SECONDS;
-    bool is_posted = pthread_create(&sender, NULL, post, &mine) == 0;
-    while (is_posted && ferry_now() < deadline)
+    double deadline = ferry_now() + timeout + ABORT_SECONDS;
+    bool is_sending = pthread_create(&sender, NULL, send_to_rank_0, &mine) == 0;
+    while (is_sending && ferry_now() < deadline)
       sleep(1);
   }
-  last_word_say(suspect, finding);
+  timeout_report_print(suspect, finding);
 }
 
-void last_word_listen(void) {
+void timeout_report_poll(void) {
   MPI_Status status;
   int arrived;
   MPI_Iprobe(MPI_ANY_SOURCE, FINDING_TAG, hang_comm, &arrived, &status);
   if (!arrived)
     return;
-  letter theirs;
+  finding_message theirs;
   MPI_Recv(&theirs, sizeof theirs, MPI_BYTE, status.MPI_SOURCE, FINDING_TAG, hang_comm, &status);
-  last_word_say(theirs.has_suspect ? &theirs.suspect : NULL, theirs.finding);
+  timeout_report_print(theirs.has_suspect ? &theirs.suspect : NULL, theirs.finding);
 }

@@ -1,4 +1,4 @@
-#include "seats.h"
+#include "check.h"
 
 #include "base/base.h"
 #include "device/topology.h"
@@ -13,40 +13,40 @@ typedef struct {
   cpu_set_t cores;
 } binding;
 
-static int find_core_rival(const ferry_job *job, const binding *on_node) {
+static int find_core_sharer(const ferry_job *job, const binding *on_node) {
   const cpu_set_t *mine = &on_node[ferry_job_node(job)->rank].cores;
-  int rival = -1;
-  for (int k = 0; k < ferry_job_node(job)->ranks && rival < 0; k++) {
+  int sharer = -1;
+  for (int k = 0; k < ferry_job_node(job)->ranks && sharer < 0; k++) {
     cpu_set_t common;
     CPU_AND(&common, mine, &on_node[k].cores);
     if (k != ferry_job_node(job)->rank && CPU_COUNT(&common) > 0)
-      rival = on_node[k].rank;
+      sharer = on_node[k].rank;
   }
-  return rival >= 0 && ferry_is_confined_to_a_core(mine) ? rival : -1;
+  return sharer >= 0 && ferry_is_confined_to_a_core(mine) ? sharer : -1;
 }
 
-bool seats_gather(const ferry_job *job, seat_list *seats, ferry_error *error) {
+bool placements_gather(const ferry_job *job, placement_list *placements, ferry_error *error) {
   binding me = {ferry_job_rank(job), ferry_own_cores()};
   binding *on_node = ferry_gather_on_node(job, &me, sizeof me, error);
   if (!on_node)
     return false;
-  seat model = {.node = on_node[0].rank,
-                .idle_devices = ferry_job_node(job)->idle_devices,
-                .core_rival = find_core_rival(job, on_node),
-                .software = software_in_use()};
+  placement model = {.node = on_node[0].rank,
+                     .idle_devices = ferry_job_node(job)->idle_devices,
+                     .core_sharer = find_core_sharer(job, on_node),
+                     .software = software_in_use()};
   free(on_node);
   snprintf(model.absence, sizeof model.absence, "%.*s",
            (int)strcspn(ferry_job_absence(job)->message, "\n"), ferry_job_absence(job)->message);
 
-  seat *mine = ferry_allocate(ferry_job_device_count(job), sizeof *mine, error);
+  placement *mine = ferry_allocate(ferry_job_device_count(job), sizeof *mine, error);
   for (int k = 0; mine && k < ferry_job_device_count(job); k++) {
     mine[k] = model;
     mine[k].device = *ferry_job_device(job, k);
   }
   void *all;
   bool gathered = ferry_gather(job, mine, ferry_job_device_count(job), sizeof model, &all,
-                               &seats->count, error);
-  seats->items = all;
+                               &placements->count, error);
+  placements->items = all;
   free(mine);
   return gathered;
 }
