@@ -160,6 +160,37 @@ def emulated_speed_is_judged_only_by_a_baseline_and_measured_again_first():
 
 
 @test
+def a_slow_link_is_measured_again_by_both_its_ends():
+    need(backend() == "emulated", "emulated devices")
+    run("ferry-check", "--save-baseline", "b.json", ranks=3)
+    document = json.loads(Path("b.json").read_text())
+    document["figures"] = [{**figure, "value": 1e6} for figure in document["figures"]
+                           if (figure["name"], figure["rank"]) == ("node-messages", 1)]
+    Path("b.json").write_text(json.dumps(document))
+    row, = findings("--baseline", "b.json", ranks=3, status=4)
+    assert (row["name"], row["rank"]) == ("node-messages", 1) and "3 tries" in row["finding"]
+
+
+@test
+def what_a_rank_receives_does_not_grow_with_the_job():
+    need_two_nodes()
+
+    def traffic(nodes):
+        env = {**fault("count", rank=2), "MPIR_CVAR_NUM_CLIQUES": str(nodes)}
+        log = run("ferry-check", "--device", 0, "--timeout", 100, ranks=nodes, env=env).stderr
+        return int(re.search(r"traffic: .* (\d+) bytes", log)[1])
+
+    assert traffic(3) == traffic(6)
+
+
+@test
+def only_the_first_eight_ranks_of_a_node_initiate_messages():
+    need(backend() == "emulated", "emulated devices")
+    rows = report("ferry-check", "--device", 0, "--timeout", 100, ranks=10)["results"]
+    assert [row["rank"] for row in rows if row["name"] == "node-messages"] == list(range(8))
+
+
+@test
 def a_run_with_findings_leaves_the_earlier_baseline():
     run("ferry-check", *ONE_DEVICE, "--save-baseline", "b.json")
     scale_baseline("b.json", 1e-3)

@@ -5,7 +5,7 @@ import math
 import re
 from pathlib import Path
 
-from harness import backend, cases, main, need, refuses, report, run, test
+from harness import backend, cases, fault, main, need, refuses, report, run, test
 
 PROBE = "pipeline-probe"
 
@@ -77,6 +77,17 @@ def a_failure_on_one_rank_stops_all_and_leaves_the_next_run_whole():
                  ranks=3)
     slices, = re.findall(r"after (\d+) slices: planted failure at 200003", result.stderr)
     assert int(slices) < 10 ** 5 and json.loads(result.stdout)["results"][0]["slices"] == 1000
+
+
+@test
+def a_rank_that_fails_sends_no_more_messages_in_a_larger_job():
+    def messages(ranks):
+        log = run(PROBE, "failing", "--n", 600, "--slice-size", 1, "--at", 0, ranks=ranks,
+                  env=fault("count", rank=0)).stderr
+        assert "failure at 0" in log
+        return int(re.search(r"traffic: (\d+) messages", log)[1])
+
+    assert messages(2) == messages(6)
 
 
 @cases([(0, ["'x'", "neighbours"]), (1, ["'x'", "'y'"]), (2, ["'t'", "'y'"]), (3, ["'x'", "data"]),

@@ -40,8 +40,8 @@ void measure_rank_links(survey *s, const settings *given, ferry_error *error) {
   links_create(&plan, job, most > LATENCY_BYTES ? most : LATENCY_BYTES, error);
   ferry_progress *progress = ferry_progress_start(job);
   for (int round = 0; round < plan.rounds && !error->status; round++) {
-    const rank_link *link = &plan.links[round];
-    for (int direct = 0; link->partner >= 0 && direct <= plan.direct_works; direct++)
+    const rank_link *link = link_in_round(&plan, round);
+    for (int direct = 0; link && direct <= plan.direct_works; direct++)
       measure_route(s, given, &plan, link, direct, error);
     ferry_job_agree(job, error);
     ferry_progress_update(progress, (round + 1.0) / plan.rounds, "messages");

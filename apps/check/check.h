@@ -69,9 +69,9 @@ bool placements_gather(const ferry_job *job, placement_list *placements, ferry_e
 
 /* probe.c: takes the figures, with the measurements of the other programs. */
 
-/* Collective. Measures every device and link, and those that seem slow up to twice more. Every
- * rank gets all the figures, for figures_free(). What goes wrong in a measurement is in its figure.
- */
+/* Collective. Measures every device and link, and those that seem slow up to twice more. Only
+ * rank 0 needs the baseline, and gets the figures, for figures_free(). What goes wrong in a
+ * measurement is in its figure. */
 bool probe_job(const ferry_job *job, figure_list baseline, figure_list *figures,
                ferry_error *error);
 

@@ -44,36 +44,62 @@ bool figure_has_speed(const figure *f) {
   return f->attempts > 0 && !f->failure && quantities[f->quantity].least_fraction > 0;
 }
 
+typedef int figure_order(const figure *first, const figure *second);
+
+static int by_model(const figure *first, const figure *second) {
+  return strcmp(first->device.name, second->device.name);
+}
+
 /* 0 if the two should be equally fast. */
 static int by_group(const figure *first, const figure *second) {
-  if (first->quantity != second->quantity)
-    return first->quantity < second->quantity ? -1 : 1;
-  int order = strcmp(first->device.name, second->device.name);
+  int order = by_model(first, second);
+  order = order ? order : (int)first->quantity - (int)second->quantity;
   return order ? order : strcmp(first->route, second->route);
 }
 
-static int by_group_and_speed(const void *first, const void *second) {
+static int by_group_and_uuid(const figure *first, const figure *second) {
+  int order = by_group(first, second);
+  return order ? order : strcmp(first->device.uuid, second->device.uuid);
+}
+
+static int then_by_speed(figure_order *compare, const void *first, const void *second) {
   const figure *a = *(const figure *const *)first, *b = *(const figure *const *)second;
-  int order = by_group(a, b);
+  int order = compare(a, b);
   return order ? order : (a->value > b->value) - (a->value < b->value);
 }
 
+static int speed_order(const void *first, const void *second) {
+  return then_by_speed(by_group, first, second);
+}
+
+static int uuid_order(const void *first, const void *second) {
+  return then_by_speed(by_group_and_uuid, first, second);
+}
+
 bool figures_sort(figure_list *list, ferry_error *error) {
-  if (!(list->sorted = (const figure **)ferry_allocate(list->count, sizeof(figure *), error)))
+  list->by_speed =
+      (const figure **)ferry_allocate(2 * (int64_t)list->count, sizeof(figure *), error);
+  if (!list->by_speed)
     return false;
+  list->by_uuid = list->by_speed + list->count;
+  size_t count = 0;
   for (int k = 0; k < list->count; k++)
-    if (figure_has_speed(&list->items[k]))
-      list->sorted[list->sorted_count++] = &list->items[k];
-  qsort((void *)list->sorted, (size_t)list->sorted_count, sizeof(figure *), by_group_and_speed);
+    if (figure_has_speed(&list->items[k])) {
+      list->by_speed[count] = list->by_uuid[count] = &list->items[k];
+      count++;
+    }
+  qsort((void *)list->by_speed, count, sizeof(figure *), speed_order);
+  qsort((void *)list->by_uuid, count, sizeof(figure *), uuid_order);
+  list->sorted_count = (int)count;
   return true;
 }
 
-/* The first place in the sorted list whose order against `f` is at least `order`. */
-static int bisect(const figure *f, figure_list list, int order) {
-  int low = 0, high = list.sorted_count;
+/* The first place whose order against `f` is at least `least`. */
+static int bisect(figure_group sorted, figure_order *compare, const figure *f, int least) {
+  int low = 0, high = sorted.count;
   while (low < high) {
     int middle = low + (high - low) / 2;
-    if (by_group(list.sorted[middle], f) < order)
+    if (compare(sorted.members[middle], f) < least)
       low = middle + 1;
     else
       high = middle;
@@ -81,13 +107,29 @@ static int bisect(const figure *f, figure_list list, int order) {
   return low;
 }
 
+static figure_group equal_range(figure_group sorted, figure_order *compare, const figure *f) {
+  int begin = bisect(sorted, compare, f, 0), end = bisect(sorted, compare, f, 1);
+  return (figure_group){begin < end ? sorted.members + begin : NULL, end - begin};
+}
+
 figure_group figures_group(const figure *f, figure_list list) {
-  int begin = bisect(f, list, 0), end = bisect(f, list, 1);
-  return (figure_group){begin < end ? list.sorted + begin : NULL, end - begin};
+  return equal_range((figure_group){list.by_speed, list.sorted_count}, by_group, f);
+}
+
+const figure *figures_find(const figure *f, figure_list list) {
+  figure_group same =
+      equal_range((figure_group){list.by_uuid, list.sorted_count}, by_group_and_uuid, f);
+  return *f->device.uuid && same.members ? same.members[0] : NULL;
+}
+
+bool figures_have_model(const char *model, figure_list list) {
+  figure wanted = {0};
+  snprintf(wanted.device.name, sizeof wanted.device.name, "%s", model);
+  return equal_range((figure_group){list.by_speed, list.sorted_count}, by_model, &wanted).count > 0;
 }
 
 void figures_free(figure_list *list) {
   free(list->items);
-  free((void *)list->sorted);
+  free((void *)list->by_speed);
   *list = (figure_list){0};
 }

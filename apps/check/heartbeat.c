@@ -18,7 +18,7 @@ typedef struct {
 
 static struct {
   MPI_Comm comm;
-  rank_status *ranks;
+  rank_status *ranks; /* on the monitors only */
   double timeout;
   bool is_sent;
 } heartbeat;
@@ -74,13 +74,22 @@ static void while_waiting(const ferry_job *job, double seconds) {
 }
 
 bool heartbeat_start(ferry_job *job, MPI_Comm comm, double timeout, ferry_error *error) {
+  heartbeat.comm = comm;
   rank_status me = {0};
   memcpy(me.host, ferry_job_node(job)->host, sizeof me.host);
-  heartbeat.ranks = ferry_gather_on_all(job, &me, sizeof me, error);
-  heartbeat.comm = comm;
+  if (ferry_job_rank(job) < MONITORS)
+    heartbeat.ranks = ferry_allocate(ferry_job_ranks(job), sizeof me, error);
+  if (!ferry_job_agree(job, error))
+    return false;
+  for (int monitor = 0; monitor < MONITORS && monitor < ferry_job_ranks(job); monitor++) {
+    MPI_Request request;
+    MPI_Igather(&me, sizeof me, MPI_BYTE, heartbeat.ranks, sizeof me, MPI_BYTE, monitor, comm,
+                &request);
+    ferry_wait_all(job, 1, &request);
+  }
   heartbeat.timeout = timeout;
-  ferry_job_watch_waits(job, heartbeat.ranks ? while_waiting : NULL);
-  return heartbeat.ranks != NULL;
+  ferry_job_watch_waits(job, while_waiting);
+  return true;
 }
 
 void heartbeat_stop(ferry_job *job) {

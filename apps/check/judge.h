@@ -31,6 +31,7 @@ typedef struct {
   quantity quantity;
   ferry_device device;
   char to[320]; /* the far end of a link */
+  int to_rank;  /* of a link between ranks */
 
   /* Which link of its node this is, and how it is used. Links differ by design, so only figures
    * with the same route are compared. */
@@ -45,7 +46,9 @@ typedef struct {
 typedef struct {
   figure *items;
   int count;
-  const figure **sorted; /* those with a speed: each group together, and the slowest first */
+
+  /* Those with a speed, each group together. Within it, the slowest or the lowest UUID is first. */
+  const figure **by_speed, **by_uuid;
   int sorted_count;
 } figure_list;
 
@@ -61,7 +64,10 @@ bool figure_has_speed(const figure *f);
 /* Call this once the items are final. */
 bool figures_sort(figure_list *list, ferry_error *error);
 
+/* These take O(log count). figures_find gives the figure of the same card and group, or NULL. */
 figure_group figures_group(const figure *f, figure_list list);
+const figure *figures_find(const figure *f, figure_list list);
+bool figures_have_model(const char *model, figure_list list);
 
 void figures_free(figure_list *list);
 
@@ -119,8 +125,8 @@ typedef struct {
   int count;
 } placement_list;
 
-/* judge_setup.c and judge_speed.c: pure functions that turn placements and figures into verdicts.
- */
+/* judge_setup.c and judge_speed.c: pure functions that turn placements and figures into verdicts,
+ * in O(n log n) for a job of n devices. */
 
 /* -1: no expectation. */
 typedef struct {

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 static bool is_first_of_rank(placement_list placements, int k) {
@@ -11,13 +12,6 @@ static bool is_first_of_rank(placement_list placements, int k) {
 static bool is_first_of_node(placement_list placements, int k) {
   return is_first_of_rank(placements, k) &&
          placements.items[k].node == placements.items[k].device.rank;
-}
-
-static int count_on_node(placement_list placements, int node, ferry_device_kind kind) {
-  int count = 0;
-  for (const placement *s = placements.items; s < placements.items + placements.count; s++)
-    count += s->node == node && s->device.kind == kind && s->device.sharer_index == 0;
-  return count;
 }
 
 static verdict count_verdict(const char *name, const ferry_device *device, int found,
@@ -39,9 +33,8 @@ static void judge_count(const char *name, int found, int64_t expected, const cha
                  name, found, expected, remedy);
 }
 
-static void judge_gpus(placement_list placements, const placement *first, int64_t expected,
+static void judge_gpus(const placement *first, int found, int64_t expected,
                        verdict_list *verdicts) {
-  int found = count_on_node(placements, first->node, FERRY_GPU);
   verdict v = count_verdict("gpus", &first->device, found, expected);
   if (expected < 0 || found == expected)
     verdict_pass(verdicts, v);
@@ -54,17 +47,35 @@ static void judge_gpus(placement_list placements, const placement *first, int64_
                      : "Check the job's request for GPUs, and CUDA_VISIBLE_DEVICES in each rank.");
 }
 
-/* Each of these judges one placement, and adds a verdict only if it fails. */
-typedef void placement_rule(placement_list placements, int k, verdict v, verdict_list *verdicts);
-
-static void has_a_gpu(placement_list placements, int k, verdict v, verdict_list *verdicts) {
-  if (*placements.items[k].absence)
-    verdict_fail(verdicts, v, FERRY_CANNOT_RUN, "%s", placements.items[k].absence);
+static void judge_nodes(placement_list placements, int ranks, int64_t expected,
+                        verdict_list *verdicts) {
+  int *gpus = calloc((size_t)ranks + 1, sizeof *gpus); /* by the node's first rank */
+  verdicts->incomplete |= !gpus;
+  for (const placement *s = placements.items; gpus && s < placements.items + placements.count; s++)
+    gpus[s->node] += s->device.kind == FERRY_GPU && s->device.sharer_index == 0;
+  for (int k = 0; gpus && k < placements.count; k++)
+    if (is_first_of_node(placements, k))
+      judge_gpus(&placements.items[k], gpus[placements.items[k].node], expected, verdicts);
+  free(gpus);
 }
 
-static void shares_only_if_it_must(placement_list placements, int k, verdict v,
-                                   verdict_list *verdicts) {
-  const placement *s = &placements.items[k];
+enum { MODEL, DRIVER, RUNTIME, TRAITS };
+
+typedef struct {
+  placement_list all;
+  const placement *usual[TRAITS]; /* one that has what most have */
+} setup;
+
+/* Each of these judges one placement, and adds a verdict only if it fails. */
+typedef void placement_rule(const setup *job, int k, verdict v, verdict_list *verdicts);
+
+static void has_a_gpu(const setup *job, int k, verdict v, verdict_list *verdicts) {
+  if (*job->all.items[k].absence)
+    verdict_fail(verdicts, v, FERRY_CANNOT_RUN, "%s", job->all.items[k].absence);
+}
+
+static void shares_only_if_it_must(const setup *job, int k, verdict v, verdict_list *verdicts) {
+  const placement *s = &job->all.items[k];
   if (s->device.sharers > 1 && s->device.sharer_index == 0 && s->idle_devices > 0)
     verdict_fail(verdicts, v, FERRY_TOO_SLOW,
                  "%d ranks share it while the node has %d idle. Check --placement, and which "
@@ -72,27 +83,25 @@ static void shares_only_if_it_must(placement_list placements, int k, verdict v,
                  s->device.sharers, s->idle_devices);
 }
 
-static void is_near(placement_list placements, int k, verdict v, verdict_list *verdicts) {
-  if (placements.items[k].device.nearness == FERRY_FAR)
+static void is_near(const setup *job, int k, verdict v, verdict_list *verdicts) {
+  if (job->all.items[k].device.nearness == FERRY_FAR)
     verdict_fail(verdicts, v, FERRY_TOO_SLOW,
                  "none of the rank's cores is on the GPU's side of the node, which slows copies. "
                  "Start a rank per GPU, bound to cores of its NUMA node; ferry-info shows them.");
 }
 
-static void has_its_core(placement_list placements, int k, verdict v, verdict_list *verdicts) {
-  if (is_first_of_rank(placements, k) && placements.items[k].core_sharer >= 0)
+static void has_its_core(const setup *job, int k, verdict v, verdict_list *verdicts) {
+  if (is_first_of_rank(job->all, k) && job->all.items[k].core_sharer >= 0)
     verdict_fail(verdicts, v, FERRY_TOO_SLOW,
                  "the rank is confined to one core, which rank %d has too. Ask for more cores per "
                  "rank, and check the launcher's binding.",
-                 placements.items[k].core_sharer);
+                 job->all.items[k].core_sharer);
 }
 
-enum { TRAITS = 3 };
-
 static const char *trait_of(const placement *s, int trait) {
-  const char *text = trait == 0   ? s->device.name
-                     : trait == 1 ? s->software.driver
-                                  : s->software.runtime;
+  const char *text = trait == MODEL    ? s->device.name
+                     : trait == DRIVER ? s->software.driver
+                                       : s->software.runtime;
   return *text ? text : "none";
 }
 
@@ -107,13 +116,12 @@ static const placement *usual_placement(placement_list placements, int trait) {
   return candidate;
 }
 
-static void is_like_the_others(placement_list placements, int k, verdict v,
-                               verdict_list *verdicts) {
+static void is_like_the_others(const setup *job, int k, verdict v, verdict_list *verdicts) {
   static const char *const names[TRAITS] = {"device", "driver", "OpenMP runtime"};
-  const placement *s = &placements.items[k];
+  const placement *s = &job->all.items[k];
   for (int trait = 0; trait < TRAITS && !*s->absence; trait++) {
-    const placement *usual = usual_placement(placements, trait);
-    bool is_reported = trait == 0 ? s->device.sharer_index == 0 : is_first_of_node(placements, k);
+    const placement *usual = job->usual[trait];
+    bool is_reported = trait == MODEL ? s->device.sharer_index == 0 : is_first_of_node(job->all, k);
     if (is_reported && !*usual->absence && strcmp(trait_of(s, trait), trait_of(usual, trait)) != 0)
       verdict_fail(verdicts, v, FERRY_CANNOT_RUN,
                    "its %s is %s, but that of rank %d on %s is %s. Ask the scheduler for nodes of "
@@ -123,13 +131,13 @@ static void is_like_the_others(placement_list placements, int k, verdict v,
   }
 }
 
-static void apply(const char *name, placement_rule *rule, placement_list placements,
+static void apply(const char *name, placement_rule *rule, const setup *job,
                   verdict_list *verdicts) {
   int before = verdicts->count;
-  for (int k = 0; k < placements.count; k++)
-    rule(placements, k,
+  for (int k = 0; k < job->all.count; k++)
+    rule(job, k,
          (verdict){.name = name,
-                   .device = &placements.items[k].device,
+                   .device = &job->all.items[k].device,
                    .value = NAN,
                    .expected = NAN,
                    .basis = "rule"},
@@ -139,21 +147,22 @@ static void apply(const char *name, placement_rule *rule, placement_list placeme
 }
 
 void judge_setup(placement_list placements, expectations expected, verdict_list *verdicts) {
+  setup job = {.all = placements};
+  for (int trait = 0; trait < TRAITS; trait++)
+    job.usual[trait] = usual_placement(placements, trait);
   int ranks = 0, nodes = 0;
   for (int k = 0; k < placements.count; k++) {
     ranks += is_first_of_rank(placements, k);
     nodes += is_first_of_node(placements, k);
   }
-  apply("devices", has_a_gpu, placements, verdicts);
+  apply("devices", has_a_gpu, &job, verdicts);
   judge_count("ranks", ranks, expected.ranks,
               "Start the program with the job's launcher, and check its count of tasks.", verdicts);
   judge_count("nodes", nodes, expected.nodes,
               "Check the job's request, and how the launcher spreads the ranks.", verdicts);
-  for (int k = 0; k < placements.count; k++)
-    if (is_first_of_node(placements, k))
-      judge_gpus(placements, &placements.items[k], expected.gpus_per_node, verdicts);
-  apply("sharing", shares_only_if_it_must, placements, verdicts);
-  apply("nearness", is_near, placements, verdicts);
-  apply("cores", has_its_core, placements, verdicts);
-  apply("alike", is_like_the_others, placements, verdicts);
+  judge_nodes(placements, ranks, expected.gpus_per_node, verdicts);
+  apply("sharing", shares_only_if_it_must, &job, verdicts);
+  apply("nearness", is_near, &job, verdicts);
+  apply("cores", has_its_core, &job, verdicts);
+  apply("alike", is_like_the_others, &job, verdicts);
 }

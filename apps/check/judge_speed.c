@@ -1,7 +1,6 @@
 #include "judge.h"
 
 #include <math.h>
-#include <string.h>
 
 /* A healthy card's triad reaches from three quarters to over nine tenths of its peak. */
 static const double least_fraction_of_peak = 0.6;
@@ -27,11 +26,9 @@ static double from_peers(const figure *f, figure_list all) {
 
 /* The same card's own figure, or else the median of its model. */
 static double from_baseline(const figure *f, figure_list baseline) {
+  const figure *own = figures_find(f, baseline);
   figure_group group = figures_group(f, baseline);
-  for (int k = 0; *f->device.uuid && k < group.count; k++)
-    if (strcmp(f->device.uuid, group.members[k]->device.uuid) == 0)
-      return group.members[k]->value;
-  return group.count ? group.members[group.count / 2]->value : NAN;
+  return own ? own->value : group.count ? group.members[group.count / 2]->value : NAN;
 }
 
 static reference strictest_reference(const figure *f, figure_list all, figure_list baseline) {

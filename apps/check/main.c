@@ -9,7 +9,6 @@
 #include "program/program.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 static const char summary[] =
     "Checks in seconds that a job's allocation is as asked, correct and fast.\n"
@@ -27,6 +26,7 @@ typedef struct {
   double timeout;
   bool tap;
 
+  /* On rank 0 only. */
   figure_list baseline, figures;
   placement_list placements;
   verdict_list verdicts;
@@ -34,25 +34,24 @@ typedef struct {
 
 /* A baseline that could judge nothing would let every speed pass. */
 static void require_a_match(const ferry_job *job, const check *c, ferry_error *error) {
-  bool matches = ferry_job_absence(job)->status;
-  for (int k = 0; k < c->baseline.count; k++)
-    for (int d = 0; d < ferry_job_device_count(job); d++)
-      matches |= strcmp(c->baseline.items[k].device.name, ferry_job_device(job, d)->name) == 0;
-  if (ferry_job_max(job, matches) == 0)
-    ferry_error_set(error, FERRY_BAD_INPUT,
-                    "--baseline %s has no figures for this job's device, %s. Save one on such a "
-                    "device.",
-                    c->baseline_path, ferry_job_device(job, 0)->name);
+  int count;
+  const ferry_device *devices = ferry_job_all_devices(job, &count);
+  for (int k = 0; k < count; k++)
+    if (figures_have_model(devices[k].name, c->baseline))
+      return;
+  ferry_error_set(error, FERRY_BAD_INPUT,
+                  "--baseline %s has no figures for this job's device, %s. Save one on such a "
+                  "device.",
+                  c->baseline_path, ferry_job_device(job, 0)->name);
 }
 
 /* Collective. */
-static bool prepare(const ferry_job *job, check *c, ferry_error *error) {
+static bool prepare(const ferry_job *job, check *c, bool lacks_gpus, ferry_error *error) {
   if (c->tap && (ferry_job_command(job)->json || ferry_job_command(job)->csv))
     ferry_error_set(error, FERRY_BAD_INPUT, "give only one of --tap, --json and --csv.");
-  if (c->baseline_path) {
-    baseline_load(c->baseline_path, &c->baseline, error);
+  if (c->baseline_path && ferry_job_rank(job) == 0 &&
+      baseline_load(c->baseline_path, &c->baseline, error) && !lacks_gpus)
     require_a_match(job, c, error);
-  }
   if (c->save_path && ferry_job_rank(job) == 0)
     ferry_check_writable(c->save_path, 0, error);
   return ferry_job_agree(job, error);
@@ -79,13 +78,12 @@ static void conclude(const ferry_job *job, check *c, ferry_error *error) {
 /* Collective. Nothing is measured in a job that lacks GPUs. */
 static void run(ferry_job *job, check *c, ferry_error *error) {
   MPI_Comm comm = ferry_job_copy_comm(job);
+  bool lacks_gpus = ferry_job_max(job, ferry_job_absence(job)->status) > 0;
   timeout_report_start(job, comm, c->tap);
   watchdog_set_timeout(job, c->timeout);
-  if (heartbeat_start(job, comm, 3 * c->timeout + 2, error) && prepare(job, c, error) &&
+  if (heartbeat_start(job, comm, 3 * c->timeout + 2, error) && prepare(job, c, lacks_gpus, error) &&
       placements_gather(job, &c->placements, error) &&
-      (ferry_job_max(job, ferry_job_absence(job)->status) > 0 ||
-       probe_job(job, c->baseline, &c->figures, error)) &&
-      ferry_job_rank(job) == 0)
+      (lacks_gpus || probe_job(job, c->baseline, &c->figures, error)) && ferry_job_rank(job) == 0)
     conclude(job, c, error);
   ferry_job_agree(job, error);
   heartbeat_stop(job);

@@ -13,6 +13,7 @@
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum {
   MOST_ATTEMPTS = 3,
@@ -25,9 +26,12 @@ enum {
 
 typedef struct {
   const ferry_job *job;
-  figure_list baseline, all; /* `all` has per_rank figures of each rank, once they are gathered */
+  figure_list baseline, all; /* on rank 0; `all` has per_rank figures of each rank */
   figure *mine;
   int per_rank;
+  /* Which of `mine` need no further attempt; then the same for the links that the rank answers. */
+  bool *settled;
+  int flags;
   link_plan links;
 } probe;
 
@@ -122,11 +126,6 @@ static void record(figure *f, double value, const ferry_error *problem) {
   snprintf(f->message, sizeof f->message, "%.*s", (int)sizeof f->message - 1, problem->message);
 }
 
-static bool is_wanted(const probe *p, int rank, int index) {
-  return !p->all.items ||
-         figure_is_slow(&p->all.items[(int64_t)rank * p->per_rank + index], p->all, p->baseline);
-}
-
 static double try_quantity(survey *s, figure *f, ferry_error *error) {
   switch (f->quantity) {
   case MEMORY_PATTERN:
@@ -169,7 +168,7 @@ static void probe_speeds(survey *s, void *context, ferry_error *error) {
   (void)error;
   probe *p = context;
   for (quantity q = TRIAD; q < QUANTITIES; q++)
-    if (is_wanted(p, ferry_job_rank(p->job), index_of(s, q)))
+    if (!p->settled[index_of(s, q)])
       measure_figure(p, s, q);
 }
 
@@ -188,7 +187,7 @@ static void probe_devices(probe *p, survey_visit *visit, ferry_error *error) {
 static void probe_link(probe *p, const rank_link *link) {
   const ferry_job *job = p->job;
   quantity q = link->between_nodes ? NETWORK_MESSAGES : NODE_MESSAGES;
-  if (!is_wanted(p, link->initiates ? ferry_job_rank(job) : link->partner, (int)q))
+  if (p->settled[(link->initiates ? 0 : p->per_rank) + q])
     return;
   watch_activity(link->initiates ? 0 : RESPONDER_GRACE,
                  "a message between rank %d (%s) and rank %d (%s)", ferry_job_rank(job),
@@ -205,6 +204,7 @@ static void probe_link(probe *p, const rank_link *link) {
   figure *f = &p->mine[q];
   f->quantity = q;
   f->device = *ferry_job_device(job, 0);
+  f->to_rank = link->partner;
   snprintf(f->to, sizeof f->to, "rank %d (%s)", link->partner,
            label_of(&link->partner_device).text);
   snprintf(f->route, sizeof f->route, "%s, rank %d of %d", direct ? "direct" : "staged",
@@ -214,26 +214,54 @@ static void probe_link(probe *p, const rank_link *link) {
 
 static void probe_links(probe *p, ferry_error *error) {
   int rounds = (int)fmin(p->links.rounds, MOST_LINKED_RANKS * ROUNDS_PER_RANK);
-  for (int round = 0; round < rounds && ferry_job_agree(p->job, error); round++)
-    if (p->links.links[round].partner >= 0)
-      probe_link(p, &p->links.links[round]);
+  for (int round = 0; round < rounds && ferry_job_agree(p->job, error); round++) {
+    const rank_link *link = link_in_round(&p->links, round);
+    if (link)
+      probe_link(p, link);
+  }
 }
 
 static bool gather_figures(probe *p, ferry_error *error) {
   figures_free(&p->all);
-  p->all.items = ferry_gather_on_all(p->job, p->mine, p->per_rank * (int)sizeof(figure), error);
-  if (p->all.items) {
-    p->all.count = p->per_rank * ferry_job_ranks(p->job);
+  void *all;
+  ferry_gather(p->job, p->mine, p->per_rank, sizeof(figure), &all, &p->all.count, error);
+  p->all.items = all;
+  if (all && !error->status)
     figures_sort(&p->all, error);
-  }
   return ferry_job_agree(p->job, error);
 }
 
-static bool any_is_slow(const probe *p) {
-  bool found = false;
-  for (int index = 0; index < p->per_rank; index++)
-    found |= is_wanted(p, ferry_job_rank(p->job), index);
-  return ferry_job_max(p->job, found) > 0;
+/* For rank 0: sets every rank's flags, and returns whether any figure is slow. */
+static bool settle_figures(const probe *p, bool *settled) {
+  bool any_is_slow = false;
+  memset(settled, true, (size_t)ferry_job_ranks(p->job) * (size_t)p->flags);
+  for (int k = 0; k < p->all.count; k++) {
+    const figure *f = &p->all.items[k];
+    int index = k % p->per_rank;
+    if (!figure_is_slow(f, p->all, p->baseline))
+      continue;
+    any_is_slow = true;
+    settled[(int64_t)f->device.rank * p->flags + index] = false;
+    if (index < LINK_FIGURES)
+      settled[(int64_t)f->to_rank * p->flags + p->per_rank + index] = false;
+  }
+  return any_is_slow;
+}
+
+/* Collective. Tells each rank what to measure again; false if that is nothing anywhere. */
+static bool plan_retry(probe *p, ferry_error *error) {
+  bool *settled = ferry_job_rank(p->job) == 0
+                      ? ferry_allocate(ferry_job_ranks(p->job), (size_t)p->flags, error)
+                      : NULL;
+  bool retries = ferry_job_max(p->job, settled && settle_figures(p, settled)) > 0;
+  if (retries) {
+    MPI_Request request;
+    MPI_Iscatter(settled, p->flags, MPI_BYTE, p->settled, p->flags, MPI_BYTE, 0, p->links.comm,
+                 &request);
+    ferry_wait_all(p->job, 1, &request);
+  }
+  free(settled);
+  return ferry_job_agree(p->job, error) && retries;
 }
 
 static void probe_all(probe *p, ferry_error *error) {
@@ -243,7 +271,7 @@ static void probe_all(probe *p, ferry_error *error) {
     probe_links(p, error);
     if (!gather_figures(p, error))
       return;
-  } while (++attempts < MOST_ATTEMPTS && any_is_slow(p));
+  } while (++attempts < MOST_ATTEMPTS && plan_retry(p, error));
 
   /* This comes last: for half a second after 100 GB are freed, copies in run at half speed. */
   probe_devices(p, probe_memory, error);
@@ -256,13 +284,16 @@ bool probe_job(const ferry_job *job, figure_list baseline, figure_list *figures,
              .baseline = baseline,
              .per_rank = LINK_FIGURES +
                          DEVICE_FIGURES * (int)ferry_job_max(job, ferry_job_device_count(job))};
+  p.flags = p.per_rank + LINK_FIGURES;
   p.mine = ferry_allocate(p.per_rank, sizeof(figure), error);
+  p.settled = ferry_allocate(p.flags, sizeof(bool), error);
   int64_t bytes =
       (int64_t)ferry_job_max(job, (double)sized(ferry_job_device(job, 0), 16L * MIB, MIB));
-  if (links_create(&p.links, job, bytes, error) && p.mine)
+  if (links_create(&p.links, job, bytes, error) && p.mine && p.settled)
     probe_all(&p, error);
   links_destroy(&p.links);
   free(p.mine);
+  free(p.settled);
   *figures = p.all;
   return !error->status;
 }

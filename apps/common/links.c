@@ -8,62 +8,94 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+/* Rank 0 lists all links in one pass over the ranks, and sends each rank its own. */
 typedef struct {
-  int node, node_rank; /* `node` is at first the rank of the node's first rank */
+  int first_on_node, next_on_node; /* ranks; -1: there is no next */
   ferry_device device;
 } placement;
 
-static int rank_at(const placement *placements, int ranks, int node, int node_rank) {
-  for (int rank = 0; rank < ranks; rank++)
-    if (placements[rank].node == node && placements[rank].node_rank == node_rank)
-      return rank;
-  return -1;
+typedef struct {
+  const placement *placements;
+  rank_links *of_rank;
+} link_table;
+
+static void add_link(link_table table, int from, int to, int round, bool between_nodes) {
+  for (int initiates = 0; initiates < 2; initiates++) {
+    rank_links *own = &table.of_rank[initiates ? from : to];
+    int partner = initiates ? to : from;
+    own->links[own->count++] = (rank_link){.round = round,
+                                           .partner = partner,
+                                           .initiates = initiates,
+                                           .between_nodes = between_nodes,
+                                           .partner_device = table.placements[partner].device};
+  }
+}
+
+/* A node is named by its first rank. */
+static void link_within_node(link_table table, int node) {
+  const placement *at = table.placements;
+  for (int rank = node, round = 0; at[rank].next_on_node >= 0; round += ROUNDS_PER_RANK) {
+    add_link(table, rank, at[rank].next_on_node, round, false);
+    rank = at[rank].next_on_node;
+  }
+}
+
+static void link_nodes(link_table table, int from, int to, int first_round) {
+  for (int round = first_round; from >= 0 && to >= 0; round += ROUNDS_PER_RANK) {
+    add_link(table, from, to, round, true);
+    from = table.placements[from].next_on_node;
+    to = table.placements[to].next_on_node;
+  }
 }
 
 /* Links from even and from odd nodes alternate; the one that closes the ring comes last. */
-static int phase_of_link_from(int node, int nodes) {
-  return node + 1 < nodes ? node % 2 : nodes > 2 ? 2 : -1;
-}
-
-static rank_link link_in_round(const placement *placements, int ranks, int nodes,
-                               const placement *me, int round) {
-  int node_rank = round / ROUNDS_PER_RANK, phase = round % ROUNDS_PER_RANK - 1;
-  int next = (me->node + 1) % nodes, previous = (me->node + nodes - 1) % nodes;
-  rank_link link = {.partner = -1, .between_nodes = phase >= 0};
-  if (phase < 0 && (me->node_rank == node_rank || me->node_rank == node_rank + 1)) {
-    link.initiates = me->node_rank == node_rank;
-    link.partner = rank_at(placements, ranks, me->node, node_rank + link.initiates);
-  } else if (phase >= 0 && me->node_rank == node_rank) {
-    link.initiates = phase_of_link_from(me->node, nodes) == phase;
-    if (link.initiates || phase_of_link_from(previous, nodes) == phase)
-      link.partner = rank_at(placements, ranks, link.initiates ? next : previous, node_rank);
-  }
-  if (link.partner >= 0)
-    link.partner_device = placements[link.partner].device;
-  return link;
+static void list_links(link_table table, int ranks) {
+  int nodes = 0, previous = 0;
+  for (int rank = 0; rank < ranks; rank++)
+    if (table.placements[rank].first_on_node == rank) {
+      link_within_node(table, rank);
+      if (nodes > 0)
+        link_nodes(table, previous, rank, 1 + (nodes - 1) % 2);
+      previous = rank;
+      nodes++;
+    }
+  if (nodes > 2)
+    link_nodes(table, previous, 0, ROUNDS_PER_RANK - 1);
 }
 
 static bool plan_rounds(link_plan *plan, ferry_error *error) {
   const ferry_job *job = plan->job;
-  int *neighbours = ferry_gather_on_node(job, &(int){ferry_job_rank(job)}, sizeof(int), error);
-  placement me = {neighbours ? neighbours[0] : 0, ferry_job_node(job)->rank,
-                  *ferry_job_device(job, 0)};
-  free(neighbours);
-  placement *placements = ferry_gather_on_all(job, &me, sizeof me, error);
-  if (!placements)
+  const ferry_node *node = ferry_job_node(job);
+  int *on_node = ferry_gather_on_node(job, &(int){ferry_job_rank(job)}, sizeof(int), error);
+  if (!on_node)
     return false;
-  int nodes = 0;
-  for (int rank = 0; rank < ferry_job_ranks(job); rank++)
-    placements[rank].node =
-        placements[rank].node == rank ? nodes++ : placements[placements[rank].node].node;
+  placement me = {on_node[0], node->rank + 1 < node->ranks ? on_node[node->rank + 1] : -1,
+                  *ferry_job_device(job, 0)};
+  free(on_node);
 
-  plan->rounds = ROUNDS_PER_RANK * (int)ferry_job_max(job, ferry_job_node(job)->ranks);
-  plan->links = ferry_allocate(plan->rounds, sizeof *plan->links, error);
-  for (int round = 0; plan->links && nodes > 0 && round < plan->rounds; round++)
-    plan->links[round] = link_in_round(placements, ferry_job_ranks(job), nodes,
-                                       &placements[ferry_job_rank(job)], round);
-  free(placements);
-  return ferry_job_agree(job, error);
+  void *all;
+  int ranks;
+  ferry_gather(job, &me, 1, sizeof me, &all, &ranks, error);
+  link_table table = {all, all ? ferry_allocate(ranks, sizeof(rank_links), error) : NULL};
+  if (ferry_job_agree(job, error)) {
+    if (table.of_rank)
+      list_links(table, ranks);
+    MPI_Request request;
+    MPI_Iscatter(table.of_rank, sizeof plan->own, MPI_BYTE, &plan->own, sizeof plan->own, MPI_BYTE,
+                 0, plan->comm, &request);
+    ferry_wait_all(job, 1, &request);
+    plan->rounds = ROUNDS_PER_RANK * (int)ferry_job_max(job, node->ranks);
+  }
+  free(table.of_rank);
+  free(all);
+  return !error->status;
+}
+
+const rank_link *link_in_round(const link_plan *plan, int round) {
+  for (int k = 0; k < plan->own.count; k++)
+    if (plan->own.links[k].round == round)
+      return &plan->own.links[k];
+  return NULL;
 }
 
 bool links_create(link_plan *plan, const ferry_job *job, int64_t bytes, ferry_error *error) {
@@ -88,7 +120,6 @@ void links_destroy(link_plan *plan) {
   ferry_device_free(device, plan->sent);
   ferry_device_free(device, plan->received);
   ferry_pinned_free(device, plan->staging);
-  free(plan->links);
   MPI_Comm_free(&plan->comm);
 }
 

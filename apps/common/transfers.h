@@ -42,12 +42,20 @@ int repeats_for(int64_t bytes);
 /* The rounds for a node's first rank come first: one within the node, and three round the ring. */
 enum { ROUNDS_PER_RANK = 4 };
 
+/* To the next rank and node, and from the previous ones. */
+enum { LINKS_PER_RANK = 4 };
+
 typedef struct {
-  int partner;    /* -1: this rank is idle in the round */
+  int round, partner;
   bool initiates; /* this end sends first, and reports */
   bool between_nodes;
   ferry_device partner_device;
 } rank_link;
+
+typedef struct {
+  int count;
+  rank_link links[LINKS_PER_RANK];
+} rank_links;
 
 typedef struct {
   const ferry_job *job;
@@ -55,7 +63,7 @@ typedef struct {
   bool direct_works; /* MPI can send from device memory */
   int64_t bytes;
   int rounds;
-  rank_link *links; /* this rank's, in each round */
+  rank_links own;
   void *sent, *received, *staging;
 } link_plan;
 
@@ -63,6 +71,9 @@ typedef struct {
  * collective too, in any case. */
 bool links_create(link_plan *plan, const ferry_job *job, int64_t bytes, ferry_error *error);
 void links_destroy(link_plan *plan);
+
+/* NULL if this rank is idle in the round. */
+const rank_link *link_in_round(const link_plan *plan, int round);
 
 /* Both ends must call this, even after an error. The time is one way: half of there and back.
  * A message that is not `direct` is staged through pinned memory at both ends. */

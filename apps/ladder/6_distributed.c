@@ -20,14 +20,15 @@ void ladder_distributed(const ferry_job *job, int64_t *values, int64_t n, worklo
 
 /* MPI_Gatherv would do, up to 2^31 elements. */
 static void gather(MPI_Comm comm, int rank, ferry_chunks shares, int64_t *values) {
-  for (int sender = 1; sender < shares.count; sender++) {
+  int first = rank == 0 ? 1 : rank, last = rank == 0 ? (int)shares.count - 1 : rank;
+  for (int sender = first; sender <= last; sender++) {
     ferry_range share = ferry_chunk(shares, sender);
     ferry_chunks messages = ferry_chunks_of_size(share, LONGEST_MESSAGE);
     for (int64_t k = 0; k < messages.count; k++) {
       ferry_range part = ferry_chunk(messages, k);
       if (rank == sender)
         MPI_Send(values + (part.begin - share.begin), (int)part.size, MPI_INT64_T, 0, 0, comm);
-      if (rank == 0)
+      else
         MPI_Recv(values + part.begin, (int)part.size, MPI_INT64_T, sender, 0, comm,
                  MPI_STATUS_IGNORE);
     }

@@ -105,20 +105,26 @@ bool ferry_gather(const ferry_job *job, const void *records, int count, int reco
                   void **all, int *all_count, ferry_error *error) {
   *all = NULL;
   *all_count = 0;
-  int *counts = ferry_allocate(2 * (int64_t)job->ranks, sizeof *counts, error);
+  int listed = job->rank == 0 ? job->ranks : 0; /* no other rank's cost grows with the job */
+  int *counts = ferry_allocate(2 * (int64_t)listed, sizeof *counts, error);
   if (ferry_job_agree(job, error)) {
-    int *offsets = counts + job->ranks;
-    counts[job->rank] = count;
-    ferry_job_combine(job, counts, job->ranks, MPI_INT, MPI_SUM);
-    for (int rank = 0; rank < job->ranks && job->rank == 0; rank++) {
+    int *offsets = counts + listed;
+    MPI_Request request;
+    MPI_Igather(&count, 1, MPI_INT, counts, 1, MPI_INT, 0, job->comm, &request);
+    ferry_wait_all(job, 1, &request);
+    for (int rank = 0; rank < listed && !error->status; rank++) {
       offsets[rank] = *all_count;
-      *all_count += counts[rank];
+      if (__builtin_add_overflow(*all_count, counts[rank], all_count))
+        ferry_error_set(error, FERRY_CANNOT_RUN,
+                        "the ranks have more than 2^31 records for rank 0, which MPI cannot count. "
+                        "Use fewer ranks, or ask for less output.");
     }
-    if (job->rank == 0)
+    if (error->status)
+      *all_count = 0;
+    else if (job->rank == 0)
       *all = ferry_allocate(*all_count, (size_t)record_bytes, error);
     if (ferry_job_agree(job, error)) {
       MPI_Datatype record;
-      MPI_Request request;
       MPI_Type_contiguous(record_bytes, MPI_BYTE, &record);
       MPI_Type_commit(&record);
       MPI_Igatherv(records, count, record, *all, counts, offsets, record, 0, job->comm, &request);

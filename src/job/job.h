@@ -77,7 +77,7 @@ void ferry_job_limit_cpu_teams(const ferry_job *job, int at_once);
 
 /* For the library's messages, which the caller's cannot match. Programs make their own copy. */
 MPI_Comm ferry_job_private_comm(const ferry_job *job);
-enum { FERRY_BORDER_TAG, FERRY_ALARM_TAG, FERRY_HALO_TAG /* and those above it */ };
+enum { FERRY_BORDER_TAG, FERRY_HALO_TAG /* and those above it */ };
 
 void ferry_wait_all(const ferry_job *job, int count, MPI_Request *requests);
 

@@ -3,10 +3,21 @@
 #include "ferry/progress.h"
 
 #include <inttypes.h>
+#include <limits.h>
 #include <stdatomic.h>
+
+/* Ranks learn of each other's failures from a chain of non-blocking reductions, one at a time,
+ * until all have finished. Each costs a rank O(log ranks) messages, however many ranks fail. */
+typedef struct {
+  MPI_Request request;
+  struct {
+    int first_to_stop, finished;
+  } least; /* over all ranks, once the request is complete */
+} cancellation;
 
 typedef struct {
   pipeline_run *run;
+  cancellation cancellation;
   ferry_progress *progress;
   _Atomic int64_t next;
   atomic_bool stop;
@@ -15,14 +26,37 @@ typedef struct {
   ferry_error *error;
 } schedule;
 
+static void start_reduction(cancellation *c, const ferry_job *job, int first_to_stop,
+                            bool finished) {
+  c->least.first_to_stop = first_to_stop;
+  c->least.finished = finished;
+  MPI_Iallreduce(MPI_IN_PLACE, &c->least, 2, MPI_INT, MPI_MIN, ferry_job_private_comm(job),
+                 &c->request);
+}
+
+static bool is_cancelled(cancellation *c, const ferry_job *job) {
+  int complete;
+  if (c->request == MPI_REQUEST_NULL)
+    start_reduction(c, job, INT_MAX, false);
+  MPI_Test(&c->request, &complete, MPI_STATUS_IGNORE);
+  return complete && c->least.first_to_stop <= ferry_job_rank(job);
+}
+
+/* A failure stops the other ranks early. After a wrong result, those before this one go on,
+ * because they may hold an earlier one. */
+static void wait_for_all_ranks(cancellation *c, const ferry_job *job, ferry_status status) {
+  int first_to_stop = status == FERRY_WRONG_RESULT ? ferry_job_rank(job) : status ? 0 : INT_MAX;
+  ferry_wait_all(job, 1, &c->request);
+  do {
+    start_reduction(c, job, first_to_stop, true);
+    ferry_wait_all(job, 1, &c->request);
+  } while (!c->least.finished);
+}
+
 /* What the main thread does between its slices; no other may call MPI. */
 static void poll_and_show_progress(schedule *s, int64_t index) {
   const pipeline_plan *plan = &s->run->plan;
-  int alarmed = 0;
-  if (ferry_job_ranks(plan->job) > 1)
-    MPI_Iprobe(MPI_ANY_SOURCE, FERRY_ALARM_TAG, ferry_job_private_comm(plan->job), &alarmed,
-               MPI_STATUS_IGNORE);
-  if (alarmed)
+  if (ferry_job_ranks(plan->job) > 1 && is_cancelled(&s->cancellation, plan->job))
     s->stop = true;
   ferry_progress_update(s->progress, (double)index / (double)plan->slices,
                         "slice %" PRId64 " of %" PRId64, index, plan->slices);
@@ -51,35 +85,16 @@ static void serve(void *context, int worker) {
   } while (!s->stop && (index = s->next++) < s->run->plan.slices);
 }
 
-/* Stops the other ranks early. After a wrong result, those before this one go on, because they
- * may hold an earlier one. Every alarm is received, so that none is left for the next run. */
-static void raise_and_clear_alarms(const ferry_job *job, ferry_status status) {
-  for (int rank = 0; status && rank < ferry_job_ranks(job); rank++)
-    if (rank > ferry_job_rank(job) ||
-        (rank < ferry_job_rank(job) && status != FERRY_WRONG_RESULT)) {
-      MPI_Request request;
-      MPI_Isend(NULL, 0, MPI_BYTE, rank, FERRY_ALARM_TAG, ferry_job_private_comm(job), &request);
-      MPI_Request_free(&request);
-    }
-  int to_all = status && status != FERRY_WRONG_RESULT, wrong = status == FERRY_WRONG_RESULT;
-  int counts[2] = {to_all, wrong}, wrong_so_far = 0;
-  ferry_job_combine(job, counts, 2, MPI_INT, MPI_SUM);
-  if (counts[1])
-    MPI_Scan(&wrong, &wrong_so_far, 1, MPI_INT, MPI_SUM, ferry_job_private_comm(job));
-  for (int k = counts[0] - to_all + wrong_so_far - wrong; k > 0; k--)
-    MPI_Recv(NULL, 0, MPI_BYTE, MPI_ANY_SOURCE, FERRY_ALARM_TAG, ferry_job_private_comm(job),
-             MPI_STATUS_IGNORE);
-}
-
 _Static_assert(FERRY_MOST_DEVICES *FERRY_MOST_DEPTH <= FERRY_MOST_THREADS, "a thread per worker");
 
 bool ferry_pipeline_schedule(pipeline_run *run, ferry_error *error) {
   const ferry_job *job = run->plan.job;
   int workers = run->ring.worker_count;
   schedule s = {.run = run,
+                .cancellation.request = MPI_REQUEST_NULL,
                 .progress = ferry_progress_start(job),
                 .next = workers,
-                .stop = false,
+
                 .lock = PTHREAD_MUTEX_INITIALIZER,
                 .error = error};
   if (workers > 0 && ferry_thread_pool_reserve(ferry_job_thread_pool(job), workers, error)) {
@@ -88,6 +103,7 @@ bool ferry_pipeline_schedule(pipeline_run *run, ferry_error *error) {
     ferry_job_limit_cpu_teams(job, 1);
   }
   ferry_progress_end(s.progress);
-  raise_and_clear_alarms(job, error->status);
+  if (ferry_job_ranks(job) > 1)
+    wait_for_all_ranks(&s.cancellation, job, error->status);
   return ferry_job_agree(job, error);
 }

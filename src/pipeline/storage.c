@@ -40,7 +40,8 @@ static void send_and_receive(const ferry_job *job, const char *out, int64_t out_
   }
 }
 
-/* Every rank fills the same side of its border, from ever more distant ranks. */
+/* Every rank fills the same side of its border, from ever more distant ranks. No share between
+ * two others is smaller than n / ranks, or empty. */
 static void fill_border(const pipeline_plan *plan, int array, bool after, char *border) {
   const ferry_job *job = plan->job;
   int rank = ferry_job_rank(job), ranks = ferry_job_ranks(job);
@@ -48,7 +49,8 @@ static void fill_border(const pipeline_plan *plan, int array, bool after, char *
   int64_t size = plan->arrays[array].element_size;
   ferry_chunks shares = ferry_chunks_of_count((ferry_range){0, plan->given->n}, ranks);
   ferry_range needed = border_of(plan->share, neighbours, after);
-  for (int distance = 1; distance < ranks; distance++) {
+  int64_t farthest = groups_of(neighbours, greater(plan->given->n / ranks, 1));
+  for (int distance = 1; distance < ranks && distance <= farthest; distance++) {
     int from = rank + (after ? distance : -distance), to = 2 * rank - from;
     ferry_range take = common_part(needed, ferry_chunk(shares, from));
     ferry_range give =

@@ -7,6 +7,7 @@
  *   FAULT=freeze   the whole process stops at a copy
  *   FAULT=garble   messages of over 8 bytes are changed on the way
  *   FAULT=drop     messages are lost
+ *   FAULT=count    nothing goes wrong, and each rank prints its traffic as it ends
  *
  * FAULT_DEVICE and FAULT_RANK confine it; FAULT_FROM and FAULT_UNTIL count the chances that it has.
  */
@@ -17,6 +18,7 @@
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stdint.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
@@ -31,7 +33,7 @@ static struct {
 } blocks[MOST_BLOCKS];
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
-static atomic_long seconds_gained;
+static atomic_long seconds_gained, messages_sent, bytes_gathered;
 
 static long number(const char *variable, long otherwise) {
   const char *text = getenv(variable);
@@ -145,8 +147,35 @@ int MPI_Isend(const void *buf, int count, MPI_Datatype datatype, int dest, int t
               MPI_Request *request) {
   int (*next)(const void *, int, MPI_Datatype, int, int, MPI_Comm, MPI_Request *);
   find_next("PMPI_Isend", (void *)&next);
+  messages_sent++;
   if (count > 8 && strikes("garble", ANY_DEVICE))
     ((unsigned char *)buf)[count - 1] ^= 1;
   return next(buf, count, datatype, strikes("drop", ANY_DEVICE) ? MPI_PROC_NULL : dest, tag, comm,
               request);
+}
+
+/* Ferry gathers bytes, and reduces numbers of at most 8. */
+int MPI_Iallgather(const void *sendbuf, int sendcount, MPI_Datatype sendtype, void *recvbuf,
+                   int recvcount, MPI_Datatype recvtype, MPI_Comm comm, MPI_Request *request) {
+  int (*next)(const void *, int, MPI_Datatype, void *, int, MPI_Datatype, MPI_Comm, MPI_Request *);
+  int (*size_of)(MPI_Comm, int *), ranks;
+  find_next("PMPI_Iallgather", (void *)&next);
+  find_next("PMPI_Comm_size", (void *)&size_of);
+  size_of(comm, &ranks);
+  bytes_gathered += (long)ranks * recvcount;
+  return next(sendbuf, sendcount, sendtype, recvbuf, recvcount, recvtype, comm, request);
+}
+
+int MPI_Iallreduce(const void *sendbuf, void *recvbuf, int count, MPI_Datatype datatype, MPI_Op op,
+                   MPI_Comm comm, MPI_Request *request) {
+  int (*next)(const void *, void *, int, MPI_Datatype, MPI_Op, MPI_Comm, MPI_Request *);
+  find_next("PMPI_Iallreduce", (void *)&next);
+  bytes_gathered += 8L * count;
+  return next(sendbuf, recvbuf, count, datatype, op, comm, request);
+}
+
+__attribute__((destructor)) static void print_traffic(void) {
+  if (bytes_gathered && strikes("count", ANY_DEVICE))
+    fprintf(stderr, "traffic: %ld messages, %ld bytes\n", (long)messages_sent,
+            (long)bytes_gathered);
 }
