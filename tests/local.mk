@@ -27,7 +27,7 @@ EXTRA_DIST += $(program_tests) $(peer_sources) tests/release tests/run tests/har
   tests/installed.py tests/jobs.py tests/grids.py tests/helpers/guest.c tests/helpers/guest.cpp \
   tests/stand_ins.py tests/helpers/message_path.c tests/helpers/other_cuda.c \
   tests/helpers/other_job.c tests/helpers/other_mpi.c tests/helpers/thread_levels.c \
-  tests/data tests/helpers/faults.c
+  tests/helpers/pipeline_guest.c tests/helpers/real_options.c tests/helpers/faults.c tests/data
 
 # Preloaded by tests, to make devices and links misbehave.
 check_DATA += tests/faults.so

@@ -82,7 +82,7 @@ def bad_options(typed, words):
 
 @cases(["movement", "distributed", "pipeline"])
 def an_array_too_large_for_memory(step):
-    refuses(LADDER, step, "--n", "2^50", saying="memory", status=3)
+    refuses(LADDER, step, "--n", "2^55", saying="memory", status=3)
 
 
 main()

@@ -56,7 +56,8 @@ def bad_options(command, words):
     refuses(*command.split(), saying=words)
 
 
-@cases(["ferry-vecadd -n 2^50", "ferry-vecadd -n 2^50 --memory managed", "ferry-stream -s 2^50",
+@cases(["ferry-vecadd -n 2^55", "ferry-vecadd -n 2^55 --memory managed", "ferry-stream -s 2^55",
+        "ferry-bandwidth --min-size 1 --max-size 2^50", "ferry-bandwidth --size 2^50 --streams 32",
         *(f"ferry-bandwidth --size 2^50 --link {link}" for link in ("host", "device", "rank"))])
 def more_than_the_memory_is_exit_3(command):
     refuses(*command.split(), saying="memory", status=3, ranks=2)
@@ -210,6 +211,31 @@ def a_message_that_changes_either_way_is_caught(rank):
     result = run("ferry-bandwidth", "--link", "rank", "--size", 1001, ranks=2, status=1,
                  env=fault("garble", rank=rank))
     assert "between rank 0" in result.stderr
+
+
+@test
+def sixteen_counts_of_up_to_32_streams():
+    counts = [*range(1, 16), 32]
+    rows = report("ferry-bandwidth", "--streams", ",".join(map(str, counts)), "--size", 4096,
+                  *FIRST_DEVICE)["results"]
+    assert [(row["streams"], row["verified"]) for row in rows] == [(k, True) for k in counts]
+
+
+@cases([("ferry-launch index --teams 64 --threads 1024", "--teams", 65),
+        ("ferry-vecadd -n 9 --intensity 65536", "--intensity", 65537),
+        ("ferry-vecadd -n 9 --team-size 1024", "--team-size", 1025),
+        ("ferry-vecadd -n 9 --repeats 1000", "--repeats", 1001),
+        ("ferry-stream -s 9 --kernel dot --numtimes 1000", "--numtimes", 1001),
+        ("ferry-matmul --n 2 --kernel tiled --repeats 1000", "--repeats", 1001),
+        ("ferry-matmul --n 32 --kernel one-team", "--n", 33),
+        ("ferry-ladder movement --repeats 1000", "--repeats", 1001),
+        ("ferry-ladder pipeline --n 999 --slice-size 3 --depth 32", "--depth", 33),
+        ("ferry-bandwidth --min-size 1 --max-size 1", "--min-size", 0)])
+def a_documented_limit_runs_and_one_beyond_is_refused(command, option, beyond):
+    lines = run(*command.split(), *FIRST_DEVICE, "--csv").stdout.splitlines()
+    verdicts = {row["verified"] for row in csv.DictReader(lines)}
+    assert verdicts - {""} == {"true"}
+    refuses(*command.split(), option, beyond, saying=option)
 
 
 main()

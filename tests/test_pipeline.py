@@ -103,4 +103,10 @@ def misuse_of_a_device_is_refused(which, words):
     refuses(PROBE, "misuse", "--which", which, "--device-budget", "1KiB", saying=words)
 
 
+@test
+def a_trace_ends_after_20000_slices():
+    log = run(PROBE, "totals", "--n", 20001, "--slice-size", 1, "--trace", "trace.json").stderr
+    assert len(events("kernel")) == 20000 and "20000" in log
+
+
 main()

@@ -8,8 +8,8 @@ from pathlib import Path
 
 import numpy as np
 
-from harness import (BUILT_FOR, SOURCE, backend, built_with, cases, main, module, need, need_disk,
-                     refuses, report, run, start, test)
+from harness import (BUILT_FOR, SOURCE, backend, built_with, cases, every_case, main, module, need,
+                     need_disk, refuses, report, run, start, test)
 from installed import build, install, make, template_files
 
 
@@ -21,6 +21,16 @@ def built(template, example=None, *edits):
         assert old in files["kernel.c"]
         files["kernel.c"] = files["kernel.c"].replace(old, new)
     return build(files)
+
+
+@functools.lru_cache(maxsize=None)
+def built_from(source):
+    makefile = (install() / "share/ferry/template/Makefile").read_text()
+    return build({"main.c": source, "Makefile": makefile})
+
+
+def helper(name):
+    return built_from((SOURCE / "tests/helpers" / name).read_text())
 
 
 TEMPLATES = ("template", "template-plain")
@@ -181,8 +191,7 @@ def row_lengths_and_their_totals_are_numpys():
 def the_manuals_programs_build_and_run(page, value):
     blocks = re.findall(r"```c\n(.*?)```", (SOURCE / "docs" / page).read_text(), re.S)
     program, = (block for block in blocks if "int main" in block)
-    makefile = (install() / "share/ferry/template/Makefile").read_text()
-    output = run(build({"main.c": program, "Makefile": makefile}), "--json", ranks=2).stdout
+    output = run(built_from(program), "--json", ranks=2).stdout
     assert (json.loads(output)["results"][0]["value"] if output else None) == value
 
 
@@ -196,6 +205,34 @@ def a_file_is_streamed_and_never_held_whole():
     _, status, usage = os.wait4(process.pid, 0)
     assert status == 0 and usage.ru_maxrss * 1024 < 8 * n * 0.75, usage
     assert np.load("y.npy", mmap_mode="r")[[0, n // 2, -1]].tolist() == [1, 1, 13]
+
+
+@every_case([8, 32])
+def the_greatest_depth_runs(depth):
+    rows = report(built("template"), "--n", 1e6, "--depth", depth)["results"]
+    assert rows[0]["verified"]
+    assert rows[-1]["depth"] == depth or backend() != "emulated"
+
+
+@test
+def a_guest_runs_at_every_limit_and_can_tell_a_checking_call():
+    output = run(helper("pipeline_guest.c"), env={"OMP_NUM_THREADS": "3"}).stdout
+    assert output.split() == ["1000", "1000", "8000", "1"]
+
+
+@every_case([("totals", '{"t", FERRY_SUM}', 8), ("arrays", '{"x", FERRY_IN}', 16)])
+def one_total_or_array_too_many_fails_the_build(member, item, most):
+    def source(count):
+        return (f"#include <ferry/pipeline.h>\nferry_pipeline p = {{.{member} = "
+                f"{{{', '.join([item] * count)}}}}};\nint main(void) {{ return 0; }}\n")
+
+    built_from(source(most))
+    try:
+        built_from(source(most + 1))
+    except AssertionError as failure:
+        assert "error: excess elements" in str(failure)
+    else:
+        raise AssertionError(f"{most + 1} {member} were accepted")
 
 
 main()

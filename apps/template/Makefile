@@ -10,10 +10,12 @@ endif
 
 CC = $(FERRY_CC)
 CFLAGS ?= -O3 -Wall
+# More totals or arrays than a pipeline has room for are then an error, not a warning.
+STRICT = -pedantic-errors -Wno-pedantic
 MPIEXEC ?= $(shell pkg-config --variable=mpiexec ferry)
 
 loop: $(wildcard *.c *.h)
-	$(CC) $(CFLAGS) $$(pkg-config --cflags ferry) -o $@ $(filter %.c,$^) $$(pkg-config --libs ferry) $(LDLIBS)
+	$(CC) $(STRICT) $(CFLAGS) $$(pkg-config --cflags ferry) -o $@ $(filter %.c,$^) $$(pkg-config --libs ferry) $(LDLIBS)
 
 check: loop
 	./loop --n 100003 $(ARGS)

@@ -66,6 +66,8 @@ typedef struct {
   double totals[FERRY_MOST_TOTALS]; /* for the kernel to set to this slice's part */
   void *context;
   ferry_error *error; /* for the kernel to set if it fails */
+  bool
+      checking; /* a repeat on the CPU, for `check`: skip any effect beyond the arrays and totals */
 } ferry_slice;
 
 /* Called from several threads at once, each with its own default device. It must finish its
@@ -88,7 +90,7 @@ typedef struct {
   /* Runs every slice on the CPU too, cut in two, and fails at the first value that differs.
    * Integers must be equal. Floats may differ by absolute_tolerance + tolerance * (their size + the
    * slice's mean size); a tolerance of 0 means the square root of the type's epsilon. NaN never
-   * passes. */
+   * passes. The kernel is thus called again for the same elements; see ferry_slice.checking. */
   bool check;
   double tolerance, absolute_tolerance;
 } ferry_pipeline;

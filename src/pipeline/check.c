@@ -68,6 +68,7 @@ static bool check_all_accesses(const pipeline_plan *plan, const ferry_slice *fou
 bool ferry_check_slice(const pipeline_plan *plan, const pipeline_worker *worker,
                        const ferry_slice *found, ferry_error *error) {
   ferry_slice expected = *found;
+  expected.checking = true;
   for (int k = 0; k < plan->array_count; k++)
     if (!plan->arrays[k].is_table)
       expected.arrays[k] = worker->expected + plan->arrays[k].device_offset;

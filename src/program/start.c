@@ -107,11 +107,12 @@ static void watch_start(const ferry_program *program, ferry_launcher launcher) {
 }
 
 /* In LLVM 19, the helper threads behind `nowait` crash at random if their regions run on the CPU.
- * Without them, such regions run one after another. */
+ * Without them, such regions run one after another. Their number must be 0: if they are only
+ * turned off, the runtime skips their slots but counts them as free, and aborts at many threads. */
 static void avoid_helper_threads(const startup *s) {
 #ifdef KMP_VERSION_MAJOR
   if (!FERRY_GPU_BUILD || s->setup.options.on_host)
-    kmp_set_defaults("LIBOMP_USE_HIDDEN_HELPER_TASK=0");
+    kmp_set_defaults("LIBOMP_NUM_HIDDEN_HELPER_THREADS=0");
 #endif
   (void)s;
 }
