@@ -235,4 +235,15 @@ def one_total_or_array_too_many_fails_the_build(member, item, most):
         raise AssertionError(f"{most + 1} {member} were accepted")
 
 
+@every_case([("--damping 0", "0 1 0 -2"), ("--shift -1e-3 --step 2", "0 2 1 -0.001"),
+             ("-.5 --shift=0", "-0.5 1 1 0")])
+def a_real_option_may_be_zero_or_negative_if_declared_so(typed, values):
+    assert run(helper("real_options.c"), *typed.split()).stdout.split() == values.split()
+
+
+@every_case([("--step", "0"), ("--damping", "-1e-9"), ("--shift", "-inf")])
+def a_real_option_keeps_to_its_sign(option, value):
+    refuses(helper("real_options.c"), option, value, saying=[option, f"'{value}'"])
+
+
 main()

@@ -17,6 +17,8 @@
 
 FERRY_API_BEGIN
 
+typedef enum { FERRY_POSITIVE, FERRY_NOT_NEGATIVE, FERRY_ANY_SIGN } ferry_sign;
+
 typedef struct {
   const char *name;        /* "--n"; without dashes, such as "STEP", a required plain argument */
   const char *placeholder; /* "N" in --help; for a choice, its words: "f64|f32" */
@@ -26,7 +28,7 @@ typedef struct {
   bool *flag;
   int64_t *count; /* 2000000, 2_000_000, 2e6 or 2^21 */
   int64_t *bytes; /* a count, or 64MiB, 2GB */
-  double *real;   /* finite and above zero */
+  double *real;   /* finite, and above zero unless `sign` says otherwise */
   int *choice;    /* the index of the word within `placeholder` */
   const char **text;
 
@@ -34,6 +36,7 @@ typedef struct {
   const char *alias;   /* a second name */
   int64_t least, most; /* for counts and bytes; most = 0 means no limit */
   bool *given;         /* set if the option was typed */
+  ferry_sign sign;     /* for a real */
 } ferry_option;
 
 FERRY_API_END

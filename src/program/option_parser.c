@@ -2,6 +2,7 @@
 
 #include "base/base.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
@@ -35,20 +36,29 @@ static bool store_whole_number(const ferry_option *option, const char *text, fer
   return true;
 }
 
+static bool store_real(const ferry_option *option, const char *text, ferry_error *error) {
+  char *end;
+  double value = strtod(text, &end);
+  bool any = option->sign == FERRY_ANY_SIGN, zero = option->sign == FERRY_NOT_NEGATIVE;
+  if (*end != '\0' || !isfinite(value) || !(any || value > 0 || (zero && value == 0)))
+    return ferry_fail(error, FERRY_BAD_INPUT,
+                      "%s '%s' is not a finite number%s, such as 0.25 or 1e-8.", option->name, text,
+                      any    ? ""
+                      : zero ? " of zero or more"
+                             : " above zero");
+  *option->real = value;
+  return true;
+}
+
 static bool store(const ferry_option *option, const char *text, ferry_error *error) {
   if (*text == '\0')
     return ferry_fail(error, FERRY_BAD_INPUT, "%s has an empty value; is a shell variable unset?",
                       option->name);
   if (option->count || option->bytes)
     return store_whole_number(option, text, error);
-  if (option->real) {
-    char *end;
-    *option->real = strtod(text, &end);
-    if (*end != '\0' || !isfinite(*option->real) || *option->real <= 0)
-      return ferry_fail(error, FERRY_BAD_INPUT,
-                        "%s '%s' is not a finite number above zero, such as 0.25 or 1e-8.",
-                        option->name, text);
-  } else if (option->choice) {
+  if (option->real)
+    return store_real(option, text, error);
+  if (option->choice) {
     *option->choice = ferry_choice_index(option->placeholder, text, strlen(text));
     if (*option->choice < 0)
       return ferry_fail(error, FERRY_BAD_INPUT, "%s '%s' is not one of %s.", option->name, text,
@@ -146,6 +156,14 @@ bool ferry_parse_words(const char *option, const char *text, const char *choices
   return true;
 }
 
+/* A negative number is a plain argument where a real one is due. */
+static bool is_option(const ferry_option *const *tables, const ferry_option *plain,
+                      const char *word) {
+  bool is_number = word[0] == '-' && (isdigit((unsigned char)word[1]) || word[1] == '.');
+  return word[0] == '-' &&
+         !(is_number && plain && plain->real && !find_named(tables, word, strcspn(word, "=")));
+}
+
 bool ferry_options_parse(const ferry_option *const *tables, int argc, char **argv,
                          ferry_error *error) {
   for (const ferry_option *const *table = tables; *table; table++)
@@ -157,7 +175,7 @@ bool ferry_options_parse(const ferry_option *const *tables, int argc, char **arg
   int position = 0;
   for (int at = 1; at < argc; at++) {
     const ferry_option *plain = find_plain(tables, position);
-    if (argv[at][0] == '-') {
+    if (is_option(tables, plain, argv[at])) {
       parse_named(tables, argc, argv, &at, error);
     } else if (plain) {
       store(plain, argv[at], error);
