@@ -174,6 +174,14 @@ def the_sizes_go_up_by_fours_to_the_largest():
 
 
 @test
+def both_ways_at_once_shows_which_way_collapsed():
+    row, = named(report("ferry-bandwidth", "--link", "host", "--memory", "pinned", "--size", 1000,
+                        "--device", 0, env=fault("crawl")), "both")[:1]
+    seconds_in, seconds_out = (1000e-9 / row[f"{way}_gb_per_s"] for way in ("h2d", "d2h"))
+    assert seconds_in < seconds_out and 0.01 <= seconds_out <= row["seconds"]
+
+
+@test
 def the_matrix_has_every_pair():
     document = report("ferry-bandwidth", "--link", "device", "--size", 4099)
     ids = [number_of(device) for device in document["devices"]]

@@ -26,6 +26,7 @@ typedef struct {
   char *start;
   bool pinned_in_place;
   double speeds[MOST_SIZES][DIRECTIONS];
+  double at_once[BOTH]; /* each way's own speed, in the last row of both */
 } host_memory;
 
 static bool allocate_anywhere(const host_link *link, host_memory *memory, ferry_error *error) {
@@ -61,14 +62,13 @@ static void release(const host_link *link, host_memory *memory) {
     free(memory->start);
 }
 
-static double add_row(const host_link *link, const host_memory *memory, int direction,
-                      int64_t bytes, ferry_error *error) {
+static double add_row(const host_link *link, host_memory *memory, int direction, int64_t bytes,
+                      ferry_error *error) {
   static const char *const names[] = {"h2d", "d2h", "both"};
   survey *s = link->s;
-  const copy_request requests[] = {
-      {{s->device, link->on_device, bytes}, {NULL, memory->start, bytes}},
-      {{NULL, memory->start + link->stride, bytes},
-       {s->device, link->on_device + link->stride, bytes}}};
+  copy_request requests[] = {{{s->device, link->on_device, bytes}, {NULL, memory->start, bytes}},
+                             {{NULL, memory->start + link->stride, bytes},
+                              {s->device, link->on_device + link->stride, bytes}}};
   int count = direction == BOTH ? 2 : 1, home = s->device->numa_node;
   ferry_timing timing;
   bool verified = measure_copies(s->job, requests + (direction == OUT), count, &timing, error);
@@ -77,7 +77,13 @@ static double add_row(const host_link *link, const host_memory *memory, int dire
   ferry_report_count_if(memory->numa_node >= 0, s->report, "numa_node", memory->numa_node);
   ferry_report_flag_if(memory->numa_node >= 0 && home >= 0, s->report, "near",
                        memory->numa_node == home);
-  return add_speed(s, bytes, count, timing, verified);
+  double speed = add_speed(s, bytes, count, timing, verified);
+  for (int way = IN; direction == BOTH && way < BOTH; way++) {
+    memory->at_once[way] = (double)bytes / requests[way].seconds;
+    ferry_report_real(s->report, way == IN ? "h2d_gb_per_s" : "d2h_gb_per_s",
+                      1e-9 * memory->at_once[way]);
+  }
+  return speed;
 }
 
 /* Measures the sizes from `first` on. */
@@ -100,9 +106,11 @@ static void conclude(const host_link *link, const host_memory memories[MEMORY_KI
     ferry_report_remark(report, "Copies this small measure latency, not what the link can carry.");
     return;
   }
-  ferry_report_remark(report, "The link of %s carries %.3g GB/s in, %.3g out, and %.3g both ways.",
+  ferry_report_remark(report,
+                      "The link of %s carries %.3g GB/s in, %.3g out, and %.3g both ways:\n%.3g in "
+                      "beside %.3g out.",
                       label_of(link->s->device).text, 1e-9 * top[IN], 1e-9 * top[OUT],
-                      1e-9 * top[BOTH]);
+                      1e-9 * top[BOTH], 1e-9 * best->at_once[IN], 1e-9 * best->at_once[OUT]);
   if (given->memories[PINNED] && given->memories[PAGEABLE])
     ferry_report_remark(report, "Pageable memory reaches %.0f%% of pinned on the way in.",
                         100 * memories[PAGEABLE].speeds[last][IN] / top[IN]);

@@ -10,11 +10,15 @@
 #include <omp.h>
 #include <stdatomic.h>
 
+enum { FEWEST_REPEATS = 5, MOST_REPEATS = 50 };
+
 typedef struct {
   ferry_thread_pool *threads;
   const copy_request *requests;
   int count;
   atomic_bool refused;
+  int runs; /* the first is the warm-up */
+  double start, seconds[MOST_COPIES_AT_ONCE][1 + MOST_REPEATS];
 } copying;
 
 static int id_of(memory_area area) {
@@ -31,11 +35,14 @@ static void copy_one(void *context, int thread) {
   if (omp_target_memcpy(request.to.start, request.from.start, (size_t)request.from.bytes, 0, 0,
                         id_of(request.to), id_of(request.from)) != 0)
     c->refused = true;
+  c->seconds[thread][c->runs] = ferry_now() - c->start;
 }
 
 static void copy_all(void *context) {
   copying *c = context;
+  c->start = ferry_now();
   ferry_thread_pool_run(c->threads, c->count, copy_one, c);
+  c->runs++;
 }
 
 /* A GPU makes the host's pattern itself: a few MiB that the CPU's threads have just written are
@@ -48,11 +55,11 @@ static void write_source(memory_area source, memory_area other, int seed, ferry_
 }
 
 int repeats_for(int64_t bytes) {
-  return (int)fmin(fmax(0x1p26 / (double)bytes, 5), 50);
+  return (int)fmin(fmax(0x1p26 / (double)bytes, FEWEST_REPEATS), MOST_REPEATS);
 }
 
-bool measure_copies(const ferry_job *job, const copy_request *requests, int count,
-                    ferry_timing *timing, ferry_error *error) {
+bool measure_copies(const ferry_job *job, copy_request *requests, int count, ferry_timing *timing,
+                    ferry_error *error) {
   *timing = no_timing();
   if (!ferry_thread_pool_reserve(ferry_job_thread_pool(job), count, error))
     return false;
@@ -62,6 +69,8 @@ bool measure_copies(const ferry_job *job, const copy_request *requests, int coun
   }
   copying c = {.threads = ferry_job_thread_pool(job), .requests = requests, .count = count};
   *timing = measure_time((timed_work){copy_all, &c}, repeats_for(requests->from.bytes));
+  for (int k = 0; k < count; k++)
+    requests[k].seconds = ferry_timing_of(c.seconds[k] + 1, c.runs - 1).median;
 
   for (int k = 0; k < count; k++) {
     copy_request request = requests[k];

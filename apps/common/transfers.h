@@ -24,11 +24,15 @@ int64_t pattern_faults(memory_area area, int seed);
 /* Both sides have the same size. */
 typedef struct {
   memory_area to, from;
+  double seconds; /* set to the median time of this copy itself */
 } copy_request;
 
-/* Makes `count` copies at the same time, each from a thread and so on a stream of its own. */
-bool measure_copies(const ferry_job *job, const copy_request *requests, int count,
-                    ferry_timing *timing, ferry_error *error);
+enum { MOST_COPIES_AT_ONCE = 2 };
+
+/* Makes `count` copies at the same time, each from a thread and so on a stream of its own.
+ * `timing` is until the last of them has ended. */
+bool measure_copies(const ferry_job *job, copy_request *requests, int count, ferry_timing *timing,
+                    ferry_error *error);
 
 /* How often to repeat a transfer: small ones are quick, and noisy. */
 int repeats_for(int64_t bytes);

@@ -3,6 +3,8 @@
  *   FAULT=stuck    a byte in the middle of each omp_target_alloc keeps one value
  *   FAULT=lazy     kernels do not run, except for the first that proves the device
  *   FAULT=slow     the clock gains a second with every kernel and copy
+ *   FAULT=noisy    the same, but from 1 to 16 seconds, in an irregular sequence
+ *   FAULT=crawl    copies to the host take 10 ms more
  *   FAULT=hang     copies never end
  *   FAULT=freeze   the whole process stops at a copy
  *   FAULT=garble   messages of over 8 bytes are changed on the way
@@ -54,7 +56,12 @@ static bool strikes(const char *fault, long device) {
 
 /* The byte is the highest of an aligned 8, and so holds the exponent of a float of either size. */
 static void after_work(int device) {
+  static atomic_uint steps;
   seconds_gained += strikes("slow", device);
+  if (strikes("noisy", device)) {
+    unsigned step = ++steps;
+    seconds_gained += 1 + (step * step * 2654435761U >> 28);
+  }
   pthread_mutex_lock(&lock);
   for (int k = 0; k < MOST_BLOCKS; k++)
     if (blocks[k].start && blocks[k].device == device)
@@ -114,6 +121,8 @@ int omp_target_memcpy(void *to, const void *from, size_t bytes, size_t to_offset
   if (strikes("hang", device))
     for (;;)
       pause();
+  if (to_device >= EMULATED_DEVICES && strikes("crawl", device))
+    usleep(10000);
   int result = next(to, from, bytes, to_offset, from_offset, to_device, from_device);
   after_work(device);
   return result;
