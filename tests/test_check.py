@@ -41,7 +41,7 @@ def scale_baseline(path, factor, *names):
 def a_healthy_job_passes_and_every_device_and_link_is_measured():
     document = report("ferry-check", "--expect-ranks", 3, "--expect-nodes", 1, ranks=3)
     rows = document["results"]
-    assert all(row["ok"] for row in rows) 
+    assert all(row["ok"] for row in rows)
     devices = {number_of(device) for device in document["devices"]}
     for name in ("memory", "triad", "matmul", "h2d", "d2h", "d2d"):
         assert sorted(row["device"] for row in rows if row["name"] == name and row["verified"]
@@ -105,7 +105,7 @@ def a_faulty_device_is_exit_1_and_alone_is_blamed(kind):
     assert {"memory", "triad", "matmul", "h2d"} <= {row["name"] for row in rows}
     for row in rows:
         assert row["verified"] is False and "emulated device 3 of" in row["finding"]
-        assert row["host"] == socket.gethostname() 
+        assert row["host"] == socket.gethostname()
 
 
 @test

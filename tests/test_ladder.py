@@ -2,7 +2,7 @@
 import collections
 import re
 
-from harness import backend, cases, main, need, refuses, report, run, test
+from harness import backend, cases, fault, main, need, refuses, report, run, test
 
 LADDER = "ferry-ladder"
 STEPS = ("allocation", "movement", "slices", "overlap", "parallel", "distributed", "pipeline")
@@ -71,7 +71,30 @@ def all_times_every_step_and_judges_overlap():
     rows = document["results"]
     assert tuple(row["name"] for row in rows[:7]) == STEPS and all(row["verified"] for row in rows)
     assert [row["intensity"] for row in rows[7:9]] == [0, 4]
-    assert document["remarks"][0].startswith("Overlap pays")
+    assert "Overlap pays" not in document["remarks"][0], "one run has no spread to judge by"
+
+
+@test
+def no_gain_is_claimed_inside_the_spread():
+    document = report(LADDER, "all", "--n", 1, "--device", 0, env=fault("noisy"))
+    rows = [row for row in document["results"] if row["name"] == "overlap-gain"]
+    assert any(row["gain"] > 1.15 for row in rows) and "Overlap pays" not in document["remarks"][0]
+    assert not any(row["pays"] for row in rows)
+
+
+@test
+def a_gain_beyond_the_spread_is_claimed():
+    # The clock jumps in the seven steps' 41 kernels and copies, and in four runs of slices.
+    document = report(LADDER, "all", "--n", 1, "--device", 0,
+                      env=fault("slow", seconds=1000, until=45))
+    assert document["results"][7]["pays"] and "intensity 0" in document["remarks"][0]
+
+
+@test
+def a_steady_time_supports_a_conclusion():
+    document = report(LADDER, "all", "--n", 1, "--device", 0, env=fault("slow", seconds=1000))
+    assert {row["pays"] for row in document["results"][7:]} == {False}
+    assert "no intensity" in document["remarks"][0]
 
 
 @cases([("", "STEP"), ("climb", "'climb'"), ("slices --slice-size 0", "--slice-size 0"),

@@ -3,6 +3,7 @@ import csv
 import io
 import itertools
 import os
+import re
 import socket
 
 import numpy as np
@@ -47,7 +48,8 @@ def a_faulty_device_is_caught_and_named(program, kind):
         ("ferry-launch index --threads 32x33", "1024"), ("ferry-launch index --teams 3x", "'3x'"),
         ("ferry-launch index --teams 1x2x3x4", "1x2x3x4"), ("ferry-launch index --teams 0", "'0'"),
         ("ferry-launch index --teams 2^40x2^40", "2^40x2^40"), ("ferry-vecadd -n 0", "--n 0"),
-        ("ferry-vecadd --sweep --intensity 2", "--intensity"), ("ferry-stream --kernel sum", "'sum'"),
+        ("ferry-vecadd --sweep --intensity 2", "--intensity"),
+        ("ferry-stream --kernel sum", "'sum'"),
         ("ferry-bandwidth --streams 1,0", "'1,0'"), ("ferry-bandwidth --streams 33", "'33'"),
         ("ferry-bandwidth --min-size 2MiB --max-size 1MiB", "2 MiB"),
         ("ferry-bandwidth --size 1 --max-size 2", "--size"),
@@ -129,13 +131,26 @@ def multiplying_1493_elements_on_teams_of_1024():
 @test
 def the_sweeps_conclusion_follows_from_its_rows():
     need(backend() != "host", "a device")
-    document = report("ferry-vecadd", "--sweep", "-n", 4099, "--repeats", 1, *FIRST_DEVICE)
-    seconds = {(row["name"], row["intensity"]): row["seconds"] for row in document["results"]}
-    intensities = sorted({intensity for _, intensity in seconds})
+    document = report("ferry-vecadd", "--sweep", "-n", 4099, *FIRST_DEVICE)
+    rows = {(row["name"], row["intensity"]): row for row in document["results"]}
+    intensities = sorted({intensity for _, intensity in rows})
     assert intensities[:8] == [0, 1, 2, 4, 8, 16, 32, 64]
-    wins = list(itertools.takewhile(lambda k: min(seconds["pipeline", k], seconds[
-        "with-transfers", k]) < seconds["all-cores", k], reversed(intensities)))
-    assert (f"--intensity {wins[-1]})" if wins else "does not beat") in document["remarks"][0]
+    wins, clear_wins = [], []
+    for k in reversed(intensities):
+        cpu = rows["all-cores", k]
+        moved = min(rows["with-transfers", k], rows["pipeline", k], key=lambda row: row["seconds"])
+        if moved["seconds"] >= cpu["seconds"]:
+            break
+        wins.append(k)
+        if moved["seconds"] * (1 + moved["spread"]) < cpu["seconds"] * (1 - cpu["spread"]):
+            clear_wins.append(k)
+    claimed = [int(k) for k in re.findall(r"--intensity (\d+)", document["remarks"][0])]
+    assert set(claimed) <= set(wins) and all(claimed and claimed[0] <= k for k in clear_wins)
+
+
+@cases(["ferry-vecadd -n 99 --repeats 1", "ferry-bandwidth --streams 2,2,2 --size 8"])
+def a_conclusion_admits_what_the_spread_hides(command):
+    assert "spread" in report(*command.split(), "--device", 0, env=fault("noisy"))["remarks"][0]
 
 
 @cases([(1, False), (3, True), (2047, False), (300007, True), (300007, False)])

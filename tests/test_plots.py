@@ -101,4 +101,22 @@ def reports_that_make_no_picture(kind, status, words):
     assert not list(Path().glob("*.png*"))
 
 
+@functools.lru_cache(maxsize=None)
+def text_of(command):
+    return study() if command == "scaling" else run(*command.split(), *DEVICE, "--json").stdout
+
+
+@cases([*(("ferry-bandwidth --max-size 16KiB", "gb_per_s", value)
+          for value in ("n/a", None, -1, True, float("nan"))),
+        ("ferry-vecadd --sweep -n 9", "flop_per_byte", "n/a"), ("scaling", "efficiency", "n/a")])
+def a_figure_that_is_no_number_is_refused(command, key, value):
+    module("matplotlib")
+    document = json.loads(text_of(command))
+    document["results"][1][key] = value
+    Path("r.json").write_text(json.dumps(document))
+    message = script("plot", "r.json", status=2).stderr
+    assert all(words in message for words in ("r.json", key, json.dumps(value)))
+    assert not list(Path().glob("*.png*"))
+
+
 main()

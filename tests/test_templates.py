@@ -246,4 +246,16 @@ def a_real_option_keeps_to_its_sign(option, value):
     refuses(helper("real_options.c"), option, value, saying=[option, f"'{value}'"])
 
 
+@test
+def one_slow_run_neither_moves_the_speed_up_nor_supports_a_claim():
+    # Two calls check, four run on the CPU, and the device's last three are timed: 0, 60, 1800 ms.
+    delay = "static int calls; usleep(++calls == 8 ? 0 : calls == 10 ? 1800000 : 60000);"
+    program = built("template", None, ('"loop.h"', '"loop.h"\n#include <unistd.h>'),
+                    ("double *y", delay + "double *y"))
+    document = report(program, "--n", 1)
+    assert document["results"][-1]["kernel_seconds"] >= 1.8
+    assert document["results"][0]["speedup_without_transfers"] > 0.1
+    assert not [remark for remark in document["remarks"] if "times as fast" in remark]
+
+
 main()

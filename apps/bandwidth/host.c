@@ -8,6 +8,7 @@
 #include "device/vendor/gpu.h"
 #include "ferry/buffer.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 enum { IN, OUT, BOTH, DIRECTIONS };
@@ -78,10 +79,11 @@ static double add_row(const host_link *link, host_memory *memory, int direction,
   ferry_report_flag_if(memory->numa_node >= 0 && home >= 0, s->report, "near",
                        memory->numa_node == home);
   double speed = add_speed(s, bytes, count, timing, verified);
-  for (int way = IN; direction == BOTH && way < BOTH; way++) {
-    memory->at_once[way] = (double)bytes / requests[way].seconds;
-    ferry_report_real(s->report, way == IN ? "h2d_gb_per_s" : "d2h_gb_per_s",
-                      1e-9 * memory->at_once[way]);
+  for (int way = IN; way < BOTH; way++) {
+    if (direction == BOTH)
+      memory->at_once[way] = (double)bytes / requests[way].seconds;
+    double own = direction == BOTH ? memory->at_once[way] : direction == way ? speed : NAN;
+    ferry_report_real(s->report, way == IN ? "h2d_gb_per_s" : "d2h_gb_per_s", 1e-9 * own);
   }
   return speed;
 }

@@ -30,7 +30,8 @@ static void run(void *context) {
   trip->passes += ferry_pipeline_run(trip->job, &trip->pipeline, NULL, trip->error);
 }
 
-static double add_row(survey *s, uint64_t *values, int64_t n, int64_t streams, ferry_error *error) {
+static ferry_timing add_row(survey *s, uint64_t *values, int64_t n, int64_t streams,
+                            ferry_error *error) {
 #pragma omp parallel for
   for (int64_t i = 0; i < n; i++)
     values[i] = noise_bits(0, i);
@@ -56,7 +57,21 @@ static double add_row(survey *s, uint64_t *values, int64_t n, int64_t streams, f
                     label_of(s->device).text, wrong);
   survey_row(s, "streams");
   ferry_report_count(s->report, "streams", streams);
-  return add_speed(s, n * (int64_t)sizeof *values, 2, timing, !error->status);
+  add_speed(s, n * (int64_t)sizeof *values, 2, timing, !error->status);
+  return timing;
+}
+
+static void conclude(survey *s, const settings *given, const ferry_timing *times, int best) {
+  bool is_clear = true;
+  for (int k = 0; k < given->stream_count; k++)
+    is_clear &= k == best || is_clearly_faster(times[best], times[k], 1);
+  char gain[64] = "";
+  if (is_clearly_faster(times[best], times[0], 1))
+    snprintf(gain, sizeof gain, ", at %.3g times the speed of %" PRId64,
+             times[0].median / times[best].median, given->streams[0]);
+  ferry_report_remark(s->report, "On %s, --streams %" PRId64 " is best%s%s.",
+                      label_of(s->device).text, given->streams[best], gain,
+                      is_clear ? "" : ", but within the spread of another count");
 }
 
 void measure_streams(survey *s, void *context, ferry_error *error) {
@@ -65,23 +80,17 @@ void measure_streams(survey *s, void *context, ferry_error *error) {
   if (!ferry_job_check_memory(s->alone, 0, 8 * (double)n, "this size", error))
     return;
   uint64_t *values = ferry_pinned_alloc(s->device, 8 * n, error);
-  double speeds[MOST_STREAM_COUNTS] = {0};
+  ferry_timing times[MOST_STREAM_COUNTS] = {0};
   int best = 0;
   for (int k = 0; k < given->stream_count && !error->status; k++) {
     survey_progress(s, (double)k / given->stream_count, "streams");
-    speeds[k] = add_row(s, values, n, given->streams[k], error);
-    best = speeds[k] > speeds[best] ? k : best;
+    times[k] = add_row(s, values, n, given->streams[k], error);
+    best = times[k].median < times[best].median ? k : best;
   }
   ferry_pinned_free(s->device, values);
   if (!s->is_first || error->status)
     return;
-  if (best > 0)
-    ferry_report_remark(
-        s->report, "On %s, --streams %" PRId64 " is best, at %.3g times the speed of %" PRId64 ".",
-        label_of(s->device).text, given->streams[best], speeds[best] / speeds[0],
-        given->streams[0]);
-  else if (given->stream_count > 1)
-    ferry_report_remark(s->report, "On %s, --streams %" PRId64 " is best.",
-                        label_of(s->device).text, given->streams[0]);
+  if (given->stream_count > 1)
+    conclude(s, given, times, best);
   ferry_report_remark(s->report, "Streams let a copy in, a kernel and a copy out run together.");
 }

@@ -7,6 +7,7 @@
 #include "ferry/timer.h"
 
 #include <math.h>
+#include <stdbool.h>
 #include <stdio.h>
 
 /* Compiles a function for each width of x86 vectors, of which the loader takes the best. A CPU
@@ -57,6 +58,12 @@ typedef struct {
 /* Of work that did not run. */
 static inline ferry_timing no_timing(void) {
   return (ferry_timing){.median = NAN, .least = NAN, .most = NAN, .spread = NAN};
+}
+
+/* Whether every run of `a` was over `factor` times as fast as every run of `b`. A single run has no
+ * spread, and supports no claim. */
+static inline bool is_clearly_faster(ferry_timing a, ferry_timing b, double factor) {
+  return a.spread > 0 && b.spread > 0 && factor * a.most < b.least;
 }
 
 /* One warm-up, then `repeats` runs. With 0: 20, or as few as 3 in half a second, or as few as 1 in

@@ -1,11 +1,15 @@
 #include "trial.h"
 
+#include "common/common.h"
+#include "program/program.h"
+
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
+#include <string.h>
 
 enum { MOST_INTENSITY = 1 << 16 };
-static const double worthwhile_gain = 1.15; /* clear of the noise */
+static const double worthwhile_gain = 1.15;
 
 static const char *const names[] = {"allocation", "movement",    "slices",  "overlap",
                                     "parallel",   "distributed", "pipeline"};
@@ -52,10 +56,39 @@ bool show_step(trial *t, ferry_report *report, ferry_error *error) {
   return true;
 }
 
+typedef struct {
+  char paying[128]; /* the intensities at which overlap clearly pays */
+  double best_gain; /* among those */
+  bool in_doubt;    /* at some intensity, the spread allows either answer */
+} gains;
+
+static void add_gain(ferry_report *report, int64_t intensity, ferry_timing serial,
+                     ferry_timing overlapped, gains *found) {
+  double gain = serial.median / overlapped.median;
+  bool pays = is_clearly_faster(overlapped, serial, worthwhile_gain);
+  bool known = pays || is_clearly_faster(serial, overlapped, 1 / worthwhile_gain);
+  ferry_report_row(report, "overlap-gain");
+  ferry_report_count(report, "intensity", intensity);
+  ferry_report_real(report, "slices_seconds", serial.median);
+  ferry_report_real(report, "overlap_seconds", overlapped.median);
+  ferry_report_real(report, "gain", gain);
+  ferry_report_real(report, "slices_spread", serial.spread);
+  ferry_report_real(report, "overlap_spread", overlapped.spread);
+  ferry_report_flag_if(known, report, "pays", pays);
+  ferry_report_flag(report, "verified", true);
+  found->in_doubt |= !known;
+  if (pays) {
+    size_t used = strlen(found->paying);
+    snprintf(found->paying + used, sizeof found->paying - used, "%s%" PRId64, used ? ", " : "",
+             intensity);
+    found->best_gain = fmax(found->best_gain, gain);
+  }
+}
+
 /* Ends once arithmetic is nearly all of the time, when there is little left to hide. */
 static bool show_when_overlap_pays(trial *t, ferry_report *report, ferry_error *error) {
-  double copies_alone = NAN, best_gain = 0;
-  int64_t pays_from = -1, best_at = 0;
+  double copies_alone = NAN;
+  gains found = {0};
   for (int64_t intensity = 0; intensity <= MOST_INTENSITY;
        intensity = intensity ? 4 * intensity : 4) {
     ferry_timing serial, overlapped;
@@ -65,29 +98,21 @@ static bool show_when_overlap_pays(trial *t, ferry_report *report, ferry_error *
     t->step = OVERLAP;
     if (!trial_run(t, &overlapped, error))
       return false;
-
-    double gain = serial.median / overlapped.median;
-    ferry_report_row(report, "overlap-gain");
-    ferry_report_count(report, "intensity", intensity);
-    ferry_report_real(report, "slices_seconds", serial.median);
-    ferry_report_real(report, "overlap_seconds", overlapped.median);
-    ferry_report_real(report, "gain", gain);
-    ferry_report_flag(report, "verified", true);
-    pays_from = pays_from < 0 && gain >= worthwhile_gain ? intensity : pays_from;
-    best_at = gain > best_gain ? intensity : best_at;
-    best_gain = fmax(best_gain, gain);
+    add_gain(report, intensity, serial, overlapped, &found);
     copies_alone = intensity ? copies_alone : serial.median;
     if (intensity && serial.median > 5 * copies_alone)
       break;
   }
 
-  if (pays_from < 0)
-    ferry_report_remark(report, "Overlap pays at no intensity here: it never gains 15%%.");
+  if (*found.paying)
+    ferry_report_remark(
+        report, "Overlap pays at intensity %s, where it is up to %.2f times as fast as slices.",
+        found.paying, found.best_gain);
+  else if (found.in_doubt)
+    ferry_report_remark(report, "The times vary too much to tell whether overlap gains 15%%. Try a "
+                                "larger --n, on a quiet node, with --repeats 3 or more.");
   else
-    ferry_report_remark(report,
-                        "Overlap pays from intensity %" PRId64 ", and most at %" PRId64
-                        ", where it is %.2f times as fast as slices.",
-                        pays_from, best_at, best_gain);
+    ferry_report_remark(report, "Overlap pays at no intensity here: it never gains 15%%.");
   if (ferry_job_device(t->job, 0)->kind != FERRY_GPU)
     ferry_report_remark(report, "These times are a CPU's, and say nothing about a GPU.");
   return true;

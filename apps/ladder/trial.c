@@ -1,7 +1,7 @@
 #include "trial.h"
 
 #include "base/base.h"
-#include "base/hash.h"
+#include "common/common.h"
 #include "ferry/buffer.h"
 #include "ferry/progress.h"
 #include "job/job.h"
@@ -131,7 +131,6 @@ bool trial_run(trial *t, ferry_timing *timing, ferry_error *error) {
                           "run %" PRId64 " of %" PRId64, run + 1, t->repeats + 1);
   }
   ferry_progress_end(progress);
-  *timing = error->status ? (ferry_timing){.median = NAN, .least = NAN, .most = NAN, .spread = NAN}
-                          : ferry_timing_of(seconds + 1, (int)t->repeats);
+  *timing = error->status ? no_timing() : ferry_timing_of(seconds + 1, (int)t->repeats);
   return !error->status;
 }

@@ -93,27 +93,37 @@ static double slowest(const state *s, double seconds) {
 static ferry_timing time_on_all_ranks(state *s, void (*work)(void *)) {
   MPI_Barrier(ferry_job_comm(s->job));
   ferry_timing timing = ferry_time(work, s, &(ferry_timing_options){.repeats = 3});
-  return (ferry_timing){.median = slowest(s, timing.median), .spread = slowest(s, timing.spread)};
+  timing.median = slowest(s, timing.median);
+  timing.least = slowest(s, timing.least);
+  timing.most = slowest(s, timing.most);
+  timing.spread = slowest(s, timing.spread);
+  return timing;
 }
 
-static void print(const state *s, ferry_timing device, double resident, double cpu,
+/* Every run of `a` must beat every run of `b`, by more than a few runs might by chance. */
+static bool is_clearly_faster(ferry_timing a, ferry_timing b) {
+  return 1.1 * a.most < b.least;
+}
+
+static void print(const state *s, ferry_timing device, double resident, ferry_timing cpu,
                   ferry_error *error) {
   ferry_report *report = ferry_report_create(s->job);
   ferry_report_row(report, "loop");
   ferry_report_count(report, "n", s->n);
   ferry_report_real(report, "seconds", device.median);
   ferry_report_real(report, "spread", device.spread);
-  ferry_report_real(report, "cpu_seconds", cpu);
-  ferry_report_real(report, "speedup", cpu / device.median);
-  ferry_report_real(report, "speedup_without_transfers", cpu / resident);
+  ferry_report_real(report, "cpu_seconds", cpu.median);
+  ferry_report_real(report, "speedup", cpu.median / device.median);
+  ferry_report_real(report, "speedup_without_transfers", cpu.median / resident);
   ferry_report_flag(report, "verified", true);
   ferry_report_remark(
       report, "%s",
       ferry_job_device(s->job, 0)->kind != FERRY_GPU
           ? "No GPU was used, so these speeds say nothing about one."
-      : cpu >= 1.1 * device.median
-          ? "The GPU is worth it for this loop."
-          : "The GPU is not worth it for this loop: with transfers, the CPU is as fast.");
+      : is_clearly_faster(device, cpu) ? "The GPU is worth it for this loop."
+      : is_clearly_faster(cpu, device)
+          ? "The GPU is not worth it for this loop: with transfers, the CPU is faster."
+          : "Whether the GPU is worth it is open: the times are too close, or vary too much.");
   ferry_report_finish(report, error);
 }
 
@@ -131,7 +141,7 @@ static void run(state *s, ferry_error *error) {
     double resident =
         slowest(s, time_without_transfers(s->job, s->x, s->y, s->size, s->slice_size));
     if (!error->status)
-      print(s, device, resident, cpu.median, error);
+      print(s, device, resident, cpu, error);
   }
   ferry_array_close(output);
   ferry_pinned_free(ferry_job_device(s->job, 0), s->x);

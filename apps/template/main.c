@@ -5,7 +5,8 @@
 #include <math.h>
 
 enum { REPEATS = 3 };
-static const double long_run = 2; /* seconds; such a run needs neither warm-up nor repeats */
+static const double long_run = 2;     /* seconds; such a run needs neither warm-up nor repeats */
+static const double least_gain = 1.1; /* a few runs may all lie on one side by chance */
 
 typedef struct {
   ferry_job *job;
@@ -15,7 +16,7 @@ typedef struct {
 } program_state;
 
 typedef struct {
-  ferry_timing timing;
+  ferry_timing timing, kernels; /* the whole run, and its kernels alone */
   ferry_pipeline_result last;
 } measurement;
 
@@ -29,14 +30,17 @@ static bool measure(program_state *s, bool on_host, measurement *m, ferry_error 
   ferry_pipeline pipeline = s->pipeline;
   pipeline.on_host = on_host;
   pipeline.trace = on_host ? NULL : pipeline.trace;
-  double seconds[1 + REPEATS];
+  double seconds[1 + REPEATS], kernels[1 + REPEATS];
   int runs = 0;
   do {
     if (!run_once(s, &pipeline, &m->last, error))
       return false;
+    kernels[runs] = m->last.busy[FERRY_KERNEL];
     seconds[runs++] = m->last.seconds;
   } while (runs <= REPEATS && seconds[0] < long_run && !s->no_check);
-  m->timing = runs > 1 ? ferry_timing_of(seconds + 1, runs - 1) : ferry_timing_of(seconds, 1);
+  int warmups = runs > 1;
+  m->timing = ferry_timing_of(seconds + warmups, runs - warmups);
+  m->kernels = ferry_timing_of(kernels + warmups, runs - warmups);
   return true;
 }
 
@@ -47,25 +51,42 @@ static bool check(program_state *s, ferry_error *error) {
   return run_once(s, &pipeline, NULL, error);
 }
 
-static void add_verdict(ferry_report *report, const ferry_job *job, double with_transfers,
-                        double without) {
+/* 1 if all the device's runs beat all the CPU's, -1 if it is the other way round, else 0. */
+static int compare(ferry_timing device, ferry_timing cpu) {
+  return (least_gain * device.most < cpu.least) - (least_gain * cpu.most < device.least);
+}
+
+static void add_speedup(ferry_report *report, const char *how, ferry_timing device,
+                        ferry_timing cpu) {
+  if (compare(device, cpu))
+    ferry_report_remark(report, "%s transfers: %.3g times as fast as the CPU's cores.", how,
+                        cpu.median / device.median);
+  else
+    ferry_report_remark(report, "%s transfers: no clear difference from the CPU's cores.", how);
+}
+
+static void add_verdict(ferry_report *report, const ferry_job *job, const measurement *device,
+                        const measurement *cpu) {
+  int with_transfers = compare(device->timing, cpu->timing);
   const char *verdict =
       ferry_job_device(job, 0)->kind != FERRY_GPU
           ? "No GPU was used, so these speeds say nothing about one."
-      : with_transfers >= 1.1 ? "The GPU is worth it for this loop."
-      : without >= 1.1 ? "The GPU is not worth it for this loop alone: the transfers cost what the "
-                         "kernel saves. Do more work per byte moved, or keep the data on the GPU."
-                       : "The GPU is not worth it for this loop at this size.";
-  ferry_report_remark(report,
-                      "Against the CPU's cores: %.3g times as fast with transfers, %.3g without.",
-                      with_transfers, without);
+      : with_transfers > 0 ? "The GPU is worth it for this loop."
+      : with_transfers == 0
+          ? "Whether the GPU is worth it is open: the times are too close, or vary too much."
+      : compare(device->kernels, cpu->kernels) > 0
+          ? "The GPU is not worth it for this loop alone: the transfers cost what the "
+            "kernel saves. Do more work per byte moved, or keep the data on the GPU."
+          : "The GPU is not worth it for this loop at this size.";
+  add_speedup(report, "With", device->timing, cpu->timing);
+  add_speedup(report, "Without", device->kernels, cpu->kernels);
   ferry_report_remark(report, "%s", verdict);
 }
 
 static void print(const program_state *s, const measurement *device, const measurement *cpu,
                   ferry_error *error) {
   double with_transfers = cpu->timing.median / device->timing.median;
-  double without = cpu->last.busy[FERRY_KERNEL] / device->last.busy[FERRY_KERNEL];
+  double without = cpu->kernels.median / device->kernels.median;
   ferry_report *report = ferry_report_create(s->job);
   ferry_report_row(report, "loop");
   ferry_report_count(report, "n", s->pipeline.n);
@@ -86,7 +107,7 @@ static void print(const program_state *s, const measurement *device, const measu
   if (s->no_check)
     ferry_report_remark(report, "The result was not checked.");
   else if (isfinite(without))
-    add_verdict(report, s->job, with_transfers, without);
+    add_verdict(report, s->job, device, cpu);
   ferry_report_finish(report, error);
 }
 

@@ -10,11 +10,11 @@ static double flops_per_byte(int intensity) {
   return (1.0 + 2 * intensity) / BYTES_PER_ELEMENT;
 }
 
-static double add_row(survey *s, variant which, const vectors *v, int64_t repeats,
-                      ferry_error *error) {
+static ferry_timing add_row(survey *s, variant which, const vectors *v, int64_t repeats,
+                            ferry_error *error) {
   ferry_timing timing;
   if (error->status || !variant_suits(which, v))
-    return NAN;
+    return no_timing();
   bool verified = variant_measure(which, v, repeats, &timing, error);
   double bandwidth = BYTES_PER_ELEMENT * (double)v->n / timing.median;
   survey_row(s, variant_name(which));
@@ -23,7 +23,21 @@ static double add_row(survey *s, variant which, const vectors *v, int64_t repeat
   ferry_report_real(s->report, "flop_per_byte", flops_per_byte(v->loop.intensity));
   ferry_report_real(s->report, "gb_per_s", 1e-9 * bandwidth);
   survey_timing(s, timing, verified);
-  return timing.median;
+  return timing;
+}
+
+static ferry_timing faster_of(ferry_timing a, ferry_timing b) {
+  return b.median < a.median ? b : a;
+}
+
+static const char *verdict(ferry_timing cpu, ferry_timing moved, ferry_timing kept) {
+  if (is_clearly_faster(moved, cpu, 1))
+    return "it is worth it";
+  if (!is_clearly_faster(cpu, moved, 1))
+    return "the spread leaves open whether it is worth it";
+  return is_clearly_faster(kept, cpu, 1)   ? "it is worth it only if the data stays there"
+         : is_clearly_faster(cpu, kept, 1) ? "it is not worth it"
+                                           : "it is not worth it with transfers";
 }
 
 static void print_vectors(survey *s, const vectors *v) {
@@ -44,10 +58,10 @@ static void print_vectors(survey *s, const vectors *v) {
 }
 
 void show_variants(survey *s, const vectors *v, int64_t repeats, ferry_error *error) {
-  double seconds[VARIANTS];
+  ferry_timing times[VARIANTS];
   for (variant which = 0; which < VARIANTS; which++) {
     survey_progress(s, (double)which / VARIANTS, variant_name(which));
-    seconds[which] = add_row(s, which, v, repeats, error);
+    times[which] = add_row(s, which, v, repeats, error);
   }
   if (!s->is_first || error->status)
     return;
@@ -55,17 +69,15 @@ void show_variants(survey *s, const vectors *v, int64_t repeats, ferry_error *er
     print_vectors(s, v);
   if (s->device->kind == FERRY_HOST)
     return;
-  double cpu = fmin(seconds[ONE_CORE], seconds[ALL_CORES]), kept = cpu / seconds[RESIDENT];
-  double moved = cpu / fmin(seconds[WITH_TRANSFERS], seconds[PIPELINE]);
+  ferry_timing cpu = faster_of(times[ONE_CORE], times[ALL_CORES]);
+  variant moved = times[PIPELINE].median < times[WITH_TRANSFERS].median ? PIPELINE : WITH_TRANSFERS;
   ferry_report_remark(
       s->report,
       "Against this rank's %d CPU thread%s, %s runs at %.3g times the speed with transfers\n(the "
       "%s row), and %.3g times without: %s.",
-      omp_get_max_threads(), omp_get_max_threads() == 1 ? "" : "s", label_of(s->device).text, moved,
-      variant_name(seconds[PIPELINE] < seconds[WITH_TRANSFERS] ? PIPELINE : WITH_TRANSFERS), kept,
-      moved > 1  ? "it is worth it"
-      : kept > 1 ? "it is worth it only if the data stays there"
-                 : "it is not worth it");
+      omp_get_max_threads(), omp_get_max_threads() == 1 ? "" : "s", label_of(s->device).text,
+      cpu.median / times[moved].median, variant_name(moved), cpu.median / times[RESIDENT].median,
+      verdict(cpu, times[moved], times[RESIDENT]));
 }
 
 void show_sweep(survey *s, vectors *v, int64_t repeats, ferry_error *error) {
@@ -73,19 +85,24 @@ void show_sweep(survey *s, vectors *v, int64_t repeats, ferry_error *error) {
   for (int intensity = 0; intensity <= MOST_SWEPT; intensity = intensity ? 2 * intensity : 1) {
     survey_progress(s, log2(1 + intensity) / log2(2 * MOST_SWEPT), "sweep");
     v->loop.intensity = last = intensity;
-    double cpu = add_row(s, ALL_CORES, v, repeats, error);
-    double moved = add_row(s, WITH_TRANSFERS, v, repeats, error);
+    ferry_timing cpu = add_row(s, ALL_CORES, v, repeats, error);
+    ferry_timing moved = add_row(s, WITH_TRANSFERS, v, repeats, error);
     add_row(s, RESIDENT, v, repeats, error);
-    moved = fmin(moved, add_row(s, PIPELINE, v, repeats, error));
-    wins_from = moved >= cpu ? -1 : wins_from < 0 ? intensity : wins_from;
-    if (error->status || (intensity >= 64 && (cpu > 4 * moved || moved > 8 * cpu)))
+    moved = faster_of(moved, add_row(s, PIPELINE, v, repeats, error));
+    if (moved.median >= cpu.median)
+      wins_from = -1;
+    else if (wins_from < 0 && is_clearly_faster(moved, cpu, 1))
+      wins_from = intensity;
+    if (error->status ||
+        (intensity >= 64 && (cpu.median > 4 * moved.median || moved.median > 8 * cpu.median)))
       break;
   }
   if (!s->is_first || error->status || s->device->kind == FERRY_HOST)
     return;
   if (wins_from < 0)
     ferry_report_remark(s->report,
-                        "With its transfers, %s does not beat the CPU up to %.3g operations per "
+                        "With its transfers, %s does not beat the CPU by more than the spread up "
+                        "to %.3g operations per "
                         "byte.",
                         label_of(s->device).text, flops_per_byte(last));
   else

@@ -2,7 +2,7 @@
 from typing import Any
 
 from .common import (COLOURS, Report, Unsuitable, first_devices_rows, grouped, logarithmic, made_by,
-                     start)
+                     number, numbers, start)
 
 LINKS = {"h2d": "host to device", "d2h": "device to host", "both": "both at once",
          "d2d": "device to device", "staged": "message, staged", "direct": "message, direct"}
@@ -18,18 +18,18 @@ def draw(reports: list[Report]) -> Any:
     rows = [row for row in first_devices_rows(reports) if row["name"] in LINKS]
     curves = {key: rows for key, rows in
               grouped(rows, "name", "memory", "numa_node", "to_device", "to_rank").items()
-              if len({row["bytes"] for row in rows}) > 1}
+              if len(set(numbers(rows, "bytes"))) > 1}
     if not reports:
         return None
     if not curves:
         raise Unsuitable("it needs a link at several sizes, so no --size or --streams alone.")
     figure, (panel,) = start(reports, "Links")
     for (name, memory, _, to_device, to_rank), rows in curves.items():
-        rows.sort(key=lambda row: int(row["bytes"]))
+        rows.sort(key=lambda row: number(row, "bytes"))
         is_local = name == "d2d" and to_device == rows[0]["device"]
         link = "within the device" if is_local else LINKS[name]
         detail = f", {memory}" if memory else "" if to_rank is None else f", to rank {to_rank}"
-        panel.plot([row["bytes"] for row in rows], [row["gb_per_s"] for row in rows],
+        panel.plot(numbers(rows, "bytes"), numbers(rows, "gb_per_s"),
                    "--" if memory == "pageable" else "-", marker=".", label=link + detail,
                    color=COLOURS[list(LINKS).index(name)])
     logarithmic(panel, "size of a transfer", "GB/s")

@@ -1,7 +1,8 @@
 """A device's speed-up over the CPU, against the arithmetic done on each byte."""
 from typing import Any
 
-from .common import Report, first_devices_rows, grouped, logarithmic, made_by, start
+from .common import (Report, first_devices_rows, grouped, logarithmic, made_by, number, numbers,
+                     start)
 
 WAYS = {"resident": "data stays on the device", "pipeline": "pipeline: transfers overlapped",
         "with-transfers": "one map of it all"}
@@ -13,12 +14,13 @@ def draw(reports: list[Report]) -> Any:
     if not reports:
         return None
     ways = grouped(first_devices_rows(reports), "name")
-    cpu = {row["intensity"]: row["seconds"] for row in ways["all-cores", ]}
+    cpu = {row["intensity"]: number(row, "seconds") for row in ways["all-cores", ]}
     figure, (panel,) = start(reports, "When the device wins")
     for way, label in WAYS.items():
         if rows := ways.get((way,)):
-            panel.plot([row["flop_per_byte"] for row in rows],
-                       [cpu[row["intensity"]] / row["seconds"] for row in rows], "o-", label=label)
+            panel.plot(numbers(rows, "flop_per_byte"),
+                       [cpu[row["intensity"]] / number(row, "seconds") for row in rows], "o-",
+                       label=label)
     panel.axhline(1, color="grey", linestyle=":", label="as fast as the CPU")
     logarithmic(panel, "operations per byte", "speed-up over all the rank's cores")
     figure.legend(frameon=False, loc="lower center", ncols=4, fontsize=9)

@@ -1,4 +1,6 @@
 """Choosing rows, and what all pictures look like."""
+import json
+import sys
 from typing import Any, Iterable
 
 from matplotlib.figure import Figure
@@ -13,6 +15,25 @@ COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#0
 
 class Unsuitable(Exception):
     pass
+
+
+class BadFigure(Exception):
+    pass
+
+
+def number(row: Row, key: str) -> float:
+    """Matplotlib would draw text as a category, and leave out anything else without a word."""
+    value = row.get(key)
+    if (isinstance(value, (int, float)) and not isinstance(value, bool)
+            and 0 < value <= sys.float_info.max):
+        return value
+    found = json.dumps(value) if key in row else "missing"
+    raise BadFigure(f"{row['file']}: {key} of the row {json.dumps(row.get('name'))} is {found}, "
+                    "not a number above zero. Run the program again with --json.")
+
+
+def numbers(rows: Iterable[Row], key: str) -> list[float]:
+    return [number(row, key) for row in rows]
 
 
 def made_by(reports: list[Report], *programs: str) -> list[Report]:

@@ -3,7 +3,7 @@ import math
 from typing import Any, NamedTuple
 
 from .common import (COLOURS, Report, Row, Unsuitable, first_devices_rows, logarithmic, made_by,
-                     start)
+                     number, numbers, start)
 
 BYTES = {"f64": 8, "f32": 4}
 
@@ -17,22 +17,24 @@ class Point(NamedTuple):
 
 
 def stream_point(row: Row) -> Point:
-    return Point(row["name"], row["precision"], row["gflop_per_s"] / row["gb_per_s"],
-                 row["gflop_per_s"], row["form"] == "tuned")
+    speed = number(row, "gflop_per_s")
+    return Point(row["name"], row["precision"], speed / number(row, "gb_per_s"), speed,
+                 row["form"] == "tuned")
 
 
 def product_point(row: Row) -> Point:
     """Counts the bytes that any product must move: each matrix once."""
-    m, n, k = row["m"], row["n"], row["k"]
+    m, n, k = (number(row, side) for side in "mnk")
     moved = (m * k + k * n + m * n) * BYTES[row["precision"]]
     return Point(f"matmul, {row['name']}", row["precision"], 2 * m * n * k / moved,
-                 row["gflop_per_s"], row["name"] in ("tiled", "cublas"))
+                 number(row, "gflop_per_s"), row["name"] in ("tiled", "cublas"))
 
 
 def jacobi_point(row: Row) -> Point:
     """A sweep is five operations, and a pass of `fuse` sweeps moves three values."""
     return Point(f"Jacobi, {row['fuse']} per pass", row["precision"],
-                 5 * row["fuse"] / (3 * BYTES[row["precision"]]), 5 * row["glups"], True)
+                 5 * number(row, "fuse") / (3 * BYTES[row["precision"]]), 5 * number(row, "glups"),
+                 True)
 
 
 def draw(reports: list[Report]) -> Any:
@@ -50,7 +52,7 @@ def draw(reports: list[Report]) -> Any:
         if report["ranks"] == 1 and report["results"][0].get("glups"))]
 
     figure, (panel,) = start(reports, "Roofline")
-    bandwidth = max(row["gb_per_s"] for row in streams)
+    bandwidth = max(numbers(streams, "gb_per_s"))
     left = min(point.intensity for point in points) / 4
     right = max(point.intensity for point in points) * 12
     for precision, colour in zip(BYTES, COLOURS):

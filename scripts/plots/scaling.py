@@ -3,7 +3,7 @@ from typing import Any
 
 from matplotlib.ticker import NullLocator, PercentFormatter
 
-from .common import Report, grouped, made_by, start
+from .common import Report, grouped, made_by, numbers, start
 
 KEYS = ("name", "size", "split", "placement", "halo")
 
@@ -17,11 +17,11 @@ def draw(reports: list[Report]) -> Any:
     figure, (speedup, efficiency) = start(reports, "Scaling of ferry-poisson" + shared, panels=2)
     varying = [key for key in KEYS[2:] if len({row[key] for row in rows}) > 1]
     for series in grouped(rows, *KEYS).values():
-        first, ranks = series[0], [row["ranks"] for row in series]
+        first, ranks = series[0], numbers(series, "ranks")
         label = ", ".join([first["name"], f"{first['size']}²", *(first[key] for key in varying)])
         style = "s--" if first["name"] == "weak" else "o-"
-        speedup.plot(ranks, [row["speedup"] for row in series], style, label=label)
-        efficiency.plot(ranks, [row["efficiency"] for row in series], style)
+        speedup.plot(ranks, numbers(series, "speedup"), style, label=label)
+        efficiency.plot(ranks, numbers(series, "efficiency"), style)
 
     ranks = sorted({row["ranks"] for row in rows})
     ideal = [count / ranks[0] for count in ranks]

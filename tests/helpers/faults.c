@@ -2,8 +2,8 @@
  *
  *   FAULT=stuck    a byte in the middle of each omp_target_alloc keeps one value
  *   FAULT=lazy     kernels do not run, except for the first that proves the device
- *   FAULT=slow     the clock gains a second with every kernel and copy
- *   FAULT=noisy    the same, but from 1 to 16 seconds, in an irregular sequence
+ *   FAULT=slow     the clock gains FAULT_SECONDS, or one, with every kernel and copy
+ *   FAULT=noisy    the same, but from 100 to 1600, in an irregular sequence
  *   FAULT=crawl    copies to the host take 10 ms more
  *   FAULT=hang     copies never end
  *   FAULT=freeze   the whole process stops at a copy
@@ -57,10 +57,10 @@ static bool strikes(const char *fault, long device) {
 /* The byte is the highest of an aligned 8, and so holds the exponent of a float of either size. */
 static void after_work(int device) {
   static atomic_uint steps;
-  seconds_gained += strikes("slow", device);
+  seconds_gained += strikes("slow", device) * number("FAULT_SECONDS", 1);
   if (strikes("noisy", device)) {
     unsigned step = ++steps;
-    seconds_gained += 1 + (step * step * 2654435761U >> 28);
+    seconds_gained += 100L * (1 + (step * step * 2654435761U >> 28));
   }
   pthread_mutex_lock(&lock);
   for (int k = 0; k < MOST_BLOCKS; k++)
