@@ -5,7 +5,7 @@ PY_LOG_DRIVER = $(LOG_DRIVER)
 PY_LOG_COMPILER = $(LOG_COMPILER)
 
 unit_tests = tests/bin/chunks tests/bin/npy-fuzz tests/bin/numbers tests/bin/placement \
-  tests/bin/setup-rules tests/bin/division
+  tests/bin/division tests/bin/nearness tests/bin/setup-rules
 # The longest come first, for `make -j check`.
 program_tests = \
   tests/test_slurm.py tests/test_multigrid.py tests/test_templates.py tests/test_jacobi_bits.py \
@@ -43,6 +43,9 @@ tests_bin_numbers_SOURCES = tests/unit/numbers.c
 tests_bin_placement_SOURCES = tests/unit/placement.c
 tests_bin_setup_rules_SOURCES = tests/unit/setup_rules.c
 tests_bin_setup_rules_LDADD = libjudge.a $(LDADD)
+tests_bin_nearness_SOURCES = tests/unit/nearness.c
+tests_bin_nearness_LDADD = libjudge.a $(LDADD)
+tests_bin_nearness_LDFLAGS = $(AM_LDFLAGS) -Wl,--wrap=ferry_own_cores,--wrap=ferry_discover_devices
 tests_bin_rejudge_SOURCES = tests/helpers/rejudge.c
 tests_bin_rejudge_LDADD = libjudge.a $(LDADD)
 tests_bin_array_copy_SOURCES = tests/helpers/array_copy.c

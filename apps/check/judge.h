@@ -89,6 +89,7 @@ typedef struct {
   const char *basis;   /* of `expected`; NULL: there was nothing to judge by */
   ferry_status status; /* the exit code that it calls for */
   char *finding;
+  char *note; /* worth knowing, and no fault */
   bool is_speed;
 } verdict;
 
@@ -100,9 +101,12 @@ typedef struct {
 
 void verdict_pass(verdict_list *list, verdict v);
 
-/* The finding gets a heading that names the host, the rank and the device. */
+/* A finding or a note gets a heading that names the host, the rank and the device. */
 void verdict_fail(verdict_list *list, verdict v, ferry_status status, const char *format, ...)
     __attribute__((format(printf, 4, 5)));
+
+/* Adds a note about `device` to the latest verdict. */
+void verdict_note(verdict_list *list, const ferry_device *device, const char *text);
 
 /* The worst finding, or NULL: a wrong result, then what cannot run, then what is slow. */
 const verdict *verdict_worst(const verdict_list *list);

@@ -85,9 +85,27 @@ static void shares_only_if_it_must(const setup *job, int k, verdict v, verdict_l
 
 static void is_near(const setup *job, int k, verdict v, verdict_list *verdicts) {
   if (job->all.items[k].device.nearness == FERRY_FAR)
-    verdict_fail(verdicts, v, FERRY_TOO_SLOW,
-                 "none of the rank's cores is on the GPU's side of the node, which slows copies. "
-                 "Start a rank per GPU, bound to cores of its NUMA node; ferry-info shows them.");
+    verdict_fail(
+        verdicts, v, FERRY_TOO_SLOW,
+        "none of the rank's cores is on the GPU's socket, which slows copies. Start a rank per "
+        "GPU, bound to cores of its socket, as nearest-gpu does; ferry-info shows them.");
+}
+
+/* Launchers bind ranks to NUMA nodes in order, and GPUs hang on only some of a socket's. */
+static void note_same_socket(placement_list placements, verdict_list *verdicts) {
+  const ferry_device *first = NULL;
+  int count = 0;
+  for (const placement *s = placements.items; s < placements.items + placements.count; s++)
+    if (s->device.nearness == FERRY_SAME_SOCKET && count++ == 0)
+      first = &s->device;
+  if (!first)
+    return;
+  char text[256];
+  snprintf(text, sizeof text,
+           "the rank is on another NUMA node of the GPU's socket, as with %d of the job's %d GPUs. "
+           "That is no fault; ferry-bandwidth --link host shows what it costs.",
+           count, placements.count);
+  verdict_note(verdicts, first, text);
 }
 
 static void has_its_core(const setup *job, int k, verdict v, verdict_list *verdicts) {
@@ -163,6 +181,7 @@ void judge_setup(placement_list placements, expectations expected, verdict_list 
   judge_nodes(placements, ranks, expected.gpus_per_node, verdicts);
   apply("sharing", shares_only_if_it_must, &job, verdicts);
   apply("nearness", is_near, &job, verdicts);
+  note_same_socket(placements, verdicts);
   apply("cores", has_its_core, &job, verdicts);
   apply("alike", is_like_the_others, &job, verdicts);
 }

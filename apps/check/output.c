@@ -35,6 +35,10 @@ static void print_tap(const verdict_list *verdicts) {
     }
     if (!v->finding && !isnan(v->value))
       printf(": %.5g%s%s", v->value, v->unit ? " " : "", v->unit ? v->unit : "");
+    if (v->note) {
+      fputs("\n# Note: ", stdout);
+      print_tap_text(v->note);
+    }
     putchar('\n');
   }
 }
@@ -70,6 +74,8 @@ void print_verdicts(const ferry_job *job, bool tap, const verdict_list *verdicts
     unjudged += v->is_speed && !v->basis;
     if (v->finding)
       ferry_report_remark(report, "Finding %d: %s", ++findings, v->finding);
+    if (v->note)
+      ferry_report_remark(report, "Note: %s", v->note);
   }
   if (unjudged)
     ferry_report_remark(report,

@@ -40,7 +40,7 @@ static void conclude(ferry_report *report, const ferry_job *job) {
     ferry_report_remark(report, "There is no GPU, because --device host was given.");
   ferry_report_remark(report,
                       "This job has %d rank%s on %d node%s, with %d %s%s: %d shared by "
-                      "ranks, %d far from their rank.",
+                      "ranks, %d on another socket than their rank.",
                       ferry_job_ranks(job), plural(ferry_job_ranks(job)), counts[NODES],
                       plural(counts[NODES]), counts[DEVICES],
                       ferry_job_device(job, 0)->kind == FERRY_EMULATED ? "emulated device" : "GPU",

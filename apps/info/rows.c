@@ -53,6 +53,7 @@ void add_placement(ferry_report *report, const ferry_job *job) {
     add_text_if_known(report, "uuid", device->uuid);
     add_text_if_known(report, "pci", device->pci);
     ferry_report_flag_if(device->nearness, report, "near", device->nearness == FERRY_NEAR);
+    ferry_report_flag_if(device->nearness, report, "same_socket", device->nearness != FERRY_FAR);
   }
 }
 

@@ -10,7 +10,13 @@ FERRY_API_BEGIN
 
 typedef enum { FERRY_HOST, FERRY_EMULATED, FERRY_GPU } ferry_device_kind;
 
-typedef enum { FERRY_NEARNESS_UNKNOWN, FERRY_NEAR, FERRY_FAR } ferry_nearness;
+/* Where the rank's cores are. */
+typedef enum {
+  FERRY_NEARNESS_UNKNOWN, /* also for a rank that is not bound */
+  FERRY_NEAR,             /* on the device's NUMA node */
+  FERRY_FAR,              /* on another socket */
+  FERRY_SAME_SOCKET       /* on another NUMA node of the device's socket */
+} ferry_nearness;
 
 typedef struct {
   int id; /* for OpenMP's device() clause */

@@ -18,6 +18,11 @@ typedef struct {
   } seen[FERRY_MOST_DEVICES];
 } view;
 
+static const ferry_nearness nearness_at[] = {[FERRY_DISTANCE_LOCAL] = FERRY_NEAR,
+                                             [FERRY_DISTANCE_UNKNOWN] = FERRY_NEARNESS_UNKNOWN,
+                                             [FERRY_DISTANCE_PACKAGE] = FERRY_SAME_SOCKET,
+                                             [FERRY_DISTANCE_REMOTE] = FERRY_FAR};
+
 static void list_visible_devices(ferry_job *job, ferry_device *devices, view *mine,
                                  ferry_error *error) {
   mine->rank = job->rank;
@@ -28,8 +33,7 @@ static void list_visible_devices(ferry_job *job, ferry_device *devices, view *mi
     ferry_device *device = &devices[k];
     ferry_locality locality = ferry_topology_locate(topology, &cores, device->pci);
     device->numa_node = locality.numa_node;
-    if (locality.distance != FERRY_DISTANCE_UNKNOWN)
-      device->nearness = locality.distance == FERRY_DISTANCE_LOCAL ? FERRY_NEAR : FERRY_FAR;
+    device->nearness = nearness_at[locality.distance];
     mine->seen[k].distance = (int)locality.distance;
     if (device->uuid[0])
       memcpy(mine->seen[k].identity, device->uuid, sizeof device->uuid);
@@ -127,8 +131,8 @@ static void warn_of_waste(const ferry_job *job, const bool *uses, int columns) {
                      counts[IDLE], counts[ALL], noun, noun);
   if (counts[FAR] && job->setup.options.one_device_per_rank)
     ferry_job_notice(job,
-                     "warning: %d of %d ranks far from their GPU, which slows copies. Bind "
-                     "each rank to cores on its GPU's NUMA node.",
+                     "warning: %d of %d ranks far from their GPU: on another socket, which slows "
+                     "copies. Bind each rank to cores of its GPU's socket.",
                      counts[FAR], job->ranks);
 }
 
