@@ -55,7 +55,7 @@ void vectors_reset(const vectors *v);
 float vectors_x(int64_t i);
 float vectors_y(int64_t i);
 
-bool vectors_verify(const vectors *v, const char *variant, ferry_error *error);
+bool vectors_verify(const vectors *v, const char *name, ferry_error *error);
 
 /* variants.c: the ways to run the loop. Each starts from vectors on the host, and is verified
  * there. */

@@ -81,7 +81,7 @@ static float expected(const vectors *v, int64_t i) {
   return (v->loop.multiply ? x * y : x + y) + (float)v->loop.intensity;
 }
 
-bool vectors_verify(const vectors *v, const char *variant, ferry_error *error) {
+bool vectors_verify(const vectors *v, const char *name, ferry_error *error) {
   int64_t first = v->n;
 #pragma omp parallel for reduction(min : first)
   for (int64_t i = 0; i < v->n; i++)
@@ -89,6 +89,5 @@ bool vectors_verify(const vectors *v, const char *variant, ferry_error *error) {
       first = i;
   return first == v->n ||
          ferry_fail(error, FERRY_WRONG_RESULT, "%s, for %s: element %" PRId64 " is %.9g, not %.9g.",
-                    variant, label_of(v->loop.device).text, first, v->out[first],
-                    expected(v, first));
+                    name, label_of(v->loop.device).text, first, v->out[first], expected(v, first));
 }

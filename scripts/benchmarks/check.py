@@ -1,7 +1,7 @@
 """How ferry-check's judging grows with the job, on made-up figures. It needs no GPU."""
 import json
 import random
-import time
+import resource
 from pathlib import Path
 from typing import Callable
 
@@ -25,11 +25,16 @@ def write_figures(bench: Bench, gpus: int) -> Path:
     return path
 
 
+def childrens_cpu_seconds() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
+
+
 def seconds_to_judge(bench: Bench, figures: Path, gpus: int) -> float:
     """Rank 0's work: it reads a baseline as large as the job, and judges set-up and speeds."""
-    start = time.perf_counter()
+    start = childrens_cpu_seconds()
     findings = output_of(bench.bindir / "tests/bin/rejudge", "--setup", figures, PEAK, figures)
-    seconds = time.perf_counter() - start
+    seconds = childrens_cpu_seconds() - start
     if [line.split("\t")[:2] for line in findings.splitlines()] != [["alike", str(gpus - 1)]]:
         raise Failure(f"the odd GPU of {gpus} is not the only finding:\n{findings[:1000]}", 1)
     return seconds
