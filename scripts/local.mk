@@ -12,12 +12,12 @@ CLEANFILES += $(script_links)
 $(script_links):
 	$(AM_V_GEN)name=$@ && ln -sf "$(abs_srcdir)/scripts/$${name#ferry-}" $@
 
-install-data-hook: install-library-link
+install-data-hook:
 	$(MKDIR_P) "$(DESTDIR)$(bindir)"
 	for name in $(script_links); do \
 	  ln -sf "$(scriptsdir)/$${name#ferry-}" "$(DESTDIR)$(bindir)/$$name" || exit; \
 	done
-uninstall-hook: uninstall-library-link
+uninstall-hook:
 	for name in $(script_links); do rm -f "$(DESTDIR)$(bindir)/$$name"; done
 
 jobsdir = $(pkgdatadir)/jobs

@@ -62,6 +62,15 @@ def f32_jacobi_that_rounding_stops_far_from_the_answer_is_exit_5():
     assert row["converged"] and abs(found.max() - 303.6835) < 1e-3
 
 
+@cases(["multigrid", "jacobi"])
+def a_source_that_changes_only_the_last_digits_is_exit_5(method):
+    save_problem(np.full((101, 101), 1e-3), np.full((101, 101), 300.0))
+    assert not solve(*F32, "--method", method, status=5)[1]["converged"]
+    save_problem(np.full((101, 101), 1e-6), np.full((101, 101), 300.0))
+    found, row = solve(*F32, "--method", method)  # which rounds to no change at all
+    assert row["converged"] and np.abs(found - 300).max() <= 3 * np.spacing(np.float32(300))
+
+
 @test
 def f32_jacobi_that_gets_near_the_answer_says_how_near():
     problem = Problem(*random_problem(60, 70), "dirichlet")

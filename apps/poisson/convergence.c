@@ -61,16 +61,29 @@ static double error_tolerance(const convergence *c) {
   return fmin(1000 * c->tolerance, sqrt(c->tolerance));
 }
 
+static bool source_shows(const convergence *c) {
+  return c->source / c->facts->least_eigenvalue > c->facts->epsilon / 2 * c->now.size;
+}
+
+/* The source should change u, but u varies by little more than the noise of its last digit. */
+static bool is_lost_in_rounding(const convergence *c) {
+  return source_shows(c) && c->now.variation < 16 * c->facts->epsilon * c->now.size;
+}
+
+static bool is_useful(const convergence *c) {
+  return error_is_within(c, worst_useful_error) && !is_lost_in_rounding(c);
+}
+
 static bool is_accurate(const convergence *c) {
-  return c->residual <= c->tolerance && error_is_within(c, error_tolerance(c));
+  return c->residual <= c->tolerance && error_is_within(c, error_tolerance(c)) &&
+         !is_lost_in_rounding(c);
 }
 
 /* As far as it would have gone without a constant in the edges, and with the source's effect
  * resolved, however weak, if u can hold it at all. */
 static bool is_thorough(const convergence *c) {
-  bool source_shows = c->source / c->facts->least_eigenvalue > c->facts->epsilon * c->now.size;
   return c->now.residual <= 2 * c->tolerance * c->residual_at_edge_mean &&
-         (!source_shows || c->now.residual <= error_tolerance(c) * c->source);
+         (!source_shows(c) || c->now.residual <= error_tolerance(c) * c->source);
 }
 
 /* In exact arithmetic, every sweep lowers the residual, and every cycle far more than halves it. */
@@ -117,8 +130,7 @@ void convergence_check(convergence *c, poisson_norms now) {
 
 bool convergence_reached(const convergence *c) {
   bool tolerance_yields = !c->settings->tolerance || c->residual <= c->tolerance;
-  return is_accurate(c) ||
-         (c->ending == AT_FLOOR && tolerance_yields && error_is_within(c, worst_useful_error));
+  return is_accurate(c) || (c->ending == AT_FLOOR && tolerance_yields && is_useful(c));
 }
 
 double convergence_fraction(const convergence *c) {
@@ -143,7 +155,12 @@ static void conclude_at_floor(const convergence *c, const ferry_job *job, ferry_
   else if (convergence_reached(c))
     ferry_job_notice(job, "the residual stopped at %.3g, the floor that rounding sets.%s",
                      c->residual, remedy);
-  else if (!error_is_within(c, worst_useful_error))
+  else if (is_lost_in_rounding(c))
+    ferry_error_set(error, FERRY_STOPPED,
+                    "not converged: beside edge values near %g, the source's effect is lost in "
+                    "rounding. Subtract that constant from --initial.%s",
+                    c->facts->edge_mean, remedy);
+  else if (!is_useful(c))
     ferry_error_set(error, FERRY_STOPPED,
                     "not converged: rounding stops Jacobi while a typical value may be wrong by "
                     "%.2g. Use --method multigrid%s, or subtract a large constant from --initial.",

@@ -9,8 +9,8 @@ libferry_a_SOURCES =
 # The same objects as a shared library. Libtool would drop the offload flags from its link.
 # It is never unloaded, because its threads and its devices' code outlive a job.
 SONAME = libferry.so.0
-shared_libdir = $(libdir)
-shared_lib_PROGRAMS = libferry.so.0
+shared_execdir = $(libdir)
+shared_exec_PROGRAMS = libferry.so.0
 libferry_so_0_SOURCES =
 libferry_so_0_LDADD = $(libferry_a_OBJECTS) $(FERRY_LIBS)
 libferry_so_0_LDFLAGS = $(AM_LDFLAGS) -shared -Wl,-soname,$(SONAME) -Wl,-z,nodelete \
@@ -18,8 +18,7 @@ libferry_so_0_LDFLAGS = $(AM_LDFLAGS) -shared -Wl,-soname,$(SONAME) -Wl,-z,nodel
 libferry_so_0_DEPENDENCIES = $(libferry_a_OBJECTS) %D%/exports.map
 EXTRA_DIST += %D%/exports.map
 
-install-library-link:
+install-exec-hook:
 	ln -sf $(SONAME) "$(DESTDIR)$(libdir)/libferry.so"
-uninstall-library-link:
+uninstall-local:
 	rm -f "$(DESTDIR)$(libdir)/libferry.so"
-.PHONY: install-library-link uninstall-library-link

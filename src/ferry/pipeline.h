@@ -66,8 +66,7 @@ typedef struct {
   double totals[FERRY_MOST_TOTALS]; /* for the kernel to set to this slice's part */
   void *context;
   ferry_error *error; /* for the kernel to set if it fails */
-  bool
-      checking; /* a repeat on the CPU, for `check`: skip any effect beyond the arrays and totals */
+  bool checking;      /* a repeat on the CPU: skip any effect beyond the arrays and totals */
 } ferry_slice;
 
 /* Called from several threads at once, each with its own default device. It must finish its

@@ -85,7 +85,7 @@ static void serve(void *context, int worker) {
   } while (!s->stop && (index = s->next++) < s->run->plan.slices);
 }
 
-_Static_assert(FERRY_MOST_DEVICES *FERRY_MOST_DEPTH <= FERRY_MOST_THREADS, "a thread per worker");
+_Static_assert(FERRY_MOST_THREADS >= FERRY_MOST_DEVICES * FERRY_MOST_DEPTH, "a thread per worker");
 
 bool ferry_pipeline_schedule(pipeline_run *run, ferry_error *error) {
   const ferry_job *job = run->plan.job;
@@ -94,7 +94,6 @@ bool ferry_pipeline_schedule(pipeline_run *run, ferry_error *error) {
                 .cancellation.request = MPI_REQUEST_NULL,
                 .progress = ferry_progress_start(job),
                 .next = workers,
-
                 .lock = PTHREAD_MUTEX_INITIALIZER,
                 .error = error};
   if (workers > 0 && ferry_thread_pool_reserve(ferry_job_thread_pool(job), workers, error)) {
