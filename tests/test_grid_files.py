@@ -1,11 +1,12 @@
 """Fields in files, pictures and checkpoints, against NumPy and h5py."""
+import json
 import os
 import shutil
 from pathlib import Path
 
 import numpy as np
 
-from grids import (probe, random_grid, random_size, random_values, read_checkpoint, step, succeed)
+from grids import probe, random_grid, random_size, random_values, read_checkpoint, step, succeed
 from harness import (SEED, SOURCE, built_with, cases, finish, main, module, need, need_disk, start,
                      test)
 from poisson import assert_same_bits
@@ -41,16 +42,15 @@ def files_of_any_layout_come_back_as_they_were(ranks):
                 assert_same_bits(file[str(number)][...], values)
 
 
-@cases([([2 ** 26], "one row"), ([512, 512, 256], "planes")])
-def the_host_never_holds_a_second_field(size, _):
+@cases([[2 ** 26], [512, 512, 256]])
+def the_host_never_holds_a_second_field(size):
     need("sanitize" not in os.environ["FERRY_CFLAGS"], "memory that is not a sanitizer's")
     need_disk(1)
     np.lib.format.open_memmap("in.npy", "w+", "f4", tuple(size[::-1])).flat[-1] = 2
-    succeed([])
     peaks = []
     for more in ([], [step("read", path="in.npy"), step("write", path="out.npy")]):
         steps = [step("grid", size=size), step("field", type=1), *more]
-        Path("steps.json").write_text(str(steps).replace("'", '"'))
+        Path("steps.json").write_text(json.dumps(steps))
         process = start("grid-probe", "steps.json")
         _, status, usage = os.wait4(process.pid, 0)
         peaks.append(1024 * usage.ru_maxrss)
@@ -141,7 +141,7 @@ def a_checkpoint_of_other_fields_or_with_any_bit_flipped_is_refused():
     data = (SOURCE / "tests/data/version-2-fields.ckpt").read_bytes()
     Path("c.ckpt").write_bytes(data)
     others = [(STORED, [0], 7, "(2, 2, 3, 4)"), (STORED, [0, 0], 7, "field 1"),
-              ({"size": [4, 3, 2]}, [0, 1], 8, "7 bytes"), ({"size": [3, 4, 2]}, [0, 1], 7, "4, 3)")]
+              (STORED, [0, 1], 8, "7 bytes"), ({"size": [3, 4, 2]}, [0, 1], 7, "4, 3)")]
     steps = [one for grid, types, state_bytes, _ in others
              for one in restored("c.ckpt", grid, types, state_bytes, "out")]
     errors = [answer["error"] for answer in probe(steps, ranks=2) if "error" in answer]

@@ -108,7 +108,8 @@ def the_manuals_heat_equation_is_numpys():
         around = sum(np.roll(p, shift, axis) for axis in range(3) for shift in (1, -1))
         u = u + 0.125 * (around[1:-1, 1:-1, 1:-1] - 6 * u)
     for ranks in (1, 3):
-        said = re.search(r"heat (\S+), hottest (\S+)", run(program, "--steps", 7, ranks=ranks).stderr)
+        notice = run(program, "--steps", 7, ranks=ranks).stderr
+        said = re.search(r"heat (\S+), hottest (\S+)", notice)
         np.testing.assert_allclose(np.load("u.npy"), u, rtol=1e-13)
         np.testing.assert_allclose(np.array(said.groups(), float), [u.sum(), u.max()], rtol=1e-13)
         os.remove("u.npy")

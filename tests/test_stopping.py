@@ -1,4 +1,4 @@
-"""A solve that says it has converged has the right answer, on problems that flatter the residual."""
+"""A solve that says it has converged is right, even where the residual flatters it."""
 import re
 import subprocess
 

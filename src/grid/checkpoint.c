@@ -19,7 +19,8 @@ enum { MOST_WORDS = HEAD_WORDS + FERRY_MOST_STATE_BYTES / WORD + 2 };
 
 /* Version 1 held one field of two axes, and the state of ferry-poisson straight after its version.
  */
-enum { OLD_NX = 2, OLD_NY, OLD_VALUE_BYTES, OLD_STATE_BYTES = 96 };
+enum { OLD_NX = 2, OLD_NY, OLD_VALUE_BYTES };
+enum { OLD_STATE_BYTES = 96 };
 
 typedef struct {
   ferry_array_file *file;

@@ -41,8 +41,9 @@ int ferry_cell_rank(const grid_division *division, const int cell[AXES]) {
 
 void ferry_take_cell(grid_division *division, int rank) {
   for (int a = 0; a < AXES; a++) {
-    division->cell[a] = rank % division->axes[a].ranks;
-    rank /= division->axes[a].ranks;
+    int ranks = (int)greater(division->axes[a].ranks, 1);
+    division->cell[a] = rank % ranks;
+    rank /= ranks;
   }
   division->has_cell = rank == 0;
 }

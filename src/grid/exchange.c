@@ -180,7 +180,7 @@ static int offset_of_field(const ferry_field *const *fields, int index) {
 }
 
 int ferry_point_bytes(const ferry_field *const *fields, int count) {
-  int64_t widest = 0;
+  int64_t widest = sizeof(float);
   for (int k = 0; k < count; k++)
     widest = greater(widest, value_bytes(fields[k]->type));
   return (int)rounded_up(offset_of_field(fields, count - 1) + 1, widest);

@@ -121,8 +121,8 @@ static bool refuse_division(const ferry_grid_options *options, int axes, int ran
   int64_t asked[AXES] = {options->ranks[0], options->ranks[1], options->ranks[2]};
   list_text size = product_text(options->size, axes), wish = product_text(asked, axes);
   double product = 1;
-  for (int a = 0; a < axes; a++)
-    product *= (double)asked[a];
+  for (int a = 0; a < AXES; a++)
+    product *= a < axes ? (double)asked[a] : 1;
   if (product == 0)
     return ferry_fail(error, FERRY_BAD_INPUT,
                       "no process grid of %d ranks%s gives each a part of %s points. Use fewer "

@@ -129,7 +129,7 @@ ferry_shape ferry_grid_shape(const ferry_grid *grid);
 
 bool ferry_field_exists(const ferry_field *field, ferry_error *error);
 bool ferry_check_real_type(ferry_type type, ferry_error *error);
-grid_view ferry_field_view(const ferry_field *field, int part, ferry_box box);
+grid_view ferry_field_view(const ferry_field *field, int index, ferry_box box);
 
 /* bands.c: the most points of a part that pass through the host at once. */
 int64_t ferry_band_points(ferry_box part);

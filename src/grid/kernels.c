@@ -97,7 +97,8 @@ void ferry_pack(const ferry_device *device, piece_list list, void *values, ferry
 
 ferry_totals ferry_box_totals(const ferry_device *device, grid_view view, ferry_box box,
                               const team_sums *sums) {
-  enum { SUM, MOST, MINUS_LEAST, TOTALS, TEAM = SUMMING_TEAM };
+  enum { SUM, MOST, MINUS_LEAST, TOTALS };
+  enum { TEAM = SUMMING_TEAM };
   const void *values = view.values;
   ferry_type type = view.type;
   bool interleaved = device->kind == FERRY_GPU;

@@ -35,7 +35,8 @@ static void redirect(const struct link_map *object, Elf64_Sxword table, Elf64_Sx
   const Elf64_Sym *symbols = (const Elf64_Sym *)dynamic_entry(object, DT_SYMTAB);
   const char *names = (const char *)dynamic_entry(object, DT_STRTAB);
   uintptr_t page = (uintptr_t)sysconf(_SC_PAGESIZE);
-  for (size_t k = 0; k < dynamic_entry(object, table_bytes) / sizeof *relocations; k++) {
+  size_t count = dynamic_entry(object, table_bytes) / sizeof *relocations;
+  for (size_t k = 0; relocations && symbols && names && k < count; k++) {
     const Elf64_Sym *symbol = &symbols[ELF64_R_SYM(relocations[k].r_info)];
     uintptr_t slot = object->l_addr + relocations[k].r_offset;
     if (strcmp(names + symbol->st_name, "ucp_disconnect_nb") == 0 &&
