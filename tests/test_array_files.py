@@ -40,6 +40,21 @@ def shapes_orders_and_splits(shape, order, split, ranks):
     check(values, "--split", split, "--gap", 3, ranks=ranks, dtype="f4" if ranks == 2 else "f8")
 
 
+def random_boxes(seed):
+    """An array of one to four axes, and the option that copies it in boxes."""
+    generator = np.random.default_rng(seed)
+    axes = 1 + seed % 4
+    shape = generator.integers(1, (400000, 900, 90, 30)[axes - 1], axes)
+    sides = [generator.choice([size, generator.integers(size // 4, size) + 1]) for size in shape]
+    return generator.normal(size=shape), ("--box", "x".join(map(str, sides)))
+
+
+@cases((seed, "CF"[seed // 4 % 2], ("f8", ">f4")[seed // 8 % 2]) for seed in range(16))
+def boxes_of_any_shape(seed, order, dtype):
+    values, box = random_boxes(seed)
+    check(values.astype(dtype, order=order), *box, ranks=1 + seed % 3 // 2)
+
+
 @test
 def integers_convert_exactly_or_not_at_all():
     check(np.array([2 ** 63 - 1, 2 ** 53 + 1, 0], ">u8"), dtype="i8")

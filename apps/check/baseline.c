@@ -1,7 +1,7 @@
 #include "judge.h"
 
 #include "base/base.h"
-#include "files/draft.h"
+#include "files/files.h"
 #include "program/report_formats.h"
 
 #include <errno.h>

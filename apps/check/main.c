@@ -4,7 +4,7 @@
  */
 #include "check.h"
 
-#include "files/draft.h"
+#include "files/files.h"
 #include "job/job.h"
 #include "program/program.h"
 

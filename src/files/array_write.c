@@ -1,142 +1,65 @@
-/* Every rank writes its own part of one draft, and rank 0 publishes it once all have flushed. */
+/* Writing a box: one pwrite for each tile. Short lines that are adjacent in the file are joined. */
 #include "state.h"
 
-#include "hdf5_dataset.h"
-#include "io.h"
-#include "job/job.h"
+#include "base/base.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <string.h>
-#include <strings.h>
+#include <stdlib.h>
 
-static bool check_extension(const char *path, ferry_error *error) {
-  static const char *const others[] = {".csv", ".json", ".mat", ".nc", ".npz",
-                                       ".png", ".tsv",  ".txt", ".vtk"};
-  const char *extension = strrchr(path, '.');
-  if (ferry_dataset_of(path))
-    return true;
-  if (extension && (strcasecmp(extension, ".h5") == 0 || strcasecmp(extension, ".hdf5") == 0))
-    return ferry_fail(error, FERRY_BAD_INPUT, "cannot write %s: name a dataset too, as in %s:/u.",
-                      path, path);
-  for (size_t k = 0; extension && k < sizeof others / sizeof *others; k++)
-    if (strcasecmp(extension, others[k]) == 0)
-      return ferry_fail(error, FERRY_BAD_INPUT,
-                        "cannot write %s: arrays are written as .npy, not %s. Name a .npy file, "
-                        "and convert what numpy.load gives.",
-                        path, others[k]);
-  return true;
+enum { LONG_RUN_BYTES = 1 << 16, BUFFER_BYTES = 1 << 20 };
+
+static void pack(const ferry_box *box, const ferry_range *tile, int value_size, const char *from,
+                 char *buffer) {
+  int64_t size[FERRY_MOST_AXES];
+  int axes = box->axes, along = ferry_lines_of(axes, tile, size);
+  ferry_range at[FERRY_MOST_AXES];
+  ferry_first_tile(axes, tile, size, at);
+  do {
+    ferry_line line = {
+        .from = from + ferry_offset_of(axes, at, tile, box->memory_stride) * value_size,
+        .to = buffer + ferry_offset_of(axes, at, tile, box->file_stride) * value_size,
+        .count = size[along],
+        .from_step = box->memory_stride[along] * value_size,
+        .to_step = box->file_stride[along] * value_size};
+    ferry_copy_line(line, value_size);
+  } while (ferry_next_tile(axes, tile, size, at));
 }
 
-static void start_draft(ferry_array_file *file, const char *header, ferry_error *error) {
-  if (ferry_dataset_of(file->path)) {
-    ferry_hdf5_start_draft(file, error);
-    return;
+static bool write_box(const ferry_array_file *file, const ferry_box *box, ferry_type type,
+                      char *from, ferry_error *error) {
+  int size = ferry_element_of(type).size, axes = box->axes;
+  ferry_tiling tiling = ferry_box_tiling(
+      box, (ferry_tile_limits){.buffer = BUFFER_BYTES / size, .long_run = LONG_RUN_BYTES / size});
+  ferry_range tile[FERRY_MOST_AXES];
+  ferry_first_tile(axes, box->range, tiling.size, tile);
+  char *buffer = tiling.direct ? NULL : ferry_allocate_pages(tiling.values * size, error);
+  bool written = tiling.direct || buffer;
+  for (bool more = written; more;
+       more = written && ferry_next_tile(axes, box->range, tiling.size, tile)) {
+    char *corner = from + ferry_offset_of(axes, tile, box->range, box->memory_stride) * size;
+    if (buffer)
+      pack(box, tile, size, corner, buffer);
+    int64_t first = ferry_offset_of(axes, tile, NULL, box->file_stride);
+    written = ferry_write_at(file->descriptor, buffer ? buffer : corner,
+                             ferry_span_of(axes, tile, box->file_stride) * size,
+                             file->layout.data_offset + first * size) ||
+              ferry_write_failed(file->path, error);
   }
-  int64_t header_bytes = file->header.data_offset;
-  file->descriptor =
-      ferry_draft_create(&file->draft, file->path, header_bytes + file->data_bytes, error);
-  if (file->descriptor >= 0 && !ferry_write_at(file->descriptor, header, header_bytes, 0))
-    ferry_write_failed(file->path, error);
+  free(buffer);
+  return written;
 }
 
-static void join_draft(ferry_array_file *file, ferry_error *error) {
-  char draft_path[PATH_MAX];
-  memcpy(draft_path, file->draft.draft_path, sizeof draft_path);
-  ferry_broadcast(file->job, draft_path, sizeof draft_path, 0);
-  ferry_broadcast(file->job, &file->header.data_offset, sizeof file->header.data_offset, 0);
-  if (file->descriptor < 0)
-    file->descriptor = open(draft_path, O_WRONLY | O_CLOEXEC);
-  if (file->descriptor < 0)
-    ferry_error_set(error, FERRY_BAD_INPUT,
-                    "rank %d cannot write %s: %s. Choose a folder that all nodes share.",
-                    ferry_job_rank(file->job), file->path, strerror(errno));
+static bool check_created(const ferry_array_file *file, ferry_error *error) {
+  return file->job || ferry_fail(error, FERRY_BAD_INPUT, "%s was opened for reading.", file->path);
 }
 
-ferry_array_file *ferry_array_create(const ferry_job *job, const char *path, ferry_type type,
-                                     const ferry_shape *shape, ferry_error *error) {
-  ferry_array_file *file = ferry_array_new(path, error);
-  if (type > FERRY_U8 || shape->axes < 0 || shape->axes > FERRY_MOST_AXES)
-    ferry_error_set(error, FERRY_BAD_INPUT, "cannot write %s: no such type or shape.", path);
-  if (file && !error->status) {
-    char header[FERRY_NPY_HEADER_ROOM];
-    file->job = job;
-    file->header = (ferry_npy_header){.element = ferry_element_of(type), .shape = *shape};
-    ferry_npy_format_header(&file->header, header);
-    if (check_extension(path, error) && ferry_array_measure(file, error) &&
-        ferry_job_rank(job) == 0)
-      start_draft(file, header, error);
-  }
-  if (ferry_job_agree(job, error) && file) {
-    join_draft(file, error);
-    if (ferry_job_agree(job, error))
-      return file;
-  }
-  ferry_array_close(file);
-  return NULL;
-}
-
-bool ferry_array_check_writable(const ferry_job *job, const char *path, ferry_type type,
-                                const ferry_shape *shape, ferry_error *error) {
-  ferry_array_close(ferry_array_create(job, path, type, shape, error));
-  return error->status == FERRY_OK;
-}
-
-/* Short rows that are adjacent in the file are joined, to save system calls. */
-static bool write_narrow_rows(const ferry_array_file *file, ferry_block block, const char *from,
-                              int64_t offset) {
-  char joined[1 << 16];
-  int size = file->header.element.size;
-  int64_t row_bytes = file->columns * size, used = 0;
-  for (int64_t row = 0; row < block.rows.size; row++) {
-    memcpy(joined + used, from + row * block.pitch * size, (size_t)row_bytes);
-    used += row_bytes;
-    if (row + 1 == block.rows.size || used + row_bytes > (int64_t)sizeof joined) {
-      if (!ferry_write_at(file->descriptor, joined, used, offset))
-        return false;
-      offset += used;
-      used = 0;
-    }
-  }
-  return true;
+bool ferry_array_write_box(const ferry_array_file *file, const ferry_range *box, const void *from,
+                           ferry_error *error) {
+  return check_created(file, error) &&
+         ferry_move_ranges(write_box, file, box, file->type, (char *)from, error);
 }
 
 bool ferry_array_write(const ferry_array_file *file, ferry_block block, const void *from,
                        ferry_error *error) {
-  if (!ferry_array_check_block(file, &block, error))
-    return false;
-  int size = file->header.element.size;
-  int64_t row_bytes = file->columns * size;
-  int64_t offset =
-      file->header.data_offset + block.rows.begin * row_bytes + block.columns.begin * size;
-  bool whole_rows = block.columns.size == file->columns, written = true;
-  if (whole_rows && block.pitch == file->columns)
-    written = ferry_write_at(file->descriptor, from, block.rows.size * row_bytes, offset);
-  else if (whole_rows && row_bytes <= 4096)
-    written = write_narrow_rows(file, block, from, offset);
-  else
-    for (int64_t row = 0; written && row < block.rows.size; row++)
-      written = ferry_write_at(file->descriptor, (const char *)from + row * block.pitch * size,
-                               block.columns.size * size, offset + row * row_bytes);
-  return written || ferry_write_failed(file->path, error);
-}
-
-bool ferry_array_write_trailer(const ferry_array_file *file, const void *from, int64_t bytes,
-                               ferry_error *error) {
-  return ferry_write_at(file->descriptor, from, bytes,
-                        file->header.data_offset + file->data_bytes) ||
-         ferry_write_failed(file->path, error);
-}
-
-bool ferry_array_commit(ferry_array_file *file, ferry_error *error) {
-  if (!file->job)
-    return ferry_fail(error, FERRY_BAD_INPUT, "%s was opened for reading.", file->path);
-  ferry_draft_close(file->descriptor, file->path, error);
-  file->descriptor = -1;
-  if (!ferry_job_agree(file->job, error))
-    return false;
-  if (ferry_job_rank(file->job) == 0 &&
-      (!ferry_dataset_of(file->path) || ferry_hdf5_refresh_draft(file, error)))
-    ferry_draft_publish(&file->draft, error);
-  return ferry_job_agree(file->job, error);
+  return check_created(file, error) &&
+         ferry_move_block(write_box, file, block, file->type, (char *)from, error);
 }

@@ -1,8 +1,7 @@
-#include "draft.h"
+#include "state.h"
 
 #include "base/base.h"
 #include "ferry/timer.h"
-#include "io.h"
 
 #include <errno.h>
 #include <fcntl.h>

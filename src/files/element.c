@@ -1,4 +1,4 @@
-#include "element.h"
+#include "state.h"
 
 #include <math.h>
 #include <string.h>
@@ -82,14 +82,25 @@ static bool encode_integer(ferry_element element, long double value, char *to) {
   return true;
 }
 
-int64_t ferry_convert(ferry_element element, const char *from, int64_t count, ferry_type type,
-                      char *to, int64_t stride) {
+void ferry_copy_line(ferry_line line, int size) {
+  if (line.from_step == size && line.to_step == size) {
+    memcpy(line.to, line.from, (size_t)(line.count * size));
+    return;
+  }
+  for (int64_t k = 0; k < line.count; k++)
+    if (size == sizeof(double)) /* a size that the compiler knows needs no call */
+      memcpy(line.to + k * line.to_step, line.from + k * line.from_step, sizeof(double));
+    else
+      memcpy(line.to + k * line.to_step, line.from + k * line.from_step, (size_t)size);
+}
+
+int64_t ferry_convert_line(ferry_line line, ferry_element element, ferry_type type) {
   ferry_element wanted = ferry_element_of(type);
   bool from_f64 = ferry_element_is(element, FERRY_F64);
   bool from_f32 = ferry_element_is(element, FERRY_F32);
-  for (int64_t k = 0; k < count; k++) {
-    const char *source = from + k * element.size;
-    char *target = to + k * stride * wanted.size;
+  for (int64_t k = 0; k < line.count; k++) {
+    const char *source = line.from + k * line.from_step;
+    char *target = line.to + k * line.to_step;
     long double value = from_f64   ? *(const double *)source
                         : from_f32 ? *(const float *)source
                                    : ferry_decode(element, source);
@@ -100,5 +111,5 @@ int64_t ferry_convert(ferry_element element, const char *from, int64_t count, fe
     else if (!encode_integer(wanted, value, target))
       return k;
   }
-  return count;
+  return line.count;
 }

@@ -1,4 +1,4 @@
-#include "hdf5_dataset.h"
+#include "state.h"
 
 static bool refuse(const ferry_array_file *file, const char *recipe, ferry_error *error) {
   return ferry_fail(
@@ -16,9 +16,9 @@ void ferry_hdf5_close(ferry_array_file *file) {
   (void)file;
 }
 
-bool ferry_hdf5_read(const ferry_array_file *file, ferry_block block, void *to,
+bool ferry_hdf5_read(const ferry_array_file *file, const ferry_range *box, void *to,
                      ferry_error *error) {
-  (void)block, (void)to;
+  (void)box, (void)to;
   return ferry_hdf5_open((ferry_array_file *)file, error);
 }
 

@@ -2,7 +2,7 @@
 #ifndef FERRY_FILES_HDF5_COMMON_H
 #define FERRY_FILES_HDF5_COMMON_H
 
-#include "hdf5_dataset.h"
+#include "state.h"
 
 #include <hdf5.h>
 

@@ -23,12 +23,12 @@ static bool describe_type(hid_t type, ferry_element *element) {
 static bool describe(ferry_array_file *file, ferry_error *error) {
   hid_t type = H5Dget_type(file->dataset), space = H5Dget_space(file->dataset);
   hsize_t sizes[H5S_MAX_RANK];
-  ferry_shape *shape = &file->header.shape;
+  ferry_shape *shape = &file->layout.shape;
   shape->axes = H5Sget_simple_extent_dims(space, sizes, NULL);
   for (int axis = 0; axis < shape->axes; axis++)
     shape->size[axis] = (int64_t)sizes[axis];
   bool is_real = shape->axes >= 0 && H5Sget_simple_extent_type(space) != H5S_NULL &&
-                 describe_type(type, &file->header.element);
+                 describe_type(type, &file->layout.element);
   ferry_hdf5_release(type);
   ferry_hdf5_release(space);
   return is_real ||
@@ -69,46 +69,22 @@ void ferry_hdf5_close(ferry_array_file *file) {
   ferry_hdf5_leave();
 }
 
-/* A stretch of columns is a few boxes of the axes after the first: each as large as it can be. */
-static bool select_block(hid_t space, const ferry_shape *shape, ferry_block block) {
-  bool selected = shape->axes == 0 || H5Sselect_none(space) >= 0;
-  int64_t at = block.columns.begin, end = at + block.columns.size;
-  while (shape->axes > 0 && selected && at < end) {
-    hsize_t start[H5S_MAX_RANK] = {(hsize_t)block.rows.begin},
-            count[H5S_MAX_RANK] = {(hsize_t)block.rows.size};
-    int64_t covered = 1, stride = 1;
-    for (int axis = shape->axes - 1; axis > 0; stride *= shape->size[axis--]) {
-      int64_t index = at / stride % shape->size[axis], steps = 1;
-      if (covered == stride) { /* all the later axes are whole */
-        steps = (end - at) / stride < shape->size[axis] - index ? (end - at) / stride
-                                                                : shape->size[axis] - index;
-        steps = steps ? steps : 1;
-        covered *= steps;
-      }
-      start[axis] = (hsize_t)index;
-      count[axis] = (hsize_t)steps;
-    }
-    selected = H5Sselect_hyperslab(space, H5S_SELECT_OR, start, NULL, count, NULL) >= 0;
-    at += covered;
-  }
-  return selected;
-}
-
-bool ferry_hdf5_read(const ferry_array_file *file, ferry_block block, void *to,
+bool ferry_hdf5_read(const ferry_array_file *file, const ferry_range *box, void *to,
                      ferry_error *error) {
+  int axes = file->layout.shape.axes;
+  hsize_t start[H5S_MAX_RANK], count[H5S_MAX_RANK];
+  for (int axis = 0; axis < axes; axis++) {
+    start[axis] = (hsize_t)box[axis].begin;
+    count[axis] = (hsize_t)box[axis].size;
+  }
   ferry_hdf5_enter();
   /* With the same shape on both sides, the library copies whole runs, not single values. */
-  const ferry_shape *shape = &file->header.shape;
-  hsize_t sizes[H5S_MAX_RANK] = {(hsize_t)block.rows.size, (hsize_t)block.columns.size};
-  bool whole_rows = shape->axes > 0 && block.columns.size == file->columns;
-  for (int axis = 1; whole_rows && axis < shape->axes; axis++)
-    sizes[axis] = (hsize_t)shape->size[axis];
-  hid_t in_memory = H5Screate_simple(whole_rows ? shape->axes : 2, sizes, NULL),
-        in_file = H5Dget_space(file->dataset);
-  bool read = (select_block(in_file, shape, block) &&
-               H5Dread(file->dataset, ferry_hdf5_native_type(file->header.element), in_memory,
-                       in_file, H5P_DEFAULT, to) >= 0) ||
-              ferry_hdf5_failed("read", file, FERRY_BAD_INPUT, error);
+  hid_t in_memory = H5Screate_simple(axes, count, NULL), in_file = H5Dget_space(file->dataset);
+  bool read =
+      ((axes == 0 || H5Sselect_hyperslab(in_file, H5S_SELECT_SET, start, NULL, count, NULL) >= 0) &&
+       H5Dread(file->dataset, ferry_hdf5_native_type(file->layout.element), in_memory, in_file,
+               H5P_DEFAULT, to) >= 0) ||
+      ferry_hdf5_failed("read", file, FERRY_BAD_INPUT, error);
   ferry_hdf5_release(in_memory);
   ferry_hdf5_release(in_file);
   ferry_hdf5_leave();

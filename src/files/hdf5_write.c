@@ -66,7 +66,7 @@ static hid_t open_with_name_free(const ferry_array_file *file, const ferry_draft
 
 static void reserve(ferry_array_file *file, hid_t container, hid_t links, hid_t access,
                     ferry_error *error) {
-  const ferry_shape *shape = &file->header.shape;
+  const ferry_shape *shape = &file->layout.shape;
   hsize_t sizes[FERRY_MOST_AXES];
   for (int axis = 0; axis < shape->axes; axis++)
     sizes[axis] = (hsize_t)shape->size[axis];
@@ -75,11 +75,11 @@ static void reserve(ferry_array_file *file, hid_t container, hid_t links, hid_t 
   H5Pset_fill_time(layout, H5D_FILL_TIME_NEVER);
   hid_t dataset =
       H5Dcreate2(container, ferry_dataset_of(file->path),
-                 ferry_hdf5_native_type(file->header.element), space, links, layout, access);
+                 ferry_hdf5_native_type(file->layout.element), space, links, layout, access);
   haddr_t offset = dataset < 0 ? HADDR_UNDEF : file->data_bytes ? H5Dget_offset(dataset) : 0;
   if (offset == HADDR_UNDEF)
     ferry_hdf5_failed("create", file, FERRY_BAD_INPUT, error);
-  file->header.data_offset = (int64_t)offset;
+  file->layout.data_offset = (int64_t)offset;
   ferry_hdf5_release(dataset);
   ferry_hdf5_release(space);
   ferry_hdf5_release(layout);

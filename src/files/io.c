@@ -1,4 +1,4 @@
-#include "io.h"
+#include "state.h"
 
 #include <errno.h>
 #include <unistd.h>

@@ -1,7 +1,8 @@
-#include "npy_header.h"
+/* The header of NumPy's .npy format, versions 1.0 to 3.0: a magic string, a length, and a Python
+ * dict with the keys descr, fortran_order and shape. */
+#include "state.h"
 
 #include "base/config.h"
-#include "io.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -49,7 +50,7 @@ static bool take_shape(const char **at, ferry_shape *shape) {
 }
 
 /* A list in place of the type's name describes records; parsing ends there. */
-static bool parse(const char *at, ferry_npy_header *header, char *type_name) {
+static bool parse(const char *at, ferry_layout *header, char *type_name) {
   bool has_type = false, has_order = false, has_shape = false;
   if (!take(&at, "{"))
     return false;
@@ -123,7 +124,7 @@ static bool refuse_other_format(const char *start, int64_t bytes, const char *pa
 }
 
 bool ferry_npy_read_header(int descriptor, const char *path, int64_t file_bytes,
-                           ferry_npy_header *header, ferry_error *error) {
+                           ferry_layout *header, ferry_error *error) {
   char text[LONGEST_HEADER + 1] = "", type_name[WORD_ROOM] = "";
   int64_t present = file_bytes < LONGEST_HEADER ? file_bytes : LONGEST_HEADER;
   if (!ferry_read_at(descriptor, text, present, 0))
@@ -136,7 +137,7 @@ bool ferry_npy_read_header(int descriptor, const char *path, int64_t file_bytes,
   int64_t length = 0;
   for (int k = start - 1; k >= 8; k--)
     length = length << 8 | bytes[k];
-  *header = (ferry_npy_header){.data_offset = start + length};
+  *header = (ferry_layout){.data_offset = start + length};
   if (present > 6 && (version < 1 || version > 3))
     return ferry_fail(error, FERRY_BAD_INPUT,
                       "%s has .npy format version %d; versions 1 to 3 can be read.", path, version);
@@ -151,16 +152,7 @@ bool ferry_npy_read_header(int descriptor, const char *path, int64_t file_bytes,
   return parse_element(type_name, path, &header->element, error);
 }
 
-ferry_shape_text ferry_describe_shape(const ferry_shape *shape) {
-  ferry_shape_text result = {"("};
-  char *end = result.text + 1;
-  for (int axis = 0; axis < shape->axes; axis++)
-    end += sprintf(end, "%s%" PRId64, axis ? ", " : "", shape->size[axis]);
-  sprintf(end, shape->axes == 1 ? ",)" : ")");
-  return result;
-}
-
-void ferry_npy_format_header(ferry_npy_header *header, char *text) {
+void ferry_npy_format_header(ferry_layout *header, char *text) {
   enum { START = 10 };
   int length = sprintf(text + START, "{'descr': '%c%c%d', 'fortran_order': False, 'shape': %s, }",
                        header->element.size == 1 ? '|'

@@ -2,7 +2,7 @@
 
 #include "base/hash.h"
 #include "ferry/timer.h"
-#include "files/draft.h"
+#include "files/files.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -1,6 +1,6 @@
 #include "state.h"
 
-#include "files/element.h"
+#include "files/files.h"
 
 #include <stdlib.h>
 #include <string.h>

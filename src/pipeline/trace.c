@@ -2,7 +2,7 @@
  */
 #include "state.h"
 
-#include "files/draft.h"
+#include "files/files.h"
 
 #include <jansson.h>
 #include <stdlib.h>

@@ -2,18 +2,18 @@
 #include "base/base.h"
 #include "ferry/array_file.h"
 #include "ferry/report.h"
-#include "files/element.h"
+#include "files/files.h"
 
 #include <stdlib.h>
 
 typedef struct {
-  const char *input, *output, *note;
+  const char *input, *output, *note, *box;
   int type, split;
   int64_t gap, first_row, failing_rank;
 } settings;
 
-static void copy(const ferry_job *job, const settings *s, ferry_array_file *in,
-                 ferry_error *error) {
+static void copy_block(const ferry_job *job, const settings *s, const ferry_array_file *in,
+                       const ferry_array_file *out, ferry_error *error) {
   ferry_block block = {{s->first_row, ferry_array_rows(in) - s->first_row},
                        {0, ferry_array_columns(in)}};
   ferry_range *divided = s->split ? &block.columns : &block.rows;
@@ -22,17 +22,52 @@ static void copy(const ferry_job *job, const settings *s, ferry_array_file *in,
   block.pitch = block.columns.size + s->gap;
 
   ferry_type type = (ferry_type)s->type;
-  ferry_array_file *out = ferry_array_create(job, s->output, type, ferry_array_shape(in), error);
   void *values =
       ferry_allocate(block.rows.size * block.pitch, (size_t)ferry_element_of(type).size, error);
-  if (out && values && ferry_array_read(in, block, type, values, error))
+  if (values && ferry_array_read(in, block, type, values, error))
     ferry_array_write(out, block, values, error);
+  free(values);
+}
+
+/* The ranks take the boxes in turns. */
+static void copy_boxes(const ferry_job *job, const settings *s, const ferry_array_file *in,
+                       const ferry_array_file *out, ferry_error *error) {
+  const ferry_shape *shape = ferry_array_shape(in);
+  ferry_type type = (ferry_type)s->type;
+  int64_t sides[FERRY_MOST_AXES], boxes = 1, most = 1;
+  if (ferry_parse_list(s->box, 'x', 1, sides, FERRY_MOST_AXES) != shape->axes) {
+    ferry_error_set(error, FERRY_BAD_INPUT, "--box needs a side for each axis.");
+    return;
+  }
+  for (int axis = 0; axis < shape->axes; axis++) {
+    boxes *= groups_of(shape->size[axis], sides[axis]);
+    most *= sides[axis];
+  }
+  void *values = ferry_allocate(most, (size_t)ferry_element_of(type).size, error);
+  for (int64_t k = ferry_job_rank(job); k < boxes && !error->status; k += ferry_job_ranks(job)) {
+    ferry_range box[FERRY_MOST_AXES];
+    for (int64_t axis = shape->axes - 1, rest = k; axis >= 0; axis--) {
+      int64_t count = groups_of(shape->size[axis], sides[axis]), begin = rest % count * sides[axis];
+      box[axis] = (ferry_range){begin, lesser(sides[axis], shape->size[axis] - begin)};
+      rest /= count;
+    }
+    if (ferry_array_read_box(in, box, type, values, error))
+      ferry_array_write_box(out, box, values, error);
+  }
+  free(values);
+}
+
+static void copy(const ferry_job *job, const settings *s, ferry_array_file *in,
+                 ferry_error *error) {
+  ferry_array_file *out =
+      ferry_array_create(job, s->output, (ferry_type)s->type, ferry_array_shape(in), error);
+  if (!out)
+    return;
+  (s->box ? copy_boxes : copy_block)(job, s, in, out, error);
   if (s->failing_rank == ferry_job_rank(job))
     ferry_error_set(error, FERRY_CANNOT_RUN, "planted failure");
-  if (out)
-    ferry_array_commit(out, error);
+  ferry_array_commit(out, error);
   ferry_array_close(out);
-  free(values);
 }
 
 int main(int argc, char **argv) {
@@ -42,6 +77,7 @@ int main(int argc, char **argv) {
       {"OUTPUT", "FILE", "to write", .text = &s.output},
       {"--type", "f8|f4|i8|i4|i2|i1|u8|u4|u2|u1", "of the output", .choice = &s.type},
       {"--split", "rows|columns", "among the ranks", .choice = &s.split},
+      {"--box", "AxBxC", "copy in boxes of this shape instead", .text = &s.box},
       {"--gap", "N", "between rows in memory", .count = &s.gap},
       {"--n", "N", "the first row to copy", .count = &s.first_row},
       {"--fail", "RANK", "which fails after writing", .count = &s.failing_rank},
