@@ -41,6 +41,6 @@ if $PKG_CONFIG --exists hdf5-mpich || $PKG_CONFIG --exists hdf5-openmpi; then
   AS_CASE([$ferry_mpi_family], [MPICH], [ferry_hdf5_module=hdf5-mpich], [ferry_hdf5_module=hdf5-openmpi])
 fi
 $PKG_CONFIG --exists hdf5-serial && ferry_hdf5_module=hdf5-serial
-FERRY_LIBRARY([hdf5], [HDF5], [hdf5.h], [hdf5], [H5Dget_offset], [.h5 files], [$ferry_hdf5_module])
+FERRY_LIBRARY([hdf5], [HDF5], [hdf5.h], [hdf5], [H5Dget_num_chunks], [.h5 files], [$ferry_hdf5_module])
 AM_CONDITIONAL([HDF5], [test "$HAVE_HDF5" = 1])
 ])

@@ -1,10 +1,13 @@
 """The library's reading and writing of .npy files, against NumPy's."""
+import gzip
 import os
+import signal
 from pathlib import Path
 
 import numpy as np
 
-from harness import cases, main, need_disk, refuses, run, test
+from array_files import contents, disk, follow_advice, logged, paused, refused
+from harness import cases, every_case, finish, main, module, need_disk, refuses, run, test
 
 COPY = ("array-copy", "in.npy", "out.npy")
 
@@ -53,6 +56,14 @@ def random_boxes(seed):
 def boxes_of_any_shape(seed, order, dtype):
     values, box = random_boxes(seed)
     check(values.astype(dtype, order=order), *box, ranks=1 + seed % 3 // 2)
+
+
+@every_case([("C", "10x30x40", 2, 2), ("C", "20x10x40", 3, 60), ("C", "20x30x8", 5, 3000),
+             ("F", "20x30x8", 5, 3000), ("F", "10x30x40", 2, 2)])
+def lines_that_lie_together_take_one_call(order, box, boxes, writes):
+    values = np.random.default_rng(0).normal(size=(20, 30, 40)).astype("f4", order=order)
+    check(values, "--box", box, env=disk(file=".npy"))
+    assert len(logged("pread")) <= 2 + boxes and len(logged("pwrite")) == 1 + writes
 
 
 @test
@@ -107,16 +118,55 @@ def values_that_are_not_real(dtype, words):
     refuses(*COPY, saying=words)
 
 
+def save_classic_netcdf(file, values):
+    with module("scipy.io").netcdf_file(file, "w") as out:
+        out.createDimension("y", 2)
+        out.createDimension("x", 3)
+        variable = out.createVariable("a", "i2", ("y", "x"))
+        variable[:], variable.scale_factor = 2 * values, 0.5
+
+
+def save_picture(kind, mode):
+    return lambda file, values: module("PIL.Image").fromarray(
+        np.uint8(values[::-1]) * 255).convert(mode).save(file, kind, quality=100)
+
+
+OTHER_FORMATS = {
+    "npz": lambda file, values: np.savez(file, a=values),
+    "text": np.savetxt,
+    "csv": lambda file, values: np.savetxt(file, values, delimiter=","),
+    "raw": lambda file, values: values.tofile(file),
+    "gz": lambda file, values: file.write(gzip.compress(Path("expected.npy").read_bytes())),
+    "mat": lambda file, values: module("scipy.io").savemat(file, {"a": values}),
+    "nc": save_classic_netcdf,
+    "png": save_picture("png", "L"),
+    "gif": save_picture("gif", "RGB"),
+    "jpg": save_picture("jpeg", "RGB"),
+    "tif": save_picture("tiff", "L")}
+
+
+@every_case(OTHER_FORMATS)
+def the_advice_for_another_format_works(suffix):
+    values = np.array([[0., 1, 1], [0, 0, 1]])
+    np.save("expected.npy", values)
+    with open("in." + suffix, "wb") as file:
+        OTHER_FORMATS[suffix](file, values)
+    found = follow_advice("in." + suffix, FILE="in." + suffix, NAME="a", DTYPE="f8", SHAPE=(2, 3))
+    scale = 255 if suffix in ("gif", "jpg", "tif") else 1
+    np.testing.assert_allclose(found / scale, values, atol=0.1 * (suffix == "jpg"))
+
+
+@every_case([("complex", "a.real"), ("complex", "abs(a)"), ("U3", "a.astype(float)"),
+             ("f8,i4", "a[NAME]"), ("f8,i4", "a.view('u1').reshape(len(a), -1)")])
+def the_advice_for_another_type_works(dtype, advice):
+    a = np.ones(3, dtype)
+    np.save("in.npy", a)
+    refuses(*COPY, saying=advice)
+    check(eval(advice, {"a": a, "NAME": "f0"}))
+
+
 @test
-def other_formats_get_a_recipe():
-    np.savez("in.npz", a=np.eye(3))
-    refuses("array-copy", "in.npz", "out.npy", saying=[".npz", "numpy.save("])
-    np.savetxt("in.npy", np.eye(3))
-    refuses(*COPY, saying="numpy.loadtxt(FILE)")
-    np.savetxt("in.npy", np.eye(3), delimiter=",")
-    refuses(*COPY, saying="delimiter=','")
-    np.eye(3).tofile("in.npy")
-    refuses(*COPY, saying="numpy.fromfile")
+def what_is_no_file_is_refused():
     os.mkfifo("pipe")
     refuses("array-copy", "pipe", "out.npy", saying="special file")
     refuses("array-copy", "absent.npy", "out.npy", saying="No such file")
@@ -129,6 +179,108 @@ def one_ranks_failure_leaves_the_earlier_file():
     refuses(*COPY, "--fail", 2, saying="planted failure", status=3, ranks=3)
     assert sorted(os.listdir()) == ["in.npy", "out.npy"]
     assert Path("out.npy").read_text() == "earlier"
+
+
+@cases(["u.tif", "u.JPG", "u.nc4", "u.he5", "u.fits", "u.vti", "u.npy.gz", "u.hdf", "u.h5:"])
+def a_suffix_gets_its_format_or_a_refusal(name):
+    np.save("in.npy", np.eye(3))
+    refused("in.npy", name, name)
+
+
+@every_case([(0, b"\x89HDF\r\n\x1a\n", "HDF5"), (1024, b"\x89HDF\r\n\x1a\n", "HDF5"),
+             (0, b"II*\0", "TIFF"), (0, b"PK\3\4", "zip"), (0, b"CDF\1", "netCDF")])
+def a_file_of_another_format_is_not_replaced(offset, start, name):
+    np.save("in.npy", np.eye(3))
+    Path("mine").write_bytes(bytes(offset) + start + bytes(99))
+    os.symlink("mine", "out.npy")
+    for target in ("mine", "out.npy"):
+        refused("in.npy", target, target, name)
+
+
+@test
+def any_other_name_gets_a_npy_file():
+    np.save("in.npy", np.eye(3))
+    os.mkdir("12:00")
+    Path("run").write_text("a log")
+    for name, earlier in (("out.npy", b"earlier"), ("u", b""), ("u.dat", bytes(9)),
+                          ("12:00/u", None), ("run:1.npy", None), ("field.nc:1.npy", None)):
+        if earlier is not None:
+            Path(name).write_bytes(earlier)
+        run("array-copy", "in.npy", name)
+        run("array-copy", name, name)
+        assert (np.load(name) == np.eye(3)).all()
+
+
+@test
+def a_hard_link_to_an_input_is_that_input():
+    np.save("f.npy", np.ones((5, 5)))
+    os.link("f.npy", "u.npy")
+    refuses("ferry-poisson", "--source", "f.npy", "--output", "u.npy", saying=["f.npy", "u.npy"])
+
+
+@every_case([1, 2])
+def an_input_that_is_saved_again_gives_no_output(ranks):
+    np.save("in.npy", np.zeros((99, 99)))
+    with paused("out.npy", "pwrite 1", *COPY, ranks=ranks) as process:
+        np.save("in.npy", np.ones((99, 99)))
+    assert "in.npy changed" in finish(process, 2).stderr and os.listdir() == ["in.npy"]
+
+
+@test
+def an_input_that_is_renamed_over_stays_whole():
+    np.save("in.npy", np.zeros((99, 99)))
+    with paused("out.npy", "pwrite 1", *COPY) as process:
+        np.save("new.npy", np.ones((99, 99)))
+        os.rename("new.npy", "in.npy")
+    finish(process)
+    assert not np.load("out.npy").any()
+
+
+@every_case([(True, 3), (True, 1), (False, 3)])
+def ranks_that_share_pages_on_nfs_write_synchronously(on_nfs, ranks):
+    check(np.eye(9), ranks=ranks, env=disk(file="out.npy", **({"is_nfs": 1} if on_nfs else {})))
+    _header, *parts = logged("pwrite")
+    assert parts == [(9 * 9 * 8 // ranks, on_nfs and ranks > 1)] * ranks
+
+
+def with_signal(number, action):
+    return lambda: signal.signal(number, action)
+
+
+@every_case([("SIGINT", 1), ("SIGTERM", 1), ("SIGTERM", 2)])
+def a_signal_leaves_no_draft(name, ranks):
+    np.save("in.npy", np.eye(9))
+    Path("out.npy").write_text("earlier")
+    before, number = contents(), getattr(signal, name)
+    with paused("out.npy", "pwrite 2", *COPY, ranks=ranks,
+                preexec_fn=with_signal(number, signal.SIG_DFL)) as process:
+        assert any(".partial-" in name for name in os.listdir())
+        process.send_signal(number)
+        finish(process, -number if ranks == 1 else None)
+    assert contents() == before
+
+
+@test
+def a_signal_that_is_ignored_or_caught_stays_so():
+    np.save("in.npy", np.eye(9))
+    with paused("out.npy", "pwrite 2", *COPY,
+                preexec_fn=with_signal(signal.SIGINT, signal.SIG_IGN)) as process:
+        process.send_signal(signal.SIGINT)
+    finish(process)
+    for handler in ("ferry", "before", "after"):
+        os.remove("out.npy")
+        with paused("out.npy", "pwrite 2", *COPY, "--term", handler) as process:
+            process.terminate()
+        finish(process)
+        assert (np.load("out.npy") == np.eye(9)).all()
+
+
+@test
+def two_outputs_cannot_be_one_file():
+    np.save("in.npy", np.eye(3))
+    refuses(*COPY, "--also", "./out.npy", saying=["two arrays", "./out.npy"], ranks=2)
+    assert os.listdir() == ["in.npy"]
+    run(*COPY, "--also", "other.npy")
 
 
 @test

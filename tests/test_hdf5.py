@@ -1,19 +1,15 @@
 """HDF5 datasets as h5py writes and reads them."""
-import glob
 import os
+import shutil
 import signal
-import time
 from pathlib import Path
 
 import numpy as np
 
-from harness import built_with, cases, finish, main, module, need, refuses, run, start, test
+from array_files import (as_read, contents, disk, follow_advice, h5, logged, paused, refused,
+                         save_h5, save_matlab)
+from harness import built_with, cases, every_case, finish, main, module, need, refuses, run, test
 from poisson import assert_same_bits, random_problem, solve
-
-
-def h5(path, mode="r", **options):
-    need(built_with("HDF5"), "a build with HDF5")
-    return module("h5py").File(path, mode, **options)
 
 
 @cases([("f8", {}), (">f4", {"chunks": (7, 9), "compression": "gzip", "shuffle": True}),
@@ -43,6 +39,27 @@ def any_shape(shape, split, ranks):
         assert file["y"].shape == shape and (file["y"][()] == values).all()
 
 
+@cases([((41, 50), "9x50"), ((6, 7, 8), "4x3x5"), ((3, 6, 7, 8), "1x4x7x3")])
+def boxes(shape, box):
+    values = np.random.default_rng(0).normal(size=shape)
+    save_h5("in.h5", values, chunks=True)
+    for dtype in ("f8", "f4"):
+        run("array-copy", "in.h5:/f", "out.h5:/u", "--box", box, "--type", dtype, ranks=2)
+        with h5("out.h5") as file:
+            assert np.array_equal(file["u"], values.astype(dtype))
+
+
+@every_case([(4200, 4200), (4200, 100)])
+def each_chunk_is_fetched_once_for_all_bands(height, width):
+    """The array is a little over 128 MiB. What is fetched once is inflated once."""
+    values = np.zeros((4200, 4200))
+    values[:, 7] = np.arange(4200) % 100
+    save_h5("in.h5", values, chunks=(height, width), compression="gzip", compression_opts=1)
+    found = as_read("in.h5:/f", "--box", "1400x4200", env=disk(file="in.h5"))
+    assert 0.9 < sum(size for size, _ in logged("pread")) / os.path.getsize("in.h5") < 1.2
+    assert np.array_equal(found, values)
+
+
 @test
 def replacing_a_dataset_keeps_all_else():
     with h5("data.h5", "w", userblock_size=512, libver="latest") as file:
@@ -54,46 +71,178 @@ def replacing_a_dataset_keeps_all_else():
         assert file["g/other"][:].tolist() == [0, 1, 2, 3, 4]
 
 
+def long_series(**options):
+    """A file that is too large to be worth copying for each of in.npy's snapshots."""
+    np.save("in.npy", np.eye(40))
+    with h5("series.h5", "w", **options) as file:
+        file["f"] = np.arange(300000)
+        for k in range(20):  # so that a name more changes several blocks that must agree
+            file[f"u/{k}"] = np.full(9, k)
+
+
+def assert_series_is_whole(replaced=None):
+    with h5("series.h5") as file:
+        assert (file["f"][:] == np.arange(300000)).all()
+        for k in range(20):
+            values = file[f"u/{k}"][:]
+            assert values.tolist() == [k] * 9 or (k == replaced and (values == np.eye(40)).all())
+
+
+@every_case([("earliest", 0), ("latest", 512)])
+def a_series_costs_what_its_bytes_cost(version, user_block):
+    long_series(libver=version, userblock_size=user_block)
+    names = ["/u/new", "/u/end", "/a/new/group", "/u/3"]
+    env = disk(file="series.h5")
+    for name in names:
+        run("array-copy", "in.npy", "series.h5:" + name, env=env, ranks=1 + (name == "/u/3"))
+    assert sum(size for size, _ in logged("copy") + logged("pwrite")) < 4 * len(names) * 40 * 40 * 8
+    assert_series_is_whole(replaced=3)
+    with h5("series.h5", "a") as file:
+        assert all((file[name][:] == np.eye(40)).all() for name in names)
+        file["u/more"] = 1
+    assert sorted(os.listdir()) == ["in.npy", "series.h5"]
+
+
 @test
-def a_kill_or_a_failure_while_writing_leaves_the_file_as_it_was():
-    with h5("data.h5", "w") as file:
-        file["u"] = np.arange(9)
-    before = Path("data.h5").read_bytes()
-    np.lib.format.open_memmap("in.npy", "w+", "u1", (2 ** 26,))
-    process = start("array-copy", "in.npy", "data.h5:/u")
-    while not any(os.path.getsize(name) > 10 ** 6 for name in glob.glob("data.h5.partial-*")):
-        assert process.poll() is None
-        time.sleep(0.001)
-    process.kill()
-    finish(process, -signal.SIGKILL)
+def a_reader_and_a_hard_link_keep_the_old_file():
+    long_series()
+    with open("series.h5", "rb") as old, h5("series.h5"):
+        before = Path("series.h5").read_bytes()
+        run("array-copy", "in.npy", "series.h5:/u/new")
+        assert old.read() == before
+    os.link("series.h5", "backup.h5")
+    before = Path("backup.h5").read_bytes()
+    run("array-copy", "in.npy", "series.h5:/u/end")
+    assert Path("backup.h5").read_bytes() == before
+    with h5("series.h5") as file:
+        assert (file["u/new"][:] == np.eye(40)).all() and (file["u/end"][:] == np.eye(40)).all()
+
+
+@test
+def what_another_job_adds_meanwhile_is_kept():
+    need(built_with("HDF5"), "a build with HDF5")
     np.save("in.npy", np.eye(3))
+    with paused("a.h5.partial", "pwrite 1", "array-copy", "in.npy", "a.h5:/u") as process:
+        save_h5("a.h5", [5])
+    finish(process)
+    with h5("a.h5") as file:
+        assert file["f"][0] == 5 and (file["u"][:] == np.eye(3)).all()
+
+
+@every_case([("earliest", "/u/new", "kill"), ("latest", "/u/new", "kill"),
+             ("earliest", "/u/3", "kill"), ("latest", "/u/3", "fail")])
+def a_kill_or_a_full_disk_at_any_write_of_an_append(version, name, fault):
+    long_series(libver=version)
+    shutil.copy("series.h5", "first.h5")
+    before = contents()
+    run("array-copy", "in.npy", "series.h5:" + name, env=disk(file="series.h5$"))
+    writes = len(logged("pwrite"))
+    assert writes > 1
+    for write in range(1, writes + 1):
+        shutil.copy("first.h5", "series.h5")
+        run("array-copy", "in.npy", "series.h5:" + name, status=3 if fault == "fail" else -9,
+            env=disk(file="series.h5$", fault=f"pwrite {write} {fault}"))
+        if fault == "fail":
+            assert contents() == before
+        elif os.path.exists("series.h5.ferry-journal"):
+            assert as_read("series.h5:/u/7").tolist() == [7] * 9
+        assert not os.path.exists("series.h5.ferry-journal")
+        assert_series_is_whole(replaced=3)
+
+
+@test
+def term_waits_for_the_end_of_an_append():
+    long_series()
+    run("array-copy", "in.npy", "series.h5:/u/new", env=disk(file="series.h5$"))
+    last = f"pwrite {len(logged('pwrite'))}"
+    long_series()
+    with paused("series.h5$", last, "array-copy", "in.npy", "series.h5:/u/new") as process:
+        process.terminate()
+    finish(process, -signal.SIGTERM)
+    assert_series_is_whole()
+    assert sorted(os.listdir()) == ["in.npy", "series.h5"]
+
+
+@every_case([3, 300000])
+def a_kill_or_a_failure_while_writing_leaves_the_file_as_it_was(size):
+    save_h5("data.h5", np.arange(size), "u")
+    before = Path("data.h5").read_bytes()
+    np.save("in.npy", np.eye(3))
+    run("array-copy", "in.npy", "data.h5:/u", status=-signal.SIGKILL,
+        env=disk(file="data.h5", fault="pwrite 1 kill"))
     refuses("array-copy", "in.npy", "data.h5:/u", "--fail", 1, saying="planted", status=3, ranks=2)
     assert Path("data.h5").read_bytes() == before
+
+
+@every_case([("a.h5:/g/f", "a.h5:/g/f/"), ("a.h5:/g/f", "./a.h5:g//./f"), ("a.h5", "a.h5:/g/f"),
+             ("a.h5:/soft", "a.h5:/g/f"), ("a.h5:/g/f", "a.h5:/alias/f"), ("b.h5:/raw", "raw"),
+             ("b.h5:/virtual", "a.h5:/g/f"), ("b.h5:/link", "a.h5:/g/f"),
+             ("hard.h5:/g/f", "a.h5:/g/f"), ("a.h5:/g/f", "soft:/g/f")])
+def an_input_is_recognised_under_any_spelling_or_link(source, output):
+    with h5("a.h5", "w") as a, h5("b.h5", "w") as b:
+        h5py = module("h5py")
+        a["g/f"] = np.ones((5, 5))
+        a["soft"], a["alias"] = h5py.SoftLink("/g/f"), a["g"]
+        b["link"] = h5py.ExternalLink("a.h5", "/g/f")
+        layout = h5py.VirtualLayout((5, 5), "f8")
+        layout[:] = h5py.VirtualSource(a["g/f"])
+        b.create_virtual_dataset("virtual", layout)
+        b.create_dataset("raw", data=np.ones((5, 5)), external=[("raw", 0, 200)])
+    os.link("a.h5", "hard.h5")
+    os.symlink("a.h5", "soft")
+    before = contents()
+    refuses("ferry-poisson", "--source", source, "--output", output, saying=[source, output])
+    assert contents() == before
+    run("ferry-poisson", "--source", source, "--output", "a.h5:/g/u")
+
+
+@test
+def a_source_of_a_virtual_dataset_that_is_saved_again():
+    save_h5("part.h5", np.ones((9, 9000)))
+    with h5("a.h5", "w") as file:
+        layout = module("h5py").VirtualLayout((9, 9000), "f8")
+        layout[:] = module("h5py").VirtualSource("part.h5", "f", (9, 9000))
+        file.create_virtual_dataset("f", layout)
+    with paused("u.npy", "pwrite 2", "array-copy", "a.h5:/f", "u.npy", "--box=3x9000") as process:
+        with h5("part.h5", "a", locking=False) as file:
+            file["f"][:] = 2
+    assert "part.h5 changed" in finish(process, 2).stderr and not os.path.exists("u.npy")
 
 
 @cases([("data.h5", "out.npy", "Name a dataset"), ("data.h5:/nope", "out.npy", "/complex /g"),
         ("data.h5:/complex", "out.npy", "real numbers"), ("data.h5:/lzf", "out.npy", "filter"),
         ("text.h5:/x", "out.npy", "cannot open"), ("data.h5:/g/x", "data.h5:/g", "a group"),
         ("data.h5:/g/x", "text.h5:/x", "text.h5:/x"), ("data.h5:/g/x", "data.h5", "data.h5:/u"),
-        ("data.h5:/g/x", "data.h5:/link/x", "data.h5:/link/x")])
+        ("data.h5:/g/x", "data.h5:/link/x", "data.h5:/link/x"),
+        ("data.h5:/g/x", "data.h5:/g/x/y", "data.h5:/g/x/y"),
+        ("data.h5:/g/x", "u.nc:/u", "not .nc"), ("data.h5:/g/x", "matlab:/u", "MATLAB")])
 def what_is_refused_changes_nothing(source, target, words):
     with h5("data.h5", "w") as file, h5("linked.h5", "w"):
         file["g/x"], file["complex"] = np.ones(3), [1j]
         file["link"] = module("h5py").ExternalLink("linked.h5", "/")
         file.create_dataset("lzf", data=np.zeros(999), compression="lzf")
     Path("text.h5").write_text("not HDF5")
-    before = {name: Path(name).read_bytes() for name in os.listdir()}
-    refuses("array-copy", source, target, saying=words)
-    assert before == {name: Path(name).read_bytes() for name in os.listdir()}
+    save_matlab("matlab", f=np.eye(2))
+    refused(source, target, words)
 
 
 @test
-def without_hdf5_the_message_has_a_recipe():
+def without_hdf5_the_advice_works():
     need(not built_with("HDF5"), "a build without HDF5")
-    np.save("in.npy", [1])
-    Path("in.h5").write_bytes(b"\x89HDF\r\n\x1a\n")
-    for arguments in (("in.h5:/x", "out.npy"), ("in.h5", "out.npy"), ("in.npy", "out.h5:/x")):
-        refuses("array-copy", *arguments, saying="h5py.File(")
+    values = np.arange(6.).reshape(2, 3)
+    with module("h5py").File("in.h5", "w") as file:
+        file["x"] = values
+    save_matlab("in.mat", x=values)
+    for path in ("in.h5:/x", "in.h5", "in.mat:/x"):
+        found = follow_advice(path, FILE=path.split(":")[0], DATASET="/x", NAME="x")
+        assert np.array_equal(found, values)
+    follow_advice("new.npy", "out.h5:/x", FILE="out.h5", DATASET="/x")
+    with module("h5py").File("out.h5") as file:
+        assert np.array_equal(file["x"], values)
+    with module("netCDF4").Dataset("in.nc", "w") as file:
+        file.createVariable("x", "i2").scale_factor = 0.5
+        file["x"][...] = 1.5
+    assert follow_advice("in.nc:/x", FILE="in.nc", NAME="x") == 1.5
 
 
 main()

@@ -107,10 +107,6 @@ static bool create_outputs(const ferry_job *job, array_source *sources, const fe
     ferry_shape shape = *elements;
     if (values_per_element(k) > 1 && shape.axes < FERRY_MOST_AXES)
       shape.size[shape.axes++] = values_per_element(k);
-    for (int other = 0; s->output_path && other < k; other++)
-      if (sources[other].output_path && strcmp(sources[other].output_path, s->output_path) == 0)
-        return ferry_fail(error, FERRY_BAD_INPUT, "two arrays would be written to %s.",
-                          s->output_path);
     if (s->output_path)
       s->output = ferry_array_create(job, s->output_path, loop.arrays[k].type, &shape, error);
     if (is_written(k) && s->input && !s->output_path && !error->status)
@@ -212,12 +208,15 @@ void arrays_fill(const ferry_job *job, const array_source *sources, int64_t n, b
   }
 }
 
+/* Inputs are closed first: an HDF5 file that is still being read can only be added to by copying
+ * it. */
 void arrays_close(const ferry_job *job, array_source *sources, ferry_error *error) {
+  for (int k = 0; k < array_count(); k++)
+    ferry_array_close(sources[k].input);
   for (int k = 0; k < array_count(); k++) {
     if (ferry_job_agree(job, error) && sources[k].output)
       ferry_array_commit(sources[k].output, error);
     ferry_array_close(sources[k].output);
-    ferry_array_close(sources[k].input);
     ferry_pinned_free(ferry_job_device(job, 0), sources[k].memory);
   }
 }

@@ -2,8 +2,9 @@
  *
  * An array of any shape is addressed as a table: rows run along the first axis, and columns along
  * all the others in C order. Reading takes any real-valued file that numpy.save writes, and
- * converts it. If Ferry is built with HDF5, a path may also be FILE.h5:/DATASET. Threads may read,
- * or write different parts, at the same time.
+ * converts it. If Ferry is built with HDF5, a path may also be FILE:/DATASET, and netCDF-4's and
+ * MATLAB's arrays are read as their owners see them. Threads may read, or write different parts, at
+ * the same time.
  */
 #ifndef FERRY_ARRAY_FILE_H
 #define FERRY_ARRAY_FILE_H
@@ -41,18 +42,21 @@ typedef struct {
 
 typedef struct ferry_array_file ferry_array_file;
 
-/* Checks the header, and that the file is long enough. Not collective. */
+/* Checks the header, and that the values are there. Not collective. In a program of
+ * ferry_job_start, rank 0 gives a notice if some were never written. */
 ferry_array_file *ferry_array_open(const char *path, ferry_error *error);
 
 const ferry_shape *ferry_array_shape(const ferry_array_file *file);
 int64_t ferry_array_rows(const ferry_array_file *file);
 int64_t ferry_array_columns(const ferry_array_file *file);
 
-/* Floats are rounded to `type`. A value that an integer `type` cannot hold is an error. */
+/* Floats are rounded to `type`. A value that is marked as missing, or that an integer `type` cannot
+ * hold, is an error, and so is a file that was written to since it was opened. */
 bool ferry_array_read(const ferry_array_file *file, ferry_block block, ferry_type type, void *to,
                       ferry_error *error);
 
-/* Collective. Starts a new file, which replaces `path` only at ferry_array_commit. */
+/* Collective. Starts a new file, which replaces `path` only at ferry_array_commit. It refuses a
+ * name or an earlier file of another format, and a path that another open output of the job has. */
 ferry_array_file *ferry_array_create(const ferry_job *job, const char *path, ferry_type type,
                                      const ferry_shape *shape, ferry_error *error);
 
@@ -65,7 +69,8 @@ bool ferry_array_commit(ferry_array_file *file, ferry_error *error);
 /* Discards a new file that was not committed. Accepts NULL. */
 void ferry_array_close(ferry_array_file *file);
 
-/* Whether writing one would replace the other. Either may be NULL. */
+/* Whether writing `first` would replace `second`, under any spelling or link, or a file or dataset
+ * from which `second` takes its values. Either may be NULL. */
 bool ferry_is_same_array(const char *first, const char *second);
 
 /* "(512, 256)". Returned by value, so that `.text` can stand in a printf call. */

@@ -5,32 +5,47 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/magic.h>
 #include <string.h>
-#include <strings.h>
+#include <sys/vfs.h>
 
-static bool check_extension(const char *path, ferry_error *error) {
-  static const char *const others[] = {".csv", ".json", ".mat", ".nc", ".npz",
-                                       ".png", ".tsv",  ".txt", ".vtk"};
-  const char *extension = strrchr(path, '.');
-  if (ferry_dataset_of(path))
-    return true;
-  if (extension && (strcasecmp(extension, ".h5") == 0 || strcasecmp(extension, ".hdf5") == 0))
-    return ferry_fail(error, FERRY_BAD_INPUT, "cannot write %s: name a dataset too, as in %s:/u.",
-                      path, path);
-  for (size_t k = 0; extension && k < sizeof others / sizeof *others; k++)
-    if (strcasecmp(extension, others[k]) == 0)
+/* The job's outputs that are neither committed nor closed. */
+typedef LIST_HEAD(output_list, ferry_array_file) output_list;
+
+static void release_outputs(void *outputs) {
+  for (ferry_array_file *file = LIST_FIRST((output_list *)outputs); file;
+       file = LIST_NEXT(file, open_outputs))
+    file->open_outputs.le_prev = NULL;
+}
+
+static const ferry_attachment_kind open_outputs = {sizeof(output_list), release_outputs};
+
+static bool claim_path(ferry_array_file *file, ferry_error *error) {
+  output_list *outputs = ferry_job_attach(file->job, &open_outputs, error);
+  if (!outputs)
+    return false;
+  for (const ferry_array_file *other = LIST_FIRST(outputs); other;
+       other = LIST_NEXT(other, open_outputs))
+    if (ferry_is_same_array(file->path, other->path))
       return ferry_fail(error, FERRY_BAD_INPUT,
-                        "cannot write %s: arrays are written as .npy, not %s. Name a .npy file, "
-                        "and convert what numpy.load gives.",
-                        path, others[k]);
+                        "two arrays would be written to %s, which %s names too.", other->path,
+                        file->path);
+  LIST_INSERT_HEAD(outputs, file, open_outputs);
   return true;
 }
 
-static void start_draft(ferry_array_file *file, const char *header, ferry_error *error) {
-  if (ferry_dataset_of(file->path)) {
-    ferry_hdf5_start_draft(file, error);
+static void start_npy_draft(ferry_array_file *file, ferry_error *error) {
+  const ferry_format *format = ferry_format_at(file->path);
+  if (!format->is_replaceable) {
+    ferry_error_set(error, FERRY_BAD_INPUT,
+                    "cannot write %s: it is %s, which a .npy file would replace. Name another "
+                    "file%s, or remove this one.",
+                    file->path, format->name,
+                    format->is_hdf5 && !format->is_matlab ? ", or a dataset as FILE:/u" : "");
     return;
   }
+  char header[FERRY_NPY_HEADER_ROOM];
+  ferry_npy_format_header(&file->layout, header);
   int64_t header_bytes = file->layout.data_offset;
   file->descriptor =
       ferry_draft_create(&file->draft, file->path, header_bytes + file->data_bytes, error);
@@ -38,13 +53,37 @@ static void start_draft(ferry_array_file *file, const char *header, ferry_error 
     ferry_write_failed(file->path, error);
 }
 
+/* Linux's NFS client may widen a write to its whole page, and so undo another node's write to that
+ * page. It never widens a synchronous one (nfs_can_extend_write). */
+static int flags_for_sharing(const ferry_job *job, const char *path) {
+  struct statfs disk;
+  return ferry_job_ranks(job) > 1 && statfs(path, &disk) == 0 && disk.f_type == NFS_SUPER_MAGIC
+             ? O_DSYNC
+             : 0;
+}
+
+static void start_draft(ferry_array_file *file, ferry_error *error) {
+  if (!ferry_check_output_name(file, error) || !claim_path(file, error))
+    return;
+  if (file->dataset_name)
+    ferry_hdf5_start_draft(file, error);
+  else
+    start_npy_draft(file, error);
+  if (!error->status && flags_for_sharing(file->job, file->draft.draft_path)) {
+    ferry_draft_close(file->descriptor, file->path, error); /* before another rank writes */
+    file->descriptor = -1;
+  }
+}
+
+/* Each rank watches the draft, since a launcher kills the others when one ends on a signal. */
 static void join_draft(ferry_array_file *file, ferry_error *error) {
-  char draft_path[PATH_MAX];
-  memcpy(draft_path, file->draft.draft_path, sizeof draft_path);
-  ferry_broadcast(file->job, draft_path, sizeof draft_path, 0);
+  char *path = ferry_job_rank(file->job) == 0 ? file->draft.draft_path : file->joined_draft;
+  ferry_broadcast(file->job, path, PATH_MAX, 0);
   ferry_broadcast(file->job, &file->layout.data_offset, sizeof file->layout.data_offset, 0);
+  if (path == file->joined_draft)
+    ferry_watch_draft(path);
   if (file->descriptor < 0)
-    file->descriptor = open(draft_path, O_WRONLY | O_CLOEXEC);
+    file->descriptor = open(path, O_WRONLY | O_CLOEXEC | flags_for_sharing(file->job, path));
   if (file->descriptor < 0)
     ferry_error_set(error, FERRY_BAD_INPUT,
                     "rank %d cannot write %s: %s. Choose a folder that all nodes share.",
@@ -57,14 +96,11 @@ ferry_array_file *ferry_array_create(const ferry_job *job, const char *path, fer
   if (type > FERRY_U8 || shape->axes < 0 || shape->axes > FERRY_MOST_AXES)
     ferry_error_set(error, FERRY_BAD_INPUT, "cannot write %s: no such type or shape.", path);
   if (file && !error->status) {
-    char header[FERRY_NPY_HEADER_ROOM];
     file->job = job;
     file->type = type;
     file->layout = (ferry_layout){.element = ferry_element_of(type), .shape = *shape};
-    ferry_npy_format_header(&file->layout, header);
-    if (check_extension(path, error) && ferry_array_measure(file, error) &&
-        ferry_job_rank(job) == 0)
-      start_draft(file, header, error);
+    if (ferry_array_measure(file, error) && ferry_job_rank(job) == 0)
+      start_draft(file, error);
   }
   if (ferry_job_agree(job, error) && file) {
     join_draft(file, error);
@@ -83,6 +119,10 @@ bool ferry_array_check_writable(const ferry_job *job, const char *path, ferry_ty
 
 bool ferry_array_write_trailer(const ferry_array_file *file, const void *from, int64_t bytes,
                                ferry_error *error) {
+  if (file->dataset_name)
+    return ferry_fail(error, FERRY_BAD_INPUT,
+                      "cannot write %s: a checkpoint is a file of its own, not a dataset.",
+                      file->path);
   return ferry_write_at(file->descriptor, from, bytes,
                         file->layout.data_offset + file->data_bytes) ||
          ferry_write_failed(file->path, error);
@@ -93,10 +133,13 @@ bool ferry_array_commit(ferry_array_file *file, ferry_error *error) {
     return ferry_fail(error, FERRY_BAD_INPUT, "%s was opened for reading.", file->path);
   ferry_draft_close(file->descriptor, file->path, error);
   file->descriptor = -1;
-  if (!ferry_job_agree(file->job, error))
-    return false;
-  if (ferry_job_rank(file->job) == 0 &&
-      (!ferry_dataset_of(file->path) || ferry_hdf5_refresh_draft(file, error)))
-    ferry_draft_publish(&file->draft, error);
-  return ferry_job_agree(file->job, error);
+  if (ferry_job_agree(file->job, error) && ferry_job_rank(file->job) == 0) {
+    if (file->dataset_name)
+      ferry_hdf5_publish(file, error);
+    else
+      ferry_draft_publish(&file->draft, error);
+  }
+  ferry_job_agree(file->job, error);
+  ferry_array_end_draft(file);
+  return !error->status;
 }

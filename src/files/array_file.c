@@ -2,39 +2,18 @@
 
 #include "base/base.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
-
-const char *ferry_dataset_of(const char *path) {
-  const char *marker = strcasestr(path, ".h5:");
-  marker = marker ? marker : strcasestr(path, ".hdf5:");
-  return marker ? strchr(marker, ':') + 1 : NULL;
-}
-
-static int disk_path_length(const char *path) {
-  const char *dataset = ferry_dataset_of(path);
-  return (int)(dataset ? (size_t)(dataset - 1 - path) : strlen(path));
-}
-
-bool ferry_is_same_array(const char *first, const char *second) {
-  if (!first || !second)
-    return false;
-  const char *a = ferry_dataset_of(first), *b = ferry_dataset_of(second);
-  char one[PATH_MAX], other[PATH_MAX];
-  snprintf(one, sizeof one, "%.*s", disk_path_length(first), first);
-  snprintf(other, sizeof other, "%.*s", disk_path_length(second), second);
-  return ferry_is_same_file(one, other) &&
-         (!a || !b || strcmp(a + strspn(a, "/"), b + strspn(b, "/")) == 0);
-}
 
 ferry_array_file *ferry_array_new(const char *path, ferry_error *error) {
   size_t room = strlen(path) + 1;
   ferry_array_file *file = ferry_allocate(1, sizeof *file + 2 * room, error);
   if (file) {
     file->path = memcpy(file + 1, path, room);
-    file->disk_path = memcpy(file->path + room, path, (size_t)disk_path_length(path));
+    file->dataset_name = ferry_dataset_of(file->path);
+    size_t length = file->dataset_name ? (size_t)(file->dataset_name - 1 - file->path) : room;
+    file->disk_path = memcpy(file->path + room, path, length);
     file->descriptor = -1;
   }
   return file;
@@ -60,13 +39,24 @@ int64_t ferry_array_columns(const ferry_array_file *file) {
   return file->columns;
 }
 
+void ferry_array_end_draft(ferry_array_file *file) {
+  ferry_draft_discard(&file->draft);
+  if (file->joined_draft[0])
+    ferry_forget_draft(file->joined_draft);
+  file->joined_draft[0] = '\0';
+  if (file->open_outputs.le_prev)
+    LIST_REMOVE(file, open_outputs);
+  file->open_outputs.le_prev = NULL;
+}
+
 void ferry_array_close(ferry_array_file *file) {
   if (!file)
     return;
   if (file->descriptor >= 0)
     close(file->descriptor);
-  if (file->dataset > 0)
+  if (file->dataset > 0 || file->source_count)
     ferry_hdf5_close(file);
-  ferry_draft_discard(&file->draft);
+  ferry_free_sources(file);
+  ferry_array_end_draft(file);
   free(file);
 }

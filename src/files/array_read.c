@@ -5,6 +5,7 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -19,20 +20,35 @@ static bool fetch(const ferry_array_file *file, const ferry_box *box, const ferr
   return ferry_read_at(file->descriptor, to,
                        ferry_span_of(box->axes, tile, box->file_stride) * size,
                        file->layout.data_offset + first * size) ||
-         ferry_fail(error, FERRY_BAD_INPUT, "cannot read %s: %s. Did it change during the run?",
-                    file->path, strerror(errno));
+         ferry_fail(error, FERRY_BAD_INPUT, "cannot read %s: %s.", file->path, strerror(errno));
 }
 
-static bool refuse_value(const ferry_array_file *file, const ferry_range *at, ferry_error *error) {
-  int axes = file->layout.shape.axes;
+/* `at` is in the order of storage. */
+static bool refuse_value(const ferry_array_file *file, const ferry_range *at, const char *value,
+                         ferry_error *error) {
+  ferry_shape index = {file->layout.shape.axes};
+  for (int axis = 0; axis < index.axes; axis++)
+    index.size[axis] = at[file->layout.fortran_order ? index.axes - 1 - axis : axis].begin;
+  long double stored = ferry_decode(file->layout.element, value);
+  if (!ferry_is_missing(&file->encoding, stored))
+    return ferry_fail(error, FERRY_BAD_INPUT,
+                      "row %" PRId64 " of %s holds a value that is not a whole number within the "
+                      "range of the program's integer type.",
+                      index.size[0], file->path);
+  ferry_shape_text place = ferry_describe_shape(&index);
+  if (index.axes == 2)
+    snprintf(place.text, sizeof place.text, "row %" PRId64 ", column %" PRId64, index.size[0],
+             index.size[1]);
   return ferry_fail(error, FERRY_BAD_INPUT,
-                    "row %" PRId64 " of %s holds a value that is not a whole number within the "
-                    "range of the program's integer type.",
-                    at[file->layout.fortran_order && axes ? axes - 1 : 0].begin, file->path);
+                    "%s has a missing value at %s (counting from 0): %.9Lg is its _FillValue or "
+                    "missing_value, or outside its valid range.\nFill the gaps in Python: "
+                    "numpy.save('new.npy', " FERRY_NETCDF_FILLER("VALUE") ")",
+                    file->path, place.text, stored);
 }
 
 static bool converts(const ferry_array_file *file, ferry_type type) {
-  return !ferry_element_is(file->layout.element, type);
+  return !ferry_element_is(file->layout.element, type) || file->encoding.masks ||
+         file->encoding.packed;
 }
 
 static bool unpack(const ferry_array_file *file, const ferry_box *box, const ferry_range *tile,
@@ -51,12 +67,12 @@ static bool unpack(const ferry_array_file *file, const ferry_box *box, const fer
                        .to_step = box->memory_stride[along] * to_size};
     int64_t done = line.count;
     if (converts(file, type))
-      done = ferry_convert_line(line, file->layout.element, type);
+      done = ferry_convert_line(line, file->layout.element, &file->encoding, type);
     else
       ferry_copy_line(line, to_size);
     if (done < line.count) {
       at[along].begin += done;
-      return refuse_value(file, at, error);
+      return refuse_value(file, at, line.from + done * line.from_step, error);
     }
   } while (ferry_next_tile(axes, tile, size, at));
   return true;
@@ -94,7 +110,10 @@ static bool read_box(const ferry_array_file *file, const ferry_box *box, ferry_t
     for (int axis = box->axes - 2; axis >= 0; axis--)
       delivered.file_stride[axis] = delivered.file_stride[axis + 1] * box->range[axis + 1].size;
   }
-  return read_tiles(file, &delivered, limits, type, to, error);
+  ferry_error in_reading = {0}; /* a change explains it, and so comes first */
+  bool read = read_tiles(file, &delivered, limits, type, to, &in_reading);
+  return ferry_check_sources(file, box->range[0], error) &&
+         (read || ferry_fail(error, in_reading.status, "%s", in_reading.message));
 }
 
 bool ferry_array_read_box(const ferry_array_file *file, const ferry_range *box, ferry_type type,

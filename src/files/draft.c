@@ -49,8 +49,12 @@ static bool resolve(const char *path, char *result) {
 
 bool ferry_is_same_file(const char *first, const char *second) {
   char one[PATH_MAX], other[PATH_MAX];
-  return first && second && resolve(first, one) && resolve(second, other) &&
-         strcmp(one, other) == 0;
+  struct stat a, b;
+  if (!first || !second)
+    return false;
+  if (stat(first, &a) == 0 && stat(second, &b) == 0)
+    return ferry_is_same_inode(&a, &b);
+  return resolve(first, one) && resolve(second, other) && strcmp(one, other) == 0;
 }
 
 static bool check_room(int descriptor, const char *path, int64_t bytes, ferry_error *error) {
@@ -73,6 +77,7 @@ static bool check_room(int descriptor, const char *path, int64_t bytes, ferry_er
 /* Not mkstemp, whose files ignore the umask. */
 static int open_new_draft(ferry_draft *draft) {
   int folder = (int)(strrchr(draft->path, '/') + 1 - draft->path), descriptor = -1;
+  ferry_defer_interrupts();
   errno = EEXIST;
   for (unsigned attempt = 0; attempt < 100 && descriptor < 0 && errno == EEXIST; attempt++) {
     unsigned tag = ((unsigned)(uint64_t)(1e6 * ferry_now()) + attempt) % 0x1000000;
@@ -83,6 +88,9 @@ static int open_new_draft(ferry_draft *draft) {
   }
   if (descriptor < 0)
     draft->draft_path[0] = '\0';
+  else
+    ferry_watch_draft(draft->draft_path);
+  ferry_resume_interrupts();
   return descriptor;
 }
 
@@ -142,6 +150,7 @@ bool ferry_draft_publish(ferry_draft *draft, ferry_error *error) {
     ferry_draft_discard(draft);
     return false;
   }
+  ferry_forget_draft(draft->draft_path);
   int folder = open(dirname(draft->draft_path), O_RDONLY | O_CLOEXEC);
   if (folder >= 0) { /* so that the new name survives a power cut too */
     fsync(folder);
@@ -152,8 +161,10 @@ bool ferry_draft_publish(ferry_draft *draft, ferry_error *error) {
 }
 
 void ferry_draft_discard(ferry_draft *draft) {
-  if (draft->draft_path[0])
-    unlink(draft->draft_path);
+  if (!draft->draft_path[0])
+    return;
+  unlink(draft->draft_path);
+  ferry_forget_draft(draft->draft_path);
   draft->draft_path[0] = '\0';
 }
 

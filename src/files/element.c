@@ -94,7 +94,20 @@ void ferry_copy_line(ferry_line line, int size) {
       memcpy(line.to + k * line.to_step, line.from + k * line.from_step, (size_t)size);
 }
 
-int64_t ferry_convert_line(ferry_line line, ferry_element element, ferry_type type) {
+bool ferry_is_missing(const ferry_encoding *encoding, long double stored) {
+  bool missing = encoding->masks && (stored < encoding->least || stored > encoding->most);
+  for (int k = 0; k < encoding->marker_count; k++)
+    missing |= stored == encoding->markers[k];
+  return missing;
+}
+
+static double unpacked(const ferry_encoding *encoding, long double stored) {
+  return encoding->in_f32 ? (float)stored * (float)encoding->scale + (float)encoding->offset
+                          : (double)stored * encoding->scale + encoding->offset;
+}
+
+int64_t ferry_convert_line(ferry_line line, ferry_element element, const ferry_encoding *encoding,
+                           ferry_type type) {
   ferry_element wanted = ferry_element_of(type);
   bool from_f64 = ferry_element_is(element, FERRY_F64);
   bool from_f32 = ferry_element_is(element, FERRY_F32);
@@ -104,6 +117,10 @@ int64_t ferry_convert_line(ferry_line line, ferry_element element, ferry_type ty
     long double value = from_f64   ? *(const double *)source
                         : from_f32 ? *(const float *)source
                                    : ferry_decode(element, source);
+    if (encoding->masks && ferry_is_missing(encoding, value))
+      return k;
+    if (encoding->packed)
+      value = unpacked(encoding, value);
     if (type == FERRY_F64)
       *(double *)target = (double)value;
     else if (type == FERRY_F32)

@@ -11,7 +11,7 @@
 const char *ferry_array_path(const ferry_array_file *file);
 bool ferry_array_is_created_as(const ferry_array_file *file, ferry_type type);
 
-/* The DATASET of FILE.h5:DATASET or FILE.hdf5:DATASET, or else NULL. */
+/* The DATASET of FILE:DATASET, or NULL if the path names a whole file. */
 const char *ferry_dataset_of(const char *path);
 
 /* Bytes after a .npy array, which NumPy ignores. Reading returns how many there are in all. */
@@ -29,6 +29,14 @@ bool ferry_array_read_box(const ferry_array_file *file, const ferry_range *box, 
                           void *to, ferry_error *error);
 bool ferry_array_write_box(const ferry_array_file *file, const ferry_range *box, const void *from,
                            ferry_error *error);
+
+/* Passes on, once for each job, what a user should know of an input, such as that parts of it were
+ * never written. In a program of ferry_job_start, ferry_array_open has done so already. */
+void ferry_array_give_notice(const ferry_job *job, const ferry_array_file *file);
+
+/* For ferry_job_start, once the program has its own handlers: `job` gets the notices of all inputs,
+ * and INT and TERM, where they would end the process, first remove its drafts. */
+void ferry_files_serve_program(const ferry_job *job);
 
 /* element.c: numbers as a file stores them. */
 

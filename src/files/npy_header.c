@@ -2,8 +2,6 @@
  * dict with the keys descr, fortran_order and shape. */
 #include "state.h"
 
-#include "base/config.h"
-
 #include <ctype.h>
 #include <errno.h>
 #include <inttypes.h>
@@ -91,46 +89,12 @@ static bool parse_element(const char *name, const char *path, ferry_element *ele
                                    : "a plain array, such as a.astype(float)");
 }
 
-static bool refuse_other_format(const char *start, int64_t bytes, const char *path,
-                                ferry_error *error) {
-  static const struct {
-    const char *start, *name, *loader;
-  } formats[] = {{"PK", "an .npz or zip archive", "numpy.load(FILE)[NAME]"},
-                 {"\x89HDF", "an HDF5 file", "h5py.File(FILE)[DATASET]"},
-                 {"MATLAB", "a MATLAB file", "scipy.io.loadmat(FILE)[NAME]"},
-                 {"CDF", "a NetCDF file", "scipy.io.netcdf_file(FILE).variables[NAME][:]"},
-                 {"\x1f\x8b", "a gzip file", "numpy.load(gzip.open(FILE))"},
-                 {"\x89PNG", "a picture", "matplotlib.pyplot.imread(FILE)[::-1, :, 0]"},
-                 {NULL, "raw data", "numpy.fromfile(FILE, DTYPE).reshape(SHAPE)"},
-                 {NULL, "text", "numpy.loadtxt(FILE)"},
-                 {NULL, "text with commas", "numpy.loadtxt(FILE, delimiter=',')"}};
-  size_t k = 0;
-  while (formats[k].start && strncmp(start, formats[k].start, strlen(formats[k].start)) != 0)
-    k++;
-  if (HAVE_HDF5 && strncmp(start, "\x89HDF", 4) == 0)
-    return ferry_fail(
-        error, FERRY_BAD_INPUT,
-        "%s is an HDF5 file. Name a dataset in it, as FILE.h5:/DATASET or FILE.hdf5:/DATASET.",
-        path);
-  bool is_text = true;
-  for (int64_t i = 0; i < bytes; i++)
-    is_text &= !iscntrl((unsigned char)start[i]) || isspace((unsigned char)start[i]);
-  if (!formats[k].start && is_text)
-    k += strchr(start, ',') ? 2 : 1;
-  return ferry_fail(error, FERRY_BAD_INPUT,
-                    "%s is not a .npy file; it looks like %s.\nConvert it in Python: "
-                    "numpy.save('new.npy', %s)",
-                    path, formats[k].name, formats[k].loader);
-}
-
 bool ferry_npy_read_header(int descriptor, const char *path, int64_t file_bytes,
                            ferry_layout *header, ferry_error *error) {
   char text[LONGEST_HEADER + 1] = "", type_name[WORD_ROOM] = "";
   int64_t present = file_bytes < LONGEST_HEADER ? file_bytes : LONGEST_HEADER;
   if (!ferry_read_at(descriptor, text, present, 0))
     return ferry_fail(error, FERRY_BAD_INPUT, "cannot read %s: %s.", path, strerror(errno));
-  if (memcmp(text, magic, present < 6 ? (size_t)present : sizeof magic) != 0)
-    return refuse_other_format(text, present, path, error);
 
   const unsigned char *bytes = (const unsigned char *)text;
   int version = bytes[6], start = version == 1 ? 10 : 12;

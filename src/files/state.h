@@ -4,6 +4,7 @@
 
 #include "files.h"
 
+#include <sys/queue.h>
 #include <sys/stat.h>
 
 /* How an array lies in its file. */
@@ -14,28 +15,128 @@ typedef struct {
   int64_t data_offset;
 } ferry_layout;
 
+/* What stored numbers stand for, by netCDF's conventions. With all zero, they stand for themselves.
+ */
+enum { FERRY_MOST_MARKERS = 32 };
+typedef struct {
+  bool packed, in_f32;
+  double scale, offset;
+  bool masks; /* a stored value is missing if it is a marker, or outside least..most */
+  int marker_count;
+  long double markers[FERRY_MOST_MARKERS], least, most;
+} ferry_encoding;
+
+typedef struct {
+  const char *name;
+  const char *loader; /* Python for the array in such a file, or NULL */
+  bool is_npy, is_hdf5, is_matlab;
+  bool is_replaceable; /* by a .npy file */
+} ferry_format;
+
+/* A dataset, or a raw file, that holds some of an HDF5 array's values. */
+typedef struct {
+  char *path;
+  struct stat status;
+  uint64_t object;   /* the dataset's address in its file */
+  ferry_range rows;  /* of the array, along its first stored axis */
+  int64_t container; /* HDF5's identifier of the file, if that is kept open */
+} ferry_source;
+
 struct ferry_array_file {
-  char *path, *disk_path; /* as given, and without any :/DATASET */
+  char *path, *disk_path;   /* as given, and without any :DATASET */
+  const char *dataset_name; /* or NULL */
   int descriptor;
-  int64_t dataset; /* HDF5's identifier, if one is being read */
   ferry_layout layout;
   int64_t rows, columns, data_bytes;
+  struct stat status; /* of an input when it was opened; of the file that a draft is a copy of */
 
-  const ferry_job *job; /* set if the file is being written */
+  /* An input */
+  const ferry_format *format;
+  int64_t dataset; /* HDF5's identifier */
+  ferry_encoding encoding;
+  bool signed_in_file;   /* though its attribute _Unsigned makes the elements unsigned */
+  ferry_source *sources; /* the dataset itself comes first */
+  int64_t source_count;
+  char notice[1024];
+
+  /* An output */
+  const ferry_job *job;
   ferry_type type;
-  ferry_draft draft;    /* rank 0's to publish or discard */
-  struct stat original; /* of the HDF5 file that the draft is a copy of */
+  ferry_draft draft;           /* rank 0's to publish or discard */
+  char joined_draft[PATH_MAX]; /* its path, on the other ranks */
+  bool draft_is_bare;          /* it holds only the values of a dataset */
+  LIST_ENTRY(ferry_array_file) open_outputs;
 };
 
 /* array_file.c */
+
 ferry_array_file *ferry_array_new(const char *path, ferry_error *error);
+
+/* Discards the draft, unless it was published. */
+void ferry_array_end_draft(ferry_array_file *file);
+
+/* array_open.c: as ferry_array_open, without the notice. */
+ferry_array_file *ferry_array_inspect(const char *path, ferry_error *error);
+
+/* names.c. Each of `suffixes` is followed by a space. */
+bool ferry_has_suffix(const char *path, const char *suffixes);
+bool ferry_check_output_name(const ferry_array_file *file, ferry_error *error);
+
+/* formats.c */
+
+#define FERRY_NETCDF_FILLER(value)                                                                 \
+  "numpy.ma.filled(netCDF4.Dataset(FILE)[NAME][...].astype(float), " value ")"
+
+/* A file that is empty, absent or unreadable counts as .npy. */
+const ferry_format *ferry_format_of(int descriptor, int64_t file_bytes);
+const ferry_format *ferry_format_at(const char *path);
+
+bool ferry_refuse_format(const ferry_array_file *file, ferry_error *error);
+
+/* sources.c */
+
+/* Takes a copy of the path, and sets the status. */
+bool ferry_add_source(ferry_array_file *file, ferry_source source, ferry_error *error);
+void ferry_free_sources(ferry_array_file *file);
+
+/* Fails if the input, or a source of those rows, was saved again since it was opened. */
+bool ferry_check_sources(const ferry_array_file *file, ferry_range rows, ferry_error *error);
+
+/* notices.c */
+
+/* Adds a sentence to the file's notice, if there is room for it. */
+void ferry_array_note(ferry_array_file *file, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
+
+/* The job of ferry_files_serve_program, or NULL. */
+const ferry_job *ferry_program_job(void);
+
+/* interrupts.c. Without a call of the first, the others have no effect. */
+
+void ferry_remove_drafts_on_interrupt(void);
+void ferry_watch_draft(const char *path);
+void ferry_forget_draft(const char *path);
+
+/* Around a short step that INT and TERM must not cut in two. */
+void ferry_defer_interrupts(void);
+void ferry_resume_interrupts(void);
 
 /* shape.c: sets rows, columns and data_bytes from the layout, or fails if they overflow. */
 bool ferry_array_measure(ferry_array_file *file, ferry_error *error);
 
-/* io.c: whole reads and writes at an offset. Failure leaves the reason in errno. */
+/* io.c */
+
+/* They move all the bytes, or leave the reason in errno. */
 bool ferry_read_at(int descriptor, void *to, int64_t bytes, int64_t offset);
 bool ferry_write_at(int descriptor, const void *from, int64_t bytes, int64_t offset);
+bool ferry_copy_bytes(int from, int64_t from_offset, int to, int64_t to_offset, int64_t bytes);
+
+/* flock, as HDF5 takes it for reading. It waits `patience` seconds for a writer to finish. */
+typedef enum { FERRY_LOCK_HELD, FERRY_LOCK_BUSY, FERRY_NO_LOCKS } ferry_lock_result;
+ferry_lock_result ferry_lock_shared(int descriptor, double patience);
+
+bool ferry_is_same_inode(const struct stat *first, const struct stat *second);
+bool ferry_is_unchanged(const struct stat *then, const struct stat *now);
 
 /* element.c */
 
@@ -50,8 +151,11 @@ typedef struct {
 
 void ferry_copy_line(ferry_line line, int size);
 
-/* Returns how many values were converted before one that an integer type cannot hold. */
-int64_t ferry_convert_line(ferry_line line, ferry_element element, ferry_type type);
+/* Returns how many values were converted before one that is missing, or that an integer type cannot
+ * hold. */
+int64_t ferry_convert_line(ferry_line line, ferry_element element, const ferry_encoding *encoding,
+                           ferry_type type);
+bool ferry_is_missing(const ferry_encoding *encoding, long double stored);
 
 /* box.c */
 
@@ -114,9 +218,9 @@ bool ferry_npy_read_header(int descriptor, const char *path, int64_t file_bytes,
 /* Writes a C-order header into `text`, and sets data_offset to its length. */
 void ferry_npy_format_header(ferry_layout *header, char *text);
 
-/* hdf5_*.c. Without the HDF5 library, these fail with a recipe. */
+/* hdf5/. Without the HDF5 library, these fail with a recipe. */
 
-/* Sets file->dataset and file->layout. */
+/* Sets the dataset, layout, encoding, sources and notice. */
 bool ferry_hdf5_open(ferry_array_file *file, ferry_error *error);
 void ferry_hdf5_close(ferry_array_file *file);
 
@@ -127,8 +231,7 @@ bool ferry_hdf5_read(const ferry_array_file *file, const ferry_range *box, void 
 /* Creates the draft, and sets file->descriptor and file->layout.data_offset. */
 bool ferry_hdf5_start_draft(ferry_array_file *file, ferry_error *error);
 
-/* Before the draft is published: if the original has changed since it was copied, as when another
- * of its datasets was written meanwhile, moves the new dataset into a fresh copy. */
-bool ferry_hdf5_refresh_draft(ferry_array_file *file, ferry_error *error);
+/* Puts the dataset of the finished draft into the file, as that is by now. */
+bool ferry_hdf5_publish(ferry_array_file *file, ferry_error *error);
 
 #endif

@@ -63,6 +63,8 @@ static bool check_array(const pipeline_plan *plan, const planned_array *a, ferry
       return refuse(array, "has the name of another", error);
   if (array->output && !ferry_array_is_created_as(array->output, array->type))
     return refuse(array, "needs an output that ferry_array_create made with its type", error);
+  if (array->input)
+    ferry_array_give_notice(plan->job, array->input);
   return check_file(array, array->input, plan->given->n, error) &&
          check_file(array, array->output, plan->given->n, error);
 }

@@ -3,6 +3,7 @@
 
 #include "base/config.h"
 #include "ferry/timer.h"
+#include "files/files.h"
 #include "job/job.h"
 
 #include <errno.h>
@@ -169,6 +170,7 @@ static bool start(ferry_job **job, const ferry_program *program, bool survives_a
   ferry_end_start_monitor();
   if (program->catches_signals)
     ferry_catch_signals();
+  ferry_files_serve_program(*job);
   return true;
 }
 

@@ -4,11 +4,13 @@
 #include "ferry/report.h"
 #include "files/files.h"
 
+#include <signal.h>
 #include <stdlib.h>
+#include <string.h>
 
 typedef struct {
-  const char *input, *output, *note, *box;
-  int type, split;
+  const char *input, *output, *note, *box, *also;
+  int type, split, term;
   int64_t gap, first_row, failing_rank;
 } settings;
 
@@ -63,11 +65,22 @@ static void copy(const ferry_job *job, const settings *s, ferry_array_file *in,
       ferry_array_create(job, s->output, (ferry_type)s->type, ferry_array_shape(in), error);
   if (!out)
     return;
+  if (s->also)
+    ferry_array_close(
+        ferry_array_create(job, s->also, (ferry_type)s->type, ferry_array_shape(in), error));
   (s->box ? copy_boxes : copy_block)(job, s, in, out, error);
   if (s->failing_rank == ferry_job_rank(job))
     ferry_error_set(error, FERRY_CANNOT_RUN, "planted failure");
   ferry_array_commit(out, error);
   ferry_array_close(out);
+}
+
+static void pass_over(int number) {
+  (void)number;
+}
+
+static void catch_term(void) {
+  sigaction(SIGTERM, &(struct sigaction){.sa_handler = pass_over}, NULL);
 }
 
 int main(int argc, char **argv) {
@@ -81,12 +94,20 @@ int main(int argc, char **argv) {
       {"--gap", "N", "between rows in memory", .count = &s.gap},
       {"--n", "N", "the first row to copy", .count = &s.first_row},
       {"--fail", "RANK", "which fails after writing", .count = &s.failing_rank},
+      {"--also", "FILE", "to create and discard while OUTPUT is open", .text = &s.also},
+      {"--term", "default|ferry|before|after", "who catches TERM, and when; it must come last",
+       .choice = &s.term},
       {"--note", "TEXT", "for the report", .text = &s.note},
       {0}};
   ferry_program program = {"array-copy", "Copies an array.", NULL, options};
+  program.catches_signals = strcmp(argv[argc - 1], "ferry") == 0;
+  if (strcmp(argv[argc - 1], "before") == 0)
+    catch_term();
   ferry_job *job;
   ferry_error error = {0};
   if (ferry_job_start(&job, &program, argc, argv, &error)) {
+    if (strcmp(argv[argc - 1], "after") == 0)
+      catch_term();
     ferry_array_file *in = ferry_array_open(s.input, &error);
     if (ferry_job_agree(job, &error) && in)
       copy(job, &s, in, &error);

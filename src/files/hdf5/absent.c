@@ -1,0 +1,31 @@
+#include "../state.h"
+
+bool ferry_hdf5_open(ferry_array_file *file, ferry_error *error) {
+  bool is_netcdf = ferry_has_suffix(file->disk_path, ".nc .nc4 ");
+  return ferry_fail(error, FERRY_BAD_INPUT,
+                    "%s is %s, and this build has no HDF5.\nConvert it in Python: "
+                    "numpy.save('new.npy', %s)",
+                    file->disk_path, file->format->name,
+                    is_netcdf ? FERRY_NETCDF_FILLER("numpy.nan") : file->format->loader);
+}
+
+void ferry_hdf5_close(ferry_array_file *file) {
+  (void)file;
+}
+
+bool ferry_hdf5_read(const ferry_array_file *file, const ferry_range *box, void *to,
+                     ferry_error *error) {
+  (void)box, (void)to;
+  return ferry_hdf5_open((ferry_array_file *)file, error);
+}
+
+bool ferry_hdf5_start_draft(ferry_array_file *file, ferry_error *error) {
+  return ferry_fail(error, FERRY_BAD_INPUT,
+                    "%s is an HDF5 dataset, and this build has no HDF5. Write new.npy instead.\n"
+                    "Convert it in Python: h5py.File(FILE, 'a')[DATASET] = numpy.load('new.npy')",
+                    file->path);
+}
+
+bool ferry_hdf5_publish(ferry_array_file *file, ferry_error *error) {
+  return ferry_hdf5_start_draft(file, error);
+}

@@ -1,0 +1,138 @@
+/* Finds the dataset that a path means, or says why there is none. */
+#include "datasets.h"
+
+#include <stdio.h>
+#include <string.h>
+
+enum { MOST_LISTED = 12, NAME_ROOM = 1024 };
+
+typedef struct {
+  hid_t access;
+  bool only_arrays;
+  int count;
+  char first[NAME_ROOM], names[2048];
+} listing;
+
+/* MATLAB keeps the parts of cells, objects and sparse matrices as datasets too. */
+static bool is_part_of_another(hid_t root, const char *name) {
+  const char *slash = strrchr(name, '/');
+  char group[NAME_ROOM];
+  snprintf(group, sizeof group, "%.*s", slash ? (int)(slash - name) : 0, name);
+  return strncmp(name, "#refs#/", 7) == 0 || strncmp(name, "#subsystem#/", 12) == 0 ||
+         (slash && H5Aexists_by_name(root, group, "MATLAB_sparse", H5P_DEFAULT) > 0);
+}
+
+/* Not the coordinates along another's axes. */
+static bool is_array(hid_t object) {
+  return !ferry_hdf5_fault_of(object) &&
+         strcmp(ferry_hdf5_text(object, "CLASS").text, "DIMENSION_SCALE") != 0;
+}
+
+static herr_t list_dataset(hid_t root, const char *name, const H5L_info_t *link, void *context) {
+  listing *list = context;
+  if (link->type == H5L_TYPE_SOFT || is_part_of_another(root, name))
+    return 0;
+  hid_t object = H5Oopen(root, name, list->access);
+  bool counts = object < 0 || /* a broken link may have led to the array that is meant */
+                (list->only_arrays ? is_array(object) : H5Iget_type(object) == H5I_DATASET);
+  ferry_hdf5_release(object);
+  if (!counts)
+    return 0;
+  if (list->count++ == 0)
+    snprintf(list->first, sizeof list->first, "/%s", name);
+  size_t used = strlen(list->names);
+  snprintf(list->names + used, sizeof list->names - used,
+           list->count > MOST_LISTED ? " and more" : " /%s", name);
+  return list->count > MOST_LISTED;
+}
+
+static listing list_datasets(hid_t container, hid_t access, bool only_arrays) {
+  listing list = {.access = access, .only_arrays = only_arrays};
+  H5Lvisit(container, H5_INDEX_NAME, H5_ITER_NATIVE, list_dataset, &list);
+  return list;
+}
+
+static void refuse_link(const ferry_array_file *file, hid_t container, hid_t access,
+                        const char *name, ferry_error *error) {
+  H5L_info_t link;
+  char value[PATH_MAX + NAME_ROOM] = "";
+  const char *other_file, *target;
+  if (H5Lget_info(container, name, &link, access) < 0 || link.type == H5L_TYPE_HARD ||
+      link.u.val_size >= sizeof value ||
+      H5Lget_val(container, name, value, sizeof value, access) < 0) {
+    ferry_hdf5_release(H5Oopen(container, name, access)); /* for the library's reason */
+    ferry_hdf5_failed("open", file->path, FERRY_BAD_INPUT, error);
+  } else if (link.type == H5L_TYPE_EXTERNAL &&
+             H5Lunpack_elink_val(value, link.u.val_size, NULL, &other_file, &target) >= 0) {
+    ferry_error_set(error, FERRY_BAD_INPUT,
+                    "cannot open %s: %s is an external link to %s in %s, which is missing or "
+                    "cannot be read. Put that file beside this one, or its folder in "
+                    "HDF5_EXT_PREFIX.",
+                    file->path, name, target, other_file);
+  } else {
+    ferry_error_set(error, FERRY_BAD_INPUT, "cannot open %s: %s is a broken link to %s.",
+                    file->path, name, value);
+  }
+}
+
+/* Follows the name part by part, to the link that is absent or leads nowhere. */
+static void refuse_absent(const ferry_array_file *file, hid_t container, hid_t access,
+                          const char *name, ferry_error *error) {
+  for (const char *end = name; *end && !error->status;) {
+    end += strspn(end, "/");
+    end += strcspn(end, "/");
+    char start[NAME_ROOM];
+    snprintf(start, sizeof start, "%.*s", (int)(end - name), name);
+    hid_t object = H5Oopen(container, start, access);
+    if (object < 0 && H5Lexists(container, start, access) > 0)
+      refuse_link(file, container, access, start, error);
+    ferry_hdf5_release(object);
+  }
+  listing list = list_datasets(container, access, false);
+  ferry_error_set(error, FERRY_BAD_INPUT, "%s is not a dataset of that file, which has:%s",
+                  file->path, list.count ? list.names : " (none)");
+}
+
+/* netCDF renames a variable that has the name of a dimension, and is not its coordinate. */
+static hid_t open_object(hid_t container, hid_t access, const char *name) {
+  const char *slash = strrchr(name, '/'), *last = slash ? slash + 1 : name;
+  char renamed[NAME_ROOM];
+  snprintf(renamed, sizeof renamed, "%.*s_nc4_non_coord_%s", (int)(last - name), name, last);
+  hid_t object = H5Dopen2(container, renamed, access);
+  object = object < 0 ? H5Dopen2(container, name, access) : object;
+  return object < 0 ? H5Gopen2(container, name, H5P_DEFAULT) : object;
+}
+
+static hid_t open_array(const ferry_array_file *file, hid_t container, hid_t access,
+                        const char *name, ferry_error *error) {
+  hid_t object = open_object(container, access, name);
+  const char *fault = object < 0 ? NULL : ferry_hdf5_fault_of(object);
+  if (object < 0)
+    refuse_absent(file, container, access, name, error);
+  if (!fault)
+    return object;
+  listing list = list_datasets(container, access, true);
+  ferry_error_set(error, FERRY_BAD_INPUT,
+                  "%s is not an array of real numbers: %s. The file's arrays are:%s", file->path,
+                  fault, list.count ? list.names : " (none)");
+  ferry_hdf5_release(object);
+  return H5I_INVALID_HID;
+}
+
+hid_t ferry_hdf5_find(const ferry_array_file *file, hid_t container, hid_t access,
+                      ferry_error *error) {
+  if (file->dataset_name && *file->dataset_name)
+    return open_array(file, container, access, file->dataset_name, error);
+  listing list = list_datasets(container, access, true);
+  if (list.count == 0) /* a lone coordinate will do, and anything else is refused with its cause */
+    list = list_datasets(container, access, false);
+  if (list.count == 1)
+    return open_array(file, container, access, list.first, error);
+  if (list.count == 0)
+    ferry_error_set(error, FERRY_BAD_INPUT, "%s holds no array of real numbers.", file->disk_path);
+  else
+    ferry_error_set(error, FERRY_BAD_INPUT,
+                    "%s holds several datasets:%s\nName a dataset, as in %s:%s", file->disk_path,
+                    list.names, file->disk_path, list.first);
+  return H5I_INVALID_HID;
+}

@@ -1,0 +1,160 @@
+/* Whether a dataset's values are there. The library reads whatever is not as the fill value, and
+ * says nothing: a virtual dataset's lost source, the rest of a short raw file, unwritten chunks. */
+#include "datasets.h"
+
+#include "base/base.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+
+enum { LEAST_CACHE_BYTES = 128 << 20, LEAST_SLOTS = 100003, MOST_SLOTS = 1 << 24 };
+
+/* Reading in bands comes back to a chunk until it has passed it. So the cache must hold a layer of
+ * chunks across the slowest axis on which they are thicker than one value; two, for threads that
+ * read on both sides of a layer's end. It takes memory only for the chunks that a rank reads. */
+static void size_cache(storage_survey *survey, const stored_dataset *set, const hsize_t *chunk) {
+  double chunks = 1, chunk_bytes = survey->file->layout.element.size;
+  bool within_layer = false;
+  for (int k = 0; k < set->axes; k++) {
+    int axis = survey->file->layout.fortran_order ? set->axes - 1 - k : k;
+    chunks *= within_layer ? ceil((double)set->sizes[axis] / (double)chunk[axis]) : 1;
+    chunk_bytes *= (double)chunk[axis];
+    within_layer |= chunk[axis] > 1;
+  }
+  double layer = chunks * chunk_bytes, bytes = LEAST_CACHE_BYTES;
+  if (2 * layer > bytes && H5Pget_nfilters(set->properties) == 0) {
+    bytes = 0; /* the library then reads just the part of a chunk that is wanted */
+  } else if (2 * layer > bytes) {
+    bytes = fmax(chunk_bytes, fmin(2 * layer, ferry_host_memory_available() / 2));
+    if (bytes < layer)
+      ferry_array_note(survey->file,
+                       "a layer of its chunks takes %s, which is too much to keep, so reading may "
+                       "be slow. Save it with fewer rows in a chunk.",
+                       ferry_bytes_text(layer).text);
+  }
+  survey->cache.bytes = (size_t)fmax((double)survey->cache.bytes, bytes);
+  survey->cache.slots = (size_t)fmax((double)survey->cache.slots,
+                                     fmin(fmax(32 * chunks + 1, LEAST_SLOTS), MOST_SLOTS + 1));
+}
+
+static void check_chunks(storage_survey *survey, const stored_dataset *set) {
+  hsize_t chunk[H5S_MAX_RANK], written, all = 1;
+  if (H5Pget_chunk(set->properties, set->axes, chunk) != set->axes)
+    return;
+  size_cache(survey, set, chunk);
+  for (int axis = 0; axis < set->axes; axis++)
+    all *= (set->sizes[axis] + chunk[axis] - 1) / chunk[axis];
+  if (H5Dget_num_chunks(set->dataset, set->space, &written) >= 0 && written < all)
+    ferry_array_note(survey->file,
+                     "%" PRId64 " of the %" PRId64
+                     " chunks of %s were never written, and read as the fill value.",
+                     (int64_t)(all - written), (int64_t)all, set->name);
+}
+
+/* The library looks for a raw file in the current folder, unless it has a prefix. */
+static bool check_raw_files(storage_survey *survey, const stored_dataset *set, ferry_error *error) {
+  char prefix[PATH_MAX] = "", name[PATH_MAX] = "", path[2 * PATH_MAX];
+  hid_t access = H5Dget_access_plist(set->dataset), type = H5Dget_type(set->dataset);
+  H5Pget_efile_prefix(access, prefix, sizeof prefix);
+  hsize_t left = (hsize_t)H5Sget_simple_extent_npoints(set->space) * H5Tget_size(type), bytes;
+  ferry_hdf5_release(type);
+  ferry_hdf5_release(access);
+  off_t offset;
+  for (unsigned k = 0;
+       left > 0 && H5Pget_external(set->properties, k, sizeof name - 1, name, &offset, &bytes) >= 0;
+       k++, left -= bytes) {
+    bool is_prefixed = *prefix && *name != '/';
+    snprintf(path, sizeof path, "%s%s%s", is_prefixed ? prefix : "", is_prefixed ? "/" : "", name);
+    bytes = bytes < left ? bytes : left;
+    struct stat status;
+    if (stat(path, &status) != 0)
+      return ferry_fail(error, FERRY_BAD_INPUT,
+                        "%s keeps its values in %s: %s. If that file is in another folder, name "
+                        "the folder in HDF5_EXTFILE_PREFIX.",
+                        survey->file->path, path, strerror(errno));
+    if (status.st_size < offset + (int64_t)bytes)
+      return ferry_fail(error, FERRY_BAD_INPUT,
+                        "%s keeps its values in %s, which is truncated: it needs %" PRId64
+                        " bytes, and has %" PRId64 ". Was a copy cut short?",
+                        survey->file->path, path, offset + (int64_t)bytes, (int64_t)status.st_size);
+    if (!ferry_add_source(survey->file, (ferry_source){.path = path, .rows = set->rows}, error))
+      return false;
+  }
+  return true;
+}
+
+static uint64_t address_of(hid_t object) {
+  uint64_t address = 0;
+#if H5_VERSION_GE(1, 12, 0)
+  H5O_info2_t facts;
+  if (H5Oget_info3(object, &facts, H5O_INFO_BASIC) >= 0)
+    memcpy(&address, &facts.token, sizeof address);
+#else
+  H5O_info_t facts;
+  if (H5Oget_info2(object, &facts, H5O_INFO_BASIC) >= 0)
+    address = facts.addr;
+#endif
+  return address;
+}
+
+/* Many mappings may lead to one dataset, whose chunks should be counted once. */
+static bool repeats_a_source(const ferry_array_file *file) {
+  const ferry_source *last = &file->sources[file->source_count - 1];
+  for (int64_t k = file->source_count - 2; k >= 0; k--)
+    if (file->sources[k].object == last->object &&
+        ferry_is_same_inode(&file->sources[k].status, &last->status))
+      return true;
+  return false;
+}
+
+static bool check_layout(storage_survey *survey, const stored_dataset *set, ferry_error *error) {
+  H5D_layout_t layout = H5Pget_layout(set->properties);
+  if (H5Sget_simple_extent_npoints(set->space) == 0)
+    return true;
+  if (layout == H5D_VIRTUAL)
+    return ferry_hdf5_visit_sources(survey, set, error);
+  if (H5Pget_external_count(set->properties) > 0)
+    return check_raw_files(survey, set, error);
+  if (repeats_a_source(survey->file))
+    return true;
+  if (layout == H5D_CHUNKED)
+    check_chunks(survey, set);
+  else if (H5Dget_storage_size(set->dataset) == 0)
+    ferry_array_note(survey->file, "%s was never written, and reads as the fill value.", set->name);
+  return true;
+}
+
+/* The file stays open, so that the library cannot fail to open it later and read fill instead. */
+static bool check_dataset(storage_survey *survey, hid_t dataset, ferry_range rows, int depth,
+                          ferry_error *error) {
+  stored_dataset set = {.dataset = dataset,
+                        .space = H5Dget_space(dataset),
+                        .properties = H5Dget_create_plist(dataset),
+                        .rows = rows,
+                        .depth = depth};
+  set.axes = H5Sget_simple_extent_dims(set.space, set.sizes, NULL);
+  H5Fget_name(dataset, set.path, sizeof set.path);
+  snprintf(set.name, sizeof set.name, depth ? "its source in %s" : "the dataset", set.path);
+  ferry_source source = {.path = set.path,
+                         .object = address_of(dataset),
+                         .rows = rows,
+                         .container = H5Iget_file_id(dataset)};
+  bool added = ferry_add_source(survey->file, source, error);
+  if (!added)
+    ferry_hdf5_release(source.container);
+  bool present = added && check_layout(survey, &set, error);
+  ferry_hdf5_release(set.properties);
+  ferry_hdf5_release(set.space);
+  return present;
+}
+
+bool ferry_hdf5_check_storage(ferry_array_file *file, ferry_chunk_cache *cache,
+                              ferry_error *error) {
+  storage_survey survey = {.file = file, .check = check_dataset};
+  bool present = check_dataset(&survey, file->dataset, (ferry_range){0, INT64_MAX}, 0, error);
+  *cache = survey.cache;
+  return present;
+}

@@ -1,0 +1,53 @@
+/* What the name of an array says: the file, the dataset in it, and the format that it promises. */
+#include "state.h"
+
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+static const char written_as_hdf5[] = ".h5 .hdf .hdf5 ";
+static const char read_as_hdf5[] = ".he5 .mat .nc .nc4 ";
+static const char other_formats[] =
+    ".bmp .bz2 .c .cdf .csv .fit .fits .gif .grb .grb2 .grib .grib2 .gz .h .h4 .hdf4 .he4 .html "
+    ".jpeg .jpg .json .md .nii .npz .parquet .pdf .pgm .pickle .pkl .png .ppm .pt .py .sh .svg "
+    ".tar .tif .tiff .tsv .txt .vti .vtk .vtr .vts .vtu .xdmf .xls .xlsx .xmf .xml .xz .yaml "
+    ".zarr .zip .zst ";
+
+bool ferry_has_suffix(const char *path, const char *suffixes) {
+  const char *dot = strrchr(path, '.');
+  char word[16];
+  return dot && snprintf(word, sizeof word, "%s ", dot) < (int)sizeof word &&
+         strcasestr(suffixes, word);
+}
+
+/* A colon may also belong to the name of a folder or of a .npy file. */
+const char *ferry_dataset_of(const char *path) {
+  for (const char *colon = strchr(path, ':'); colon; colon = strchr(colon + 1, ':')) {
+    char file[PATH_MAX];
+    struct stat status;
+    snprintf(file, sizeof file, "%.*s", (int)(colon - path), path);
+    if (ferry_has_suffix(file, ".h5 .hdf5 "))
+      return colon + 1;
+    if (access(path, F_OK) == 0)
+      continue;
+    bool is_plain_file = stat(file, &status) == 0 && S_ISREG(status.st_mode);
+    bool names_hdf5 = ferry_has_suffix(file, written_as_hdf5) ||
+                      ferry_has_suffix(file, read_as_hdf5) || ferry_format_at(file)->is_hdf5;
+    if ((is_plain_file && colon[1] == '/') || (names_hdf5 && !ferry_has_suffix(path, ".npy ")))
+      return colon + 1;
+  }
+  return NULL;
+}
+
+bool ferry_check_output_name(const ferry_array_file *file, ferry_error *error) {
+  const char *path = file->disk_path, *name = file->dataset_name;
+  if (ferry_has_suffix(path, read_as_hdf5) || ferry_has_suffix(path, other_formats))
+    return ferry_fail(error, FERRY_BAD_INPUT,
+                      "cannot write %s: arrays are written as .npy or HDF5, not %s. Name a .npy "
+                      "file, and convert what numpy.load gives.",
+                      file->path, strrchr(path, '.'));
+  if (name ? !*name : ferry_has_suffix(path, written_as_hdf5))
+    return ferry_fail(error, FERRY_BAD_INPUT, "cannot write %s: name a dataset too, as in %s:/u.",
+                      file->path, path);
+  return true;
+}

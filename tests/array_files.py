@@ -1,0 +1,106 @@
+"""What the tests of array files share: h5py, a disk that misbehaves, and advice that is run."""
+import contextlib
+import functools
+import gc
+import os
+import re
+import shutil
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+
+from harness import SOURCE, built_with, module, need, refuses, run, start
+
+SCRATCH = tempfile.TemporaryDirectory(prefix="ferry-disk-")  # removed at exit
+LOG = Path(SCRATCH.name) / "log"
+
+
+def h5(path, mode="r", **options):
+    need(built_with("HDF5"), "a build with HDF5")
+    return module("h5py").File(path, mode, **options)
+
+
+def save_h5(path, values, name="f", attributes=(), **options):
+    with h5(path, "a") as file:
+        file.create_dataset(name, data=values, **options).attrs.update(attributes)
+
+
+def save_matlab(path, **variables):
+    """As `save -v7.3` does: a header of 512 bytes, the axes reversed, and a class."""
+    with module("h5py").File(path, "w", userblock_size=512) as file:
+        for name, values in variables.items():
+            stored = file.create_dataset(name, data=values.T, compression="gzip")
+            name = values.dtype.name.replace("float64", "double").replace("float32", "single")
+            stored.attrs["MATLAB_class"] = np.bytes_(name)
+    with open(path, "r+b") as file:
+        file.write(b"MATLAB 7.3 MAT-file, HDF5 schema 1.00 .".ljust(116) + bytes(8) + b"\0\2IM")
+
+
+def as_read(path, *arguments, note=None, **options):
+    """The array as Ferry reads it, which must give that one notice, or none."""
+    said = run("array-copy", path, "copy.npy", *arguments, **options).stderr
+    notes = [line for line in said.splitlines() if ": note: " + path in line]
+    assert (len(notes) == 1 and note in notes[0]) if note else not notes, said
+    return np.load("copy.npy")
+
+
+def contents():
+    return {str(path): path.read_bytes() for path in Path().rglob("*") if path.is_file()}
+
+
+def refused(source, target, *saying, **options):
+    before = contents()
+    refuses("array-copy", source, target, saying=saying, **options)
+    assert contents() == before
+
+
+def follow_advice(source, target="copy.npy", **names):
+    """Runs the line of Python in the refusal, with `names` for its words in capitals."""
+    said = run("array-copy", source, target, status=2).stderr
+    line = re.search("in Python: (.*)", said)[1]
+    for name in re.findall(r"\b(scipy\.io|matplotlib\.pyplot|numpy|h5py|netCDF4|gzip)\.", line):
+        module(name)
+        names[name.split(".")[0]] = module(name.split(".")[0])
+    exec(line, names)
+    gc.collect()  # which closes a netCDF4.Dataset
+    return as_read("new.npy")
+
+
+@functools.lru_cache(maxsize=None)
+def _preload():
+    compiler = shutil.which("cc") or shutil.which("gcc") or shutil.which("clang")
+    need(compiler, "cc")
+    library = f"{SCRATCH.name}/disk_faults.so"
+    subprocess.run([compiler, "-D_GNU_SOURCE", "-shared", "-fPIC", "-o", library,
+                    SOURCE / "tests/helpers/disk_faults.c", "-ldl"], check=True)
+    return library
+
+
+def disk(**settings):
+    """The environment of helpers/disk_faults.c, with an empty log."""
+    LOG.write_text("")
+    return {"LD_PRELOAD": _preload(), "DISK_LOG": str(LOG),
+            "ASAN_OPTIONS": os.environ.get("ASAN_OPTIONS", "") + ":verify_asan_link_order=0",
+            **{f"DISK_{name.upper()}": str(value) for name, value in settings.items()}}
+
+
+def logged(call):
+    """The bytes of each such call, and whether it was synchronous."""
+    lines = (line.split() for line in LOG.read_text().splitlines())
+    return [(int(size), flag == "1") for name, size, flag in lines if name == call]
+
+
+@contextlib.contextmanager
+def paused(file, call, *command, **options):
+    """Starts a program, and holds it at a call such as "pread 3" until the block ends."""
+    process = start(*command, env=disk(file=file, fault=f"{call} pause"), **options)
+    while not os.path.exists("paused"):
+        assert process.poll() is None, process.communicate()
+        time.sleep(0.002)
+    try:
+        yield process
+    finally:
+        os.remove("paused")
