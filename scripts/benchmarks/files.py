@@ -1,0 +1,86 @@
+"""How the cost of HDF5 files grows. The peer is Ferry itself, at a tenth of the size.
+
+The figures are rates, so a ratio near 1 is linear growth, and one near 0.1 quadratic.
+"""
+import importlib
+import time
+from pathlib import Path
+from typing import Any, Callable
+
+from .common import Bench, Failure, Row, compare, output_of
+
+GOAL = 0.7
+SNAPSHOT_SIDE = 1000
+
+
+def module(name: str) -> Any:
+    try:
+        return importlib.import_module(name)
+    except ImportError:
+        raise Failure(f"this Python has no {name}.", 3) from None
+
+
+def seconds_of(bench: Bench, *arguments: object) -> float:
+    """Of a whole process that only reads and writes."""
+    start = time.perf_counter()
+    output_of(bench.bindir / "ferry-poisson", *arguments, "--method", "jacobi",
+              "--iterations", 0, "--device", "host")
+    return time.perf_counter() - start
+
+
+def field(ny: int, nx: int) -> Any:
+    """Whole numbers, which gzip shrinks to about a quarter."""
+    return module("numpy").random.default_rng(0).integers(999, size=(ny, nx)).astype("f8")
+
+
+def require_copy(bench: Bench, dataset: str, values: Any) -> None:
+    output = bench.scratch / "copy.npy"
+    seconds_of(bench, "--initial", dataset, "--output", output)
+    if not (module("numpy").load(output) == values).all():
+        raise Failure(f"{dataset} was misread.", 1)
+
+
+def read_rates(bench: Bench, side: int, chunk: tuple[int, int]) -> list[float]:
+    path, values = bench.scratch / "chunks.h5", field(side, side)
+    with module("h5py").File(path, "w") as file:
+        file.create_dataset("u", data=values, chunks=chunk, compression="gzip", compression_opts=1)
+    require_copy(bench, f"{path}:/u", values)
+    start_up = min(seconds_of(bench, "--nx", 3, "--ny", 3) for _ in range(3))
+    return [values.nbytes / 1e9 / (seconds_of(bench, "--initial", f"{path}:/u") - start_up)
+            for _ in range(bench.turns)]
+
+
+def chunks(shape: Callable[[int], tuple[int, int]], note: str) -> Callable[[Bench, str], Row]:
+    def measure(bench: Bench, name: str) -> Row:
+        large, small = (read_rates(bench, side, shape(side)) for side in (6325, 2000))
+        return compare(name, large, small, "GB/s", GOAL, f"6325² and 2000², in gzip, {note}")
+    return measure
+
+
+def series_rate(bench: Bench, source: Path, values: Any, count: int) -> float:
+    path = bench.scratch / "series.h5"
+    path.unlink(missing_ok=True)
+    seconds = sum(seconds_of(bench, "--initial", source, "--output", f"{path}:/u/{k}")
+                  for k in range(count))
+    with module("h5py").File(path) as file:
+        if not all((file[f"u/{k}"][:] == values).all() for k in range(count)):
+            raise Failure(f"{path} lost a snapshot.", 1)
+    return float(count * values.nbytes / 1e9 / seconds)
+
+
+def snapshots(bench: Bench, name: str) -> Row:
+    source, values = bench.scratch / "u.npy", field(SNAPSHOT_SIDE, SNAPSHOT_SIDE)
+    module("numpy").save(source, values)
+    large, small = [], []
+    for _ in range(bench.turns):
+        large.append(series_rate(bench, source, values, 200))
+        small.append(series_rate(bench, source, values, 20))
+    return compare(name, large, small, "GB/s", GOAL,
+                   f"200 and 20 runs that each add {SNAPSHOT_SIDE}² to one file")
+
+
+BENCHMARKS: dict[str, Callable[[Bench, str], Row]] = {
+    "one-chunk": chunks(lambda side: (side, side), "as one chunk"),
+    "tall-chunks": chunks(lambda side: (side, 16), "in chunks of 16 whole columns"),
+    "small-chunks": chunks(lambda side: (16, 16), "in chunks of 16²"),
+    "snapshots": snapshots}
