@@ -104,6 +104,16 @@ def a_series_costs_what_its_bytes_cost(version, user_block):
 
 
 @test
+def the_solver_appends_to_the_file_of_its_source():
+    long_series()
+    save_h5("series.h5", np.ones((33, 33)), "source")
+    run("ferry-poisson", "--source", "series.h5:/source", "--output", "series.h5:/u/new", ranks=2,
+        env=disk(file="series.h5"))
+    assert logged("copy") == [(33 * 33 * 8, False)]
+    assert abs(as_read("series.h5:/u/new").max() - 0.0736147) < 1e-7
+
+
+@test
 def a_reader_and_a_hard_link_keep_the_old_file():
     long_series()
     with open("series.h5", "rb") as old, h5("series.h5"):

@@ -67,3 +67,9 @@ bool inputs_load(run_state *run, ferry_error *error) {
                      "precision. Choose other units.",
                      run->facts->magnitude));
 }
+
+void inputs_close(run_state *run) {
+  ferry_array_close(run->source);
+  ferry_array_close(run->initial);
+  run->source = run->initial = NULL;
+}

@@ -58,9 +58,10 @@ static void write_outputs(run_state *run, ferry_error *error) {
   double start = ferry_now();
   if (is_jacobi(run->settings)) /* multigrid does so after every cycle */
     poisson_centre(run->solver);
+  inputs_close(run); /* an HDF5 file that is still being read could only be added to by a copy */
   run->picture.path = run->settings->image;
   run->written =
-      (run->source || run->initial ||
+      (run->settings->source || run->settings->initial ||
        poisson_verify_built_in(run->solver, run->convergence.now.residual, &run->error, error)) &&
       ferry_field_write(run->facts->solution, run->settings->output, &run->picture, error);
   run->file_seconds += ferry_now() - start;
@@ -84,8 +85,7 @@ static void solve(const ferry_job *job, const settings *s, ferry_error *error) {
       inputs_load(&run, error) && iterate(&run, error))
     deliver(&run, error);
   poisson_destroy(run.solver);
-  ferry_array_close(run.source);
-  ferry_array_close(run.initial);
+  inputs_close(&run);
   ferry_stop_destroy(run.stop);
 }
 

@@ -107,6 +107,7 @@ typedef struct {
  * values. */
 bool inputs_open(run_state *run, int64_t *size, ferry_error *error);
 bool inputs_load(run_state *run, ferry_error *error);
+void inputs_close(run_state *run);
 
 /* checkpoint.c. The first finds out before the inputs are loaded whether --restart could be from
  * this problem, and the second loads it into u and the history, if it is. */

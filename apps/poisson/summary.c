@@ -67,7 +67,7 @@ void summary_print(const run_state *run, ferry_error *error) {
   ferry_report_flag(report, "converged", convergence_reached(c));
   ferry_report_text(report, "ending", endings[c->ending]);
   ferry_report_flag(report, "verified", error->status != FERRY_WRONG_RESULT);
-  if (!run->source && !run->initial)
+  if (!run->settings->source && !run->settings->initial)
     ferry_report_real(report, "error", run->error);
   add_set_up(report, run);
   ferry_report_real(report, "seconds", seconds);

@@ -38,6 +38,8 @@ bool ferry_field_read(ferry_field *field, const char *path, ferry_error *error) 
     ferry_error_set(error, FERRY_BAD_INPUT, "%s has shape %s, but the grid has %s, which is %s.",
                     path, ferry_describe_shape(ferry_array_shape(f.file)).text,
                     ferry_describe_shape(&shape).text, orders[shape.axes - 1]);
+  if (f.file)
+    ferry_array_give_notice(field->grid->job, f.file);
   ferry_field_fill(field, field->type, read_band, &f, error);
   ferry_array_close(f.file);
   return !error->status;
