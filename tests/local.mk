@@ -14,6 +14,7 @@ program_tests = \
   tests/test_ladder.py tests/test_job.py tests/test_poisson_files.py tests/test_array_files.py \
   tests/test_stopping.py tests/test_library.py tests/test_grid_files.py tests/test_matmul.py \
   tests/test_pipeline.py tests/test_plots.py tests/test_manual.py tests/test_hdf5.py \
+  tests/test_hdf5_meaning.py \
   tests/test_jacobi_convergence.py tests/test_configure.py tests/test_vendor.py \
   tests/test_wrappers.py tests/test_layers.py tests/test_bench.py tests/test_sampling.py
 TESTS = $(program_tests) $(unit_tests)
@@ -24,6 +25,7 @@ peer_sources = tests/baselines/copies.cu tests/baselines/cublas.cu tests/baselin
   tests/baselines/jacobi.cu tests/baselines/streams.cu tests/baselines/triad.cu
 EXTRA_DIST += $(program_tests) $(peer_sources) tests/release tests/run tests/harness.py tests/poisson.py \
   tests/installed.py tests/jobs.py tests/grids.py tests/helpers/guest.c tests/helpers/guest.cpp \
+  tests/array_files.py tests/helpers/disk_faults.c \
   tests/stand_ins.py tests/helpers/message_path.c tests/helpers/other_cuda.c \
   tests/helpers/other_job.c tests/helpers/other_mpi.c tests/helpers/thread_levels.c \
   tests/helpers/pipeline_guest.c tests/helpers/real_options.c tests/helpers/faults.c tests/data
