@@ -35,7 +35,8 @@ def the_ratio_is_against_the_peers_best():
 
 
 @cases([("pipeline", "emulated", True, 3), ("pipeline", "nvptx", False, 1),
-        ("jacobi", "nvptx", True, 2), ("nonesuch", "nvptx", True, 2)])
+        ("poisson", "nvptx", True, 2), ("growth", "nvptx", True, 2),
+        ("nonesuch", "nvptx", True, 2)])
 def no_figure_without_a_gpu_a_verified_result_or_a_program(name, backend, verified, status):
     assert bench(name, backend=backend, verified=verified).returncode == status
     assert Path("out.json").read_text() == "earlier"
