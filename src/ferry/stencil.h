@@ -1,0 +1,127 @@
+/* Time steps of a point function, on every device of a job. docs/stencils.md has the whole story.
+ *
+ *   #define STENCIL_AXES 2
+ *   #define STENCIL_RADIUS 1
+ *   #define STENCIL_FIELDS u
+ *   #include <ferry/stencil.h>
+ *
+ *   static void update(const point *p, next_values *next) {
+ *     next->u = 0.25 * (AT(u, -1, 0) + AT(u, 1, 0) + AT(u, 0, -1) + AT(u, 0, 1));
+ *   }
+ *   static void start(const point *p, start_values *first) { first->u = p->x == 0; }
+ *
+ * A C file that defines STENCIL_FIELDS gets the kernels for its functions, and the constant
+ * `const ferry_stencil stencil`. A stepper, made from that, holds the fields and advances them.
+ */
+#ifndef FERRY_STENCIL_H
+#define FERRY_STENCIL_H
+
+#include "grid.h"
+
+FERRY_API_BEGIN
+
+enum {
+  FERRY_MOST_STENCIL_FIELDS = 16, /* of all three kinds together */
+  FERRY_MOST_PARAMETERS = 16,
+  FERRY_MOST_STENCIL_TOTALS = 8,
+  FERRY_MOST_FUSED = 12
+};
+
+typedef enum { FERRY_CHANGING, FERRY_HISTORY, FERRY_CONSTANT } ferry_field_role;
+
+/* What the STENCIL_ macros declare. Only this header makes these. */
+typedef struct {
+  const struct ferry_stencil_code *code; /* the library's business */
+  int axes, radius, stages;
+  ferry_type type;
+  const char *sides; /* as for --bc, or NULL */
+  bool has_signal;
+  int field_count, parameter_count, total_count;
+  struct {
+    const char *name;
+    ferry_field_role role; /* they come in the order of the roles */
+    int of;                /* the field whose history it is */
+  } fields[FERRY_MOST_STENCIL_FIELDS];
+  struct {
+    const char *name;
+    double preset;
+    const char *help;
+  } parameters[FERRY_MOST_PARAMETERS];
+  const char *totals[FERRY_MOST_STENCIL_TOTALS];
+} ferry_stencil;
+
+/* A point of a FERRY_CHANGING field, by its index in `fields`. */
+typedef struct {
+  int field;
+  int64_t at[3];
+} ferry_place;
+
+typedef enum { FERRY_KERNEL_BEST, FERRY_KERNEL_PORTABLE, FERRY_KERNEL_PLAIN } ferry_stencil_kernel;
+
+typedef struct {
+  /* At a fixed side, the outermost `radius` layers of points keep their values. The stepper widens
+   * the halo to what it needs. */
+  ferry_grid_options grid;
+  const double *parameters; /* NULL: the presets. Read at every call, so they may change */
+  int64_t first_step;       /* the steps that are done already, after a restart */
+
+  /* The same on all ranks. After each step, sources add their signal, and then probes record. */
+  const ferry_place *sources, *probes;
+  int source_count, probe_count;
+
+  int fused; /* steps per pass over memory, lowered to what there is a kernel for; 0: the fastest */
+  ferry_stencil_kernel kernel;
+  bool check; /* compare with the plain loop on the CPU: all of a small run, samples of a large one */
+} ferry_stepper_options;
+
+typedef struct ferry_stepper ferry_stepper;
+
+/* These are collective if they take an `error`, and do nothing if any rank's is already set. */
+
+/* The fields start with the values that start() gives them. */
+ferry_stepper *ferry_stepper_create(const ferry_job *job, const ferry_stencil *stencil,
+                                    const ferry_stepper_options *options, ferry_error *error);
+
+/* After any fields of your own on its grid. Accepts NULL. */
+void ferry_stepper_destroy(ferry_stepper *stepper);
+
+/* Field `index`, for any call of <ferry/grid.h> and for your own loops. Ask for its parts' values
+ * anew after each advance, and fill its halos before you read them. NULL if there is none. */
+ferry_field *ferry_stepper_field(const ferry_stepper *stepper, int index);
+
+/* `signals` has a row of `source_count` values for each step; if NULL, the stencil's signal_at()
+ * gives them. `traces`, unless NULL, gets a row of `probe_count` values for each step.
+ * A value that is not finite, or that the check refuses, is FERRY_WRONG_RESULT with its field,
+ * point and step. Steps count from 0, as p->step does. */
+bool ferry_stepper_advance(ferry_stepper *stepper, int64_t steps, const double *signals,
+                           double *traces, ferry_error *error);
+
+/* Fills `total_count` totals by the stencil's measure(), over the points that are not fixed.
+ * Returns what its finished() says of them; false after an error. */
+bool ferry_stepper_totals(ferry_stepper *stepper, double *totals, ferry_error *error);
+
+/* Measures the bytes per second at which all devices together copy a field within their memory. */
+double ferry_stepper_bandwidth(ferry_stepper *stepper, ferry_error *error);
+
+typedef struct {
+  ferry_grid *grid;
+  int64_t step;       /* the next one */
+  const char *kernel; /* "warp", "portable", "blocked" or "plain" */
+  int fused;          /* steps per pass in most of the steps so far */
+
+  /* On this rank. `seconds` includes the halos but not the check. */
+  double seconds, halo_seconds, check_seconds;
+  double checked_points; /* times the steps in which they were checked */
+  bool inexact;          /* the check met values that differ, but only as a maths library may */
+} ferry_stepper_facts;
+
+const ferry_stepper_facts *ferry_stepper_describe(const ferry_stepper *stepper);
+
+FERRY_API_END
+
+#endif
+
+#if defined STENCIL_FIELDS && !defined FERRY_STENCIL_KERNELS
+#define FERRY_STENCIL_KERNELS
+#include "stencil/instance.inc"
+#endif
