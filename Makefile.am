@@ -27,6 +27,7 @@ include src/files/local.mk
 include src/program/local.mk
 include src/pipeline/local.mk
 include src/grid/local.mk
+include src/stencil/local.mk
 include src/poisson/local.mk
 include apps/common/local.mk
 include apps/poisson/local.mk

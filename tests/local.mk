@@ -14,13 +14,14 @@ program_tests = \
   tests/test_ladder.py tests/test_job.py tests/test_poisson_files.py tests/test_array_files.py \
   tests/test_stopping.py tests/test_library.py tests/test_grid_files.py tests/test_matmul.py \
   tests/test_pipeline.py tests/test_plots.py tests/test_manual.py tests/test_hdf5.py \
-  tests/test_hdf5_meaning.py \
+  tests/test_hdf5_meaning.py tests/test_stencil_kernels.py \
   tests/test_jacobi_convergence.py tests/test_configure.py tests/test_vendor.py \
   tests/test_wrappers.py tests/test_layers.py tests/test_bench.py tests/test_sampling.py
 TESTS = $(program_tests) $(unit_tests)
 check_DATA = tests/environment
 check_PROGRAMS = $(unit_tests) tests/bin/array-copy tests/bin/pipeline-probe \
-  tests/bin/poisson-model tests/bin/rejudge tests/bin/grid-probe
+  tests/bin/poisson-model tests/bin/rejudge tests/bin/grid-probe tests/bin/stencil-probe \
+  tests/bin/stencil-model
 peer_sources = tests/baselines/copies.cu tests/baselines/cublas.cu tests/baselines/cuda_check.h \
   tests/baselines/jacobi.cu tests/baselines/streams.cu tests/baselines/triad.cu
 EXTRA_DIST += $(program_tests) $(peer_sources) tests/release tests/run tests/harness.py tests/poisson.py \
@@ -58,7 +59,7 @@ tests_bin_pipeline_probe_SOURCES = tests/helpers/pipeline_probe.c
 # ferry-poisson with its warp kernels on a model of a warp.
 warp_models = tests/libwarp_f64.a tests/libwarp_f32.a
 check_LIBRARIES = $(warp_models)
-model_CFLAGS = -std=c17 $(WARNINGS) -Wno-unknown-pragmas -Wno-pass-failed -Wno-unused-variable -ffp-contract=off \
+model_CFLAGS = -std=c17 $(WARNINGS) -Wno-unknown-pragmas -Wno-pass-failed -Wno-unused -Wno-unused-parameter -ffp-contract=off \
   -I$(top_srcdir)/tests/helpers
 tests_libwarp_f64_a_SOURCES = tests/helpers/warp_kernels.c
 tests_libwarp_f64_a_CFLAGS = $(model_CFLAGS) -DPRECISION=64
@@ -68,6 +69,17 @@ tests_bin_poisson_model_SOURCES = $(ferry_poisson_SOURCES) tests/helpers/warp_mo
   tests/helpers/warp_model.h tests/helpers/gpu_aware.c
 tests_bin_poisson_model_LDADD = libpoisson.a $(warp_models) $(ferry_poisson_LDADD)
 tests_bin_poisson_model_LDFLAGS = $(AM_LDFLAGS) -rdynamic
+
+# The stepper on stencils that would show any fault, and the same on the model.
+test_stencils = tests/helpers/stencils/box.c tests/helpers/stencils/cube.c \
+  tests/helpers/stencils/formula.h tests/helpers/stencils/line.c tests/helpers/stencils/slab.c \
+  tests/helpers/stencils/staged.c tests/helpers/stencils/star.c tests/helpers/stencils/wide.c
+tests_bin_stencil_probe_SOURCES = tests/helpers/stencil_probe.c $(test_stencils)
+check_LIBRARIES += tests/libstencil_model.a
+tests_libstencil_model_a_SOURCES = $(test_stencils)
+tests_libstencil_model_a_CFLAGS = $(model_CFLAGS) -include warp_model.h
+tests_bin_stencil_model_SOURCES = tests/helpers/stencil_probe.c tests/helpers/warp_model.c
+tests_bin_stencil_model_LDADD = tests/libstencil_model.a $(LDADD)
 
 if PEERS
 peers = baseline-copies baseline-jacobi baseline-streams baseline-triad

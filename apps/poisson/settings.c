@@ -1,6 +1,7 @@
 #include "poisson.h"
 
 #include <math.h>
+#include <string.h>
 
 static const char summary[] =
     "Solves Poisson's equation on a grid, with one GPU per MPI rank.\n"
@@ -44,7 +45,7 @@ static bool check_combination(const settings *s, ferry_error *error) {
   if (h && !isnormal(h * h))
     return ferry_fail(error, FERRY_BAD_INPUT,
                       "--spacing %g cannot be squared in f64. Choose other units.", h);
-  if (s->solver.kernel == POISSON_PLAIN_KERNEL && s->solver.depth > 1)
+  if (s->solver.kernel == FERRY_KERNEL_PLAIN && s->solver.depth > 1)
     return ferry_fail(error, FERRY_BAD_INPUT, "--kernel plain cannot fuse sweeps; drop --fuse.");
   return true;
 }
@@ -111,9 +112,11 @@ bool settings_start_job(settings *s, ferry_job **job, int argc, char **argv, fer
   solver->method = (poisson_method)method;
   solver->type = (ferry_type)precision;
   solver->grid.path = (ferry_halo_path)halo;
-  solver->kernel = (poisson_kernel)kernel;
+  solver->kernel = (ferry_stencil_kernel)kernel;
+  if (boundaries && strstr(boundaries, "symmetric"))
+    ferry_error_set(error, FERRY_BAD_INPUT, "--bc %s: the solver's points lie on the sides, so it has no symmetric ones. For no flux, use neumann.", boundaries);
   if (check_combination(s, error) &&
-      ferry_grid_parse(&solver->grid, 2, boundaries, process_grid, error))
+      ferry_grid_parse(&solver->grid, 2, boundaries, process_grid, error) && !error->status)
     check_files(s, error);
   return ferry_job_agree(*job, error);
 }

@@ -1,6 +1,11 @@
 pkginclude_HEADERS = %D%/array_file.h %D%/buffer.h %D%/checkpoint.h %D%/chunks.h %D%/device.h \
   %D%/error.h %D%/grid.h %D%/job.h %D%/options.h %D%/pipeline.h %D%/progress.h \
-  %D%/report.h %D%/timer.h %D%/version.h
+  %D%/report.h %D%/stencil.h %D%/timer.h %D%/version.h
+# The kernels that <ferry/stencil.h> compiles with a user's point function.
+stencil_includedir = $(pkgincludedir)/stencil
+stencil_include_HEADERS = %D%/stencil/instance.inc %D%/stencil/lanes.h %D%/stencil/lists.inc \
+  %D%/stencil/plain.inc %D%/stencil/point.inc %D%/stencil/single.inc %D%/stencil/task.h \
+  %D%/stencil/tiles.inc %D%/stencil/totals.inc %D%/stencil/warps.inc
 
 # Each layer adds its sources.
 lib_LIBRARIES = libferry.a

@@ -83,14 +83,18 @@ typedef struct {
   ferry_totals parts[FERRY_MOST_DEVICES];
 } totalling;
 
+const team_sums *ferry_part_sums(grid_part *part, ferry_error *error) {
+  if (part->sums.on_host || team_sums_create(&part->sums, part->device, error))
+    return &part->sums;
+  team_sums_destroy(&part->sums, part->device);
+  part->sums = (team_sums){0};
+  return NULL;
+}
+
 static void total_part(void *context, int index, ferry_error *error) {
   totalling *t = context;
   grid_part *part = &t->field->grid->parts[index];
-  if (!part->sums.on_host && !team_sums_create(&part->sums, part->device, error)) {
-    team_sums_destroy(&part->sums, part->device);
-    part->sums = (team_sums){0};
-    return;
-  }
+  if (ferry_part_sums(part, error))
   t->parts[index] = ferry_box_totals(part->device, ferry_field_view(t->field, index, part->box),
                                      part->box, &part->sums);
 }

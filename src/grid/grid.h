@@ -17,6 +17,39 @@ static inline int64_t box_points(ferry_box box) {
   return box_size(box, 0) * box_size(box, 1) * box_size(box, 2);
 }
 
+static inline bool box_is_empty(ferry_box box) {
+  return box_size(box, 0) <= 0 || box_size(box, 1) <= 0 || box_size(box, 2) <= 0;
+}
+
+static inline ferry_box box_of_point(const int64_t *at) {
+  return (ferry_box){{at[0], at[1], at[2]}, {at[0] + 1, at[1] + 1, at[2] + 1}};
+}
+
+static inline ferry_box box_grown(ferry_box box, int axes, int64_t margin) {
+  for (int a = 0; a < axes; a++) {
+    box.low[a] -= margin;
+    box.high[a] += margin;
+  }
+  return box;
+}
+
+static inline ferry_box box_intersection(ferry_box box, ferry_box other) {
+  for (int a = 0; a < AXES; a++) {
+    box.low[a] = greater(box.low[a], other.low[a]);
+    box.high[a] = lesser(box.high[a], other.high[a]);
+  }
+  return box;
+}
+
+/* The same points, counted from `origin`. */
+static inline ferry_box box_from(ferry_box box, const int64_t *origin) {
+  for (int a = 0; a < AXES; a++) {
+    box.low[a] -= origin[a];
+    box.high[a] -= origin[a];
+  }
+  return box;
+}
+
 static inline int value_bytes(ferry_type type) {
   return type == FERRY_F32 ? sizeof(float) : sizeof(double);
 }
@@ -130,6 +163,7 @@ ferry_shape ferry_grid_shape(const ferry_grid *grid);
 bool ferry_field_exists(const ferry_field *field, ferry_error *error);
 bool ferry_check_real_type(ferry_type type, ferry_error *error);
 grid_view ferry_field_view(const ferry_field *field, int index, ferry_box box);
+const team_sums *ferry_part_sums(grid_part *part, ferry_error *error); /* made at first use */
 
 /* bands.c: the most points of a part that pass through the host at once. */
 int64_t ferry_band_points(ferry_box part);
@@ -190,6 +224,20 @@ int ferry_point_bytes(const ferry_field *const *fields, int count);
 void ferry_exchange_start(ferry_exchange *exchange, const ferry_field *const *from, int count,
                           ferry_error *error);
 void ferry_exchange_finish(ferry_exchange *exchange, const ferry_field *const *to, int count,
+                           ferry_error *error);
+
+/* overlap.c: collective. Fills the fields' halos, and calls `work` for boxes that cover each part,
+ * counted from its first point. It may read `reach` points around them. A part's interior is worked
+ * on while the halos travel, perhaps on another thread and at the same time as its rim.
+ * Returns the seconds that went to halos with no work under way. */
+typedef struct {
+  const ferry_field *const *fields;
+  int count, reach;
+  void (*work)(void *context, int part, ferry_box box, bool is_rim, ferry_error *error);
+  void *context;
+} halo_overlap;
+
+double ferry_overlap_halos(const ferry_grid *grid, ferry_exchange *halos, const halo_overlap *how,
                            ferry_error *error);
 
 /* kernels.c: each returns when it is done. */

@@ -13,7 +13,7 @@ static bool parse_sides(const char *text, int axes, ferry_side *sides, ferry_err
   int count = 0;
   bool known = true;
   for (const char *word = text; known && word; count++) {
-    int kind = ferry_choice_index("dirichlet|neumann|periodic", word, strcspn(word, ","));
+    int kind = ferry_choice_index("dirichlet|neumann|periodic|symmetric", word, strcspn(word, ","));
     known = kind >= 0 && count < 2 * axes;
     for (int side = count; known && side < 2 * axes; side++)
       sides[side] = (ferry_side)kind;
@@ -21,7 +21,7 @@ static bool parse_sides(const char *text, int axes, ferry_side *sides, ferry_err
   }
   if (!known || (count != 1 && count != 2 * axes))
     return ferry_fail(error, FERRY_BAD_INPUT,
-                      "--bc '%s' is not dirichlet, neumann or periodic, or %s, joined by commas.",
+                      "--bc '%s' is not dirichlet, neumann, periodic or symmetric, or %s, joined by commas.",
                       text, orders[axes - 1]);
   for (int side = 0; side < 2 * axes; side += 2)
     if ((sides[side] == FERRY_PERIODIC) != (sides[side + 1] == FERRY_PERIODIC))

@@ -1,30 +1,14 @@
 #include "state.h"
 
-static const struct {
-  const char *name;
-  int best_depth;
-} kinds[] = {[PLAIN_KERNEL] = {"plain", 1},
-             [TEAM_KERNEL] = {"portable", 4},
-             [WARP_KERNEL] = {"warp", MOST_FUSED},
-             [HOST_KERNEL] = {"blocked", 8}};
-
-static kernel_kind choose_kernel(const engine *e, poisson_kernel wish) {
-  if (wish != POISSON_BEST_KERNEL)
-    return wish == POISSON_PLAIN_KERNEL ? PLAIN_KERNEL : TEAM_KERNEL;
-  if (e->kernels->sweep_warp && ferry_job_max(e->job, !warps_are_usable(e->device)) == 0)
-    return WARP_KERNEL;
-  if (e->kernels->sweep_warp && e->device->kind == FERRY_GPU)
-    ferry_job_notice(e->job, "warning: OpenMP limits the teams, so a slower kernel is used. Unset "
-                             "OMP_NUM_TEAMS, OMP_TEAMS_THREAD_LIMIT and OMP_THREAD_LIMIT.");
-  return e->device->kind == FERRY_HOST ? HOST_KERNEL : TEAM_KERNEL;
-}
-
 bool engine_create(engine *e, const ferry_job *job, const poisson_options *options,
                    ferry_error *error) {
   *e = (engine){.job = job,
                 .device = ferry_job_device(job, 0),
                 .kernels = options->type == FERRY_F32 ? &kernels_f32 : &kernels_f64};
-  e->kind = choose_kernel(e, options->kernel);
+  const ferry_stencil *sweep =
+      options->method == POISSON_JACOBI ? e->kernels->jacobi : e->kernels->smoother;
+  e->kind = ferry_choose_kernel(job, sweep, options->kernel, error);
+  e->inner = e->rim = (ferry_launcher){sweep, e->device, e->kind};
   if (e->kind != PLAIN_KERNEL && e->kind != HOST_KERNEL)
     team_sums_create(&e->sums, e->device, error);
   return ferry_job_agree(job, error);
@@ -32,23 +16,41 @@ bool engine_create(engine *e, const ferry_job *job, const poisson_options *optio
 
 void engine_destroy(engine *e) {
   team_sums_destroy(&e->sums, e->device);
-}
-
-const char *engine_kernel_name(const engine *e) {
-  return kinds[e->kind].name;
+  ferry_launcher_release(&e->inner);
+  ferry_launcher_release(&e->rim);
 }
 
 int engine_best_depth(const engine *e) {
-  return kinds[e->kind].best_depth;
+  static const int depths[] = {
+      [PLAIN_KERNEL] = 1, [TEAM_KERNEL] = 4, [WARP_KERNEL] = MOST_FUSED, [HOST_KERNEL] = 8};
+  return depths[e->kind];
 }
 
-void engine_sweep(const engine *e, const sweep_task *task, rect region) {
-  const kernel_set *k = e->kernels;
-  sweep_kernel *kernel = e->kind == PLAIN_KERNEL  ? k->sweep_plain
-                         : e->kind == HOST_KERNEL ? k->sweep_host
-                         : task->depth == 1       ? k->sweep_single
-                         : e->kind == WARP_KERNEL ? k->sweep_warp
-                                                  : k->sweep_team;
+static ferry_box box_of(rect r) {
+  return (ferry_box){{r.x0, r.y0, 0}, {r.x1, r.y1, 1}};
+}
+
+/* The sweeps use no positions, and are symmetric to the bit: a deep halo serves any kind of side.
+ * So the kernels are shown the middle of an endless grid. */
+ferry_task sweep_as_task(const sweep_task *sweep, rect region) {
+  const int64_t far = INT64_MAX / 8;
+  smoother_weights weights = weights_of(sweep->smoothing);
+  return (ferry_task){.from = {(void *)sweep->from, (void *)sweep->source},
+                      .to = {sweep->to},
+                      .region = box_of(region),
+                      .stage = sweep->stage,
+                      .levels = sweep->depth,
+                      .backwards = sweep->backwards,
+                      .movable = box_of(sweep->unknowns),
+                      .stride = {1, sweep->pitch},
+                      .first = {far, far},
+                      .size = {2 * far, 2 * far, 1},
+                      .parameters = {weights.x, weights.y, weights.source}};
+}
+
+void engine_sweep(ferry_launcher *launcher, const sweep_task *sweep, rect region,
+                  ferry_error *error) {
+  ferry_task task = sweep_as_task(sweep, region);
   if (!rect_is_empty(region))
-    kernel(task, region);
+    ferry_run_levels(launcher, &task, 0, error);
 }

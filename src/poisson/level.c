@@ -54,30 +54,9 @@ void *level_point(const level *l, const engine *e, const void *field, int64_t x,
   return (char *)field + (y * l->pitch + x) * e->kernels->size;
 }
 
-rect level_interior(const level *l, int depth) {
-  rect inner = rect_grown(l->share, -depth);
-  if (l->left == 0 && l->x->low == FERRY_FIXED)
-    inner.x0 = 0;
-  if (l->left + l->share.x1 == l->x->points && l->x->high == FERRY_FIXED)
-    inner.x1 = l->share.x1;
-  if (l->bottom == 0 && l->y->low == FERRY_FIXED)
-    inner.y0 = 0;
-  if (l->bottom + l->share.y1 == l->y->points && l->y->high == FERRY_FIXED)
-    inner.y1 = l->share.y1;
-  return rect_is_empty(inner) ? (rect){0} : inner;
-}
-
-void exchange_start(const engine *e, ferry_exchange *x, const void *from, ferry_error *error) {
-  const ferry_field *field = &(ferry_field){.type = e->kernels->type, .values = (void **)&from};
-  ferry_exchange_start(x, &field, 1, error);
-}
-
-void exchange_finish(const engine *e, ferry_exchange *x, void *to, ferry_error *error) {
-  const ferry_field *field = &(ferry_field){.type = e->kernels->type, .values = &to};
-  ferry_exchange_finish(x, &field, 1, error);
-}
-
 void exchange(const engine *e, ferry_exchange *x, const void *from, void *to, ferry_error *error) {
-  exchange_start(e, x, from, error);
-  exchange_finish(e, x, to, error);
+  const ferry_field *sent = &(ferry_field){.type = e->kernels->type, .values = (void **)&from};
+  const ferry_field *received = &(ferry_field){.type = e->kernels->type, .values = &to};
+  ferry_exchange_start(x, &sent, 1, error);
+  ferry_exchange_finish(x, &received, 1, error);
 }

@@ -20,7 +20,7 @@ static void swap_fields(level *l) {
 }
 
 /* The pass in separate kernels. Each works as far into the halo as the later ones will read. */
-static void pass_in_steps(const engine *e, level *l, sweep_task task, const transfer *coarse) {
+static void pass_in_steps(engine *e, level *l, sweep_task task, const transfer *coarse, ferry_error *error) {
   rect share = l->share;
   int beyond = coarse->restricted ? RESTRICTION_REACH : 0;
   rect read = rect_grown(share, beyond + SMOOTHING);
@@ -35,7 +35,7 @@ static void pass_in_steps(const engine *e, level *l, sweep_task task, const tran
   for (; task.stage < SMOOTHING; task.stage += task.depth) {
     task.from = l->u;
     task.to = l->spare;
-    engine_sweep(e, &task, rect_grown(read, -task.stage - task.depth));
+    engine_sweep(&e->inner, &task, rect_grown(read, -task.stage - task.depth), error);
     swap_fields(l);
   }
 
@@ -50,7 +50,7 @@ static void pass_in_steps(const engine *e, level *l, sweep_task task, const tran
 
 static void pass(poisson_solver *s, level *l, coupling c, coarse_level *next, int steps,
                  ferry_error *error) {
-  const engine *e = &s->engine;
+  engine *e = &s->engine;
   level *below = &next->level;
   transfer coarse = next->from_finer;
   if (steps & PROLONG) {
@@ -75,7 +75,7 @@ static void pass(poisson_solver *s, level *l, coupling c, coarse_level *next, in
     e->kernels->pass_warp(&task, &coarse, share);
     swap_fields(l);
   } else if (!rect_is_empty(share)) {
-    pass_in_steps(e, l, task, &coarse);
+    pass_in_steps(e, l, task, &coarse, error);
   }
 
   if (steps & RESTRICT)

@@ -27,7 +27,7 @@ static void describe(poisson_solver *s, const poisson_options *options) {
   s->facts = (poisson_facts){
       .grid = s->fine.grid,
       .field_bytes = s->fine.length * s->engine.kernels->size,
-      .kernel = engine_kernel_name(&s->engine),
+      .kernel = ferry_kernel_name(s->engine.kind),
       .depth = s->coarse.count ? SMOOTHING : s->fine.grid->options.halo,
       .levels = s->coarse.count + 1,
       .spacing = options->spacing ? options->spacing : 1 / (double)axis_intervals(x),

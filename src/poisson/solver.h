@@ -7,12 +7,11 @@
 #ifndef POISSON_SOLVER_H
 #define POISSON_SOLVER_H
 
-#include "ferry/grid.h"
+#include "ferry/stencil.h"
 
 enum { POISSON_MOST_FUSED = 10 }; /* more sweeps per pass would spill the warp kernel's registers */
 
 typedef enum { POISSON_JACOBI, POISSON_MULTIGRID } poisson_method;
-typedef enum { POISSON_BEST_KERNEL, POISSON_PORTABLE_KERNEL, POISSON_PLAIN_KERNEL } poisson_kernel;
 
 typedef struct {
   /* The solver sets the halo. A fixed side's edge points keep their values, and a mirrored side
@@ -21,7 +20,7 @@ typedef struct {
   double spacing; /* 0: the grid spans 1 along x */
   ferry_type type;
   poisson_method method;
-  poisson_kernel kernel;
+  ferry_stencil_kernel kernel;
   int64_t depth; /* Jacobi sweeps per pass; 0: the device's best */
 } poisson_options;
 

@@ -4,6 +4,7 @@
 
 #include "grid/grid.h"
 #include "kernels/kernels.h"
+#include "stencil/launcher.h"
 
 /* axis.c: the stencil along one axis. */
 
@@ -23,19 +24,14 @@ double axis_wave(const grid_axis *a, int64_t mode, int64_t index);
 double axis_wave_number(const grid_axis *a, int64_t mode);
 double axis_eigenvalue(const grid_axis *a, int64_t mode);
 
-/* warp_probe.c: the warp kernels need exactly the teams that they ask for, which OpenMP does not
- * promise. */
-bool warps_are_usable(const ferry_device *device);
-
 /* engine.c: how this rank computes. */
-
-typedef enum { PLAIN_KERNEL, TEAM_KERNEL, WARP_KERNEL, HOST_KERNEL } kernel_kind;
 
 typedef struct {
   const ferry_job *job;
   const ferry_device *device;
   const kernel_set *kernels;
   kernel_kind kind;
+  ferry_launcher inner, rim; /* of the sweeps; they may work at the same time */
   team_sums sums; /* for the residual, unless its plain kernel is used */
 } engine;
 
@@ -44,12 +40,11 @@ bool engine_create(engine *e, const ferry_job *job, const poisson_options *optio
                    ferry_error *error);
 void engine_destroy(engine *e);
 
-const char *engine_kernel_name(const engine *e);
-
 /* The sweeps per pass at which its kernel is fastest. */
 int engine_best_depth(const engine *e);
 
-void engine_sweep(const engine *e, const sweep_task *task, rect region);
+ferry_task sweep_as_task(const sweep_task *sweep, rect region);
+void engine_sweep(ferry_launcher *launcher, const sweep_task *sweep, rect region, ferry_error *error);
 
 /* level.c: a grid as the kernels see it, and its fields. Rectangles count from the share's first
  * point, to which a field points too. */
@@ -79,12 +74,7 @@ void level_set_up(level *l, const engine *e, char **next, ferry_error *error);
 
 void *level_point(const level *l, const engine *e, const void *field, int64_t x, int64_t y);
 
-/* The points of the share that `depth` sweeps can reach without a halo. */
-rect level_interior(const level *l, int depth);
-
-/* ferry_exchange_start and ferry_exchange_finish, and both, for the solver's fields. */
-void exchange_start(const engine *e, ferry_exchange *x, const void *from, ferry_error *error);
-void exchange_finish(const engine *e, ferry_exchange *x, void *to, ferry_error *error);
+/* ferry_exchange_start and ferry_exchange_finish, for the solver's fields. */
 void exchange(const engine *e, ferry_exchange *x, const void *from, void *to, ferry_error *error);
 
 /* coarsening.c: every level is a uniform grid over the same rectangle, with about half the

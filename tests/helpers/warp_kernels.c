@@ -1,15 +1,10 @@
-/* The warp kernels of one precision, each wrapped to run on warp_model.c. */
-#define WARP_MODEL
+/* The solver's warp kernels of one precision, on warp_model.c. */
+#include "warp_model.h"
 
 // NOLINTBEGIN(bugprone-suspicious-include)
+#define WARP_MODEL
+#include "poisson/kernels/jacobi.c"
 #include "poisson/kernels/kernel_set.c"
-
-#define sweep_warp_f64 sweep_lane_f64
-#define sweep_warp_f32 sweep_lane_f32
-sweep_kernel TYPED(sweep_lane);
-#include "poisson/kernels/sweep_warp.c"
-#undef sweep_warp_f64
-#undef sweep_warp_f32
 
 #define pass_warp_f64 pass_lane_f64
 #define pass_warp_f32 pass_lane_f32
@@ -20,25 +15,19 @@ void TYPED(pass_lane)(const sweep_task *task, const transfer *coarse, rect share
 // NOLINTEND(bugprone-suspicious-include)
 
 typedef struct {
+  ferry_launch launch;
   const sweep_task *task;
-  rect region;
   const transfer *coarse;
-} sweep_call;
+  rect share;
+} pass_call;
 
-static void sweep_one_lane(const void *arguments) {
-  const sweep_call *call = arguments;
-  TYPED(sweep_lane)(call->task, call->region);
-}
-
-void TYPED(sweep_warp)(const sweep_task *task, rect region) {
-  warp_model_launch(sweep_one_lane, &(sweep_call){task, region});
-}
-
-static void pass_one_lane(const void *arguments) {
-  const sweep_call *call = arguments;
-  TYPED(pass_lane)(call->task, call->coarse, call->region);
+static void pass_on_lanes(const ferry_launch *launch) {
+  const pass_call *call = (const pass_call *)launch;
+  pass_strips strips = pass_strips_of(call->task->device, call->coarse, call->share);
+  if (warp_model_is_lane((void (*)(void))pass_on_lanes, launch, strips.count, WARP))
+    TYPED(pass_lane)(call->task, call->coarse, call->share);
 }
 
 void TYPED(pass_warp)(const sweep_task *task, const transfer *coarse, rect share) {
-  warp_model_launch(pass_one_lane, &(sweep_call){task, share, coarse});
+  pass_on_lanes(&(pass_call){.task = task, .coarse = coarse, .share = share}.launch);
 }

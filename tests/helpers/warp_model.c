@@ -1,83 +1,96 @@
-/* Turns ferry-poisson into poisson-model, which tests on a CPU what only a GPU would run.
+/* Tests on a CPU what only a GPU would run.
  *
- * The warp kernels are compiled without OpenMP, so that a call does the work of one lane. The 32
- * lanes of a warp run as coroutines that take turns at every shuffle. Emulated devices' memory is
- * the host's, so they can read it.
+ * The warp kernels are compiled without OpenMP, so that a call does the work of one lane. A team's
+ * lanes run as coroutines: those of a warp take turns at every shuffle, and a warp runs on alone
+ * until it meets a barrier. Emulated devices' memory is the host's, so they can read it.
  */
-#include "poisson/state.h"
-
 #include "warp_model.h"
+
+#include "stencil/launcher.h"
 
 #include <stdlib.h>
 #include <ucontext.h>
 
-enum { LANES = 32, STACK_BYTES = 1 << 17 };
+enum { LANES = 32, MOST_THREADS = FERRY_TEAM_THREADS, STACK_BYTES = 1 << 18 };
 
-static _Thread_local struct {
-  void (*kernel)(const void *);
-  const void *arguments;
-  ucontext_t launcher, lanes[LANES];
-  int teams, team, lane, finished;
+typedef struct {
+  ferry_task_kernel *kernel;
+  const ferry_launch *launch;
+  int team, threads, thread, finished;
   bool faulty; /* shuffles move nothing */
-  int shuffles[LANES];
-  double offered[2][LANES];
-} warp;
+  ucontext_t launcher, contexts[MOST_THREADS];
+  int shuffles[MOST_THREADS];
+  double offered[2][MOST_THREADS];
+  char stacks[][STACK_BYTES];
+} team_model;
 
-bool warps_are_usable(const ferry_device *device) {
+static _Thread_local team_model *model;
+
+bool ferry_warps_are_usable(const ferry_device *device) {
   return device->kind != FERRY_GPU;
 }
 
-int warp_model_team(void) {
-  return warp.team;
+int ferry_lane_team(void) {
+  return model->team;
 }
 
-int warp_model_lane(void) {
-  return warp.lane;
+int ferry_lane_thread(void) {
+  return model->thread;
 }
 
-int warp_launch_size(int64_t strips) {
-  return warp.teams = (int)strips;
+static void yield_to(int thread) {
+  ucontext_t *own = &model->contexts[model->thread];
+  model->thread = thread;
+  swapcontext(own, &model->contexts[thread]);
 }
 
-double warp_model_shuffle(double value, bool from_west) {
-  int lane = warp.lane, from = lane + (from_west ? -1 : 1), turn = warp.shuffles[lane]++ % 2;
-  warp.offered[turn][lane] = value;
-  warp.lane = (lane + 1) % LANES;
-  swapcontext(&warp.lanes[lane], &warp.lanes[warp.lane]);
-  if (warp.shuffles[LANES - 1] < warp.shuffles[lane])
+double warp_model_shuffle(double value, int distance) {
+  int thread = model->thread, lane = thread % LANES, warp = thread - lane;
+  int turn = model->shuffles[thread]++ % 2, from = lane + distance;
+  model->offered[turn][thread] = value;
+  yield_to(warp + (lane + 1) % LANES);
+  if (model->shuffles[warp + LANES - 1] < model->shuffles[thread])
     abort(); /* the lanes diverged, which would hang a GPU */
-  return warp.faulty || from < 0 || from >= LANES ? value : warp.offered[turn][from];
+  return model->faulty || from < 0 || from >= LANES ? value : model->offered[turn][warp + from];
+}
+
+void ferry_team_barrier(void) {
+  yield_to((model->thread + 1) % model->threads);
 }
 
 static void run_lane(void) {
-  warp.kernel(warp.arguments);
-  warp.finished++;
+  model->kernel(model->launch);
+  model->finished++;
 }
 
-static void run_team(char *stacks) {
-  for (int lane = 0; lane < LANES; lane++) {
-    ucontext_t *context = &warp.lanes[lane];
+static void run_team(void) {
+  for (int thread = 0; thread < model->threads; thread++) {
+    ucontext_t *context = &model->contexts[thread];
     getcontext(context);
-    context->uc_stack =
-        (stack_t){.ss_sp = stacks + (size_t)lane * STACK_BYTES, .ss_size = STACK_BYTES};
-    context->uc_link = &warp.launcher;
+    context->uc_stack = (stack_t){.ss_sp = model->stacks[thread], .ss_size = STACK_BYTES};
+    context->uc_link = &model->launcher;
     makecontext(context, run_lane, 0);
-    warp.shuffles[lane] = 0;
+    model->shuffles[thread] = 0;
   }
-  for (warp.finished = 0; warp.finished < LANES;) {
-    warp.lane = warp.finished;
-    swapcontext(&warp.launcher, &warp.lanes[warp.lane]);
+  for (model->finished = 0; model->finished < model->threads;) {
+    model->thread = model->finished;
+    swapcontext(&model->launcher, &model->contexts[model->thread]);
   }
 }
 
-void warp_model_launch(void (*kernel)(const void *arguments), const void *arguments) {
-  char *stacks = malloc((size_t)LANES * STACK_BYTES);
-  if (!stacks)
+bool warp_model_is_lane(void (*kernel)(void), const void *launch, int teams, int threads) {
+  if (model)
+    return true;
+  model = threads <= MOST_THREADS ? malloc(sizeof *model + (size_t)threads * STACK_BYTES) : NULL;
+  if (!model)
     abort();
-  warp.faulty = getenv("WARP_MODEL_FAULT") != NULL;
-  warp.kernel = kernel;
-  warp.arguments = arguments;
-  for (warp.team = 0, warp.teams = 1; warp.team < warp.teams; warp.team++)
-    run_team(stacks);
-  free(stacks);
+  model->kernel = (ferry_task_kernel *)kernel;
+  model->launch = launch;
+  model->threads = threads;
+  model->faulty = getenv("WARP_MODEL_FAULT") != NULL;
+  for (model->team = 0; model->team < teams; model->team++)
+    run_team();
+  free(model);
+  model = NULL;
+  return false;
 }

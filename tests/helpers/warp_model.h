@@ -1,23 +1,24 @@
-/* Stands in for the hardware in src/poisson/kernels/warp.h; see warp_model.c. */
-#ifndef TESTS_WARP_MODEL_H
-#define TESTS_WARP_MODEL_H
+/* Takes the place of src/ferry/stencil/lanes.h, if it is included first; see warp_model.c. */
+#ifndef FERRY_STENCIL_LANES_H
+#define FERRY_STENCIL_LANES_H
 
 #include <stdbool.h>
-#include <stdint.h>
 
-enum { ON_WARP = true };
-#define WARP_FUNCTION static inline
-#define prefetch(address) ((void)*(volatile const real *)(address)) /* for the sanitizers */
-#define from_next_lane(value, west) ((real)warp_model_shuffle(value, west))
-#define omp_get_team_num warp_model_team
-#define omp_get_thread_num warp_model_lane
+enum { FERRY_ON_WARPS = true };
+#define FERRY_LANE_FUNCTION static inline
+#define FERRY_TEAM_MEMORY static _Thread_local
+#define ferry_prefetch(address) ((void)*(volatile const char *)(address)) /* for the sanitizers */
+#define ferry_from_lane(value, distance) ((real)warp_model_shuffle(value, distance))
+#define FERRY_ON_EVERY_LANE(kernel, launch, count, size, pointer, ...)                             \
+  if (warp_model_is_lane((void (*)(void))(kernel), launch, count, size))                           \
+  __VA_ARGS__
 
-double warp_model_shuffle(double value, bool from_west);
-int warp_model_team(void);
-int warp_model_lane(void);
-int warp_launch_size(int64_t strips);
+double warp_model_shuffle(double value, int distance);
+void ferry_team_barrier(void);
+int ferry_lane_team(void);
+int ferry_lane_thread(void);
 
-/* Calls kernel(arguments) once for every lane of every team that it asks for. */
-void warp_model_launch(void (*kernel)(const void *arguments), const void *arguments);
+/* True on a lane. Otherwise it calls kernel(launch) on every lane of every team, and is false. */
+bool warp_model_is_lane(void (*kernel)(void), const void *launch, int teams, int threads);
 
 #endif

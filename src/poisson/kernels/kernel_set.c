@@ -10,12 +10,9 @@ const kernel_set TYPED(kernels) = {
     .epsilon = PRECISION == 32 ? FLT_EPSILON : DBL_EPSILON,
     .smallest = PRECISION == 32 ? FLT_MIN : DBL_MIN,
     .largest = PRECISION == 32 ? FLT_MAX : DBL_MAX,
-    .sweep_plain = TYPED(sweep_plain),
-    .sweep_single = TYPED(sweep_single),
-    .sweep_team = TYPED(sweep_team),
-    .sweep_host = TYPED(sweep_host),
+    .jacobi = &TYPED(jacobi_stencil),
+    .smoother = &TYPED(smoother_stencil),
 #if FERRY_NVPTX || defined WARP_MODEL
-    .sweep_warp = TYPED(sweep_warp),
     .pass_warp = TYPED(pass_warp),
 #endif
     .measure = TYPED(measure),

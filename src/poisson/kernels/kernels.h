@@ -17,8 +17,18 @@ typedef struct {
   double x, y;
 } coupling;
 
+/* The weights of the neighbours and the source in a level's Jacobi value. */
+typedef struct {
+  double x, y, source;
+} smoother_weights;
+
+static inline smoother_weights weights_of(coupling c) {
+  double share = c.x + c.y > 0 ? 1 / (2 * c.x + 2 * c.y) : 0;
+  return (smoother_weights){c.x * share, c.y * share, share};
+}
+
 /* `depth` Jacobi sweeps, from one field into another. They read `depth` points beyond the region,
- * and points outside `unknowns` keep their values. All kernels give the bits of sweep_plain. */
+ * and points outside `unknowns` keep their values. */
 typedef struct {
   const ferry_device *device;
   const void *from, *source;
@@ -28,8 +38,8 @@ typedef struct {
   int depth;
   bool backwards; /* a hint: start where the last pass ended, which is still in the cache */
 
-  /* Unless this is zero, the sweeps are multigrid's weighted ones, from number `stage` on. They
-   * agree among kernels to rounding only, and sweep_single and sweep_warp do not make them. */
+  /* For multigrid's weighted sweeps, from number `stage` on. They agree among kernels to rounding
+   * only. */
   coupling smoothing;
   int stage;
 } sweep_task;
@@ -84,9 +94,7 @@ typedef struct {
   ferry_type type;
   int size;
   double epsilon, smallest, largest;        /* of the normal numbers */
-  sweep_kernel *sweep_plain, *sweep_single; /* depth 1 only */
-  sweep_kernel *sweep_team, *sweep_host;
-  sweep_kernel *sweep_warp; /* NULL unless built for NVIDIA */
+  const ferry_stencil *jacobi, *smoother;
   squared_norms (*measure)(const residual_task *task);
   void (*set)(const ferry_device *device, void *field, int64_t pitch, rect region, double value);
   void (*add)(const ferry_device *device, void *field, int64_t pitch, rect region, double value);

@@ -1,5 +1,5 @@
 /* A whole multigrid pass in one trip through memory, for NVIDIA GPUs. It is the walk of
- * sweep_warp.c with two more stages: a row gets the coarse correction as it is loaded, and the
+ * ferry/stencil/warps.inc with two more stages: a row gets the coarse correction as it is loaded, and the
  * smoothed rows yield their residual, which is restricted without ever being stored. */
 #include "warp_transfer.h"
 
@@ -102,6 +102,19 @@ static int pass_height(const ferry_device *device, int64_t across, int64_t heigh
   return (int)greater(best, 1);
 }
 
+typedef struct {
+  int reach, across, height, count;
+} pass_strips;
+
+/* No field that fits a GPU has 2^31 strips. */
+static pass_strips pass_strips_of(const ferry_device *device, const transfer *coarse, rect share) {
+  pass_strips s = {.reach = coarse->restricted ? PASS_REACH : SMOOTHING};
+  s.across = (int)groups_of(share.x1, strip_width(s.reach));
+  s.height = pass_height(device, s.across, share.y1, s.reach);
+  s.count = s.across * (int)groups_of(share.y1, s.height);
+  return s;
+}
+
 void TYPED(pass_warp)(const sweep_task *task, const transfer *coarse, rect share) {
   const real *u = task->from, *g = task->source, *correction = coarse->correction;
   real *out = task->to, *restricted = coarse->restricted;
@@ -118,17 +131,16 @@ void TYPED(pass_warp)(const sweep_task *task, const transfer *coarse, rect share
   real kx = k.x, ky = k.y, kg = k.source, per_fine_y = 1 / (real)fine_y;
   real scale = (real)((double)coarse_x / (double)fine_x * (double)coarse_y / (double)fine_y / kg);
 
-  int reach = restricted ? PASS_REACH : SMOOTHING, width = strip_width(reach);
-  int across = (int)groups_of(x1, width), height = pass_height(task->device, across, y1, reach);
-  int strips = warp_launch_size(across * groups_of(y1, height));
+  pass_strips strips = pass_strips_of(task->device, coarse, share);
+  int reach = strips.reach, across = strips.across, height = strips.height;
 
 #pragma omp target teams device(task->device->id) is_device_ptr(u, g, out, correction, restricted) \
-    num_teams(strips) thread_limit(WARP)
+    num_teams(strips.count) thread_limit(WARP)
 #pragma omp parallel
-  if (ON_WARP) {
+  if (FERRY_ON_WARPS) {
     rect unknowns = rect_of(west, east, south, north);
     strip_place place =
-        place_strip(rect_of_size(x1, y1), unknowns, omp_get_team_num(), across, height, reach);
+        place_strip(rect_of_size(x1, y1), unknowns, ferry_lane_team(), across, height, reach);
     transfer below = {
         .x = {.fine = fine_x, .coarse = coarse_x, .fine_first = left, .coarse_first = coarse_left},
         .y = {.fine = fine_y,

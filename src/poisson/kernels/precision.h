@@ -5,24 +5,14 @@
 #include "base/real.h"
 #include "kernels.h"
 
-/* This order of operations is part of the contract; the build forbids contraction to FMA. */
-static inline real jacobi_point(real west, real east, real south, real north, real g) {
-  return (real)0.25 * (((west + east) + (south + north)) + g);
-}
-
-/* The weights of the neighbours and the source in a level's Jacobi value. */
+/* smoother_weights in the working precision. */
 typedef struct {
   real x, y, source;
 } stencil;
 
-static inline bool is_smoothing(const sweep_task *task) {
-  return task->smoothing.x + task->smoothing.y > 0;
-}
-
 static inline stencil stencil_of(const sweep_task *task) {
-  coupling c = task->smoothing;
-  double share = is_smoothing(task) ? 1 / (2 * c.x + 2 * c.y) : 0;
-  return (stencil){(real)(c.x * share), (real)(c.y * share), (real)share};
+  smoother_weights weights = weights_of(task->smoothing);
+  return (stencil){(real)weights.x, (real)weights.y, (real)weights.source};
 }
 
 /* Close to the reciprocals of the Chebyshev points of [0.2, 2], where the modes that the coarse
@@ -40,13 +30,6 @@ static inline real smoothed_point(stencil k, real weight, real centre, real west
 #pragma clang fp contract(on)
 #endif
   return centre + weight * ((k.x * (west + east) + (k.y * (south + north) + source)) - centre);
-}
-
-/* Jacobi's value, or if k is not zero, the smoother's. */
-static inline real swept_point(stencil k, real weight, real centre, real west, real east,
-                               real south, real north, real g) {
-  return k.source == 0 ? jacobi_point(west, east, south, north, g)
-                       : smoothed_point(k, weight, centre, west, east, south, north, k.source * g);
 }
 
 /* The residual times k.source. Differences of neighbours are exact where the field is smooth. */
@@ -71,8 +54,7 @@ static inline void store_part(real *to, vector values, int64_t first, int64_t en
         to[c] = values[c];
 }
 
-sweep_kernel TYPED(sweep_plain), TYPED(sweep_single), TYPED(sweep_team), TYPED(sweep_host),
-    TYPED(sweep_warp);
+extern const ferry_stencil TYPED(jacobi_stencil), TYPED(smoother_stencil);
 squared_norms TYPED(measure)(const residual_task *task);
 void TYPED(set)(const ferry_device *device, void *field, int64_t pitch, rect region, double value);
 void TYPED(add)(const ferry_device *device, void *field, int64_t pitch, rect region, double value);

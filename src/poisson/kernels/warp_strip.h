@@ -1,4 +1,4 @@
-/* What the warp kernels share: a warp walks up a strip of the grid, and each lane holds 16 bytes of
+/* A warp walks up a strip of the grid, and each lane holds 16 bytes of
  * every row. `reach` is how far beyond a point its result depends on the field. */
 #ifndef POISSON_KERNELS_WARP_STRIP_H
 #define POISSON_KERNELS_WARP_STRIP_H
@@ -27,7 +27,7 @@ WARP_FUNCTION strip_place place_strip(rect region, rect unknowns, int index, int
   int64_t y = region.y0 + (int64_t)(index / across) * height;
   rect result = rect_intersection(rect_of(left, left + width, y, y + height), region);
   rect read = rect_grown(result, reach);
-  return (strip_place){result, left - strip_margin(reach) + (int64_t)omp_get_thread_num() * VECTOR,
+  return (strip_place){result, left - strip_margin(reach) + (int64_t)ferry_lane_thread() * VECTOR,
                        result.x1 - result.x0 < width || !rect_has(unknowns, read.x0, read.y0) ||
                            !rect_has(unknowns, read.x1 - 1, read.y1 - 1)};
 }
@@ -96,8 +96,8 @@ WARP_FUNCTION void reader_refill(row_reader *r, int slot, int rows_left) {
   r->u[slot] = *(const vector *)r->next_u;
   r->g[slot] = *(const vector *)r->next_g;
   if (rows_left > AHEAD + PREFETCHED) {
-    prefetch(r->next_u + PREFETCHED * r->pitch);
-    prefetch(r->next_g + PREFETCHED * r->pitch);
+    ferry_prefetch(r->next_u + PREFETCHED * r->pitch);
+    ferry_prefetch(r->next_g + PREFETCHED * r->pitch);
   }
   int64_t step = rows_left > AHEAD + 1 ? r->pitch : 0; /* a branch round the loads costs more */
   r->next_u += step;

@@ -46,7 +46,7 @@ WARP_FUNCTION void fetch_coarse_row(prolonger *p, const transfer *t, int row) {
     p->next_west[c] = west[0];
     p->next_east[c] = west[1];
   }
-  prefetch(values + (later < last ? later : last) * t->pitch + p->column[0]);
+  ferry_prefetch(values + (later < last ? later : last) * t->pitch + p->column[0]);
 }
 
 /* Lanes beyond the stored columns compute nothing that is used, but must read within bounds. */

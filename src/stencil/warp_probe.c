@@ -1,10 +1,11 @@
-#include "state.h"
+#include "launcher.h"
 
+#include <omp.h>
 #include <stdlib.h>
 
-enum { TEAMS = 1 << 17, THREADS = 32 };
+enum { TEAMS = 1 << 17, THREADS = FERRY_TEAM_THREADS };
 
-bool warps_are_usable(const ferry_device *device) {
+bool ferry_warps_are_usable(const ferry_device *device) {
   if (device->kind != FERRY_GPU || getenv("OMP_NUM_TEAMS"))
     return false;
   int granted = 0;

@@ -1,0 +1,133 @@
+/* Turns the user's declarations and functions into kernels, and into a ferry_stencil. */
+#ifdef __cplusplus
+#error "A stencil's own file must be C. C++ can use it through `extern \"C\" const ferry_stencil`."
+#endif
+
+#include "lanes.h"
+#include "task.h"
+
+#include <math.h>
+#include <omp.h>
+#include <stddef.h>
+#include <string.h>
+
+/* Every kernel must round alike. GCC needs -ffp-contract=off or -std=c17 for that. */
+#ifdef __clang__
+#pragma STDC FP_CONTRACT OFF
+#pragma clang diagnostic ignored "-Wbitwise-instead-of-logical" /* a GPU would branch on && */
+#endif
+#if __FINITE_MATH_ONLY__
+#error "With -ffast-math, kernels would differ and a blow-up would not be seen. Leave it out."
+#endif
+
+#if !defined STENCIL_AXES || !defined STENCIL_RADIUS
+#error "Define STENCIL_AXES and STENCIL_RADIUS before you include <ferry/stencil.h>."
+#endif
+#ifndef STENCIL_TYPE
+#define STENCIL_TYPE double
+#endif
+#ifndef STENCIL_STAGES
+#define STENCIL_STAGES 1
+#endif
+#ifndef STENCIL_SIDES
+#define STENCIL_SIDES NULL
+#endif
+#ifndef STENCIL_NAME
+#define STENCIL_NAME stencil
+#endif
+#ifndef STENCIL_FINDS_BLOW_UPS /* the solver sees them in its residual */
+#define STENCIL_FINDS_BLOW_UPS true
+#endif
+
+/* The compiler names a kernel after its file, function and line, and two stencils share those. */
+#define STENCIL_OWN(name) STENCIL_JOIN(STENCIL_NAME, _kernel_##name)
+#define STENCIL_INLINE static inline __attribute__((always_inline))
+
+/* STENCIL_GLOBAL reads a pointer, and tells the compiler which memory it is in. */
+#if defined __NVPTX__ || defined __AMDGCN__
+#define STENCIL_GLOBAL(address) ((real *)*(__attribute__((address_space(1))) void *const *)(address))
+#define STENCIL_UNROLL _Pragma("unroll")
+#define STENCIL_ROLLED _Pragma("nounroll")
+enum { STENCIL_ON_GPU = true };
+#else
+#define STENCIL_GLOBAL(address) ((real *)*(address))
+#define STENCIL_UNROLL
+#define STENCIL_ROLLED
+enum { STENCIL_ON_GPU = false };
+#endif
+#define STENCIL_ON_NVIDIA FERRY_ON_WARPS
+
+// clang-format off
+#include "lists.inc"
+#include "point.inc"
+#include "plain.inc"
+#include "single.inc"
+#include "tiles.inc"
+#include "warps.inc"
+#ifdef STENCIL_TOTALS
+#include "totals.inc"
+#endif
+// clang-format on
+
+#ifdef STENCIL_SIGNAL
+static double stencil_signal(const ferry_task *task, int64_t step, const int64_t *at) {
+  point p = stencil_point(task, step, 0);
+  p.x = at[0];
+  p.y = at[1];
+  p.z = at[2];
+  return signal_at(&p);
+}
+#endif
+
+static const struct ferry_stencil_code stencil_code = {
+    .layout = FERRY_STENCIL_LAYOUT,
+    .where = STENCIL_OWN(where),
+    .start = STENCIL_OWN(start),
+    .plain = STENCIL_OWN(plain),
+    .single = STENCIL_OWN(single),
+    .tiles = STENCIL_OWN(tiles),
+    .host_tiles = STENCIL_OWN(host_tiles),
+    .patches = STENCIL_OWN(patches),
+    .warps = {STENCIL_EACH(STENCIL_WARP_ENTRY, STENCIL_DEPTHS)},
+    .define = stencil_define,
+    .may_read_diagonals = stencil_may_read_diagonals,
+#ifdef STENCIL_TOTALS
+    .measure = STENCIL_OWN(measure),
+    .total_kinds = {STENCIL_EACH_TOTAL(STENCIL_TOTAL_KIND)},
+    .finished = stencil_finished,
+#endif
+#ifdef STENCIL_SIGNAL
+    .signal = stencil_signal,
+#endif
+};
+
+#define STENCIL_CHANGING_ENTRY(name) {#name, FERRY_CHANGING, 0},
+#define STENCIL_HISTORY_ENTRY(name) {#name "_before", FERRY_HISTORY, stencil_field_##name},
+#define STENCIL_CONSTANT_ENTRY(name) {#name, FERRY_CONSTANT, 0},
+#define STENCIL_PARAMETER_ENTRY(item) STENCIL_PARAMETER_ENTRY_ item
+#define STENCIL_PARAMETER_ENTRY_(name, preset, help) {#name, preset, help},
+#define STENCIL_TOTAL_ENTRY(item) STENCIL_TOTAL_ENTRY_ item
+#define STENCIL_TOTAL_ENTRY_(name, how) #name,
+
+const ferry_stencil STENCIL_NAME = {
+    .code = &stencil_code,
+    .axes = STENCIL_AXES,
+    .radius = STENCIL_RADIUS,
+    .stages = STENCIL_STAGES,
+    .type = sizeof(real) == sizeof(float) ? FERRY_F32 : FERRY_F64,
+    .sides = STENCIL_SIDES,
+    .field_count = STENCIL_ALL,
+    .parameter_count = STENCIL_PARAMETER_COUNT,
+    .total_count = STENCIL_TOTAL_COUNT,
+    .fields = {STENCIL_EACH_FIELD(STENCIL_CHANGING_ENTRY) STENCIL_EACH_HISTORY(STENCIL_HISTORY_ENTRY)
+                   STENCIL_EACH_CONSTANT(STENCIL_CONSTANT_ENTRY)},
+#ifdef STENCIL_PARAMETERS
+    .parameters = {STENCIL_EACH_PARAMETER(STENCIL_PARAMETER_ENTRY)},
+#endif
+#ifdef STENCIL_TOTALS
+    .totals = {STENCIL_EACH_TOTAL(STENCIL_TOTAL_ENTRY)},
+#endif
+#ifdef STENCIL_SIGNAL
+    .has_signal = true,
+#endif
+};

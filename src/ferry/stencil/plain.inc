@@ -1,0 +1,124 @@
+/* The loops that take one point at a time. stencil_define is what all other kernels must match. */
+
+STENCIL_INLINE point stencil_point_at(const ferry_task *task, int64_t step, int64_t x, int64_t y,
+                                      int64_t z) {
+  point p = stencil_point(task, step, task->stage);
+  p.x = stencil_wrap(task->first[0] + x, p.nx);
+  p.y = stencil_wrap(task->first[1] + y, p.ny);
+  p.z = stencil_wrap(task->first[2] + z, p.nz);
+  p.stencil_near = stencil_view_from(stencil_view_of(task, task->from), x, y, z);
+  return p;
+}
+
+STENCIL_INLINE bool stencil_point_moves(const ferry_task *task, int64_t x, int64_t y, int64_t z) {
+  return stencil_moves(task, 0, x) && stencil_moves(task, 1, y) && stencil_moves(task, 2, z);
+}
+
+/* An output starts as a NaN that no arithmetic makes. If it is still there, it was not set. */
+static void stencil_define_point(const point *p, real *next, uint16_t *set) {
+  const real unset = sizeof(real) == 4 ? (real)__builtin_nanf("0x2fe551") : __builtin_nan("0x2fe551");
+  stencil_values values;
+  for (int f = 0; f < STENCIL_CHANGING; f++)
+    values.all[f] = unset;
+  update(p, &values.named);
+  for (int f = 0; f < STENCIL_CHANGING; f++)
+    // NOLINTNEXTLINE(bugprone-suspicious-memory-comparison,cert-exp42-c,cert-flp37-c)
+    if (memcmp(&values.all[f], &unset, sizeof unset) != 0) {
+      next[f] = values.all[f];
+      *set |= 1U << f;
+    }
+}
+
+static void stencil_define(const ferry_task *task, int64_t step, ferry_watch *watch) {
+  stencil_view to = stencil_view_of(task, task->to);
+  for (int64_t z = task->region.low[2]; z < task->region.high[2]; z++)
+    for (int64_t y = task->region.low[1]; y < task->region.high[1]; y++)
+      for (int64_t x = task->region.low[0]; x < task->region.high[0]; x++) {
+        point p = stencil_point_at(task, step, x, y, z);
+        p.stencil_watch = watch;
+        stencil_values next = stencil_kept(&p);
+        if (stencil_point_moves(task, x, y, z))
+          stencil_define_point(&p, next.all, &watch->set[x + y * to.dy[0] + z * to.dz[0]]);
+        for (int f = 0; f < STENCIL_MOVING; f++)
+          *stencil_address(&to, f, x, y, z) = next.all[f];
+      }
+}
+
+/* False only if the compiler can prove it for every point, since it knows nothing of `task`. */
+static bool stencil_may_read_diagonals(const ferry_task *task, int64_t step) {
+  ferry_watch watch = {0};
+  point p = stencil_point_at(task, step, 0, 0, 0);
+  p.stencil_watch = &watch;
+  stencil_next(&p, true);
+  return !__builtin_constant_p(watch.diagonal) || watch.diagonal;
+}
+
+/* A CPU's threads are not worth waking for a little work. */
+static int stencil_loop_threads(const ferry_launch *launch) {
+  int64_t points = 1;
+  for (int a = 0; a < 3; a++)
+    points *= launch->task->region.high[a] - launch->task->region.low[a];
+  return launch->device->kind == FERRY_GPU
+             ? 128
+             : (int)stencil_clamp(points / 32768, 1, launch->device->processors);
+}
+
+static void STENCIL_OWN(plain)(const ferry_launch *launch) {
+  const ferry_task *task = launch->on_device;
+  const int64_t *low = launch->task->region.low, *high = launch->task->region.high;
+  int64_t x0 = low[0], y0 = low[1], z0 = low[2], x1 = high[0], y1 = high[1], z1 = high[2];
+  int64_t step = launch->step;
+
+#pragma omp target teams distribute parallel for collapse(3) device(launch->device->id)            \
+    is_device_ptr(task) thread_limit(stencil_loop_threads(launch))
+  for (int64_t z = z0; z < z1; z++)
+    for (int64_t y = y0; y < y1; y++)
+      for (int64_t x = x0; x < x1; x++) {
+        point p = stencil_point_at(task, step, x, y, z);
+        stencil_values next = stencil_next(&p, stencil_point_moves(task, x, y, z));
+        stencil_view to = stencil_view_of(task, task->to);
+        for (int f = 0; f < STENCIL_CHANGING; f++)
+          *stencil_address(&to, f, x, y, z) = next.all[f];
+        stencil_report(task, stencil_blew_up(&next));
+      }
+}
+
+STENCIL_INLINE void stencil_start_point(point p) {
+  stencil_view fields = p.stencil_near;
+  union {
+    real all[STENCIL_ALL];
+    start_values named;
+  } first = {{0}};
+  for (int f = STENCIL_CHANGING; f < STENCIL_MOVING; f++)
+    first.all[f] = NAN;
+  start(&p, &first.named);
+#define STENCIL_START_HISTORY(name)                                                                \
+  if (__builtin_isnan(first.named.name##_before))                                                  \
+    first.named.name##_before = first.named.name;
+  STENCIL_EACH_HISTORY(STENCIL_START_HISTORY)
+  for (int f = 0; f < STENCIL_ALL; f++)
+    *fields.at[f] = first.all[f];
+}
+
+static void STENCIL_OWN(start)(const ferry_launch *launch) {
+  const ferry_task *task = launch->on_device;
+  const int64_t *size = launch->task->region.high;
+  int64_t nx = size[0], ny = size[1], nz = size[2], step = launch->step;
+
+#pragma omp target teams distribute parallel for collapse(3) device(launch->device->id)            \
+    is_device_ptr(task) thread_limit(stencil_loop_threads(launch))
+  for (int64_t z = 0; z < nz; z++)
+    for (int64_t y = 0; y < ny; y++)
+      for (int64_t x = 0; x < nx; x++)
+        stencil_start_point(stencil_point_at(task, step, x, y, z));
+}
+
+/* A program that was built without the offload flags would use device pointers on the host. */
+static ferry_ran_on STENCIL_OWN(where)(int device) {
+  int where = FERRY_RAN_ON_HOST;
+#pragma omp target device(device) map(tofrom : where)
+  where = STENCIL_ON_NVIDIA         ? FERRY_RAN_ON_NVIDIA
+          : omp_is_initial_device() ? FERRY_RAN_ON_HOST
+                                    : FERRY_RAN_ON_DEVICE;
+  return (ferry_ran_on)where;
+}

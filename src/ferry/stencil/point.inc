@@ -1,0 +1,215 @@
+/* What a point function sees, and how every kernel calls it. */
+
+typedef STENCIL_TYPE real;
+
+enum {
+  STENCIL_CHANGING = STENCIL_EACH_FIELD(STENCIL_ONE) 0,
+  STENCIL_MOVING = STENCIL_EACH_HISTORY(STENCIL_ONE) STENCIL_CHANGING, /* those and histories */
+  STENCIL_ALL = STENCIL_EACH_CONSTANT(STENCIL_ONE) STENCIL_MOVING,
+  STENCIL_PARAMETER_COUNT = STENCIL_EACH_PARAMETER(STENCIL_ONE) 0,
+  STENCIL_TOTAL_COUNT = STENCIL_EACH_TOTAL(STENCIL_ONE) 0,
+  STENCIL_VECTOR = 16 / sizeof(real) /* the widest access that a GPU thread can make */
+};
+
+_Static_assert(STENCIL_AXES >= 1 && STENCIL_AXES <= 3, "STENCIL_AXES is 1, 2 or 3");
+_Static_assert(STENCIL_RADIUS >= 1 && STENCIL_RADIUS <= 4, "STENCIL_RADIUS is 1 to 4");
+_Static_assert(STENCIL_STAGES >= 1 && STENCIL_STAGES <= 8, "STENCIL_STAGES is 1 to 8");
+_Static_assert(_Generic((real)0, double: 1, float: 1, default: 0),
+               "STENCIL_TYPE is double or float");
+_Static_assert((int)STENCIL_ALL <= FERRY_MOST_STENCIL_FIELDS, "a stencil has at most 16 fields");
+_Static_assert((int)STENCIL_TOTAL_COUNT <= FERRY_MOST_STENCIL_TOTALS, "at most 8 totals");
+
+// NOLINTBEGIN(bugprone-macro-parentheses)
+#define STENCIL_INDEX(name) stencil_field_##name,
+#define STENCIL_INDEX_BEFORE(name) stencil_field_##name##_before,
+#define STENCIL_MEMBER(name) real name;
+#define STENCIL_MEMBER_BEFORE(name) real name##_before;
+#define STENCIL_PARAMETER_MEMBER(item) real STENCIL_NAME_OF(item);
+#define STENCIL_TOTAL_MEMBER(item) double STENCIL_NAME_OF(item);
+// NOLINTEND(bugprone-macro-parentheses)
+
+// clang-format off
+enum {
+  STENCIL_EACH_FIELD(STENCIL_INDEX)
+  STENCIL_EACH_HISTORY(STENCIL_INDEX_BEFORE)
+  STENCIL_EACH_CONSTANT(STENCIL_INDEX)
+};
+
+/* Each field from some point on. It may lie in device memory, in a tile, or in registers. */
+typedef struct {
+  real *at[STENCIL_ALL];
+  int64_t dy[STENCIL_ALL], dz[STENCIL_ALL];
+} stencil_view;
+
+typedef struct {
+  int64_t x, y, z, nx, ny, nz, step;
+  int stage;
+  STENCIL_EACH_PARAMETER(STENCIL_PARAMETER_MEMBER)
+  stencil_view stencil_near;
+  ferry_watch *stencil_watch; /* NULL but in the check */
+} point;
+
+typedef struct {
+  STENCIL_EACH_FIELD(STENCIL_MEMBER)
+} next_values;
+
+typedef struct {
+  STENCIL_EACH_FIELD(STENCIL_MEMBER)
+  STENCIL_EACH_HISTORY(STENCIL_MEMBER_BEFORE)
+  STENCIL_EACH_CONSTANT(STENCIL_MEMBER)
+} start_values;
+
+#ifdef STENCIL_TOTALS
+typedef struct {
+  STENCIL_EACH_TOTAL(STENCIL_TOTAL_MEMBER)
+} total_values;
+#endif
+// clang-format on
+
+#if STENCIL_AXES == 1
+#define AT(field, dx) stencil_read(p, stencil_field_##field, dx, 0, 0)
+#elif STENCIL_AXES == 2
+#define AT(field, dx, dy) stencil_read(p, stencil_field_##field, dx, dy, 0)
+#else
+#define AT(field, dx, dy, dz) stencil_read(p, stencil_field_##field, dx, dy, dz)
+#endif
+
+/* The user's functions. Once they are inlined, what they do not read costs nothing. */
+STENCIL_INLINE __attribute__((flatten)) void update(const point *p, next_values *next);
+STENCIL_INLINE void start(const point *p, start_values *first);
+#ifdef STENCIL_TOTALS
+STENCIL_INLINE __attribute__((flatten)) void measure(const point *p, total_values *totals);
+static bool finished(const point *p, const total_values *totals);
+#endif
+#ifdef STENCIL_SIGNAL
+static double signal_at(const point *p);
+#endif
+
+STENCIL_INLINE int64_t stencil_min(int64_t a, int64_t b) {
+  return a < b ? a : b;
+}
+
+STENCIL_INLINE int64_t stencil_max(int64_t a, int64_t b) {
+  return a > b ? a : b;
+}
+
+STENCIL_INLINE int64_t stencil_clamp(int64_t value, int64_t least, int64_t most) {
+  return stencil_min(stencil_max(value, least), most);
+}
+
+STENCIL_INLINE int64_t stencil_groups(int64_t count, int64_t size) {
+  return (count + size - 1) / size;
+}
+
+STENCIL_INLINE bool stencil_is_near(int offset) {
+  return offset >= -STENCIL_RADIUS && offset <= STENCIL_RADIUS;
+}
+
+/* Beyond the radius lies NaN, so that such a fault shows even without the check. */
+STENCIL_INLINE real stencil_read(const point *p, int field, int dx, int dy, int dz) {
+  const stencil_view *near = &p->stencil_near;
+  ferry_watch *watch = p->stencil_watch;
+  bool is_near = stencil_is_near(dx) && stencil_is_near(dy) && stencil_is_near(dz);
+  if (watch && dy && dz)
+    watch->diagonal = true;
+  if (watch && !is_near && !watch->strayed)
+    *watch = (ferry_watch){.set = watch->set,
+                           .strayed = true,
+                           .field = field,
+                           .offset = {dx, dy, dz},
+                           .at = {p->x, p->y, p->z}};
+  return is_near ? near->at[field][dx + dy * near->dy[field] + dz * near->dz[field]] : (real)NAN;
+}
+
+STENCIL_INLINE bool stencil_is_finite(real value) {
+  return __builtin_isfinite(value);
+}
+
+/* With all but its position and its neighbours. */
+STENCIL_INLINE point stencil_point(const ferry_task *task, int64_t step, int stage) {
+  point p = {.nx = task->size[0], .ny = task->size[1], .nz = task->size[2], .step = step};
+  p.stage = STENCIL_STAGES > 1 ? stage : 0;
+  const double *parameter = task->parameters;
+#define STENCIL_SET_PARAMETER(item) p.STENCIL_NAME_OF(item) = (real) * parameter++;
+  STENCIL_EACH_PARAMETER(STENCIL_SET_PARAMETER)
+  (void)parameter;
+  return p;
+}
+
+/* The position of a point that may lie in the halo of a periodic grid. It is in the grid even if
+ * the point's value will be thrown away, since the function may use it as an index. */
+STENCIL_INLINE int64_t stencil_wrap(int64_t index, int64_t size) {
+  return stencil_clamp(index < 0 ? index + size : index >= size ? index - size : index, 0, size - 1);
+}
+
+STENCIL_INLINE bool stencil_moves(const ferry_task *task, int axis, int64_t index) {
+  return axis >= STENCIL_AXES ||
+         ((index >= task->movable.low[axis]) & (index < task->movable.high[axis]));
+}
+
+/* The mask tells the compiler that rows are aligned, so that it can load whole vectors. */
+STENCIL_INLINE int64_t stencil_stride(const ferry_task *task, int axis) {
+  return axis < STENCIL_AXES ? task->stride[axis] & -(int64_t)STENCIL_VECTOR : 0;
+}
+
+STENCIL_INLINE stencil_view stencil_view_of(const ferry_task *task, void *const *fields) {
+  stencil_view view;
+  STENCIL_UNROLL for (int f = 0; f < STENCIL_ALL; f++) {
+    view.at[f] = STENCIL_GLOBAL(&fields[f]);
+    view.dy[f] = stencil_stride(task, 1);
+    view.dz[f] = stencil_stride(task, 2);
+  }
+  return view;
+}
+
+STENCIL_INLINE real *stencil_address(const stencil_view *view, int field, int64_t x, int64_t y,
+                                     int64_t z) {
+  return view->at[field] + x + y * view->dy[field] + z * view->dz[field];
+}
+
+STENCIL_INLINE stencil_view stencil_view_from(stencil_view view, int64_t x, int64_t y, int64_t z) {
+  STENCIL_UNROLL for (int f = 0; f < STENCIL_ALL; f++)
+    view.at[f] = stencil_address(&view, f, x, y, z);
+  return view;
+}
+
+typedef union {
+  real all[STENCIL_MOVING];
+  next_values named;
+} stencil_values;
+
+/* The point's values after a level that does not change it. */
+STENCIL_INLINE stencil_values stencil_kept(const point *p) {
+  stencil_values values;
+  STENCIL_UNROLL for (int f = 0; f < STENCIL_CHANGING; f++)
+    values.all[f] = *p->stencil_near.at[f];
+#define STENCIL_REMEMBER(name)                                                                     \
+  values.all[stencil_field_##name##_before] = values.all[stencil_field_##name];
+  STENCIL_EACH_HISTORY(STENCIL_REMEMBER)
+  return values;
+}
+
+/* And after any level. It chooses without a branch, which would hold up a GPU's other work. */
+STENCIL_INLINE stencil_values stencil_next(const point *p, bool moves) {
+  stencil_values kept = stencil_kept(p), next = kept;
+  update(p, &next.named);
+  STENCIL_UNROLL for (int f = 0; f < STENCIL_CHANGING; f++) {
+    real changed = next.all[f], same = kept.all[f];
+    next.all[f] = moves ? changed : same;
+  }
+  return next;
+}
+
+STENCIL_INLINE bool stencil_blew_up(const stencil_values *values) {
+  bool blown = false;
+  STENCIL_UNROLL for (int f = 0; f < STENCIL_CHANGING; f++)
+    blown |= !stencil_is_finite(values->all[f]);
+  return blown;
+}
+
+STENCIL_INLINE void stencil_report(const ferry_task *task, bool blown) {
+  if (STENCIL_FINDS_BLOW_UPS && blown && task->blown) {
+#pragma omp atomic write
+    *task->blown = 1;
+  }
+}

@@ -1,0 +1,102 @@
+/* What passes between the library and the kernels that <ferry/stencil.h> compiles into a program.
+ * Nothing in this folder is for users, and all of it may change: FERRY_STENCIL_LAYOUT then does.
+ *
+ * A level is one stage of one step. Boxes and places count from the first point of a part.
+ */
+#ifndef FERRY_STENCIL_TASK_H
+#define FERRY_STENCIL_TASK_H
+
+#include "../stencil.h"
+
+enum {
+  FERRY_STENCIL_LAYOUT = 1,
+  FERRY_TEAM_BYTES = 47 << 10, /* of the 48 KiB that any GPU gives a team; the runtime needs some */
+  FERRY_TEAM_THREADS = 256
+};
+
+/* A source, one of its images beyond a side, or a probe. */
+typedef struct {
+  ferry_place place;
+  int column; /* in a row of signals or traces */
+} ferry_mark;
+
+/* Points that the quick kernels get wrong, or that hold probes; with their ranges of marks. */
+typedef struct {
+  ferry_box box;
+  ferry_range sources, probes;
+} ferry_patch;
+
+/* `levels` levels over `region`, from one set of fields into another. They read a radius per level
+ * beyond it. A lone level writes no history: the library gives the old field that role.
+ * Tasks are compared by their bytes, so there is no padding. */
+typedef struct {
+  void *from[FERRY_MOST_STENCIL_FIELDS], *to[FERRY_MOST_STENCIL_FIELDS];
+  ferry_box region;
+  int stage, levels;
+  int64_t backwards; /* a hint: start where the last pass ended, which is still in the cache */
+
+  ferry_box movable; /* other points keep their values */
+  int64_t stride[3];
+  int64_t first[3], size[3]; /* of the part in the grid, and of the grid */
+  double parameters[FERRY_MOST_PARAMETERS];
+  int *blown; /* in pinned memory; set by a kernel that stores a value that is not finite */
+
+  int64_t tile[3];        /* the results of a tile kernel's team */
+  void *scratch;          /* its two copies of a tile and its margins; NULL: team memory */
+  int64_t scratch_values; /* for each team */
+
+  /* For the patch kernel alone. */
+  ferry_side sides[6];
+  const ferry_patch *patches;
+  const ferry_mark *marks;
+  int64_t patch_count;
+  const double *signals; /* a row for each step from `first_step` on */
+  double *traces;
+  int64_t first_step, source_count, probe_count;
+} ferry_task;
+
+typedef struct {
+  const ferry_device *device;
+  const ferry_task *task, *on_device; /* a struct as an argument would cost a copy per launch */
+  int64_t step;
+  int teams; /* for the kernels that have scratch memory */
+} ferry_launch;
+
+typedef void ferry_task_kernel(const ferry_launch *launch);
+
+/* What the plain loop on the CPU notes of the point function. */
+typedef struct {
+  uint16_t *set; /* for each point, a bit for each field that has been given a value */
+  bool diagonal; /* a read away from the point along both y and z */
+  bool strayed;  /* a read beyond the radius, of which the rest describes the first */
+  int field, offset[3];
+  int64_t at[3];
+} ferry_watch;
+
+typedef enum { FERRY_TOTAL_SUM, FERRY_TOTAL_MIN, FERRY_TOTAL_MAX } ferry_total_kind;
+typedef enum { FERRY_RAN_ON_HOST, FERRY_RAN_ON_DEVICE, FERRY_RAN_ON_NVIDIA } ferry_ran_on;
+
+struct ferry_stencil_code {
+  int layout;
+  ferry_ran_on (*where)(int device);
+
+  ferry_task_kernel *start;         /* writes all fields of `from` */
+  ferry_task_kernel *plain, *single; /* one level */
+  ferry_task_kernel *tiles, *host_tiles, *patches;
+  struct {
+    int steps; /* 0: there is no such kernel */
+    ferry_task_kernel *kernel;
+  } warps[FERRY_MOST_FUSED];
+
+  /* Leaves [total][team][thread] partial totals in `scratch`, from teams of tile[0] threads. */
+  ferry_task_kernel *measure;
+  ferry_total_kind total_kinds[FERRY_MOST_STENCIL_TOTALS];
+
+  /* On the host. */
+  void (*define)(const ferry_task *task, int64_t step, ferry_watch *watch); /* one level */
+  bool (*may_read_diagonals)(const ferry_task *task, int64_t step);
+  bool (*finished)(const ferry_task *task, int64_t step, const double *totals);
+  double (*signal)(const ferry_task *task, int64_t step, const int64_t *at);
+};
+
+#endif

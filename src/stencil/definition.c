@@ -1,0 +1,197 @@
+/* What levels mean, on a small box on the CPU: the plain loop, then at the end of a step the
+ * sources, and then the sides. It shares none of the patches' reasoning, so it can judge them. */
+#include "state.h"
+
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+void ferry_set_fault(stepper_part *part, int64_t step, const char *format, ...) {
+  if (part->fault.status && part->failed_step <= step)
+    return;
+  va_list arguments;
+  va_start(arguments, format);
+  vsnprintf(part->fault.message, sizeof part->fault.message, format, arguments);
+  va_end(arguments);
+  part->fault.status = FERRY_WRONG_RESULT;
+  part->failed_step = step;
+}
+
+bool ferry_fetch_window(const cpu_window *w, const ferry_field *field, int part, void *to,
+                        ferry_error *error) {
+  const grid_part *layout = &field->grid->parts[part];
+  ferry_box whole = box_from(layout->box, layout->box.low);
+  grid_view dense = {ferry_device_alloc(layout->device, w->bytes, error), field->type,
+                     {1, w->stride[1], w->stride[2]}};
+  if (!dense.values)
+    return false;
+  ferry_copy_box(layout->device, dense,
+                 view_from(ferry_field_view(field, part, layout->box), whole, w->stored), w->stored);
+  bool copied = ferry_copy_from_device(layout->device, to, dense.values, w->bytes, error);
+  ferry_device_free(layout->device, dense.values);
+  return copied;
+}
+
+/* The task counts from the window's first stored point. */
+typedef struct {
+  const ferry_stepper *stepper;
+  stepper_part *part;
+  ferry_task task;
+  ferry_watch watch;
+} definer;
+
+static int64_t index_of(const definer *d, const int64_t *at) {
+  return at[0] + at[1] * d->task.stride[1] + at[2] * d->task.stride[2];
+}
+
+static void point_of(ferry_box box, int64_t k, int64_t *at) {
+  for (int a = 0; a < AXES; k /= box_size(box, a++))
+    at[a] = box.low[a] + k % box_size(box, a);
+}
+
+static void add_signals(const definer *d, int64_t step) {
+  const ferry_stepper *s = d->stepper;
+  const ferry_stepper_options *options = &s->options;
+  const double *signals = s->signals + (step - s->batch_start) * options->source_count;
+  for (int k = 0; k < options->source_count; k++)
+    for (int shift = 0; shift < 3 * 3 * 3; shift++) {
+      int64_t at[AXES];
+      bool exists = true;
+      for (int64_t a = 0, rest = shift; a < AXES; a++, rest /= 3) {
+        at[a] = options->sources[k].at[a] + (rest % 3 - 1) * d->task.size[a] - d->task.first[a];
+        exists &= rest % 3 == 1 || s->facts.grid->division.axes[a].low == FERRY_PERIODIC;
+      }
+      if (!exists || box_is_empty(box_intersection(box_of_point(at), d->task.region)))
+        continue;
+      void *values = d->task.to[options->sources[k].field];
+      if (s->stencil->type == FERRY_F32)
+        ((float *)values)[index_of(d, at)] += (float)signals[k];
+      else
+        ((double *)values)[index_of(d, at)] += signals[k];
+    }
+}
+
+/* Fills a radius beyond a side, where `needed` has such points. */
+static void mirror_side(const definer *d, ferry_box needed, int side) {
+  const ferry_stepper *s = d->stepper;
+  int a = side / 2, size = value_bytes(s->stencil->type), radius = s->stencil->radius;
+  int64_t edge = (side % 2 ? d->task.size[a] - 1 : 0) - d->task.first[a], outwards = side % 2 ? 1 : -1;
+  int gap = s->options.grid.sides[side] == FERRY_MIRRORED_AT_FACE;
+  ferry_box beyond = needed;
+  beyond.low[a] = side % 2 ? edge + 1 : edge - radius;
+  beyond.high[a] = beyond.low[a] + radius;
+  beyond = box_intersection(beyond, needed);
+  for (int64_t k = 0, at[AXES]; !box_is_empty(beyond) && k < box_points(beyond); k++) {
+    point_of(beyond, k, at);
+    int64_t to = index_of(d, at);
+    at[a] = 2 * edge - at[a] + gap * outwards;
+    for (int f = 0; f < s->moving; f++)
+      memcpy((char *)d->task.to[f] + to * size, (char *)d->task.to[f] + index_of(d, at) * size,
+             (size_t)size);
+  }
+}
+
+static bool check_reads(const definer *d, int64_t step) {
+  const ferry_stencil *stencil = d->stepper->stencil;
+  const ferry_watch *w = &d->watch;
+  if (w->strayed)
+    ferry_set_fault(d->part, step,
+                    "in step %" PRId64 " at %s, the point function reads %s at the offset %s, beyond "
+                    "its radius of %d. Raise STENCIL_RADIUS.",
+                    step, ferry_point_text(w->at, stencil->axes).text, stencil->fields[w->field].name,
+                    ferry_point_text((int64_t[]){w->offset[0], w->offset[1], w->offset[2]}, stencil->axes).text,
+                    stencil->radius);
+  return !w->strayed;
+}
+
+static bool check_outputs(const definer *d, ferry_box box, int64_t step) {
+  const ferry_stencil *stencil = d->stepper->stencil;
+  box = box_intersection(box, d->task.movable);
+  for (int f = 0; f < stencil->field_count && stencil->fields[f].role == FERRY_CHANGING; f++)
+    for (int64_t k = 0, at[AXES]; !box_is_empty(box) && k < box_points(box); k++) {
+      point_of(box, k, at);
+      if (d->watch.set[index_of(d, at)] >> f & 1)
+        continue;
+      for (int a = 0; a < AXES; a++)
+        at[a] += d->task.first[a];
+      ferry_set_fault(d->part, step,
+                      "in step %" PRId64 " at %s, the point function leaves next->%s unset, or reads it "
+                      "before it is set. Set it on every path, if only to its old value.",
+                      step, ferry_point_text(at, stencil->axes).text, stencil->fields[f].name);
+      return false;
+    }
+  return true;
+}
+
+/* `needed` is what later levels will read, and `box` the window's results. */
+static bool define_level(definer *d, ferry_box box, ferry_box needed, int64_t step, bool whole_step) {
+  const ferry_stepper *s = d->stepper;
+  const ferry_side *sides = s->options.grid.sides;
+  ferry_task *task = &d->task;
+  task->region = needed;
+  for (int64_t a = 0; a < s->stencil->axes; a++)
+    if (sides[2 * a] != FERRY_PERIODIC) {
+      task->region.low[a] = greater(needed.low[a], -task->first[a]);
+      task->region.high[a] = lesser(needed.high[a], task->size[a] - task->first[a]);
+    }
+  s->stencil->code->define(task, step, &d->watch);
+  bool ends_step = task->stage == s->stencil->stages - 1;
+  if (!check_reads(d, step) || (ends_step && whole_step && !check_outputs(d, box, step)))
+    return false;
+  if (ends_step)
+    add_signals(d, step);
+  for (int side = 0; side < 2 * s->stencil->axes; side++)
+    if (sides[side] != FERRY_FIXED && sides[side] != FERRY_PERIODIC)
+      mirror_side(d, needed, side);
+  return true;
+}
+
+static bool define_levels(definer *d, cpu_window *w, int stage, int levels) {
+  const ferry_stencil *stencil = d->stepper->stencil;
+  ferry_box box = box_from(w->box, w->stored.low);
+  for (int level = 0; level < levels; level++) {
+    d->task.stage = (stage + level) % stencil->stages;
+    if (d->task.stage == 0)
+      memset(d->watch.set, 0, (size_t)(w->bytes / value_bytes(stencil->type)) * sizeof *d->watch.set);
+    ferry_box needed = box_grown(box, stencil->axes, (int64_t)(levels - 1 - level) * stencil->radius);
+    if (!define_level(d, box, needed, d->stepper->facts.step + (stage + level) / stencil->stages, stage == 0))
+      return false;
+    for (int f = 0; f < d->stepper->moving; f++) {
+      w->results[f] = d->task.to[f];
+      d->task.to[f] = d->task.from[f];
+      d->task.from[f] = w->results[f];
+    }
+  }
+  return true;
+}
+
+bool ferry_define_window(cpu_window *w, ferry_stepper *s, int part, int stage, int levels,
+                         ferry_error *error) {
+  const ferry_stencil *stencil = s->stencil;
+  w->stored = box_grown(w->box, stencil->axes, (int64_t)levels * stencil->radius);
+  w->stride[0] = 1;
+  w->stride[1] = rounded_up(box_size(w->stored, 0), 4); /* as the kernels take for granted */
+  w->stride[2] = w->stride[1] * box_size(w->stored, 1);
+  int64_t points = w->stride[2] * box_size(w->stored, 2);
+  w->bytes = points * value_bytes(stencil->type);
+  w->values = ferry_allocate(2 * (int64_t)stencil->field_count, (size_t)w->bytes, error);
+
+  definer d = {s, &s->parts[part], ferry_part_task(s, part, stage, 1)};
+  d.watch.set = ferry_allocate(points, sizeof *d.watch.set, error);
+  d.task.movable = box_from(d.task.movable, w->stored.low);
+  for (int a = 0; a < AXES; a++) {
+    d.task.stride[a] = w->stride[a];
+    d.task.first[a] += w->stored.low[a];
+  }
+  bool ready = w->values && d.watch.set;
+  for (int f = 0; ready && f < stencil->field_count; f++) {
+    d.task.from[f] = w->values + f * w->bytes;
+    d.task.to[f] = w->values + (stencil->field_count + f) * w->bytes;
+    ready = ferry_fetch_window(w, s->fields[f], part, d.task.from[f], error);
+  }
+  bool defined = ready && define_levels(&d, w, stage, levels);
+  free(d.watch.set);
+  return defined;
+}

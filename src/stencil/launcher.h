@@ -1,0 +1,51 @@
+/* Runs a stencil's kernels on one device, for the stepper and for the solver. */
+#ifndef FERRY_STENCIL_LAUNCHER_H
+#define FERRY_STENCIL_LAUNCHER_H
+
+#include "ferry/stencil/task.h"
+
+typedef enum { PLAIN_KERNEL, TEAM_KERNEL, WARP_KERNEL, HOST_KERNEL } kernel_kind;
+
+/* Collective. The same on all ranks. */
+kernel_kind ferry_choose_kernel(const ferry_job *job, const ferry_stencil *stencil,
+                                ferry_stencil_kernel wish, ferry_error *error);
+
+const char *ferry_kernel_name(kernel_kind kind);
+
+/* warp_probe.c: the warp kernels need exactly the teams that they ask for, which OpenMP does not
+ * promise. */
+bool ferry_warps_are_usable(const ferry_device *device);
+
+/* For one thread at a time. Start from the first three, with the rest zero. */
+typedef struct {
+  const ferry_stencil *stencil;
+  const ferry_device *device;
+  kernel_kind kind;
+
+  ferry_task *tasks, *tasks_on_device; /* the most recent ones; a run repeats just a few */
+  int64_t uploads;
+  void *scratch;
+  int64_t scratch_bytes;
+} ferry_launcher;
+
+void ferry_launcher_release(ferry_launcher *launcher);
+
+/* These return when the kernel is done, and set the task's tile and scratch. */
+void ferry_run_levels(ferry_launcher *launcher, ferry_task *task, int64_t step, ferry_error *error);
+void ferry_run_kernel(ferry_launcher *launcher, ferry_task_kernel *kernel, ferry_task *task,
+                      int64_t step, int teams, ferry_error *error);
+
+/* Gives the task `values` of scratch memory for each of up to `teams`, and returns for how many. */
+int ferry_give_scratch(ferry_launcher *launcher, ferry_task *task, int64_t values, int64_t teams,
+                       ferry_error *error);
+
+/* NULL if there is none for so many steps. */
+ferry_task_kernel *ferry_warp_kernel(const ferry_stencil *stencil, int steps);
+
+/* The changing fields and their histories, which are the first ones. */
+int ferry_moving_fields(const ferry_stencil *stencil);
+
+/* What a team needs to take a box of results through so many levels. */
+int64_t ferry_scratch_values(const ferry_stencil *stencil, ferry_box results, int levels);
+
+#endif

@@ -1,0 +1,175 @@
+/* Finds the places where something acts between the levels of a pass: around sources, at probes and
+ * along mirrored sides. Space is cut into cells, and a cell's patch is the least box that holds all
+ * such points in it. So patches never overlap, and planning costs what the places cost. */
+#include "state.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+typedef enum { RIM, SOURCE, PROBE } need_kind;
+
+typedef struct {
+  int64_t cell;
+  need_kind kind;
+  ferry_mark mark;
+  ferry_box box;
+} need;
+
+typedef struct {
+  const ferry_stepper *stepper;
+  ferry_box part; /* in the grid */
+  int margin;     /* how far an act's effect spreads within a pass */
+  need *needs;    /* NULL to count only */
+  int64_t count;
+} planner;
+
+/* `box` and the mark's place count from the grid's first point. */
+static void add_need(planner *p, need_kind kind, ferry_mark mark, ferry_box box) {
+  static const int64_t cell_sizes[][AXES] = {{1024, 1, 1}, {64, 32, 1}, {32, 16, 8}};
+  const int64_t *size = cell_sizes[p->stepper->stencil->axes - 1];
+  box = box_from(box_intersection(box, p->part), p->part.low);
+  if (box_is_empty(box))
+    return;
+  ferry_box cells;
+  for (int a = 0; a < AXES; a++) {
+    mark.place.at[a] -= p->part.low[a];
+    cells.low[a] = box.low[a] / size[a];
+    cells.high[a] = groups_of(box.high[a], size[a]);
+  }
+  for (int64_t k = 0; p->needs && k < box_points(cells); k++) {
+    need *n = &p->needs[p->count + k];
+    *n = (need){.kind = kind, .mark = mark};
+    for (int64_t a = 0, rest = k, weight = 1; a < AXES; rest /= box_size(cells, (int)a++)) {
+      int64_t index = cells.low[a] + rest % box_size(cells, (int)a);
+      n->box.low[a] = greater(index * size[a], box.low[a]);
+      n->box.high[a] = lesser((index + 1) * size[a], box.high[a]);
+      n->cell += index * weight;
+      weight *= groups_of(box_size(p->part, (int)a), size[a]);
+    }
+  }
+  p->count += box_points(cells);
+}
+
+/* Where a point appears again below, or above, its axis. Itself if it does not. */
+static int64_t image_of(const grid_axis *axis, int64_t at, bool above) {
+  ferry_side side = above ? axis->high : axis->low;
+  int64_t gap = side == FERRY_MIRRORED_AT_FACE;
+  return side == FERRY_FIXED      ? at
+         : side == FERRY_PERIODIC ? at + (above ? axis->points : -axis->points)
+         : above                  ? 2 * (axis->points - 1) - at + gap
+                                  : -at - gap;
+}
+
+static void add_source(planner *p, ferry_mark source) {
+  const ferry_grid *grid = p->stepper->facts.grid;
+  for (int images = 0; images < 3 * 3 * 3; images++) {
+    ferry_mark image = source;
+    bool exists = true;
+    for (int a = 0, rest = images; a < AXES; a++, rest /= 3)
+      if (rest % 3) {
+        image.place.at[a] = image_of(&grid->division.axes[a], source.place.at[a], rest % 3 == 2);
+        exists &= image.place.at[a] != source.place.at[a];
+      }
+    if (exists)
+      add_need(p, SOURCE, image, box_grown(box_of_point(image.place.at), grid->axes, p->margin));
+  }
+}
+
+static void list_needs(planner *p) {
+  const ferry_stepper_options *options = &p->stepper->options;
+  p->count = 0;
+  for (int side = 0; side < 2 * p->stepper->stencil->axes; side++) {
+    ferry_box rim = p->part;
+    rim.low[side / 2] = side % 2 ? options->grid.size[side / 2] - p->margin : 0;
+    rim.high[side / 2] = rim.low[side / 2] + p->margin;
+    if (options->grid.sides[side] != FERRY_FIXED && options->grid.sides[side] != FERRY_PERIODIC)
+      add_need(p, RIM, (ferry_mark){0}, rim);
+  }
+  for (int k = 0; k < options->source_count; k++)
+    add_source(p, (ferry_mark){options->sources[k], k});
+  for (int k = 0; k < options->probe_count; k++)
+    add_need(p, PROBE, (ferry_mark){options->probes[k], k}, box_of_point(options->probes[k].at));
+}
+
+static int compare_needs(const void *first, const void *second) {
+  const need *a = first, *b = second;
+  return a->cell != b->cell   ? (a->cell > b->cell) - (a->cell < b->cell)
+         : a->kind != b->kind ? (int)a->kind - (int)b->kind
+                              : a->mark.column - b->mark.column;
+}
+
+/* Returns how many patches there are. Mark k is that of need k. */
+static int64_t merge_needs(const planner *p, ferry_patch *patches, ferry_mark *marks) {
+  int64_t count = 0;
+  for (int64_t k = 0; k < p->count; k++) {
+    const need *n = &p->needs[k];
+    if (k == 0 || n->cell != n[-1].cell)
+      patches[count++].box = n->box;
+    ferry_patch *patch = &patches[count - 1];
+    for (int a = 0; a < AXES; a++) {
+      patch->box.low[a] = lesser(patch->box.low[a], n->box.low[a]);
+      patch->box.high[a] = greater(patch->box.high[a], n->box.high[a]);
+    }
+    marks[k] = n->mark;
+    ferry_range *range = n->kind == SOURCE ? &patch->sources : &patch->probes;
+    if (n->kind != RIM)
+      *range = (ferry_range){k - range->size, range->size + 1};
+  }
+  return count;
+}
+
+static void *on_device(const ferry_device *device, const void *table, int64_t count, size_t size,
+                       ferry_error *error) {
+  void *copy = ferry_device_alloc(device, count * (int64_t)size, error);
+  if (copy)
+    ferry_copy_to_device(device, copy, table, count * (int64_t)size, error);
+  return copy;
+}
+
+void ferry_patches_create(patch_list *list, const ferry_stepper *s, int part, int levels,
+                          ferry_error *error) {
+  planner p = {s, s->facts.grid->parts[part].box, (levels - 1) * s->stencil->radius};
+  list_needs(&p);
+  if (p.count == 0)
+    return;
+  p.needs = ferry_allocate(p.count, sizeof *p.needs, error);
+  ferry_patch *patches = ferry_allocate(p.count, sizeof *patches, error);
+  ferry_mark *marks = ferry_allocate(p.count, sizeof *marks, error);
+  if (p.needs && patches && marks) {
+    list_needs(&p);
+    qsort(p.needs, (size_t)p.count, sizeof *p.needs, compare_needs);
+    list->count = merge_needs(&p, patches, marks);
+    for (int64_t k = 0; k < list->count; k++)
+      list->scratch_values =
+          greater(list->scratch_values, ferry_scratch_values(s->stencil, patches[k].box, levels));
+    list->patches = on_device(s->parts[part].device, patches, list->count, sizeof *patches, error);
+    list->marks = on_device(s->parts[part].device, marks, p.count, sizeof *marks, error);
+  }
+  free(p.needs);
+  free(patches);
+  free(marks);
+}
+
+void ferry_patches_destroy(patch_list *list, const ferry_device *device) {
+  ferry_device_free(device, list->patches);
+  ferry_device_free(device, list->marks);
+}
+
+void ferry_run_patches(ferry_stepper *s, int part, int stage, int levels, ferry_error *error) {
+  stepper_part *own = &s->parts[part];
+  const patch_list *list = levels > 1 ? &own->fused_patches : &own->lone_patches;
+  if (list->count == 0 || (levels == 1 && stage < s->stencil->stages - 1))
+    return;
+  ferry_task task = ferry_part_task(s, part, stage, levels);
+  memcpy(task.sides, s->options.grid.sides, sizeof task.sides);
+  task.patches = list->patches;
+  task.patch_count = list->count;
+  task.marks = list->marks;
+  task.signals = own->signals;
+  task.traces = own->traces;
+  task.first_step = s->batch_start;
+  task.source_count = s->options.source_count;
+  task.probe_count = s->options.probe_count;
+  int teams = ferry_give_scratch(&own->rim, &task, list->scratch_values, list->count, error);
+  ferry_run_kernel(&own->rim, s->stencil->code->patches, &task, s->facts.step, teams, error);
+}

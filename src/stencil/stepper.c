@@ -1,0 +1,153 @@
+/* A stepper's grid, its fields and its parts. */
+#include "state.h"
+
+#include "base/hash.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* Collective. */
+static bool check_ranks_match(const ferry_job *job, const ferry_stepper_options *options,
+                              ferry_error *error) {
+  uint64_t digest = ferry_hash_at(options->first_step, 4 * (uint64_t)options->fused + options->kernel) +
+                    ferry_hash_at(options->source_count, (uint64_t)options->probe_count);
+  for (int64_t k = -options->source_count; k < options->probe_count; k++) {
+    const ferry_place *place = k < 0 ? &options->sources[-1 - k] : &options->probes[k];
+    for (int a = 0; a < AXES; a++)
+      digest = ferry_hash(digest + ferry_hash_at(place->at[a], (uint64_t)place->field));
+  }
+  return ferry_ranks_match(job, digest) ||
+         ferry_fail(error, FERRY_BAD_INPUT,
+                    "the ranks describe different steppers. Give all the same options, with all "
+                    "sources and probes.");
+}
+
+static ferry_place *copy_places(const ferry_place *places, int count, ferry_error *error) {
+  ferry_place *copy = ferry_allocate(count, sizeof *copy, error);
+  if (copy && count)
+    memcpy(copy, places, (size_t)count * sizeof *copy);
+  return copy;
+}
+
+/* Batches are whole passes at most depths, and their tables stay small. */
+static void make_tables(ferry_stepper *s, ferry_error *error) {
+  enum { MOST_STEPS = 1200, MOST_VALUES = 1 << 21 };
+  ferry_stepper_options *options = &s->options;
+  int64_t columns = 1 + (int64_t)options->source_count + options->probe_count;
+  s->batch_steps = clamped(MOST_VALUES / columns, FERRY_MOST_FUSED, MOST_STEPS);
+  options->sources = copy_places(options->sources, options->source_count, error);
+  options->probes = copy_places(options->probes, options->probe_count, error);
+  s->signals = ferry_allocate(s->batch_steps * options->source_count, sizeof(double), error);
+  s->traces = ferry_allocate(2 * s->batch_steps * options->probe_count, sizeof(double), error);
+}
+
+/* Collective. */
+static bool make_fields(ferry_stepper *s, ferry_error *error) {
+  const ferry_stencil *stencil = s->stencil;
+  ferry_grid *grid = s->facts.grid;
+  double values = 0;
+  for (int part = 0; part < grid->part_count; part++)
+    values = fmax(values, (double)grid->parts[part].length * (stencil->field_count + s->moving));
+  if (!ferry_job_check_memory(s->job, values * value_bytes(stencil->type), 0, "the stencil's fields", error))
+    return false;
+  for (int f = 0; f < stencil->field_count; f++) {
+    s->fields[f] = ferry_field_create(grid, stencil->type, error);
+    s->spares[f] = f < s->moving ? ferry_field_create(grid, stencil->type, error) : NULL;
+  }
+  int64_t most_at_once = greater(s->moving, stencil->field_count - s->moving);
+  s->halos = ferry_exchange_create(grid, grid, (int)most_at_once * value_bytes(stencil->type), error);
+  return ferry_job_agree(s->job, error);
+}
+
+static void set_up_part(void *context, int index, ferry_error *error) {
+  ferry_stepper *s = context;
+  stepper_part *part = &s->parts[index];
+  const ferry_device *device = part->device = s->facts.grid->parts[index].device;
+  part->inner = part->rim = (ferry_launcher){s->stencil, device, s->kind};
+  int64_t row_bytes = s->batch_steps * (int64_t)sizeof(double);
+  int64_t trace_bytes = rounded_up(row_bytes * s->options.probe_count, 16);
+  part->signals = ferry_device_alloc(device, row_bytes * s->options.source_count, error);
+  part->traces = ferry_device_alloc(device, trace_bytes, error);
+  part->blown = ferry_pinned_alloc(device, sizeof *part->blown, error);
+  if (!part->signals || !part->traces || !part->blown)
+    return;
+  *part->blown = 0;
+  if (trace_bytes)
+    ferry_zero(device, part->traces, trace_bytes);
+
+  ferry_patches_create(&part->lone_patches, s, index, 1, error);
+  ferry_patches_create(&part->fused_patches, s, index, s->most_levels, error);
+  ferry_task task = ferry_part_task(s, index, 0, 1);
+  ferry_run_kernel(&part->inner, s->stencil->code->start, &task, s->facts.step, 1, error);
+}
+
+/* Collective. */
+static bool set_up(ferry_stepper *s, ferry_error *error) {
+  make_tables(s, error);
+  s->kind = ferry_choose_kernel(s->job, s->stencil, s->options.kernel, error);
+  s->most_levels = ferry_offer_depths(s);
+  ferry_grid_options layout = s->options.grid;
+  layout.halo = layout.halo < 0 ? layout.halo : (int)greater(layout.halo, (int64_t)s->most_levels * s->stencil->radius);
+  s->facts.grid = ferry_grid_create(s->job, &layout, error);
+  if (!s->facts.grid || !make_fields(s, error))
+    return false;
+  s->part_count = s->facts.grid->part_count;
+  s->facts.kernel = ferry_kernel_name(s->kind == WARP_KERNEL && s->stencil->axes == 1 ? TEAM_KERNEL : s->kind);
+  ferry_for_parts(s->job, s->part_count, set_up_part, s, error);
+  return ferry_job_agree(s->job, error);
+}
+
+ferry_stepper *ferry_stepper_create(const ferry_job *job, const ferry_stencil *stencil,
+                                    const ferry_stepper_options *options, ferry_error *error) {
+  ferry_stepper_check_options(stencil, options, error);
+  size_t parts = (size_t)ferry_job_device_count(job);
+  ferry_stepper *s = ferry_allocate(1, sizeof *s + parts * sizeof(stepper_part), error);
+  if (!ferry_job_agree(job, error) || !check_ranks_match(job, options, error) || !s) {
+    free(s);
+    return NULL;
+  }
+  *s = (ferry_stepper){.job = job,
+                       .stencil = stencil,
+                       .options = *options,
+                       .facts = {.step = options->first_step, .fused = 1},
+                       .moving = ferry_moving_fields(stencil)};
+  if (set_up(s, error))
+    return s;
+  ferry_stepper_destroy(s);
+  return NULL;
+}
+
+void ferry_stepper_destroy(ferry_stepper *stepper) {
+  ferry_stepper *s = stepper;
+  if (!s)
+    return;
+  for (stepper_part *part = s->parts; part < s->parts + s->part_count; part++) {
+    ferry_launcher_release(&part->inner);
+    ferry_launcher_release(&part->rim);
+    ferry_patches_destroy(&part->lone_patches, part->device);
+    ferry_patches_destroy(&part->fused_patches, part->device);
+    ferry_device_free(part->device, part->signals);
+    ferry_device_free(part->device, part->traces);
+    ferry_pinned_free(part->device, part->blown);
+  }
+  ferry_exchange_destroy(s->halos);
+  for (int f = 0; f < s->stencil->field_count; f++) {
+    ferry_field_destroy(s->fields[f]);
+    ferry_field_destroy(s->spares[f]);
+  }
+  ferry_grid_destroy(s->facts.grid);
+  free((void *)s->options.sources);
+  free((void *)s->options.probes);
+  free(s->signals);
+  free(s->traces);
+  free(s);
+}
+
+ferry_field *ferry_stepper_field(const ferry_stepper *stepper, int index) {
+  return stepper && index >= 0 && index < stepper->stencil->field_count ? stepper->fields[index] : NULL;
+}
+
+const ferry_stepper_facts *ferry_stepper_describe(const ferry_stepper *stepper) {
+  static const ferry_stepper_facts none = {.kernel = ""};
+  return stepper ? &stepper->facts : &none;
+}
