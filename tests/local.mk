@@ -24,6 +24,8 @@ check_PROGRAMS = $(unit_tests) tests/bin/array-copy tests/bin/pipeline-probe \
   tests/bin/stencil-model
 peer_sources = tests/baselines/copies.cu tests/baselines/cublas.cu tests/baselines/cuda_check.h \
   tests/baselines/jacobi.cu tests/baselines/streams.cu tests/baselines/triad.cu
+peer_sources += tests/baselines/stencils.cu tests/baselines/stencil_kernels.h \
+  tests/baselines/stencil_problems.h
 EXTRA_DIST += $(program_tests) $(peer_sources) tests/release tests/run tests/harness.py tests/poisson.py \
   tests/installed.py tests/jobs.py tests/grids.py tests/helpers/guest.c tests/helpers/guest.cpp \
   tests/array_files.py tests/helpers/disk_faults.c \
@@ -83,6 +85,7 @@ tests_bin_stencil_model_LDADD = tests/libstencil_model.a $(LDADD)
 
 if PEERS
 peers = baseline-copies baseline-jacobi baseline-streams baseline-triad
+peers += baseline-stencils
 if CUBLAS_PEER
 peers += baseline-cublas
 endif

@@ -1,4 +1,4 @@
-/* Error checking and timing for the CUDA peers. */
+/* Error checking, timing and test values for the CUDA peers. */
 #ifndef BASELINES_CUDA_CHECK_H
 #define BASELINES_CUDA_CHECK_H
 
@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <cstdio>
 #include <cstdlib>
+#include <cstring>
 #include <cuda_runtime.h>
 #include <vector>
 
@@ -63,6 +64,27 @@ __global__ void randomise(T *values, size_t count, size_t first, double low, dou
   for (size_t i = blockIdx.x * (size_t)blockDim.x + threadIdx.x; i < count;
        i += gridDim.x * (size_t)blockDim.x)
     values[i] = (T)(low + width * random_at(first + i));
+}
+
+/* The values are the last bytes of a .npy file, so its header need not be parsed. */
+inline std::vector<double> read_values(const char *path, size_t count) {
+  std::vector<double> values(count);
+  FILE *file = fopen(path, "rb");
+  if (!file || fseek(file, -(long)(count * sizeof(double)), SEEK_END) != 0 ||
+      fread(values.data(), sizeof(double), count, file) != count) {
+    fprintf(stderr, "cannot read %zu values from %s\n", count, path);
+    exit(2);
+  }
+  fclose(file);
+  return values;
+}
+
+/* By their bits. */
+inline size_t count_differing(const std::vector<double> &a, const std::vector<double> &b) {
+  size_t differing = 0;
+  for (size_t k = 0; k < a.size(); k++)
+    differing += memcmp(&a[k], &b[k], sizeof(double)) != 0;
+  return differing;
 }
 
 inline void require(bool condition, const char *what) {

@@ -10,7 +10,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstring>
 #include <utility>
 #include <vector>
 
@@ -40,19 +39,6 @@ static double time_sweeps(problem &p, dim3 block, int sweeps) {
       std::swap(p.u, p.spare);
     }
   });
-}
-
-/* The values are the last bytes of a .npy file, so its header need not be parsed. */
-static std::vector<double> read_values(const char *path, size_t count) {
-  std::vector<double> values(count);
-  FILE *file = fopen(path, "rb");
-  if (!file || fseek(file, -(long)(count * sizeof(double)), SEEK_END) != 0 ||
-      fread(values.data(), sizeof(double), count, file) != count) {
-    fprintf(stderr, "cannot read %zu values from %s\n", count, path);
-    exit(2);
-  }
-  fclose(file);
-  return values;
 }
 
 /* Of a field with zero edges, relative to that of a zero field. */
@@ -95,10 +81,7 @@ int main(int argc, char **argv) {
     printf(", \"residual\": %.6g", residual_of(other, host, n));
     check(cudaMemcpy2D(host.data(), row_bytes, p.u, p.pitch_bytes, row_bytes, n,
                        cudaMemcpyDeviceToHost));
-    size_t differing = 0;
-    for (size_t k = 0; k < host.size(); k++)
-      differing += memcmp(&host[k], &other[k], sizeof(double)) != 0;
-    printf(", \"differing\": %zu", differing);
+    printf(", \"differing\": %zu", count_differing(host, other));
   }
   puts("}");
   return 0;

@@ -1,0 +1,197 @@
+/* The peers of template-stencil and its examples: one time step per launch, in many shapes.
+ *
+ *   baseline-stencils NAME
+ *   baseline-stencils heat STEPS FIRST.npy LAST.npy
+ *
+ * Checks each shape against the plain kernel and times it, on seeded noise. Each speed goes to
+ * stderr, and the best to stdout as JSON. The second form also counts the points of LAST whose
+ * bits differ from those of STEPS plain steps from FIRST. Files hold plain f64.
+ */
+#include "cuda_check.h"
+#include "stencil_kernels.h"
+
+#include <cmath>
+#include <cstring>
+#include <limits>
+#include <string>
+#include <utility>
+
+template <class P> struct shape {
+  std::string name;
+  void (*kernel)(const typename P::real *, const typename P::real *, typename P::real *);
+  dim3 grid, block;
+  int shared_bytes;
+};
+
+template <class P> using shapes = std::vector<shape<P>>;
+
+static std::string text_of(dim3 size) {
+  return std::to_string(size.x) + "x" + std::to_string(size.y) + "x" + std::to_string(size.z);
+}
+
+template <class P> shape<P> plain_shape() {
+  return {"plain", plain_step<P>, dim3(P::N / 128, P::N / 2, P::NZ), dim3(128, 2), 0};
+}
+
+template <class P, int V, int ROWS, int PLANES = 1> void add_tiled(shapes<P> &all) {
+  for (dim3 block : {dim3(32, 4), dim3(32, 8), dim3(64, 4), dim3(128, 1), dim3(128, 2),
+                     dim3(128, 4), dim3(256, 1)})
+    if (P::N % (block.x * V) == 0 && P::N % (block.y * ROWS) == 0)
+      all.push_back({text_of(dim3(V, ROWS, PLANES)) + " points, " + text_of(block) + " threads",
+                     tiled_step<P, V, ROWS, PLANES>,
+                     dim3(P::N / (block.x * V), P::N / (block.y * ROWS), P::NZ / PLANES), block,
+                     0});
+}
+
+template <class P, int BX, int BY, int AHEAD> void add_marching(shapes<P> &all) {
+  using ring = plane_ring<P, BX, BY, AHEAD>;
+  auto kernel = marching_step<P, BX, BY, AHEAD>;
+  int most_bytes = 0;
+  check(cudaDeviceGetAttribute(&most_bytes, cudaDevAttrMaxSharedMemoryPerBlockOptin, 0));
+  if (ring::BYTES > most_bytes)
+    return;
+  check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, ring::BYTES));
+  for (int planes : {32, 64, 128, 256, 512})
+    if (P::NZ % planes == 0)
+      all.push_back({"marching " + std::to_string(planes) + " planes, " + std::to_string(AHEAD) +
+                         " ahead, " + text_of(dim3(BX, BY)) + " threads",
+                     kernel, dim3(P::N / (BX * ring::V), P::N / BY, P::NZ / planes), dim3(BX, BY),
+                     ring::BYTES});
+}
+
+template <class P> shapes<P> shapes_of() {
+  constexpr int V = 16 / sizeof(typename P::real);
+  shapes<P> all = {plain_shape<P>()};
+  add_tiled<P, V, 1>(all);
+  add_tiled<P, V, 2>(all);
+  if constexpr (P::AXES == 2) {
+    add_tiled<P, V, 4>(all);
+    add_tiled<P, V / 2, 2>(all);
+    add_tiled<P, V / 2, 4>(all);
+    add_tiled<P, V / 2, 8>(all);
+  } else {
+    add_tiled<P, V, 1, 2>(all);
+    add_tiled<P, V, 1, 4>(all);
+    add_tiled<P, V / 2, 4>(all);
+    add_tiled<P, V / 2, 2, 2>(all);
+    add_tiled<P, V / 2, 1, 8>(all);
+    add_marching<P, 16, 16, 2>(all);
+    add_marching<P, 16, 32, 3>(all);
+    add_marching<P, 32, 8, 2>(all);
+    add_marching<P, 32, 16, 3>(all);
+  }
+  return all;
+}
+
+template <class T>
+__global__ void find_difference(const T *got, const T *want, int count, T tolerance, bool *found) {
+  for (int i = blockIdx.x * blockDim.x + threadIdx.x; i < count; i += gridDim.x * blockDim.x)
+    if (!(fabs(got[i] - want[i]) <= tolerance))
+      *found = true;
+}
+
+/* The arrays last as long as the process. */
+template <class P> struct simulation {
+  using real = typename P::real;
+  static constexpr size_t COUNT = (size_t)P::FIELDS * P::POINTS, BYTES = COUNT * sizeof(real);
+  static constexpr size_t SLACK = (P::R + 1) * (P::AXES == 3 ? P::PLANE : P::N);
+  real *from = allocate(), *to = allocate(), *speed = P::IN_PLACE ? allocate() : from;
+
+  static real *allocate() {
+    real *values = nullptr;
+    check(cudaMalloc(&values, BYTES + 2 * SLACK * sizeof(real)));
+    check(cudaMemset(values, 0, BYTES + 2 * SLACK * sizeof(real)));
+    return values + SLACK;
+  }
+
+  /* Every problem is stable from these values. An output that is not read is filled with NaN. */
+  void restart() {
+    randomise<<<1024, 256>>>(from, COUNT, 0, 0, 0.5);
+    if (P::IN_PLACE) {
+      randomise<<<1024, 256>>>(to, COUNT, COUNT, 0, 0.5);
+      randomise<<<1024, 256>>>(speed, COUNT, 2 * COUNT, 0.25, 0.5);
+    } else {
+      check(cudaMemset(to, 0xff, BYTES));
+    }
+  }
+
+  void advance(const shape<P> &s, int steps) {
+    for (int step = 0; step < steps; step++) {
+      s.kernel<<<s.grid, s.block, s.shared_bytes>>>(from, speed, to);
+      std::swap(from, to);
+    }
+    check(cudaGetLastError());
+  }
+};
+
+/* Shapes may fuse different multiply-adds, so the last bits may differ. */
+template <class P> bool agree(const simulation<P> &got, const simulation<P> &want) {
+  constexpr auto tolerance = 32 * std::numeric_limits<typename P::real>::epsilon();
+  bool *found = nullptr;
+  check(cudaMallocHost(&found, sizeof *found));
+  *found = false;
+  find_difference<<<1024, 256>>>(got.from, want.from, got.COUNT, tolerance, found);
+  check(cudaGetLastError());
+  check(cudaDeviceSynchronize());
+  bool same = !*found;
+  check(cudaFreeHost(found));
+  return same;
+}
+
+template <class P> double gpoints_per_s(simulation<P> &run, const shape<P> &s, int steps) {
+  return 1e-9 * P::POINTS * steps / seconds_on_gpu([&] { run.advance(s, steps); });
+}
+
+/* Short runs choose the shape, and a long one gives its figure. */
+template <class P> void report_best() {
+  enum { CHECKED_STEPS = 2, TRIAL_STEPS = 40, FINAL_STEPS = 400 };
+  simulation<P> run, reference;
+  shape<P> best = plain_shape<P>();
+  double best_speed = 0;
+  reference.restart();
+  reference.advance(best, CHECKED_STEPS);
+  for (const shape<P> &s : shapes_of<P>()) {
+    run.restart();
+    run.advance(s, CHECKED_STEPS);
+    require(agree(run, reference), s.name.c_str());
+    double speed = gpoints_per_s(run, s, TRIAL_STEPS);
+    fprintf(stderr, "%6.1f Gpoint/s  %s\n", speed, s.name.c_str());
+    if (speed > best_speed) {
+      best = s;
+      best_speed = speed;
+    }
+  }
+  run.restart();
+  printf("{\"gpoints_per_s\": %.6g, \"shape\": \"%s\"", gpoints_per_s(run, best, FINAL_STEPS),
+         best.name.c_str());
+}
+
+static size_t differing_from_plain_heat(int steps, const char *first, const char *last) {
+  simulation<heat_without_fma> run;
+  std::vector<double> ours = read_values(first, run.COUNT), theirs = read_values(last, run.COUNT);
+  check(cudaMemcpy(run.from, ours.data(), run.BYTES, cudaMemcpyHostToDevice));
+  run.advance(plain_shape<heat_without_fma>(), steps);
+  check(cudaMemcpy(ours.data(), run.from, run.BYTES, cudaMemcpyDeviceToHost));
+  return count_differing(ours, theirs);
+}
+
+int main(int argc, char **argv) {
+  const std::pair<std::string, void (*)()> problems[] = {
+      {"heat", report_best<heat>},     {"box", report_best<box>},
+      {"wave", report_best<wave>},     {"reaction", report_best<reaction>},
+      {"heat3d", report_best<heat3d>}, {"wave3d", report_best<wave3d>}};
+  bool compares = argc == 5 && strcmp(argv[1], "heat") == 0 && atoi(argv[2]) > 0;
+  for (const auto &[name, report] : problems)
+    if ((argc == 2 || compares) && name == argv[1]) {
+      size_t differing = compares ? differing_from_plain_heat(atoi(argv[2]), argv[3], argv[4]) : 0;
+      report();
+      if (compares)
+        printf(", \"differing\": %zu", differing);
+      puts("}");
+      return 0;
+    }
+  fputs("usage: baseline-stencils heat|box|wave|reaction|heat3d|wave3d\n"
+        "       baseline-stencils heat STEPS FIRST.npy LAST.npy\n",
+        stderr);
+  return 2;
+}
