@@ -39,13 +39,28 @@ template <int V, class T> INLINE void store(T *first, pack<T, V> values) {
   *reinterpret_cast<pack<T, V> *>(first) = values;
 }
 
+/* From an array that the kernel does not write. nvcc would split a plain load of floats, and
+ * would not merge equal calls of __ldg(), which is volatile. */
+template <int V, class T> INLINE pack<T, V> load_constant(const T *first) {
+  pack<T, V> p;
+  if constexpr (V == 4)
+    asm("ld.global.nc.v4.f32 {%0, %1, %2, %3}, [%4];"
+        : "=f"(p.value[0]), "=f"(p.value[1]), "=f"(p.value[2]), "=f"(p.value[3])
+        : "l"(first));
+  else if constexpr (V == 2 && sizeof(T) == 4)
+    asm("ld.global.nc.v2.f32 {%0, %1}, [%2];" : "=f"(p.value[0]), "=f"(p.value[1]) : "l"(first));
+  else
+    p = load<V>(first);
+  return p;
+}
+
 /* own[x], by a load of the whole pack around it. The compiler merges the loads of one pack. Beside
  * the thread's own V values, packs are no wider than the radius. */
 template <int V, int R, class T> INLINE T from_pack(const T *own, int x) {
   constexpr int W = R < V ? R : V;
   if (x >= 0 && x < V)
-    return load<V>(own).value[x];
-  return load<W>(own + (x & -W)).value[x & (W - 1)];
+    return load_constant<V>(own).value[x];
+  return load_constant<W>(own + (x & -W)).value[x & (W - 1)];
 }
 
 /* The next values of the V points from (x, y, z) on. at() counts from the first of them. */
@@ -63,7 +78,7 @@ INLINE pack<typename P::real, V> next_pack(At at, int f, int x, int y, int z) {
 /* A thread has V x ROWS x PLANES points. It stores last, so all its loads can be in flight at once,
  * and each value is loaded once. The caches serve what neighbouring threads share. */
 template <class P, int V, int ROWS, int PLANES>
-__global__ void __launch_bounds__(512) tiled_step(STEP_ARRAYS) {
+__global__ void __launch_bounds__(512, P::R > 2 ? 1 : 2) tiled_step(STEP_ARRAYS) {
   int x = (blockIdx.x * blockDim.x + threadIdx.x) * V;
   int y = (blockIdx.y * blockDim.y + threadIdx.y) * ROWS, z = blockIdx.z * PLANES;
   int first = z * P::PLANE + y * P::N + x;
@@ -71,8 +86,10 @@ __global__ void __launch_bounds__(512) tiled_step(STEP_ARRAYS) {
   UNROLL for (int row = 0; row < PLANES * ROWS; row++) {
     int j = row % ROWS, k = row / ROWS;
     auto at = [&](int f, int dx, int dy, int dz) {
-      auto *field = f == PREVIOUS ? to : f == SPEED ? speed : from + f * P::POINTS;
-      return from_pack<V, P::R>(field + first + ((k + dz) * P::PLANE + (j + dy) * P::N), dx);
+      int offset = (k + dz) * P::PLANE + (j + dy) * P::N;
+      if (f == PREVIOUS)
+        return load<V>(to + first + offset).value[dx];
+      return from_pack<V, P::R>((f == SPEED ? speed : from + f * P::POINTS) + first + offset, dx);
     };
     UNROLL for (int f = 0; f < P::FIELDS; f++) {
       results[row][f] = next_pack<P, V>(at, f, x, y + j, z + k);
@@ -86,15 +103,19 @@ __global__ void __launch_bounds__(512) tiled_step(STEP_ARRAYS) {
   }
 }
 
-/* A block's part of the planes from z to z + R, with halos, and of AHEAD more that are on their
- * way. It lies in shared memory; the block has BX x BY threads, and each has 16 bytes of a row. */
+/* In shared memory: a block's part of the planes from z to z + R, with halos, and of AHEAD more
+ * that are on their way. The block has BX x BY threads, and each has 16 bytes of a row. */
 template <class P, int BX, int BY, int AHEAD> struct plane_ring {
   using real = typename P::real;
-  static constexpr int V = 16 / sizeof(real), SLOTS = P::R + 1 + AHEAD;
+  static constexpr int V = 16 / sizeof(real), SLOTS = P::R + 1 + AHEAD, THREADS = BX * BY;
   static constexpr int PITCH = (BX + 2) * V, PACKS = (BX + 2) * (BY + 2 * P::R);
-  static constexpr int BYTES = SLOTS * PACKS * 16;
+  static constexpr int BYTES = 16 * (SLOTS * PACKS + (P::IN_PLACE ? 2 * (1 + AHEAD) * THREADS : 0));
   static_assert(P::R <= V, "the halo along x is one pack");
   real *values;
+
+  INLINE int thread() const {
+    return threadIdx.y * BX + threadIdx.x;
+  }
 
   INLINE real *slot(unsigned plane) const {
     return values + plane % SLOTS * (PACKS * V);
@@ -104,14 +125,18 @@ template <class P, int BX, int BY, int AHEAD> struct plane_ring {
     return slot(plane) + (threadIdx.y + P::R) * PITCH + (threadIdx.x + 1) * V;
   }
 
+  /* PREVIOUS and SPEED have a shorter ring, from z to z + AHEAD, with no halos. */
+  INLINE real *own(int f, unsigned plane) const {
+    return values +
+           (SLOTS * PACKS + (plane % (1 + AHEAD) * 2 + (f == SPEED)) * THREADS + thread()) * V;
+  }
+
   /* `corner` is the block's first point in that plane. */
   INLINE void start_copy(int plane, const real *corner) const {
-    UNROLL for (int done = 0; done < PACKS; done += BX * BY) {
-      int k = done + threadIdx.y * BX + threadIdx.x;
+    UNROLL for (int done = 0; done < PACKS; done += THREADS) {
+      int k = done + thread(), offset = (k / (BX + 2) - P::R) * P::N + (k % (BX + 2) - 1) * V;
       if (k < PACKS)
-        __pipeline_memcpy_async(slot(plane) + k * V,
-                                corner + ((k / (BX + 2) - P::R) * P::N + (k % (BX + 2) - 1) * V),
-                                16);
+        __pipeline_memcpy_async(slot(plane) + k * V, corner + offset, 16);
     }
   }
 };
@@ -121,41 +146,41 @@ extern __shared__ pack<char, 16> shared_memory[];
 /* For stars of one field in 3-D. A block marches along z, with each thread's own column in
  * registers and the neighbours along x and y in shared memory. */
 template <class P, int BX, int BY, int AHEAD>
-__global__ void __launch_bounds__(BX *BY) marching_step(STEP_ARRAYS) {
+__global__ void __launch_bounds__((BX * BY)) marching_step(STEP_ARRAYS) {
   using real = typename P::real;
   plane_ring<P, BX, BY, AHEAD> ring = {reinterpret_cast<real *>(shared_memory)};
   constexpr int V = 16 / sizeof(real), R = P::R;
   int planes = P::NZ / gridDim.z, z = blockIdx.z * planes;
   int x = (blockIdx.x * BX + threadIdx.x) * V, y = blockIdx.y * BY + threadIdx.y;
-  int here = z * P::PLANE + y * P::N + x;
+  int first = z * P::PLANE + y * P::N + x;
   const real *corner = from + (z * P::PLANE + blockIdx.y * BY * P::N + blockIdx.x * BX * V);
-  auto fetch = [&](int plane) {
-    if (plane < planes + R)
-      ring.start_copy(plane, corner + plane * P::PLANE);
+  auto fetch_for = [&](int plane) {
+    if (plane < planes)
+      ring.start_copy(plane + R, corner + (plane + R) * P::PLANE);
+    if (P::IN_PLACE && plane >= 0 && plane < planes) {
+      __pipeline_memcpy_async(ring.own(PREVIOUS, plane), to + (first + plane * P::PLANE), 16);
+      __pipeline_memcpy_async(ring.own(SPEED, plane), speed + (first + plane * P::PLANE), 16);
+    }
     __pipeline_commit();
   };
 
-  pack<real, V> column[2 * R + 1], previous = load<V>(to + here), speeds = load<V>(speed + here);
-  UNROLL for (int plane = 0; plane < R + AHEAD; plane++) fetch(plane);
-  UNROLL for (int k = -R; k < R; k++) column[R + k + 1] = load<V>(from + here + k * P::PLANE);
-  for (int plane = 0; plane < planes; plane++, here += P::PLANE) {
-    int above = plane + 1 < planes ? here + P::PLANE : here;
-    auto previous_above = load<V>(to + above), speeds_above = load<V>(speed + above);
+  pack<real, V> column[2 * R + 1];
+  UNROLL for (int plane = -R; plane < AHEAD; plane++) fetch_for(plane);
+  UNROLL for (int k = -R; k < R; k++) column[R + k + 1] = load<V>(from + first + k * P::PLANE);
+  for (int plane = 0; plane < planes; plane++) {
     __pipeline_wait_prior(AHEAD - 1);
-    __syncthreads(); /* plane + R has arrived, and all are done with the slot of plane - 1 */
-    fetch(plane + R + AHEAD);
+    __syncthreads(); /* plane + R has arrived, and all are done with the slots of plane - 1 */
+    fetch_for(plane + AHEAD);
     UNROLL for (int k = 0; k < 2 * R; k++) column[k] = column[k + 1];
     column[2 * R] = load<V>(ring.own(plane + R));
     auto at = [&](int f, int dx, int dy, int dz) {
       if (f == PREVIOUS || f == SPEED)
-        return (f == SPEED ? speeds : previous).value[dx];
+        return load<V>(ring.own(f, plane)).value[dx];
       if (dx >= 0 && dx < V && dy == 0)
         return column[R + dz].value[dx];
-      return from_pack<V, R>(ring.own(plane) + dy * ring.PITCH, dx);
+      return load<V>(ring.own(plane) + dy * ring.PITCH + (dx & -V)).value[dx & (V - 1)];
     };
-    store(to + here, next_pack<P, V>(at, 0, x, y, z + plane));
-    previous = previous_above;
-    speeds = speeds_above;
+    store(to + (first + plane * P::PLANE), next_pack<P, V>(at, 0, x, y, z + plane));
   }
 }
 

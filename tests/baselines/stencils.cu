@@ -76,9 +76,11 @@ template <class P> shapes<P> shapes_of() {
     add_tiled<P, V / 2, 2, 2>(all);
     add_tiled<P, V / 2, 1, 8>(all);
     add_marching<P, 16, 16, 2>(all);
+    add_marching<P, 16, 16, 3>(all);
     add_marching<P, 16, 32, 3>(all);
     add_marching<P, 32, 8, 2>(all);
     add_marching<P, 32, 16, 3>(all);
+    add_marching<P, 32, 16, 5>(all);
   }
   return all;
 }
