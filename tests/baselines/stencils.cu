@@ -4,7 +4,7 @@
  *   baseline-stencils heat STEPS FIRST.npy LAST.npy
  *
  * Checks each shape against the plain kernel and times it, on seeded noise. Each speed goes to
- * stderr, and the best to stdout as JSON. The second form also counts the points of LAST whose
+ * stderr, and the best to stdout as JSON. The second form only counts the points of LAST whose
  * bits differ from those of STEPS plain steps from FIRST. Files hold plain f64.
  */
 #include "cuda_check.h"
@@ -164,8 +164,8 @@ template <class P> void report_best() {
     }
   }
   run.restart();
-  printf("{\"gpoints_per_s\": %.6g, \"shape\": \"%s\"", gpoints_per_s(run, best, FINAL_STEPS),
-         best.name.c_str());
+  fprintf(stderr, "the best: %s\n", best.name.c_str());
+  printf("{\"gpoints_per_s\": %.6g}\n", gpoints_per_s(run, best, FINAL_STEPS));
 }
 
 static size_t differing_from_plain_heat(int steps, const char *first, const char *last) {
@@ -182,14 +182,13 @@ int main(int argc, char **argv) {
       {"heat", report_best<heat>},     {"box", report_best<box>},
       {"wave", report_best<wave>},     {"reaction", report_best<reaction>},
       {"heat3d", report_best<heat3d>}, {"wave3d", report_best<wave3d>}};
-  bool compares = argc == 5 && strcmp(argv[1], "heat") == 0 && atoi(argv[2]) > 0;
+  if (argc == 5 && strcmp(argv[1], "heat") == 0 && atoi(argv[2]) > 0) {
+    printf("{\"differing\": %zu}\n", differing_from_plain_heat(atoi(argv[2]), argv[3], argv[4]));
+    return 0;
+  }
   for (const auto &[name, report] : problems)
-    if ((argc == 2 || compares) && name == argv[1]) {
-      size_t differing = compares ? differing_from_plain_heat(atoi(argv[2]), argv[3], argv[4]) : 0;
+    if (argc == 2 && name == argv[1]) {
       report();
-      if (compares)
-        printf(", \"differing\": %zu", differing);
-      puts("}");
       return 0;
     }
   fputs("usage: baseline-stencils heat|box|wave|reaction|heat3d|wave3d\n"

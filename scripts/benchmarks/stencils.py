@@ -1,0 +1,83 @@
+"""template-stencil and its examples, as users get them, against one-step CUDA kernels."""
+import random
+from dataclasses import dataclass
+from typing import Any, Callable
+
+from .common import Bench, Failure, Row, compare
+from .poisson import write_source
+
+FOLDER = "apps/template-stencil"  # in the build, after `make stencil-examples`
+SIDE = 10240
+SQUARE = ("--nx", SIDE, "--ny", SIDE)  # the peer is compiled for these sizes
+CUBE = ("--nx", 512, "--ny", 512, "--nz", 512)
+PROBES = 100
+
+
+def noise(bench: Bench) -> list[object]:
+    return ["--input", write_source(bench, SIDE)]
+
+
+def probes(bench: Bench) -> list[object]:
+    generator = random.Random(PROBES)
+    places = bench.scratch / "probes.txt"
+    places.write_text("".join(f"{generator.randrange(2, SIDE - 2)} "
+                              f"{generator.randrange(2, SIDE - 2)}\n" for _ in range(PROBES)))
+    return ["--probes", places, "--traces", bench.scratch / "traces.npy"]
+
+
+@dataclass
+class Case:
+    program: str
+    size: tuple[object, ...]
+    steps: int
+    goal: float
+    options: Callable[[Bench], list[object]] = lambda bench: []
+
+
+CASES = {
+    "heat": Case("stencil", SQUARE, 2000, 4.0, noise),
+    "box": Case("box", SQUARE, 2400, 3.0),
+    "wave": Case("wave", SQUARE, 2400, 2.0, probes),
+    "reaction": Case("reaction", SQUARE, 2400, 3.0),
+    "heat3d": Case("heat3d", CUBE, 1200, 1.8),
+    "wave3d": Case("wave3d", CUBE, 600, 1.0),
+}
+
+
+def simulate(bench: Bench, case: Case, *options: object) -> dict[str, Any]:
+    row = bench.ferry(f"{FOLDER}/{case.program}", *case.size, "--steps", case.steps,
+                      *case.options(bench), *options)[0]
+    if not row.get("verified"):
+        raise Failure(f"{case.program} did not check its result.", 1)
+    return row
+
+
+def require_same_bits(bench: Bench, case: Case) -> None:
+    """All of heat's last field, against as many steps of the plain CUDA kernel."""
+    last = bench.scratch / "u.npy"
+    simulate(bench, case, "--output", last)
+    differing = bench.peer("stencils", "heat", case.steps, write_source(bench, SIDE),
+                           last)["differing"]
+    if differing != 0:
+        raise Failure(f"{differing} points differ between Ferry and CUDA.", 1)
+
+
+def stencil(bench: Bench, name: str) -> Row:
+    case = CASES[name]
+    program = f"{FOLDER}/{case.program}"
+    if not (bench.bindir / program).exists():
+        raise Failure(f"there is no {bench.bindir / program}. Run `make stencil-examples`, and "
+                      "check --bindir.", 2)
+    bench.require_gpu(program)
+    if name == "heat":
+        require_same_bits(bench, case)
+    ferry, peer = [], []
+    for _ in range(bench.turns):
+        row = simulate(bench, case)
+        ferry.append(row["gpoints_per_s"])
+        peer.append(bench.peer("stencils", name)["gpoints_per_s"])
+    note = f"depth {row['fuse']}" + (", same bits" if name == "heat" else "")
+    return compare(name, ferry, peer, "Gpoint/s", case.goal, note)
+
+
+BENCHMARKS: dict[str, Callable[[Bench, str], Row]] = dict.fromkeys(CASES, stencil)
