@@ -18,11 +18,11 @@ def noise(bench: Bench) -> list[object]:
 
 
 def probes(bench: Bench) -> list[object]:
+    """Scattered over all that is not fixed. The example puts its source in the middle."""
     generator = random.Random(PROBES)
-    places = bench.scratch / "probes.txt"
-    places.write_text("".join(f"{generator.randrange(2, SIDE - 2)} "
-                              f"{generator.randrange(2, SIDE - 2)}\n" for _ in range(PROBES)))
-    return ["--probes", places, "--traces", bench.scratch / "traces.npy"]
+    places = (f"{generator.randrange(2, SIDE - 2)},{generator.randrange(2, SIDE - 2)}"
+              for _ in range(PROBES))
+    return ["--probes", ":".join(places), "--traces", bench.scratch / "traces.npy"]
 
 
 @dataclass

@@ -1,5 +1,6 @@
-/* The point functions of the stencil peers. at(FIELD, x, y, z) is a value at an offset from the
- * point, and next(at, f) is the point's next value in the changing field f. */
+/* The point functions of the stencil peers: those of template-stencil and its examples, with their
+ * preset parameters, fixed sides and no absorbing layer. at(FIELD, x, y, z) is a value at an offset
+ * from the point, and next(at, f) is the point's next value in the changing field f. */
 #ifndef BASELINES_STENCIL_PROBLEMS_H
 #define BASELINES_STENCIL_PROBLEMS_H
 
@@ -52,39 +53,40 @@ struct heat_without_fma : heat {
 struct box : problem<double, 2, 1> {
   template <class At> static INLINE real next(At at, int) {
     real corners = (at(0, -1, -1, 0) + at(0, 1, -1, 0)) + (at(0, -1, 1, 0) + at(0, 1, 1, 0));
-    return 0.2 * centre(at, 0) + 0.15 * cross(at, 0, 1) + 0.05 * corners;
+    constexpr real weight = 0.25 / 6;
+    return (1 - 20 * weight) * centre(at, 0) + weight * (4 * cross(at, 0, 1) + corners);
   }
 };
 
 struct wave : problem<float, 2, 2, 1, true> {
   template <class At> static INLINE real next(At at, int) {
-    real u = centre(at, 0);
+    real u = centre(at, 0), speed = centre(at, SPEED);
     real laplacian = -5 * u + 4.f / 3 * cross(at, 0, 1) - 1.f / 12 * cross(at, 0, 2);
-    return 2 * u - centre(at, PREVIOUS) + 0.2f * centre(at, SPEED) * laplacian;
+    return 2 * u - centre(at, PREVIOUS) + speed * speed * laplacian;
   }
 };
 
 struct reaction : problem<float, 2, 1, 2> {
   template <class At> static INLINE real next(At at, int f) {
+    constexpr real du = 0.16f, dv = 0.08f, feed = 0.035f, kill = 0.06f;
     real u = centre(at, 0), v = centre(at, 1), rate = u * v * v;
-    return f == 0 ? u + 0.16f * (cross(at, 0, 1) - 4 * u) - rate + 0.035f * (1 - u)
-                  : v + 0.08f * (cross(at, 1, 1) - 4 * v) + rate - 0.1f * v;
+    return f == 0 ? (1 - 4 * du - feed) * u + du * cross(at, 0, 1) - rate + feed
+                  : (1 - 4 * dv - feed - kill) * v + dv * cross(at, 1, 1) + rate;
   }
 };
 
 struct heat3d : problem<double, 3, 1> {
   template <class At> static INLINE real next(At at, int) {
-    real u = centre(at, 0);
-    return u + 0.125 * (star(at, 1) - 6 * u);
+    return (1 - 6 * 0.125) * centre(at, 0) + 0.125 * star(at, 1);
   }
 };
 
 struct wave3d : problem<float, 3, 4, 1, true> {
   template <class At> static INLINE real next(At at, int) {
-    real u = centre(at, 0);
+    real u = centre(at, 0), speed = centre(at, SPEED);
     real laplacian = -205.f / 24 * u + 8.f / 5 * star(at, 1) - 1.f / 5 * star(at, 2) +
                      8.f / 315 * star(at, 3) - 1.f / 560 * star(at, 4);
-    return 2 * u - centre(at, PREVIOUS) + 0.2f * centre(at, SPEED) * laplacian;
+    return 2 * u - centre(at, PREVIOUS) + speed * speed * laplacian;
   }
 };
 

@@ -111,7 +111,7 @@ template <class P> struct simulation {
     randomise<<<1024, 256>>>(from, COUNT, 0, 0, 0.5);
     if (P::IN_PLACE) {
       randomise<<<1024, 256>>>(to, COUNT, COUNT, 0, 0.5);
-      randomise<<<1024, 256>>>(speed, COUNT, 2 * COUNT, 0.25, 0.5);
+      randomise<<<1024, 256>>>(speed, COUNT, 2 * COUNT, 0.2, 0.2);
     } else {
       check(cudaMemset(to, 0xff, BYTES));
     }
