@@ -188,10 +188,10 @@ def fields_without_files_get_their_first_values():
 
 @test
 def a_small_run_is_checked_whole_and_a_large_one_in_part():
-    row = Run("staged", [300, 200], ["periodic"] * 4, 20).compare("--check", ranks=2)
-    assert row["checked"] == 300 * 200 * 20
     row = report("stencil-probe", "wide", "--nx=3000", "--ny=3000", "--steps=12", "--check")
     assert 0 < row["results"][0]["checked"] < 3000 * 3000 * 12
+    row = Run("staged", [300, 200], ["periodic"] * 4, 20).compare("--check", ranks=2)
+    assert row["checked"] == 300 * 200 * 20
 
 
 @cases((fuse, ranks) for fuse in (1, 3, 12) for ranks in (1, 3))

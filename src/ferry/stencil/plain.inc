@@ -6,7 +6,7 @@ STENCIL_INLINE point stencil_point_at(const ferry_task *task, int64_t step, int6
   p.x = stencil_wrap(task->first[0] + x, p.nx);
   p.y = stencil_wrap(task->first[1] + y, p.ny);
   p.z = stencil_wrap(task->first[2] + z, p.nz);
-  p.stencil_near = stencil_view_from(stencil_view_of(task, task->from), x, y, z);
+  p.stencil_near = stencil_view_of(task, task->from, x, y, z);
   return p;
 }
 
@@ -30,7 +30,7 @@ static void stencil_define_point(const point *p, real *next, uint16_t *set) {
 }
 
 static void stencil_define(const ferry_task *task, int64_t step, ferry_watch *watch) {
-  stencil_view to = stencil_view_of(task, task->to);
+  stencil_view to = stencil_view_of(task, task->to, 0, 0, 0);
   for (int64_t z = task->region.low[2]; z < task->region.high[2]; z++)
     for (int64_t y = task->region.low[1]; y < task->region.high[1]; y++)
       for (int64_t x = task->region.low[0]; x < task->region.high[0]; x++) {
@@ -76,15 +76,15 @@ static void STENCIL_OWN(plain)(const ferry_launch *launch) {
       for (int64_t x = x0; x < x1; x++) {
         point p = stencil_point_at(task, step, x, y, z);
         stencil_values next = stencil_next(&p, stencil_point_moves(task, x, y, z));
-        stencil_view to = stencil_view_of(task, task->to);
+        stencil_view to = stencil_view_of(task, task->to, 0, 0, 0);
         for (int f = 0; f < STENCIL_CHANGING; f++)
           *stencil_address(&to, f, x, y, z) = next.all[f];
         stencil_report(task, stencil_blew_up(&next));
       }
 }
 
-STENCIL_INLINE void stencil_start_point(point p) {
-  stencil_view fields = p.stencil_near;
+STENCIL_INLINE void stencil_start_point(const ferry_task *task, int64_t step, int64_t x, int64_t y, int64_t z) {
+  point p = stencil_point_at(task, step, x, y, z);
   union {
     real all[STENCIL_ALL];
     start_values named;
@@ -97,7 +97,7 @@ STENCIL_INLINE void stencil_start_point(point p) {
     first.named.name##_before = first.named.name;
   STENCIL_EACH_HISTORY(STENCIL_START_HISTORY)
   for (int f = 0; f < STENCIL_ALL; f++)
-    *fields.at[f] = first.all[f];
+    *p.stencil_near.at[f] = first.all[f];
 }
 
 static void STENCIL_OWN(start)(const ferry_launch *launch) {
@@ -110,7 +110,7 @@ static void STENCIL_OWN(start)(const ferry_launch *launch) {
   for (int64_t z = 0; z < nz; z++)
     for (int64_t y = 0; y < ny; y++)
       for (int64_t x = 0; x < nx; x++)
-        stencil_start_point(stencil_point_at(task, step, x, y, z));
+        stencil_start_point(task, step, x, y, z);
 }
 
 /* A program that was built without the offload flags would use device pointers on the host. */

@@ -1,4 +1,7 @@
-/* What a point function sees, and how every kernel calls it. */
+/* What a point function sees, and how every kernel calls it.
+ *
+ * No function in this folder takes a struct by value: where Clang 19 inlines one in device code, it
+ * may drop the copies to and from that argument. */
 
 typedef STENCIL_TYPE real;
 
@@ -152,12 +155,12 @@ STENCIL_INLINE int64_t stencil_stride(const ferry_task *task, int axis) {
   return axis < STENCIL_AXES ? task->stride[axis] & -(int64_t)STENCIL_VECTOR : 0;
 }
 
-STENCIL_INLINE stencil_view stencil_view_of(const ferry_task *task, void *const *fields) {
+STENCIL_INLINE stencil_view stencil_view_of(const ferry_task *task, void *const *fields, int64_t x, int64_t y, int64_t z) {
   stencil_view view;
   STENCIL_UNROLL for (int f = 0; f < STENCIL_ALL; f++) {
-    view.at[f] = STENCIL_GLOBAL(&fields[f]);
     view.dy[f] = stencil_stride(task, 1);
     view.dz[f] = stencil_stride(task, 2);
+    view.at[f] = STENCIL_GLOBAL(&fields[f]) + x + y * view.dy[f] + z * view.dz[f];
   }
   return view;
 }
@@ -167,10 +170,11 @@ STENCIL_INLINE real *stencil_address(const stencil_view *view, int field, int64_
   return view->at[field] + x + y * view->dy[field] + z * view->dz[field];
 }
 
-STENCIL_INLINE stencil_view stencil_view_from(stencil_view view, int64_t x, int64_t y, int64_t z) {
+STENCIL_INLINE stencil_view stencil_view_from(const stencil_view *view, int64_t x, int64_t y, int64_t z) {
+  stencil_view moved = *view;
   STENCIL_UNROLL for (int f = 0; f < STENCIL_ALL; f++)
-    view.at[f] = stencil_address(&view, f, x, y, z);
-  return view;
+    moved.at[f] = stencil_address(view, f, x, y, z);
+  return moved;
 }
 
 typedef union {

@@ -28,16 +28,17 @@ STENCIL_INLINE int64_t stencil_vector_start(int64_t x) {
   return x & -(int64_t)STENCIL_VECTOR;
 }
 
-STENCIL_INLINE void stencil_step_block(const ferry_task *task, point p, int64_t x, int64_t y,
+STENCIL_INLINE void stencil_step_block(const ferry_task *task, int64_t step, int stage, int64_t x, int64_t y,
                                        int64_t z) {
   enum { LINES = STENCIL_BLOCK_ROWS * STENCIL_BLOCK_PLANES };
-  stencil_view from = stencil_view_from(stencil_view_of(task, task->from), x, y, z);
-  stencil_view to = stencil_view_from(stencil_view_of(task, task->to), x, y, z);
+  stencil_view from = stencil_view_of(task, task->from, x, y, z);
+  stencil_view to = stencil_view_of(task, task->to, x, y, z);
   STENCIL_UNROLL for (int f = 0; f < STENCIL_ALL; f++)
     from.at[f] = __builtin_assume_aligned(from.at[f], 16);
   int first = (int)stencil_max(task->region.low[0] - x, 0);
   int end = (int)stencil_min(task->region.high[0] - x, STENCIL_VECTOR);
 
+  point p = stencil_point(task, step, stage);
   stencil_vector next[LINES][STENCIL_CHANGING];
   bool blown = false;
   STENCIL_UNROLL for (int line = 0; line < LINES; line++) {
@@ -47,7 +48,7 @@ STENCIL_INLINE void stencil_step_block(const ferry_task *task, point p, int64_t 
     p.z = task->first[2] + z + k;
     STENCIL_UNROLL for (int i = 0; i < STENCIL_VECTOR; i++) {
       p.x = stencil_clamp(task->first[0] + x + i, 0, p.nx - 1);
-      p.stencil_near = stencil_view_from(from, i, j, k);
+      p.stencil_near = stencil_view_from(&from, i, j, k);
       stencil_values values = stencil_next(&p, line_moves & stencil_moves(task, 0, x + i));
       blown |= (i >= first) & (i < end) & stencil_blew_up(&values);
       STENCIL_UNROLL for (int f = 0; f < STENCIL_CHANGING; f++)
@@ -82,7 +83,7 @@ STENCIL_INLINE void stencil_step_team(const ferry_task *task, int64_t step, unsi
     return;
   STENCIL_UNROLL for (int stage = 0; stage < STENCIL_STAGES; stage++)
     if (STENCIL_STAGES == 1 || stage == task->stage)
-      stencil_step_block(task, stencil_point(task, step, stage), x,
+      stencil_step_block(task, step, stage, x,
                          stencil_min(y, high[1] - STENCIL_BLOCK_ROWS),
                          stencil_min(z, high[2] - STENCIL_BLOCK_PLANES));
 }

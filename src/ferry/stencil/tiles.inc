@@ -43,11 +43,11 @@ STENCIL_INLINE bool stencil_tile_moves(const stencil_tile *t, int axis, int inde
 }
 
 STENCIL_INLINE bool stencil_tile_store(const stencil_tile *t, const stencil_level *l,
-                                       stencil_values values, int x, int y, int z) {
+                                       const stencil_values *values, int x, int y, int z) {
   STENCIL_UNROLL for (int f = 0; f < STENCIL_MOVING; f++)
     if (f < STENCIL_CHANGING || t->task->levels > 1)
-      *stencil_address(&l->out, f, x, y, z) = values.all[f];
-  return stencil_blew_up(&values);
+      *stencil_address(&l->out, f, x, y, z) = values->all[f];
+  return stencil_blew_up(values);
 }
 
 /* These return whether a value is not finite. */
@@ -58,9 +58,10 @@ STENCIL_INLINE bool stencil_tile_point(const stencil_tile *t, const stencil_leve
   p.x = stencil_tile_position(t, 0, i);
   p.y = stencil_tile_position(t, 1, j);
   p.z = stencil_tile_position(t, 2, k);
-  p.stencil_near = stencil_view_from(l->in, i, j, k);
+  p.stencil_near = stencil_view_from(&l->in, i, j, k);
   bool moves = stencil_tile_moves(t, 0, i) & stencil_tile_moves(t, 1, j) & stencil_tile_moves(t, 2, k);
-  return stencil_tile_store(t, l, stencil_next(&p, moves), x, y, z);
+  stencil_values values = stencil_next(&p, moves);
+  return stencil_tile_store(t, l, &values, x, y, z);
 }
 
 /* Threads lie side by side along x, as many as the box has room for. */
@@ -86,14 +87,14 @@ STENCIL_INLINE bool stencil_run_of_points(const stencil_tile *t, const stencil_l
   row.x = t->task->first[0] + t->result.low[0] + first;
   row.y = stencil_tile_position(t, 1, y);
   row.z = stencil_tile_position(t, 2, z);
-  row.stencil_near = stencil_view_from(l->in, first, y, z);
+  row.stencil_near = stencil_view_from(&l->in, first, y, z);
 #ifndef __clang__ /* which needs no hint, and would warn of any function that it cannot vectorise */
 #pragma omp simd
 #endif
   for (int64_t i = 0; i < count; i++) {
     point p = row;
     p.x += i;
-    p.stencil_near = stencil_view_from(row.stencil_near, i, 0, 0);
+    p.stencil_near = stencil_view_from(&row.stencil_near, i, 0, 0);
     stencil_values values = stencil_next(&p, true);
     for (int f = 0; f < STENCIL_MOVING; f++)
       next[f][i] = values.all[f];
@@ -167,8 +168,7 @@ STENCIL_INLINE void stencil_act_on_marks(const stencil_tile *t, const stencil_le
 STENCIL_INLINE stencil_view stencil_tile_view(const stencil_tile *t, int done) {
   const ferry_task *task = t->task;
   const int64_t *low = t->result.low, *high = t->result.high;
-  stencil_view view = stencil_view_of(task, done < task->levels ? task->from : task->to);
-  view = stencil_view_from(view, low[0], low[1], low[2]);
+  stencil_view view = stencil_view_of(task, done < task->levels ? task->from : task->to, low[0], low[1], low[2]);
   int64_t margin = (int64_t)(task->levels - 1) * STENCIL_RADIUS, stride[4] = {1}, first = 0;
   STENCIL_UNROLL for (int a = 0; a < 3; a++) {
     stride[a + 1] = stride[a] * (a < STENCIL_AXES ? high[a] - low[a] + 2 * margin : 1);
@@ -203,24 +203,24 @@ STENCIL_INLINE stencil_level stencil_level_of(const stencil_tile *t, int64_t ste
   return l;
 }
 
-STENCIL_INLINE void stencil_advance_by_team(stencil_tile t, int64_t step) {
-  for (int level = 0; level < t.task->levels; level++) {
-    stencil_level l = stencil_level_of(&t, step, level);
-    stencil_report(t.task, stencil_level_by_team(&t, &l) && l.is_last);
+STENCIL_INLINE void stencil_advance_by_team(const stencil_tile *t, int64_t step) {
+  for (int level = 0; level < t->task->levels; level++) {
+    stencil_level l = stencil_level_of(t, step, level);
+    stencil_report(t->task, stencil_level_by_team(t, &l) && l.is_last);
 #pragma omp barrier
-    if (t.patch && l.p.stage == STENCIL_STAGES - 1)
-      stencil_act_on_marks(&t, &l);
+    if (t->patch && l.p.stage == STENCIL_STAGES - 1)
+      stencil_act_on_marks(t, &l);
   }
 #pragma omp barrier
 }
 
-STENCIL_INLINE void stencil_advance_by_rows(stencil_tile t, int64_t step) {
-  for (int level = 0; level < t.task->levels; level++) {
-    stencil_level l = stencil_level_of(&t, step, level);
+STENCIL_INLINE void stencil_advance_by_rows(const stencil_tile *t, int64_t step) {
+  for (int level = 0; level < t->task->levels; level++) {
+    stencil_level l = stencil_level_of(t, step, level);
     STENCIL_UNROLL for (int stage = 0; stage < STENCIL_STAGES; stage++)
       if (stage == l.p.stage) {
         l.p.stage = stage; /* now a constant */
-        stencil_report(t.task, stencil_level_by_rows(&t, &l) && l.is_last);
+        stencil_report(t->task, stencil_level_by_rows(t, &l) && l.is_last);
       }
   }
 }
@@ -251,9 +251,10 @@ static void STENCIL_OWN(host_tiles)(const ferry_launch *launch) {
   const ferry_task *task = launch->task;
   int64_t count = stencil_tile_count(task);
 #pragma omp parallel for schedule(static) num_threads(launch->teams) if (count > 1)
-  for (int64_t k = 0; k < count; k++)
-    stencil_advance_by_rows(stencil_tile_of(task, k, stencil_scratch(task, omp_get_thread_num())),
-                            launch->step);
+  for (int64_t k = 0; k < count; k++) {
+    stencil_tile t = stencil_tile_of(task, k, stencil_scratch(task, omp_get_thread_num()));
+    stencil_advance_by_rows(&t, launch->step);
+  }
 }
 
 /* A CPU's barriers are too dear, so there each team is one thread. */
@@ -279,9 +280,9 @@ static void STENCIL_OWN(tiles)(const ferry_launch *launch) {
       t.thread = omp_get_thread_num();
       t.threads = omp_get_num_threads();
       if (STENCIL_ON_GPU)
-        stencil_advance_by_team(t, step);
+        stencil_advance_by_team(&t, step);
       else
-        stencil_advance_by_rows(t, step);
+        stencil_advance_by_rows(&t, step);
     }
   }
 }
@@ -294,7 +295,7 @@ static void STENCIL_OWN(patches)(const ferry_launch *launch) {
     thread_limit(stencil_team_size(launch))
 #pragma omp parallel
   for (int64_t k = omp_get_team_num(); k < task->patch_count; k += omp_get_num_teams())
-    stencil_advance_by_team((stencil_tile){.task = task,
+    stencil_advance_by_team(&(stencil_tile){.task = task,
                                            .patch = &task->patches[k],
                                            .result = task->patches[k].box,
                                            .scratch = stencil_scratch(task, omp_get_team_num()),

@@ -17,10 +17,10 @@ STENCIL_INLINE stencil_totals stencil_no_totals(void) {
   return none;
 }
 
-STENCIL_INLINE void stencil_add_point(stencil_totals *totals, point p) {
+STENCIL_INLINE void stencil_add_point(stencil_totals *totals, const point *p) {
   const ferry_total_kind kinds[] = {STENCIL_EACH_TOTAL(STENCIL_TOTAL_KIND)};
   stencil_totals own = stencil_no_totals();
-  measure(&p, &own.named);
+  measure(p, &own.named);
   STENCIL_UNROLL for (int k = 0; k < STENCIL_TOTAL_COUNT; k++) {
     double total = totals->all[k], value = own.all[k];
     bool wins = __builtin_isnan(value) || (kinds[k] == FERRY_TOTAL_MIN ? value < total : value > total);
@@ -38,8 +38,10 @@ STENCIL_INLINE stencil_totals stencil_measure_stretches(const ferry_task *task, 
   for (int64_t k = team; k < per_row * height * (high[2] - low[2]); k += teams) {
     int64_t row = k / per_row, y = low[1] + row % height, z = low[2] + row / height;
     int64_t first = low[0] + k % per_row * STRETCH, end = stencil_min(first + STRETCH, high[0]);
-    for (int64_t x = first + thread; x < end; x += task->tile[0])
-      stencil_add_point(&totals, stencil_point_at(task, step, x, y, z));
+    for (int64_t x = first + thread; x < end; x += task->tile[0]) {
+      point p = stencil_point_at(task, step, x, y, z);
+      stencil_add_point(&totals, &p);
+    }
   }
   return totals;
 }

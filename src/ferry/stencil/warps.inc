@@ -122,18 +122,18 @@ STENCIL_INLINE void stencil_place_strip(stencil_strip *s, const ferry_task *task
     s->last_row = (int)(c.end - 1 - s->at[axis]);
 }
 
-STENCIL_INLINE stencil_strip stencil_strip_of(const ferry_task *task, stencil_strips strips,
+STENCIL_INLINE stencil_strip stencil_strip_of(const ferry_task *task, const stencil_strips *strips,
                                               int levels) {
   int team = ferry_lane_team(), thread = ferry_lane_thread(), reach = levels * STENCIL_RADIUS;
   if (task->backwards)
-    team = strips.across * strips.deep * strips.up - 1 - team;
+    team = strips->across * strips->deep * strips->up - 1 - team;
   stencil_strip s = {.warp = STENCIL_WARPS > 1 ? thread / 32 : 0, .lane = thread % 32, .end = {0, 1, 1}};
-  stencil_place_strip(&s, task, 0, team % strips.across, strips.across, levels);
+  stencil_place_strip(&s, task, 0, team % strips->across, strips->across, levels);
   if (STENCIL_AXES == 3)
-    stencil_place_strip(&s, task, 1, team / strips.across % strips.deep, strips.deep, levels);
-  int64_t low = task->region.low[STENCIL_UP] + (int64_t)(team / strips.across / strips.deep) * strips.height;
+    stencil_place_strip(&s, task, 1, team / strips->across % strips->deep, strips->deep, levels);
+  int64_t low = task->region.low[STENCIL_UP] + (int64_t)(team / strips->across / strips->deep) * strips->height;
   s.at[STENCIL_UP] = low;
-  s.end[STENCIL_UP] = (int)stencil_min(strips.height, task->region.high[STENCIL_UP] - low);
+  s.end[STENCIL_UP] = (int)stencil_min(strips->height, task->region.high[STENCIL_UP] - low);
   s.at_edge |= !stencil_is_inner(task, STENCIL_UP, low - reach, low + s.end[STENCIL_UP] + reach);
   return s;
 }
@@ -199,7 +199,7 @@ STENCIL_INLINE stencil_slice stencil_walk_level(const stencil_walker *w, const s
     p.z = stencil_walker_position(w, 2, index, at_edge);
     STENCIL_UNROLL for (int i = 0; i < STENCIL_COLUMNS; i++) {
       p.x = stencil_walker_position(w, 0, i, at_edge);
-      p.stencil_near = stencil_view_from(near, i, j, 0);
+      p.stencil_near = stencil_view_from(&near, i, j, 0);
       stencil_values values = stencil_next(&p, !at_edge | (row_moves & stencil_walker_moves(w, 0, i)));
       STENCIL_UNROLL for (int f = 0; f < STENCIL_MOVING; f++)
         next.rows[f][j][i] = values.all[f];
@@ -277,8 +277,8 @@ STENCIL_INLINE void stencil_walk(const ferry_task *task, int64_t step, const ste
     w.high[a] = (int)stencil_clamp(task->movable.high[a] - s->at[a], INT32_MIN, INT32_MAX);
   }
 
-  stencil_view to = stencil_view_of(task, task->to);
-  stencil_reader reader = {.fields = stencil_view_of(task, task->from),
+  stencil_view to = stencil_view_of(task, task->to, 0, 0, 0);
+  stencil_reader reader = {.fields = stencil_view_of(task, task->from, 0, 0, 0),
                            .step = stencil_stride(task, STENCIL_UP),
                            .left = height + 2 * reach};
   int64_t first = s->at[0] + s->at[1] * to.dy[0] + s->at[2] * to.dz[0];
@@ -310,7 +310,7 @@ STENCIL_INLINE void stencil_walk(const ferry_task *task, int64_t step, const ste
   stencil_report(task, blown);
 }
 
-STENCIL_INLINE void stencil_walk_strip(const ferry_task *task, int64_t step, stencil_strips strips,
+STENCIL_INLINE void stencil_walk_strip(const ferry_task *task, int64_t step, const stencil_strips *strips,
                                        int levels) {
   stencil_strip s = stencil_strip_of(task, strips, levels);
   if (s.at_edge || !T_INNER)
@@ -349,7 +349,7 @@ static stencil_strips stencil_strips_of(const ferry_launch *launch) {
     int across = s.across, deep = s.deep, up = s.up, height = s.height;                            \
     int64_t step = launch->step;                                                                   \
     FERRY_ON_EVERY_LANE(STENCIL_OWN(warps_##depth), launch, across * deep * up, 32 * STENCIL_WARPS, task,  \
-                        if (STENCIL_LEVELS(depth)) stencil_walk_strip(task, step, (stencil_strips){across, deep, up, height}, STENCIL_LEVELS(depth)));  \
+                        if (STENCIL_LEVELS(depth)) stencil_walk_strip(task, step, &(stencil_strips){across, deep, up, height}, STENCIL_LEVELS(depth)));  \
   }
 #define STENCIL_WARP_ENTRY(depth) {STENCIL_LEVELS(depth) / STENCIL_STAGES, STENCIL_OWN(warps_##depth)},
 
