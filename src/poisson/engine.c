@@ -7,7 +7,7 @@ bool engine_create(engine *e, const ferry_job *job, const poisson_options *optio
                 .kernels = options->type == FERRY_F32 ? &kernels_f32 : &kernels_f64};
   const ferry_stencil *sweep =
       options->method == POISSON_JACOBI ? e->kernels->jacobi : e->kernels->smoother;
-  e->kind = ferry_choose_kernel(job, sweep, options->kernel, error);
+  e->kind = ferry_choose_kernel(job, e->kernels->jacobi, options->kernel, error);
   e->inner = e->rim = (ferry_launcher){sweep, e->device, e->kind};
   if (e->kind != PLAIN_KERNEL && e->kind != HOST_KERNEL)
     team_sums_create(&e->sums, e->device, error);

@@ -172,7 +172,7 @@ bool ferry_define_window(cpu_window *w, ferry_stepper *s, int part, int stage, i
   const ferry_stencil *stencil = s->stencil;
   w->stored = box_grown(w->box, stencil->axes, (int64_t)levels * stencil->radius);
   w->stride[0] = 1;
-  w->stride[1] = rounded_up(box_size(w->stored, 0), 4); /* as the kernels take for granted */
+  w->stride[1] = box_size(w->stored, 0);
   w->stride[2] = w->stride[1] * box_size(w->stored, 1);
   int64_t points = w->stride[2] * box_size(w->stored, 2);
   w->bytes = points * value_bytes(stencil->type);

@@ -11,8 +11,11 @@ enum {
   STENCIL_ALL = STENCIL_EACH_CONSTANT(STENCIL_ONE) STENCIL_MOVING,
   STENCIL_PARAMETER_COUNT = STENCIL_EACH_PARAMETER(STENCIL_ONE) 0,
   STENCIL_TOTAL_COUNT = STENCIL_EACH_TOTAL(STENCIL_ONE) 0,
+  STENCIL_SPAN = 2 * STENCIL_RADIUS + 1,
   STENCIL_VECTOR = 16 / sizeof(real) /* the widest access that a GPU thread can make */
 };
+
+typedef real stencil_vector __attribute__((vector_size(16), may_alias));
 
 _Static_assert(STENCIL_AXES >= 1 && STENCIL_AXES <= 3, "STENCIL_AXES is 1, 2 or 3");
 _Static_assert(STENCIL_RADIUS >= 1 && STENCIL_RADIUS <= 4, "STENCIL_RADIUS is 1 to 4");
@@ -49,6 +52,11 @@ typedef struct {
   int stage;
   STENCIL_EACH_PARAMETER(STENCIL_PARAMETER_MEMBER)
   stencil_view stencil_near;
+  struct { /* for the kernel in single.inc, where the view starts at the point's vector */
+    bool by_vectors;
+    int column;
+    const real (*along_z)[STENCIL_SPAN]; /* of each field, in registers */
+  } stencil_block;
   ferry_watch *stencil_watch; /* NULL but in the check */
 } point;
 
@@ -121,11 +129,23 @@ STENCIL_INLINE real stencil_read(const point *p, int field, int dx, int dy, int 
                            .field = field,
                            .offset = {dx, dy, dz},
                            .at = {p->x, p->y, p->z}};
-  return is_near ? near->at[field][dx + dy * near->dy[field] + dz * near->dz[field]] : (real)NAN;
+  if (!is_near)
+    return NAN;
+
+  const real *row = near->at[field] + dy * near->dy[field] + dz * near->dz[field];
+  if (!p->stencil_block.by_vectors)
+    return row[dx];
+  if (dz && !dx && !dy)
+    return p->stencil_block.along_z[field][STENCIL_RADIUS + dz];
+  int x = p->stencil_block.column + dx, column = x & (STENCIL_VECTOR - 1);
+  stencil_vector values = *(const stencil_vector *)(row + (x - column));
+  return values[column];
 }
 
+/* One instruction, unlike isfinite. The library sorts out the few finite values that fail it. */
 STENCIL_INLINE bool stencil_is_finite(real value) {
-  return __builtin_isfinite(value);
+  return sizeof(real) == sizeof(float) ? __builtin_fabsf((float)value) < 0x1.fffep127F
+                                       : __builtin_fabs(value) < 0x1.fffep1023;
 }
 
 /* With all but its position and its neighbours. */
@@ -150,16 +170,11 @@ STENCIL_INLINE bool stencil_moves(const ferry_task *task, int axis, int64_t inde
          ((index >= task->movable.low[axis]) & (index < task->movable.high[axis]));
 }
 
-/* The mask tells the compiler that rows are aligned, so that it can load whole vectors. */
-STENCIL_INLINE int64_t stencil_stride(const ferry_task *task, int axis) {
-  return axis < STENCIL_AXES ? task->stride[axis] & -(int64_t)STENCIL_VECTOR : 0;
-}
-
 STENCIL_INLINE stencil_view stencil_view_of(const ferry_task *task, void *const *fields, int64_t x, int64_t y, int64_t z) {
   stencil_view view;
   STENCIL_UNROLL for (int f = 0; f < STENCIL_ALL; f++) {
-    view.dy[f] = stencil_stride(task, 1);
-    view.dz[f] = stencil_stride(task, 2);
+    view.dy[f] = STENCIL_AXES > 1 ? task->stride[1] : 0;
+    view.dz[f] = STENCIL_AXES > 2 ? task->stride[2] : 0;
     view.at[f] = STENCIL_GLOBAL(&fields[f]) + x + y * view.dy[f] + z * view.dz[f];
   }
   return view;
@@ -186,7 +201,7 @@ typedef union {
 STENCIL_INLINE stencil_values stencil_kept(const point *p) {
   stencil_values values;
   STENCIL_UNROLL for (int f = 0; f < STENCIL_CHANGING; f++)
-    values.all[f] = *p->stencil_near.at[f];
+    values.all[f] = stencil_read(p, f, 0, 0, 0);
 #define STENCIL_REMEMBER(name)                                                                     \
   values.all[stencil_field_##name##_before] = values.all[stencil_field_##name];
   STENCIL_EACH_HISTORY(STENCIL_REMEMBER)

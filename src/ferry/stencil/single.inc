@@ -1,12 +1,12 @@
-/* One level at the bandwidth of a GPU's memory, in standard OpenMP. A thread takes a block of 16
- * bytes by a few rows or planes, and stores it only when it is whole. So the compiler can load each
- * value once, as part of a vector, for all the points of the block that read it. */
+/* One level at the bandwidth of a GPU's memory. A thread takes a block of 16 bytes by a few rows, and
+ * stores it only when it is whole, so that the compiler can load each vector once for all of its
+ * points. In three dimensions it then climbs along z, and keeps its own columns in registers. */
 
 #ifndef T_SROWS
 #define T_SROWS (STENCIL_AXES == 2 ? 4 : 1)
 #endif
 #ifndef T_SPLANES
-#define T_SPLANES (STENCIL_AXES < 3 ? 1 : STENCIL_RADIUS > 1 ? 8 : 4)
+#define T_SPLANES 32
 #endif
 #ifndef T_SACROSS
 #define T_SACROSS (STENCIL_AXES == 3 ? 32 : 256)
@@ -14,58 +14,98 @@
 #ifndef T_STEAM
 #define T_STEAM 256
 #endif
+#ifndef T_SPRE
+#define T_SPRE 2
+#endif
 enum {
   STENCIL_BLOCK_ROWS = T_SROWS,
-  STENCIL_BLOCK_PLANES = T_SPLANES,
+  STENCIL_BLOCK_PLANES = STENCIL_AXES == 3 ? T_SPLANES : 1,
   STENCIL_BLOCK_TEAM = T_STEAM,
   STENCIL_BLOCKS_ACROSS = T_SACROSS, /* in a team */
   STENCIL_BLOCKS_DEEP = STENCIL_BLOCK_TEAM / STENCIL_BLOCKS_ACROSS
 };
 
-typedef real stencil_vector __attribute__((vector_size(16), may_alias));
-
 STENCIL_INLINE int64_t stencil_vector_start(int64_t x) {
   return x & -(int64_t)STENCIL_VECTOR;
 }
 
-STENCIL_INLINE void stencil_step_block(const ferry_task *task, int64_t step, int stage, int64_t x, int64_t y,
-                                       int64_t z) {
-  enum { LINES = STENCIL_BLOCK_ROWS * STENCIL_BLOCK_PLANES };
-  stencil_view from = stencil_view_of(task, task->from, x, y, z);
-  stencil_view to = stencil_view_of(task, task->to, x, y, z);
-  STENCIL_UNROLL for (int f = 0; f < STENCIL_ALL; f++)
-    from.at[f] = __builtin_assume_aligned(from.at[f], 16);
-  int first = (int)stencil_max(task->region.low[0] - x, 0);
-  int end = (int)stencil_min(task->region.high[0] - x, STENCIL_VECTOR);
+typedef struct {
+  stencil_view from, to; /* from the block's first point in the first plane */
+  int64_t x, y;          /* that point's position */
+  int first, end;        /* the columns that lie in the region */
+  unsigned moving;       /* a bit for each of its points that is not fixed */
+  real along_z[STENCIL_BLOCK_ROWS][STENCIL_VECTOR][STENCIL_ALL][STENCIL_SPAN];
+} stencil_block;
 
-  point p = stencil_point(task, step, stage);
-  stencil_vector next[LINES][STENCIL_CHANGING];
+STENCIL_INLINE void stencil_load_plane(stencil_block *b, int64_t at) {
+  STENCIL_UNROLL for (int f = 0; f < STENCIL_ALL; f++)
+    STENCIL_UNROLL for (int j = 0; j < STENCIL_BLOCK_ROWS; j++) {
+      stencil_vector values = *(const stencil_vector *)stencil_address(&b->from, f, at, j, 0);
+      STENCIL_UNROLL for (int i = 0; i < STENCIL_VECTOR; i++)
+        STENCIL_UNROLL for (int k = 0; k < STENCIL_SPAN; k++)
+          b->along_z[j][i][f][k] = k + 1 < STENCIL_SPAN ? b->along_z[j][i][f][k + 1] : values[i];
+    }
+}
+
+/* `at` is the plane's offset. Returns whether a value is not finite. */
+STENCIL_INLINE bool stencil_step_block(const stencil_block *b, point *p, int64_t at, unsigned moving) {
+  stencil_vector next[STENCIL_BLOCK_ROWS][STENCIL_CHANGING];
   bool blown = false;
-  STENCIL_UNROLL for (int line = 0; line < LINES; line++) {
-    int j = line % STENCIL_BLOCK_ROWS, k = line / STENCIL_BLOCK_ROWS;
-    bool line_moves = stencil_moves(task, 1, y + j) & stencil_moves(task, 2, z + k);
-    p.y = task->first[1] + y + j;
-    p.z = task->first[2] + z + k;
+  STENCIL_UNROLL for (int j = 0; j < STENCIL_BLOCK_ROWS; j++) {
+    p->y = b->y + j;
+    p->stencil_near = stencil_view_from(&b->from, at, j, 0);
     STENCIL_UNROLL for (int i = 0; i < STENCIL_VECTOR; i++) {
-      p.x = stencil_clamp(task->first[0] + x + i, 0, p.nx - 1);
-      p.stencil_near = stencil_view_from(&from, i, j, k);
-      stencil_values values = stencil_next(&p, line_moves & stencil_moves(task, 0, x + i));
-      blown |= (i >= first) & (i < end) & stencil_blew_up(&values);
+      p->x = stencil_clamp(b->x + i, 0, p->nx - 1);
+      p->stencil_block.column = i;
+      p->stencil_block.along_z = b->along_z[j][i];
+      stencil_values values = stencil_next(p, moving >> (j * STENCIL_VECTOR + i) & 1);
+      blown |= (i >= b->first) & (i < b->end) & stencil_blew_up(&values);
       STENCIL_UNROLL for (int f = 0; f < STENCIL_CHANGING; f++)
-        next[line][f][i] = values.all[f];
+        next[j][f][i] = values.all[f];
     }
   }
 
-  bool whole = first == 0 && end == STENCIL_VECTOR;
-  STENCIL_UNROLL for (int n = 0; n < LINES * STENCIL_CHANGING; n++) {
-    int line = n / STENCIL_CHANGING, f = n % STENCIL_CHANGING;
-    real *out = stencil_address(&to, f, 0, line % STENCIL_BLOCK_ROWS, line / STENCIL_BLOCK_ROWS);
-    if (whole)
-      *(stencil_vector *)out = next[line][f];
-    else
-      STENCIL_UNROLL for (int i = 0; i < STENCIL_VECTOR; i++)
-        if (i >= first && i < end)
-          out[i] = next[line][f][i];
+  if (b->first == 0 && b->end == STENCIL_VECTOR)
+    STENCIL_UNROLL for (int n = 0; n < STENCIL_BLOCK_ROWS * STENCIL_CHANGING; n++) {
+      int j = n / STENCIL_CHANGING, f = n % STENCIL_CHANGING;
+      *(stencil_vector *)stencil_address(&b->to, f, at, j, 0) = next[j][f];
+    }
+  else
+    STENCIL_UNROLL for (int n = 0; n < STENCIL_BLOCK_ROWS * STENCIL_CHANGING * STENCIL_VECTOR; n++) {
+      int i = n % STENCIL_VECTOR, j = n / STENCIL_VECTOR / STENCIL_CHANGING, f = n / STENCIL_VECTOR % STENCIL_CHANGING;
+      if (i >= b->first && i < b->end)
+        *stencil_address(&b->to, f, at + i, j, 0) = next[j][f][i];
+    }
+  return blown;
+}
+
+STENCIL_INLINE void stencil_climb(const ferry_task *task, int64_t step, int stage, int64_t x,
+                                  int64_t y, int64_t z) {
+  stencil_block b = {.from = stencil_view_of(task, task->from, x, y, z),
+                     .to = stencil_view_of(task, task->to, x, y, z),
+                     .x = task->first[0] + x,
+                     .y = task->first[1] + y,
+                     .first = (int)stencil_max(task->region.low[0] - x, 0),
+                     .end = (int)stencil_min(task->region.high[0] - x, STENCIL_VECTOR)};
+  STENCIL_UNROLL for (int k = 0; k < STENCIL_BLOCK_ROWS * STENCIL_VECTOR; k++)
+    b.moving |= (unsigned)(stencil_moves(task, 0, x + k % STENCIL_VECTOR) & stencil_moves(task, 1, y + k / STENCIL_VECTOR)) << k;
+  int planes = STENCIL_AXES < 3 ? 1 : (int)stencil_min(task->region.high[2] - z, STENCIL_BLOCK_PLANES);
+  int low = (int)stencil_clamp(task->movable.low[2] - z, 0, planes), high = (int)stencil_clamp(task->movable.high[2] - z, 0, planes);
+  int64_t dz = b.from.dz[0], bottom = task->first[2] + z;
+  point p = stencil_point(task, step, stage);
+  p.stencil_block.by_vectors = true;
+  STENCIL_UNROLL for (int k = -STENCIL_RADIUS; STENCIL_AXES == 3 && k < STENCIL_RADIUS; k++)
+    stencil_load_plane(&b, k * dz);
+
+  bool blown = false;
+  STENCIL_ROLLED for (int k = 0; k < planes; k++) {
+    if (STENCIL_AXES == 3)
+      stencil_load_plane(&b, (k + STENCIL_RADIUS) * dz);
+    STENCIL_UNROLL for (int n = 0; T_SPRE > 0 && n < STENCIL_ALL * STENCIL_BLOCK_ROWS; n++)
+      if (k + T_SPRE < planes)
+        ferry_prefetch(stencil_address(&b.from, n % STENCIL_ALL, 0, n / STENCIL_ALL, k + T_SPRE + (n % STENCIL_ALL < STENCIL_CHANGING ? STENCIL_RADIUS : 0)));
+    p.z = STENCIL_AXES < 3 ? 0 : bottom + k;
+    blown |= stencil_step_block(&b, &p, k * dz, STENCIL_AXES < 3 || (k >= low && k < high) ? b.moving : 0);
   }
   stencil_report(task, blown);
 }
@@ -75,7 +115,7 @@ STENCIL_INLINE void stencil_step_team(const ferry_task *task, int64_t step, unsi
                                       unsigned across, unsigned deep, unsigned thread) {
   const int64_t *low = task->region.low, *high = task->region.high;
   int64_t i = (int64_t)(team % across) * STENCIL_BLOCKS_ACROSS + thread % STENCIL_BLOCKS_ACROSS;
-  int64_t j = (int64_t)(team / across % deep) * STENCIL_BLOCKS_DEEP + thread / STENCIL_BLOCKS_ACROSS;
+  int64_t j = (int64_t)(STENCIL_AXES < 3 ? team / across : team / across % deep) * STENCIL_BLOCKS_DEEP + thread / STENCIL_BLOCKS_ACROSS;
   int64_t x = stencil_vector_start(low[0]) + i * STENCIL_VECTOR;
   int64_t y = low[1] + j * STENCIL_BLOCK_ROWS;
   int64_t z = STENCIL_AXES < 3 ? 0 : low[2] + (int64_t)(team / across / deep) * STENCIL_BLOCK_PLANES;
@@ -83,14 +123,12 @@ STENCIL_INLINE void stencil_step_team(const ferry_task *task, int64_t step, unsi
     return;
   STENCIL_UNROLL for (int stage = 0; stage < STENCIL_STAGES; stage++)
     if (STENCIL_STAGES == 1 || stage == task->stage)
-      stencil_step_block(task, step, stage, x,
-                         stencil_min(y, high[1] - STENCIL_BLOCK_ROWS),
-                         stencil_min(z, high[2] - STENCIL_BLOCK_PLANES));
+      stencil_climb(task, step, stage, x, stencil_min(y, high[1] - STENCIL_BLOCK_ROWS), z);
 }
 
 static void STENCIL_OWN(single)(const ferry_launch *launch) {
   const int64_t *low = launch->task->region.low, *high = launch->task->region.high;
-  if (high[1] - low[1] < STENCIL_BLOCK_ROWS || high[2] - low[2] < STENCIL_BLOCK_PLANES) {
+  if (high[1] - low[1] < STENCIL_BLOCK_ROWS) {
     STENCIL_OWN(plain)(launch);
     return;
   }
@@ -104,9 +142,14 @@ static void STENCIL_OWN(single)(const ferry_launch *launch) {
   const ferry_task *task = launch->on_device;
   int64_t step = launch->step;
 
+#ifdef T_SMINB
+#define T_SB ompx_attribute(__attribute__((launch_bounds(T_SMINB))))
+#else
+#define T_SB
+#endif
 #pragma omp target teams device(launch->device->id) is_device_ptr(task)                            \
     num_teams(on_gpu ? (int)stencil_min(count, INT32_MAX / STENCIL_BLOCK_TEAM) : 1)                \
-    thread_limit(on_gpu ? STENCIL_BLOCK_TEAM : stencil_loop_threads(launch))
+    thread_limit(on_gpu ? STENCIL_BLOCK_TEAM : stencil_loop_threads(launch)) T_SB
 #pragma omp parallel
   for (int k = omp_get_team_num(); k < count; k += omp_get_num_teams())
     for (int thread = omp_get_thread_num(); thread < STENCIL_BLOCK_TEAM;

@@ -33,7 +33,6 @@
 #endif
 enum {
   STENCIL_UP = STENCIL_AXES - 1,
-  STENCIL_SPAN = 2 * STENCIL_RADIUS + 1,
   STENCIL_COLUMNS = T_BYTES / sizeof(real),      /* of a lane */
   STENCIL_ROWS = STENCIL_AXES == 3 ? T_ROWS : 1, /* likewise */
   STENCIL_WARPS = STENCIL_AXES == 3 ? T_WARPS : 1,
@@ -153,13 +152,10 @@ STENCIL_INLINE void stencil_widen(stencil_wide_row wide, stencil_lane row) {
 typedef struct {
   point p;
   int64_t first[3];   /* its first point's position */
-  int low[3], high[3]; /* of the points that move */
+  unsigned moving;    /* a bit for each of its points of a slice that is not fixed */
+  unsigned slices;    /* a bit for each slice that is not fixed, from the newest back */
   int warp, lane;
 } stencil_walker;
-
-STENCIL_INLINE bool stencil_walker_moves(const stencil_walker *w, int axis, int index) {
-  return axis >= STENCIL_AXES || ((index >= w->low[axis]) & (index < w->high[axis]));
-}
 
 STENCIL_INLINE int64_t stencil_walker_position(const stencil_walker *w, int axis, int index,
                                                bool at_edge) {
@@ -192,15 +188,15 @@ STENCIL_INLINE stencil_slice stencil_walk_level(const stencil_walker *w, const s
   point p = w->p;
   p.step += level / STENCIL_STAGES;
   p.stage = level % STENCIL_STAGES;
+  unsigned moving = w->slices >> (level + 1) * R & 1 ? w->moving : 0;
   STENCIL_UNROLL for (int j = 0; j < STENCIL_ROWS; j++) {
     int y = STENCIL_AXES == 3 ? j : index;
-    bool row_moves = stencil_walker_moves(w, 1, y) & stencil_walker_moves(w, 2, index);
     p.y = stencil_walker_position(w, 1, y, at_edge);
     p.z = stencil_walker_position(w, 2, index, at_edge);
     STENCIL_UNROLL for (int i = 0; i < STENCIL_COLUMNS; i++) {
       p.x = stencil_walker_position(w, 0, i, at_edge);
       p.stencil_near = stencil_view_from(&near, i, j, 0);
-      stencil_values values = stencil_next(&p, !at_edge | (row_moves & stencil_walker_moves(w, 0, i)));
+      stencil_values values = stencil_next(&p, !at_edge || moving >> (j * STENCIL_COLUMNS + i) & 1);
       STENCIL_UNROLL for (int f = 0; f < STENCIL_MOVING; f++)
         next.rows[f][j][i] = values.all[f];
     }
@@ -271,15 +267,17 @@ STENCIL_INLINE void stencil_walk(const ferry_task *task, int64_t step, const ste
                                  int levels, bool at_edge) {
   int reach = levels * STENCIL_RADIUS, height = s->end[STENCIL_UP];
   stencil_walker w = {.p = stencil_point(task, step, 0), .warp = s->warp, .lane = s->lane};
-  STENCIL_UNROLL for (int a = 0; a < STENCIL_AXES; a++) {
+  STENCIL_UNROLL for (int a = 0; a < STENCIL_AXES; a++)
     w.first[a] = task->first[a] + s->at[a];
-    w.low[a] = (int)stencil_clamp(task->movable.low[a] - s->at[a], INT32_MIN, INT32_MAX);
-    w.high[a] = (int)stencil_clamp(task->movable.high[a] - s->at[a], INT32_MIN, INT32_MAX);
-  }
+  STENCIL_ROLLED for (int k = 0; k < STENCIL_ROWS * STENCIL_COLUMNS; k++)
+    w.moving |= (unsigned)(stencil_moves(task, 0, s->at[0] + k % STENCIL_COLUMNS) &&
+                           (STENCIL_AXES < 3 || stencil_moves(task, 1, s->at[1] + k / STENCIL_COLUMNS))) << k;
+  int low = (int)stencil_max(task->movable.low[STENCIL_UP] - s->at[STENCIL_UP], -reach);
+  int high = (int)stencil_min(task->movable.high[STENCIL_UP] - s->at[STENCIL_UP], height + reach);
 
   stencil_view to = stencil_view_of(task, task->to, 0, 0, 0);
   stencil_reader reader = {.fields = stencil_view_of(task, task->from, 0, 0, 0),
-                           .step = stencil_stride(task, STENCIL_UP),
+                           .step = task->stride[STENCIL_UP],
                            .left = height + 2 * reach};
   int64_t first = s->at[0] + s->at[1] * to.dy[0] + s->at[2] * to.dz[0];
   reader.at = first - reach * reader.step;
@@ -294,6 +292,7 @@ STENCIL_INLINE void stencil_walk(const ferry_task *task, int64_t step, const ste
   STENCIL_ROLLED for (int turn = -reach; turn < height + reach; turn += STENCIL_TURNS)
     STENCIL_UNROLL for (int slot = 0; slot < STENCIL_TURNS; slot++) {
       stencil_slice slice = stencil_read_slice(&reader);
+      w.slices = w.slices << 1 | ((turn + slot >= low) & (turn + slot < high));
       STENCIL_UNROLL for (int level = 0; level < levels; level++) {
         STENCIL_UNROLL for (int k = 1; k < STENCIL_SPAN; k++)
           windows[level][k - 1] = windows[level][k];
@@ -347,12 +346,15 @@ static stencil_strips stencil_strips_of(const ferry_launch *launch) {
     const ferry_task *task = launch->on_device;                                                    \
     stencil_strips s = stencil_strips_of(launch);                                                  \
     int across = s.across, deep = s.deep, up = s.up, height = s.height;                            \
-    int64_t step = launch->step;                                                                   \
-    FERRY_ON_EVERY_LANE(STENCIL_OWN(warps_##depth), launch, across * deep * up, 32 * STENCIL_WARPS, task,  \
+    int64_t step = launch->step; int threads = 32 * STENCIL_WARPS;                                                                 \
+    FERRY_ON_EVERY_LANE(STENCIL_OWN(warps_##depth), launch, across * deep * up, threads, task,  \
                         if (STENCIL_LEVELS(depth)) stencil_walk_strip(task, step, &(stencil_strips){across, deep, up, height}, STENCIL_LEVELS(depth)));  \
   }
 #define STENCIL_WARP_ENTRY(depth) {STENCIL_LEVELS(depth) / STENCIL_STAGES, STENCIL_OWN(warps_##depth)},
 
+#ifdef T_DEPTHS
+#define STENCIL_DEPTHS T_DEPTHS
+#endif
 #ifndef STENCIL_DEPTHS
 #define STENCIL_DEPTHS STENCIL_DEEPEST, STENCIL_DEEP, STENCIL_SHALLOW
 #endif
