@@ -4,7 +4,24 @@ dist_template_DATA = apps/template/Makefile apps/template/job.slurm apps/templat
   $(apps_template_loop_SOURCES)
 template_examplesdir = $(templatedir)/examples
 dist_template_examples_DATA = apps/template/examples/filter.c apps/template/examples/options.c \
-  apps/template/examples/rows.c
+  apps/template/examples/rows.c apps/template/examples/histogram.c \
+  apps/template/examples/kmeans.c apps/template/examples/nbody.c
+
+# The examples of many steps are also built here, for a GPU machine that has no compiler.
+noinst_LIBRARIES += libtemplate.a
+libtemplate_a_SOURCES = apps/template/arrays.c apps/template/main.c
+example_CPPFLAGS = $(AM_CPPFLAGS) -I$(top_srcdir)/apps/template
+noinst_PROGRAMS += example-kmeans
+example_kmeans_SOURCES = apps/template/examples/kmeans.c
+example_kmeans_CPPFLAGS = $(example_CPPFLAGS)
+example_kmeans_LDADD = libtemplate.a $(LDADD)
+if DEVICE_MATHS
+noinst_PROGRAMS += example-nbody
+example_nbody_SOURCES = apps/template/examples/nbody.c
+example_nbody_CPPFLAGS = $(example_CPPFLAGS)
+example_nbody_LDADD = libtemplate.a $(LDADD)
+endif
+
 template_plaindir = $(pkgdatadir)/template-plain
 dist_template_plain_DATA = apps/template-plain/Makefile apps/template-plain/job.slurm \
   apps/template-plain/local.mk $(apps_template_plain_loop_SOURCES)

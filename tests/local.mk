@@ -58,6 +58,20 @@ tests_bin_grid_probe_SOURCES = tests/helpers/grid_probe.c tests/helpers/gpu_awar
 tests_bin_grid_probe_LDFLAGS = $(AM_LDFLAGS) -rdynamic
 tests_bin_pipeline_probe_SOURCES = tests/helpers/pipeline_probe.c
 
+# Loops that run many times. The peer of their benchmark is OpenMP, so every build has it.
+program_tests += tests/test_resident.py tests/test_loop_examples.py
+check_PROGRAMS += tests/bin/resident-probe
+tests_bin_resident_probe_SOURCES = tests/helpers/resident_probe.c
+noinst_PROGRAMS += baseline-resident
+baseline_resident_SOURCES = tests/baselines/resident.c
+baseline_resident_CPPFLAGS = $(example_CPPFLAGS)
+if DEVICE_MATHS
+check_PROGRAMS += tests/bin/random-probe
+tests_bin_random_probe_SOURCES = tests/helpers/random_kernel.c
+tests_bin_random_probe_CPPFLAGS = $(example_CPPFLAGS)
+tests_bin_random_probe_LDADD = libtemplate.a $(LDADD)
+endif
+
 # ferry-poisson with its warp kernels on a model of a warp.
 warp_models = tests/libwarp_f64.a tests/libwarp_f32.a
 check_LIBRARIES = $(warp_models)

@@ -9,7 +9,7 @@ from harness import BUILD, SOURCE, main, need, test
 
 LAYERS = ["src/base", "src/device", "src/job", "src/files", "src/program", "src/pipeline",
           "src/grid", "src/poisson", "apps/common"]
-INSTALLED = {"src/base": "chunks error timer version", "src/device": "buffer device",
+INSTALLED = {"src/base": "chunks error random timer version", "src/device": "buffer device",
              "src/job": "job options", "src/files": "array_file", "src/program": "progress report",
              "src/pipeline": "pipeline", "src/grid": "checkpoint grid"}
 SOURCES = sorted(path.relative_to(SOURCE) for top in ("src", "apps")

@@ -61,8 +61,10 @@ def the_shared_library_exports_what_the_headers_declare_and_no_more():
     assert re.fullmatch(r"libferry\.so\.\d+", soname) and library.samefile(library.parent / soname)
     text = "".join((install() / "include/ferry" / header).read_text() for header in HEADERS)
     text = re.sub(r"(?ms)/\*.*?\*/|^(typedef \w+ \w+\(|#define)[^\n]*", "", text)
+    inline = set(re.findall(r"static inline \w+ (ferry_\w+)\(", text))
     exported = output("nm", "-DP", "--defined-only", library)
-    assert set(re.findall(r"(?m)^\S+", exported)) == set(re.findall(r"\b(ferry_\w+)\(", text))
+    assert set(re.findall(r"(?m)^\S+", exported)) == (
+        set(re.findall(r"\b(ferry_\w+)\(", text)) - inline)
 
 
 @test

@@ -18,7 +18,7 @@ loop: $(wildcard *.c *.h)
 	$(CC) $(STRICT) $(CFLAGS) $$(pkg-config --cflags ferry) -o $@ $(filter %.c,$^) $$(pkg-config --libs ferry) $(LDLIBS)
 
 check: loop
-	./loop --n 100003 $(ARGS)
+	./loop $(ARGS)
 	$(if $(MPIEXEC),$(MPIEXEC) -n 2 )./loop --n 1009 --slice-size 7 $(ARGS)
 
 clean:

@@ -14,15 +14,26 @@ static int array_count(void) {
 }
 
 static bool is_read(int k) {
-  return loop.arrays[k].use != FERRY_OUT;
-}
-
-static bool is_written(int k) {
-  return loop.arrays[k].use == FERRY_OUT || loop.arrays[k].use == FERRY_IN_OUT;
+  return loop.arrays[k].use != FERRY_OUT && loop.arrays[k].use != FERRY_TOTAL;
 }
 
 static bool is_table(int k) {
   return loop.arrays[k].use == FERRY_TABLE;
+}
+
+/* By the loop, or between its steps. */
+static bool is_written(int k) {
+  return is_table(k) ? hooks().after_step && !loop.arrays[k].resident
+                     : loop.arrays[k].use != FERRY_IN;
+}
+
+/* Every rank has all of it. */
+static bool is_whole(int k) {
+  return is_table(k) || loop.arrays[k].use == FERRY_TOTAL;
+}
+
+static ferry_block all_of(const ferry_array_file *file) {
+  return (ferry_block){{0, ferry_array_rows(file)}, {0, ferry_array_columns(file)}};
 }
 
 static int64_t values_per_element(int k) {
@@ -43,10 +54,11 @@ int arrays_declare(array_source *sources, ferry_option *options) {
           (ferry_option){s->read_option, "FILE", "read that array from a .npy file",
                          .text = &s->input_path, .alias = is_table(k) ? NULL : first_input};
     if (is_written(k))
-      options[count++] = (ferry_option){s->write_option, "FILE", "write that array to a .npy file",
-                                        .text = &s->output_path, .alias = first_output};
+      options[count++] =
+          (ferry_option){s->write_option, "FILE", "write that array to a .npy file",
+                         .text = &s->output_path, .alias = is_table(k) ? NULL : first_output};
     first_input = is_read(k) && !is_table(k) ? NULL : first_input;
-    first_output = is_written(k) ? NULL : first_output;
+    first_output = is_written(k) && !is_table(k) ? NULL : first_output;
   }
   return count;
 }
@@ -83,12 +95,10 @@ static bool open_inputs(array_source *sources, ferry_shape *shape, ferry_error *
     if (!(s->input = ferry_array_open(s->input_path, error)) ||
         !shape_of_elements(s, k, &own, error))
       return false;
-    if (is_table(k) && elements_in(&own) != loop.arrays[k].table_size)
-      return ferry_fail(error, FERRY_BAD_INPUT,
-                        "%s has %" PRId64 " elements, but '%s' has %" PRId64 ".", s->input_path,
-                        elements_in(&own), loop.arrays[k].name, loop.arrays[k].table_size);
-    if (is_table(k))
+    if (is_table(k)) {
+      s->table_size = elements_in(&own);
       continue;
+    }
     if (first && (own.axes != shape->axes ||
                   memcmp(own.size, shape->size, (size_t)own.axes * sizeof *own.size) != 0))
       return ferry_fail(error, FERRY_BAD_INPUT, "%s and %s differ in shape.", first, s->input_path);
@@ -100,16 +110,38 @@ static bool open_inputs(array_source *sources, ferry_shape *shape, ferry_error *
                     absent);
 }
 
+static bool size_tables(array_source *sources, ferry_pipeline *pipeline, ferry_error *error) {
+  for (int k = 0; k < array_count(); k++)
+    if (!pipeline->arrays[k].table_size)
+      pipeline->arrays[k].table_size = sources[k].table_size;
+  if (hooks().set_sizes)
+    hooks().set_sizes(pipeline);
+  for (int k = 0; k < array_count(); k++) {
+    array_source *s = &sources[k];
+    const ferry_pipeline_array *array = &pipeline->arrays[k];
+    if (is_table(k) && s->input && s->table_size != array->table_size)
+      return ferry_fail(error, FERRY_BAD_INPUT,
+                        "%s has %" PRId64 " elements, but '%s' has %" PRId64 ".", s->input_path,
+                        s->table_size, array->name, array->table_size);
+    if (is_whole(k) && array->table_size < 1)
+      return ferry_fail(error, FERRY_BAD_INPUT, "'%s' has no elements. Set its .table_size%s%s.",
+                        array->name, is_table(k) ? ", or give a file that has some to " : "",
+                        is_table(k) ? s->read_option : "");
+    s->table_size = array->table_size;
+  }
+  return true;
+}
+
 static bool create_outputs(const ferry_job *job, array_source *sources, const ferry_shape *elements,
                            ferry_error *error) {
   for (int k = 0; k < array_count() && !error->status; k++) {
     array_source *s = &sources[k];
-    ferry_shape shape = *elements;
+    ferry_shape shape = is_whole(k) ? (ferry_shape){1, {s->table_size}} : *elements;
     if (values_per_element(k) > 1 && shape.axes < FERRY_MOST_AXES)
       shape.size[shape.axes++] = values_per_element(k);
     if (s->output_path)
       s->output = ferry_array_create(job, s->output_path, loop.arrays[k].type, &shape, error);
-    if (is_written(k) && s->input && !s->output_path && !error->status)
+    if (is_written(k) && !is_table(k) && s->input && !s->output_path && !error->status)
       return ferry_fail(error, FERRY_BAD_INPUT, "%s is changed by the loop, so give %s too.",
                         s->input_path, s->write_option);
   }
@@ -119,8 +151,10 @@ static bool create_outputs(const ferry_job *job, array_source *sources, const fe
 /* A table in kernel.c may bring its own data. */
 static int64_t elements_in_memory(const ferry_job *job, const array_source *s, int k, int64_t n) {
   if (is_table(k))
-    return loop.arrays[k].data && !s->input ? -1 : loop.arrays[k].table_size;
-  return (is_read(k) ? s->input : s->output) ? -1 : ferry_job_share(job, n).size;
+    return loop.arrays[k].data && !s->input && !s->held ? -1 : s->table_size;
+  if (!s->held && (is_read(k) ? s->input : s->output))
+    return -1;
+  return is_whole(k) ? s->table_size : ferry_job_share(job, n).size;
 }
 
 static bool allocate(const ferry_job *job, array_source *sources, int64_t n, ferry_error *error) {
@@ -136,11 +170,6 @@ static bool allocate(const ferry_job *job, array_source *sources, int64_t n, fer
     if (count >= 0)
       s->memory = ferry_pinned_alloc(ferry_job_device(job, 0),
                                      count * ferry_pipeline_element_size(&loop.arrays[k]), error);
-    if (s->memory && s->input)
-      ferry_array_read(
-          s->input,
-          (ferry_block){{0, ferry_array_rows(s->input)}, {0, ferry_array_columns(s->input)}},
-          loop.arrays[k].type, s->memory, error);
   }
   return ferry_job_agree(job, error);
 }
@@ -166,7 +195,7 @@ static bool announce_made_up(const ferry_job *job, const array_source *s, int k,
 }
 
 bool arrays_open(const ferry_job *job, array_source *sources, ferry_pipeline *pipeline,
-                 bool n_given, ferry_error *error) {
+                 bool n_given, int64_t steps, ferry_error *error) {
   ferry_shape shape = {1, {pipeline->n}};
   if (open_inputs(sources, &shape, error) && n_given && elements_in(&shape) != pipeline->n)
     ferry_error_set(error, FERRY_BAD_INPUT,
@@ -175,37 +204,81 @@ bool arrays_open(const ferry_job *job, array_source *sources, ferry_pipeline *pi
   if (!ferry_job_agree(job, error))
     return false;
   pipeline->n = elements_in(&shape);
-  if (!create_outputs(job, sources, &shape, error) || !allocate(job, sources, pipeline->n, error))
+  for (int k = 0; k < array_count(); k++)
+    sources[k].held = is_written(k) && (is_whole(k) || steps > 1 || loop.arrays[k].resident);
+  size_tables(sources, pipeline, error);
+  if (!ferry_job_agree(job, error) || !create_outputs(job, sources, &shape, error) ||
+      !allocate(job, sources, pipeline->n, error))
     return false;
 
   for (int k = 0; k < array_count(); k++) {
     ferry_pipeline_array *array = &pipeline->arrays[k];
     array->data = sources[k].memory ? sources[k].memory : array->data;
-    array->input = is_table(k) ? NULL : sources[k].input;
-    array->output = sources[k].output;
+    array->input = sources[k].memory ? NULL : sources[k].input;
+    array->output = sources[k].held ? NULL : sources[k].output;
     if (is_read(k) && !sources[k].input && sources[k].memory &&
-        !announce_made_up(job, &sources[k], k, error))
+        !(is_table(k) && loop.arrays[k].data) && !announce_made_up(job, &sources[k], k, error))
       return false;
-    if (is_written(k) && !array->output)
+    if (is_written(k) && !sources[k].output)
       ferry_job_notice(job, "note: '%s' is not saved, since there is no %s.", array->name,
                        sources[k].write_option);
   }
   return true;
 }
 
-void arrays_fill(const ferry_job *job, const array_source *sources, int64_t n, bool all) {
-  for (int k = 0; k < array_count(); k++) {
-    if (!sources[k].memory || sources[k].input || !(all || (is_read(k) && is_written(k))))
-      continue;
-    ferry_range range =
-        is_table(k) ? (ferry_range){0, loop.arrays[k].table_size} : ferry_job_share(job, n);
-    int64_t size = ferry_pipeline_element_size(&loop.arrays[k]);
-    char *memory = sources[k].memory;
-    memset(memory, 0, (size_t)(range.size * size)); /* so that no timed run has to touch it first */
+static void nothing(ferry_slice *slice) {
+  (void)slice;
+}
+
+/* A pipeline with nothing to do carries each rank's share from a file to memory, or back. */
+static void carry(const ferry_job *job, const array_source *s, int k, int64_t n, bool saving,
+                  ferry_error *error) {
+  ferry_pipeline copy = {.kernel = nothing, .n = n, .arrays = {loop.arrays[k]}, .on_host = true};
+  copy.arrays[0].use = FERRY_IN_OUT;
+  copy.arrays[0].resident = false;
+  copy.arrays[0].data = s->memory;
+  copy.arrays[0].input = saving ? NULL : s->input;
+  copy.arrays[0].output = saving ? s->output : NULL;
+  ferry_pipeline_run(job, &copy, NULL, error);
+}
+
+static void make_up_all(int k, ferry_range range, char *memory) {
+  int64_t size = ferry_pipeline_element_size(&loop.arrays[k]);
+  memset(memory, 0, (size_t)(range.size * size)); /* so that no timed run has to touch it first */
 #pragma omp parallel for
-    for (int64_t i = 0; i < (is_read(k) ? range.size : 0); i++)
-      make_up(k, range.begin + i, memory + i * size);
+  for (int64_t i = 0; i < (is_read(k) ? range.size : 0); i++)
+    make_up(k, range.begin + i, memory + i * size);
+}
+
+bool arrays_fill(const ferry_job *job, const array_source *sources, int64_t n, bool all,
+                 ferry_error *error) {
+  for (int k = 0; k < array_count(); k++) {
+    const array_source *s = &sources[k];
+    const ferry_pipeline_array *array = &loop.arrays[k];
+    if (!s->memory || !(all || (is_read(k) && is_written(k))))
+      continue;
+    if (s->input && is_table(k))
+      ferry_array_read(s->input, all_of(s->input), array->type, s->memory, error);
+    else if (s->input)
+      carry(job, s, k, n, false, error);
+    else if (is_table(k) && array->data)
+      memcpy(s->memory, array->data, (size_t)(s->table_size * ferry_pipeline_element_size(array)));
+    else
+      make_up_all(k, is_whole(k) ? (ferry_range){0, s->table_size} : ferry_job_share(job, n),
+                  s->memory);
   }
+  return ferry_job_agree(job, error);
+}
+
+bool arrays_save(const ferry_job *job, const array_source *sources, int64_t n, ferry_error *error) {
+  for (int k = 0; k < array_count(); k++) {
+    const array_source *s = &sources[k];
+    if (s->held && s->output && !is_whole(k))
+      carry(job, s, k, n, true, error);
+    else if (s->held && s->output && ferry_job_rank(job) == 0)
+      ferry_array_write(s->output, all_of(s->output), s->memory, error);
+  }
+  return ferry_job_agree(job, error);
 }
 
 /* Inputs are closed first: an HDF5 file that is still being read can only be added to by copying

@@ -1,4 +1,4 @@
-/* Your loop goes here. This is the only file to edit; examples/ has three more of its kind.
+/* Your loop goes here. This is the only file to edit; examples/ has more of its kind.
  *
  *   make && ./loop --n 1e8
  *   ./loop --input x.npy --output y.npy

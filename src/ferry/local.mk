@@ -1,6 +1,7 @@
 pkginclude_HEADERS = %D%/array_file.h %D%/buffer.h %D%/checkpoint.h %D%/chunks.h %D%/device.h \
   %D%/error.h %D%/grid.h %D%/job.h %D%/options.h %D%/pipeline.h %D%/progress.h \
-  %D%/report.h %D%/stencil.h %D%/timer.h %D%/version.h
+  %D%/random.h %D%/report.h %D%/stencil.h %D%/timer.h %D%/version.h
+
 # The kernels that <ferry/stencil.h> compiles with a user's point function.
 stencil_includedir = $(pkgincludedir)/stencil
 stencil_include_HEADERS = %D%/stencil/instance.inc %D%/stencil/lanes.h %D%/stencil/lists.inc \

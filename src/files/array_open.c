@@ -1,5 +1,7 @@
 #include "state.h"
 
+#include "ferry/timer.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
@@ -19,6 +21,7 @@ static bool open_npy(ferry_array_file *file, ferry_error *error) {
 }
 
 static bool open_any_format(ferry_array_file *file, ferry_error *error) {
+  file->opened = ferry_now();
   file->descriptor =
       open(file->disk_path, O_RDONLY | O_CLOEXEC | O_NONBLOCK); /* a pipe would block */
   if (file->descriptor < 0 || fstat(file->descriptor, &file->status) != 0)
@@ -47,6 +50,10 @@ ferry_array_file *ferry_array_open(const char *path, ferry_error *error) {
   if (file && ferry_program_job())
     ferry_array_give_notice(ferry_program_job(), file);
   return file;
+}
+
+double ferry_array_opened_at(const ferry_array_file *file) {
+  return file->opened;
 }
 
 int64_t ferry_array_read_trailer(const ferry_array_file *file, void *to, int64_t room) {

@@ -11,6 +11,9 @@
 const char *ferry_array_path(const ferry_array_file *file);
 bool ferry_array_is_created_as(const ferry_array_file *file, ferry_type type);
 
+/* Tells an input from an earlier one that had its address. */
+double ferry_array_opened_at(const ferry_array_file *file);
+
 /* The DATASET of FILE:DATASET, or NULL if the path names a whole file. */
 const char *ferry_dataset_of(const char *path);
 

@@ -52,6 +52,7 @@ struct ferry_array_file {
 
   /* An input */
   const ferry_format *format;
+  double opened;   /* by ferry_now */
   int64_t dataset; /* HDF5's identifier */
   ferry_encoding encoding;
   bool signed_in_file;   /* though its attribute _Unsigned makes the elements unsigned */

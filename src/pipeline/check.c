@@ -11,7 +11,7 @@ void ferry_check_prepare(const pipeline_plan *plan, const pipeline_worker *worke
                          char *piece, int64_t bytes) {
   const planned_array *a = &plan->arrays[array];
   ferry_type type = a->given->type;
-  char *copy = worker->expected + a->device_offset - a->given->neighbours * a->element_size;
+  char *copy = worker->expected + a->check_offset - a->given->neighbours * a->element_size;
   if (!a->read)
     memset(piece, DEVICE_FILLER, (size_t)bytes);
   memcpy(copy, piece, (size_t)bytes);
@@ -21,7 +21,8 @@ void ferry_check_prepare(const pipeline_plan *plan, const pipeline_worker *worke
   memset(copy + bytes, CPU_FILLER, FERRY_GUARD_BYTES);
 }
 
-/* In two unequal parts, so that a result that depends on the slicing differs from the device's. */
+/* In two unequal parts, so that a result that depends on the slicing differs from the device's.
+ * The first gets only the last copy of a total, so that a bin too many lands in the guard. */
 static void run_on_cpu(const pipeline_plan *plan, ferry_slice *whole) {
   int64_t cuts[] = {0, whole->size / 3 + 1, whole->size};
   double totals[2][FERRY_MOST_TOTALS];
@@ -30,14 +31,22 @@ static void run_on_cpu(const pipeline_plan *plan, ferry_slice *whole) {
     ferry_slice part = *whole;
     part.begin += cuts[k];
     part.size = cuts[k + 1] - cuts[k];
-    for (int array = 0; array < plan->array_count; array++)
-      if (!plan->arrays[array].is_table)
-        part.arrays[array] =
-            (char *)part.arrays[array] + cuts[k] * plan->arrays[array].element_size;
+    for (int array = 0; array < plan->array_count; array++) {
+      const planned_array *a = &plan->arrays[array];
+      if (a->is_sliced)
+        part.arrays[array] = (char *)part.arrays[array] + cuts[k] * a->element_size;
+      if (a->is_total && k == 0) {
+        part.arrays[array] = (char *)part.arrays[array] + (a->copies - 1) * whole_bytes(a);
+        part.copies[array] = 1;
+      }
+    }
     ferry_pipeline_call_kernel(plan, omp_get_initial_device(), &part);
     memcpy(totals[k], part.totals, sizeof part.totals);
   }
   ferry_pipeline_combine(plan, totals[0], parts, FERRY_MOST_TOTALS, whole->totals);
+  for (int k = 0; k < plan->array_count; k++)
+    if (plan->arrays[k].is_total)
+      ferry_total_fold(&plan->host, &plan->arrays[k], whole->arrays[k], plan->arrays[k].copies);
 }
 
 static bool check_accesses(const planned_array *a, const char *original, const char *copy,
@@ -45,12 +54,12 @@ static bool check_accesses(const planned_array *a, const char *original, const c
   int64_t lead = a->given->neighbours * a->element_size, end = size * a->element_size + lead;
   for (int k = 0; k < FERRY_GUARD_BYTES; k++)
     if ((unsigned char)copy[end + k] != CPU_FILLER)
-      return ferry_fail(
-          error, FERRY_WRONG_RESULT,
-          "the loop writes past the end of its slice of '%s'. Check its bounds, and the "
-          "array's type and element_size.",
-          a->given->name);
-  return a->written || memcmp(original - lead, copy - lead, (size_t)(lead + end)) == 0 ||
+      return ferry_fail(error, FERRY_WRONG_RESULT,
+                        "the loop writes past the end of %s'%s'. Check its bounds, and the "
+                        "array's type and element_size.",
+                        a->is_total ? "" : "its slice of ", a->given->name);
+  return a->written || a->is_total ||
+         memcmp(original - lead, copy - lead, (size_t)(lead + end)) == 0 ||
          ferry_fail(
              error, FERRY_WRONG_RESULT,
              "the loop changes '%s', which is FERRY_IN. Declare it FERRY_OUT or FERRY_IN_OUT.",
@@ -59,9 +68,12 @@ static bool check_accesses(const planned_array *a, const char *original, const c
 
 static bool check_all_accesses(const pipeline_plan *plan, const ferry_slice *found,
                                const ferry_slice *expected, ferry_error *error) {
-  for (int k = 0; k < plan->array_count && !error->status; k++)
-    if (!plan->arrays[k].is_table)
-      check_accesses(&plan->arrays[k], found->arrays[k], expected->arrays[k], found->size, error);
+  for (int k = 0; k < plan->array_count && !error->status; k++) {
+    const planned_array *a = &plan->arrays[k];
+    if (!a->is_table)
+      check_accesses(a, found->arrays[k], expected->arrays[k],
+                     a->is_total ? a->copies * a->table_size : found->size, error);
+  }
   return !error->status;
 }
 
@@ -69,9 +81,16 @@ bool ferry_check_slice(const pipeline_plan *plan, const pipeline_worker *worker,
                        const ferry_slice *found, ferry_error *error) {
   ferry_slice expected = *found;
   expected.checking = true;
-  for (int k = 0; k < plan->array_count; k++)
-    if (!plan->arrays[k].is_table)
-      expected.arrays[k] = worker->expected + plan->arrays[k].device_offset;
+  for (int k = 0; k < plan->array_count; k++) {
+    const planned_array *a = &plan->arrays[k];
+    if (!a->is_table)
+      expected.arrays[k] = worker->expected + a->check_offset;
+    if (a->is_total) {
+      ferry_total_clear(&plan->host, a, expected.arrays[k], a->copies);
+      memset((char *)expected.arrays[k] + a->copies * whole_bytes(a), CPU_FILLER,
+             FERRY_GUARD_BYTES);
+    }
+  }
   /* If the first run was the host's too, it would have changed an input just as the second will. */
   if (plan->on_host && !check_all_accesses(plan, found, &expected, error))
     return false;
@@ -80,10 +99,10 @@ bool ferry_check_slice(const pipeline_plan *plan, const pipeline_worker *worker,
          ferry_pipeline_compare(plan, worker->device, found, &expected, error);
 }
 
-uint64_t ferry_check_tables(const pipeline_plan *plan) {
+uint64_t ferry_check_tables(const pipeline_plan *plan, const pipeline_ring *ring) {
   uint64_t digest = 0;
-  for (const planned_array *a = plan->arrays; a < plan->arrays + plan->array_count; a++)
-    for (int64_t k = 0; k < a->given->table_size * a->element_size; k++)
-      digest += ferry_hash_at(k, ((const unsigned char *)a->given->data)[k]);
+  for (int array = 0; array < plan->array_count; array++)
+    for (int64_t k = 0; ring->tables[array] && k < whole_bytes(&plan->arrays[array]); k++)
+      digest += ferry_hash_at(k, (unsigned char)ring->tables[array][k]);
   return digest;
 }

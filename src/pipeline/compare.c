@@ -22,8 +22,8 @@ static double float_at(ferry_type type, const void *values, int64_t k) {
 }
 
 /* Returns `count` if none differs. The mean size allows for values that cancel to almost zero. */
-static int64_t first_difference(const ferry_pipeline *given, ferry_type type, const char *found,
-                                const char *expected, int64_t count) {
+static int64_t first_difference(const ferry_pipeline *given, ferry_type type, double tolerance,
+                                const char *found, const char *expected, int64_t count) {
   int64_t k = 0, size = ferry_element_of(type).size;
   if (type != FERRY_F64 && type != FERRY_F32) {
     if (memcmp(found, expected, (size_t)(count * size)) == 0)
@@ -32,7 +32,7 @@ static int64_t first_difference(const ferry_pipeline *given, ferry_type type, co
       k++;
     return k / size;
   }
-  double tolerance = tolerance_for(given, type), mean = 0, weight = 1 / (double)count;
+  double mean = 0, weight = 1 / (double)count;
   for (int64_t i = 0; i < count; i++)
     mean += isfinite(float_at(type, expected, i)) ? weight * fabs(float_at(type, expected, i)) : 0;
   while (k < count && agrees(float_at(type, found, k), float_at(type, expected, k), tolerance,
@@ -41,13 +41,20 @@ static int64_t first_difference(const ferry_pipeline *given, ferry_type type, co
   return k;
 }
 
-static bool refuse(const char *what, const ferry_device *device, long double found,
-                   long double expected, int digits, ferry_error *error) {
+static const char *further_causes(const pipeline_plan *plan) {
+  for (const planned_array *a = plan->arrays; a < plan->arrays + plan->array_count; a++)
+    if (a->resident && a->read && !a->loading)
+      return "\nOr did the host change a resident array without ferry_pipeline_release?";
+  return "";
+}
+
+static bool refuse(const pipeline_plan *plan, const char *what, const ferry_device *device,
+                   long double found, long double expected, int digits, ferry_error *error) {
   char where[32] = "in one run";
   if (device->kind != FERRY_HOST)
     snprintf(where, sizeof where, "on device %d", device->id);
   return ferry_fail(
-      error, FERRY_WRONG_RESULT, "%s is %.*Lg %s and %.*Lg on the CPU.\n%s", what, digits, found,
+      error, FERRY_WRONG_RESULT, "%s is %.*Lg %s and %.*Lg on the CPU.\n%s%s", what, digits, found,
       where, digits, expected,
       isnan((double)expected)
           ? "A NaN never passes the check. Is an input NaN? Does the loop leave this "
@@ -55,7 +62,18 @@ static bool refuse(const char *what, const ferry_device *device, long double fou
           : "The CPU's slices are cut elsewhere. Does the loop\n"
             "  - use i where it needs slice->begin + i, or the previous iteration's result?\n"
             "  - read beyond its slice without .neighbours, or leave this unwritten?\n"
-            "  - lack `omp target` or a reduction clause, or need a wider .tolerance?");
+            "  - lack `omp target`, `omp atomic` or a reduction clause, or need a wider "
+            ".tolerance?",
+      further_causes(plan));
+}
+
+static bool refuse_value(const pipeline_plan *plan, const char *what, const ferry_device *device,
+                         ferry_type type, const char *found, const char *expected, int64_t value,
+                         ferry_error *error) {
+  ferry_element stored = ferry_element_of(type);
+  int digits = stored.kind != 'f' ? 20 : stored.size == 4 ? 9 : 17;
+  return refuse(plan, what, device, ferry_decode(stored, found + value * stored.size),
+                ferry_decode(stored, expected + value * stored.size), digits, error);
 }
 
 static bool compare_arrays(const pipeline_plan *plan, const ferry_device *device,
@@ -66,9 +84,11 @@ static bool compare_arrays(const pipeline_plan *plan, const ferry_device *device
   for (int k = 0; k < plan->array_count; k++) {
     const planned_array *a = &plan->arrays[k];
     int64_t per_element = a->element_size / ferry_element_of(a->given->type).size;
-    int64_t first = a->written ? first_difference(plan->given, a->given->type, found->arrays[k],
-                                                  expected->arrays[k], found->size * per_element)
-                               : INT64_MAX;
+    int64_t first =
+        a->written ? first_difference(plan->given, a->given->type,
+                                      tolerance_for(plan->given, a->given->type), found->arrays[k],
+                                      expected->arrays[k], found->size * per_element)
+                   : INT64_MAX;
     if (a->written && first / per_element < element) {
       array = k;
       element = first / per_element;
@@ -80,18 +100,35 @@ static bool compare_arrays(const pipeline_plan *plan, const ferry_device *device
     return true;
 
   const ferry_pipeline_array *given = plan->arrays[array].given;
-  ferry_element stored = ferry_element_of(given->type);
   char what[256];
   snprintf(what, sizeof what,
            width > 1 ? "%.200s[%" PRId64 "][%" PRId64 "]" : "%.200s[%" PRId64 "]", given->name,
            found->begin + element, value % width);
-  return refuse(what, device,
-                ferry_decode(stored, (char *)found->arrays[array] + value * stored.size),
-                ferry_decode(stored, (char *)expected->arrays[array] + value * stored.size),
-                stored.kind != 'f' ? 20
-                : stored.size == 4 ? 9
-                                   : 17,
-                error);
+  return refuse_value(plan, what, device, given->type, found->arrays[array],
+                      expected->arrays[array], value, error);
+}
+
+static bool compare_total_arrays(const pipeline_plan *plan, const ferry_device *device,
+                                 double tolerance, const ferry_slice *found,
+                                 const ferry_slice *expected, ferry_error *error) {
+  for (int k = 0; k < plan->array_count; k++) {
+    const planned_array *a = &plan->arrays[k];
+    ferry_type type = a->given->type;
+    int64_t width = a->element_size / ferry_element_of(type).size, count = a->table_size * width;
+    int64_t first = a->is_total ? first_difference(plan->given, type, tolerance, found->arrays[k],
+                                                   expected->arrays[k], count)
+                                : count;
+    if (first == count)
+      continue;
+    char place[48], what[320];
+    snprintf(place, sizeof place, width > 1 ? "[%" PRId64 "][%" PRId64 "]" : "[%" PRId64 "]",
+             first / width, first % width);
+    snprintf(what, sizeof what, "the total %.160s%s over elements %" PRId64 " to %" PRId64,
+             a->given->name, place, found->begin, found->begin + found->size - 1);
+    return refuse_value(plan, what, device, type, found->arrays[k], expected->arrays[k], first,
+                        error);
+  }
+  return true;
 }
 
 bool ferry_pipeline_compare(const pipeline_plan *plan, const ferry_device *device,
@@ -108,7 +145,7 @@ bool ferry_pipeline_compare(const pipeline_plan *plan, const ferry_device *devic
       char what[256];
       snprintf(what, sizeof what, "the total '%.160s' over elements %" PRId64 " to %" PRId64,
                plan->given->totals[k].name, found->begin, found->begin + found->size - 1);
-      return refuse(what, device, found->totals[k], expected->totals[k], 17, error);
+      return refuse(plan, what, device, found->totals[k], expected->totals[k], 17, error);
     }
-  return true;
+  return compare_total_arrays(plan, device, tolerance, found, expected, error);
 }

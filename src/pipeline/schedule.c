@@ -19,9 +19,9 @@ typedef struct {
   pipeline_run *run;
   cancellation cancellation;
   ferry_progress *progress;
-  _Atomic int64_t next;
-  atomic_bool stop;
-  pthread_mutex_t lock; /* for the two below */
+  _Atomic int64_t next[FERRY_MOST_DEVICES]; /* in each part */
+  _Atomic int64_t stop_at;                  /* no slice from this one on is started */
+  pthread_mutex_t lock;                     /* for the two below */
   int64_t failed_slice;
   ferry_error *error;
 } schedule;
@@ -57,14 +57,15 @@ static void wait_for_all_ranks(cancellation *c, const ferry_job *job, ferry_stat
 static void poll_and_show_progress(schedule *s, int64_t index) {
   const pipeline_plan *plan = &s->run->plan;
   if (ferry_job_ranks(plan->job) > 1 && is_cancelled(&s->cancellation, plan->job))
-    s->stop = true;
-  ferry_progress_update(s->progress, (double)index / (double)plan->slices,
-                        "slice %" PRId64 " of %" PRId64, index, plan->slices);
+    s->stop_at = 0;
+  ferry_progress_update(s->progress, (double)index / (double)plan->first_slice[1],
+                        "slice %" PRId64 " of %" PRId64, index * plan->parts, plan->slices);
 }
 
+/* After a wrong result, the earlier parts go on, as the earlier ranks do. */
 static void fail(schedule *s, int64_t index, const ferry_error *error) {
-  s->stop = true;
   pthread_mutex_lock(&s->lock);
+  s->stop_at = error->status == FERRY_WRONG_RESULT ? lesser(s->stop_at, index) : 0;
   if (!s->error->status || index < s->failed_slice) {
     *s->error = *error;
     s->failed_slice = index;
@@ -73,16 +74,25 @@ static void fail(schedule *s, int64_t index, const ferry_error *error) {
 }
 
 /* Each worker's first slice is fixed, so that every device has a part in even a short run. */
-static void serve(void *context, int worker) {
+static void serve(void *context, int number) {
   schedule *s = context;
+  const pipeline_plan *plan = &s->run->plan;
+  const pipeline_worker *worker = &s->run->ring.workers[number];
   ferry_error error = {0};
-  int64_t index = worker;
+  int part = number % plan->parts;
+  int64_t index = plan->first_slice[part] + number / plan->parts, end = plan->first_slice[part + 1];
+  if (index >= end)
+    return;
+  if (!plan->given->check)
+    ferry_totals_begin(plan, worker);
   do {
-    if (!ferry_pipeline_process(s->run, &s->run->ring.workers[worker], index, &error))
+    if (!ferry_pipeline_process(s->run, worker, index, &error))
       fail(s, index, &error);
-    if (worker == 0)
+    if (number == 0)
       poll_and_show_progress(s, index);
-  } while (!s->stop && (index = s->next++) < s->run->plan.slices);
+  } while ((index = s->next[part]++) < lesser(end, s->stop_at));
+  if (!plan->given->check && !error.status && !ferry_pipeline_collect(s->run, worker, &error))
+    fail(s, index, &error);
 }
 
 _Static_assert(FERRY_MOST_THREADS >= FERRY_MOST_DEVICES * FERRY_MOST_DEPTH, "a thread per worker");
@@ -93,9 +103,11 @@ bool ferry_pipeline_schedule(pipeline_run *run, ferry_error *error) {
   schedule s = {.run = run,
                 .cancellation.request = MPI_REQUEST_NULL,
                 .progress = ferry_progress_start(job),
-                .next = workers,
+                .stop_at = INT64_MAX,
                 .lock = PTHREAD_MUTEX_INITIALIZER,
                 .error = error};
+  for (int k = 0; k < run->plan.parts; k++)
+    s.next[k] = run->plan.first_slice[k] + workers / run->plan.parts;
   if (workers > 0 && ferry_thread_pool_reserve(ferry_job_thread_pool(job), workers, error)) {
     ferry_job_limit_cpu_teams(job, workers);
     ferry_thread_pool_run(ferry_job_thread_pool(job), workers, serve, &s);

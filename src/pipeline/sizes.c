@@ -4,7 +4,6 @@
 
 #include <inttypes.h>
 #include <math.h>
-#include <omp.h>
 #include <unistd.h>
 
 enum { MIB = 1 << 20, ALIGNMENT = 256 };
@@ -12,6 +11,9 @@ enum { MIB = 1 << 20, ALIGNMENT = 256 };
 /* Bytes of a slice in its heavier direction. Larger ones lengthen the start and the end of the
  * run, when little overlaps; smaller ones add launches. Staged ones also cost time to pin. */
 enum { DIRECT_SLICE = 16 * MIB, STAGED_SLICE = 2 * MIB, SMALLEST_GPU_SLICE = MIB / 2 };
+
+enum { RESIDENT_SLICE = 1 << 30 }; /* elements; a launch counts its threads in 32 bits */
+enum { GPU_COPIES = 256, COPIES_BYTES = 8 * MIB };
 
 static int64_t aligned(int64_t bytes) {
   return (bytes + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
@@ -26,12 +28,14 @@ static bool is_pinned(const pipeline_plan *plan, const planned_array *a) {
                              (size_t)(plan->share.size * a->element_size));
 }
 
-static void choose_devices(pipeline_plan *plan) {
-  const ferry_job *job = plan->job;
-  plan->on_host = plan->given->on_host || ferry_job_device(job, 0)->kind == FERRY_HOST;
-  plan->host = (ferry_device){.id = omp_get_initial_device(), .kind = FERRY_HOST, .sharers = 1};
-  plan->devices = plan->on_host ? &plan->host : ferry_job_device(job, 0);
-  plan->device_count = plan->on_host ? 1 : ferry_job_device_count(job);
+/* Enough that few threads meet at one address, and few enough to stay in a cache and to be combined
+ * quickly. A CPU has one for each thread, and two at least, so that it shows a GPU's mistakes. */
+static int64_t copies_of(const pipeline_plan *plan, const planned_array *a) {
+  bool on_gpu = plan->devices[0].kind == FERRY_GPU;
+  int64_t wanted = on_gpu ? GPU_COPIES : greater(plan->devices[0].processors, 2);
+  int64_t room = plan->given->device_budget ? lesser(plan->given->device_budget / 16, COPIES_BYTES)
+                                            : COPIES_BYTES;
+  return clamped(room / whole_bytes(a), 1, wanted);
 }
 
 /* A slice's first element is aligned, with its neighbours before it. */
@@ -42,18 +46,97 @@ static void lay_out(pipeline_plan *plan, int64_t slice_size) {
   for (planned_array *a = plan->arrays; a < plan->arrays + plan->array_count; a++) {
     if (a->is_table) {
       a->device_offset = plan->table_bytes;
-      plan->table_bytes += aligned(a->given->table_size * a->element_size);
+      plan->table_bytes += a->resident ? 0 : aligned(whole_bytes(a));
       continue;
     }
+    int64_t elements = a->is_total ? a->copies * a->table_size : slice_size + a->given->neighbours;
     int64_t before = aligned(a->given->neighbours * a->element_size);
-    int64_t bytes = before + aligned((slice_size + a->given->neighbours) * a->element_size);
+    int64_t bytes = before + aligned(elements * a->element_size);
     bytes += plan->given->check ? FERRY_GUARD_BYTES : 0;
     a->device_offset = plan->worker_device_bytes + before;
     a->host_offset = plan->worker_host_bytes + before;
-    plan->worker_device_bytes += bytes;
+    a->check_offset = plan->worker_check_bytes + before;
+    plan->worker_device_bytes += a->resident ? 0 : bytes;
     plan->worker_host_bytes += a->staged ? bytes : 0;
-    plan->worker_check_bytes = plan->given->check ? plan->worker_device_bytes : 0;
+    plan->worker_check_bytes += plan->given->check ? bytes : 0;
   }
+}
+
+/* What a budget must leave to the slices, if any array is streamed. */
+static double room_for_slices(const pipeline_plan *plan, double budget) {
+  double least = 0;
+  for (const planned_array *a = plan->arrays; a < plan->arrays + plan->array_count; a++)
+    if (a->is_sliced)
+      least += (double)(greater(lesser(plan->given->slice_size, plan->share.size), 1) +
+                        2 * a->given->neighbours) *
+                   (double)a->element_size +
+               2 * ALIGNMENT + FERRY_GUARD_BYTES;
+  return fmax(least * (double)greater(plan->given->depth, 1), fmin(budget / 8, 256.0 * MIB));
+}
+
+/* A tenth is left to the runtime and the user. Emulated devices take half of the host's memory. */
+static double free_on_devices(const pipeline_plan *plan) {
+  if (plan->devices[0].kind != FERRY_GPU)
+    return 0.5 * ferry_host_memory_available() / ferry_job_node(plan->job)->ranks /
+           plan->device_count;
+  double least = INFINITY;
+  for (int k = 0; k < plan->device_count; k++)
+    least = fmin(least,
+                 0.9 * ferry_gpu_memory_available(plan->devices[k].id) / plan->devices[k].sharers);
+  return least;
+}
+
+/* The bytes on a device for resident arrays: all that the budget has beside the other buffers. */
+static double room_for_residents(const pipeline_plan *plan) {
+  double held = 0, wanted = 0, others = 0, budget = (double)plan->given->device_budget;
+  bool streams = false, all_held = true;
+  for (const planned_array *a = plan->arrays; a < plan->arrays + plan->array_count; a++) {
+    double bytes = a->given->resident ? (double)ferry_resident_size(plan, a) : 0;
+    held += a->resident ? bytes : 0;
+    wanted += a->is_sliced ? bytes : 0;
+    streams |= a->is_sliced && !a->given->resident;
+    all_held &= !a->given->resident || a->resident;
+    if (a->is_table)
+      others += (double)aligned(whole_bytes(a));
+    if (a->is_total)
+      others += (double)(aligned(a->copies * whole_bytes(a)) + FERRY_GUARD_BYTES) *
+                (double)greater(plan->given->depth, 1);
+  }
+  if (!budget)
+    budget = INFINITY;
+  if (!all_held) /* asking costs as much as a few launches */
+    budget = fmin(budget, held + free_on_devices(plan));
+  return budget - others -
+         (streams || others + wanted > budget ? room_for_slices(plan, budget) : 0);
+}
+
+/* In their order, as far as they fit. A table is on the devices in any case. */
+static bool choose_residents(pipeline_plan *plan, ferry_error *error) {
+  double room = room_for_residents(plan);
+  for (planned_array *a = plan->arrays; a < plan->arrays + plan->array_count; a++) {
+    if (!a->given->resident)
+      continue;
+    int64_t bytes = ferry_resident_size(plan, a);
+    bool fits = a->is_table || (double)bytes <= room;
+    if (fits && !a->resident)
+      ferry_resident_add(plan, a);
+    if (!fits && a->resident && !ferry_resident_remove(plan, a, error))
+      return false;
+    room -= a->resident && a->is_sliced ? (double)bytes : 0;
+    plan->resident_device_bytes += a->resident ? bytes : 0;
+    plan->parts = a->resident && a->is_sliced ? (int)lesser(plan->device_count, plan->share.size)
+                                              : plan->parts;
+  }
+  return true;
+}
+
+/* The check needs both sides' values on the host, and fills an output before the device runs. */
+static void choose_copies(pipeline_plan *plan, planned_array *a) {
+  bool check = plan->given->check;
+  a->copied_in = a->read ? !a->resident || a->loading : a->is_sliced && check;
+  a->copied_out = a->written && (!a->resident || check);
+  a->staged = a->is_sliced && (a->copied_in || a->copied_out || check) &&
+              !(a->shown_in_place && (plan->on_host || is_pinned(plan, a)));
 }
 
 /* Six slices keep both copy engines and the kernels busy without a gap. Staging needs more, as
@@ -68,7 +151,7 @@ static int best_depth(const pipeline_plan *plan, bool staged) {
 static int64_t best_slice_size(const pipeline_plan *plan, bool staged) {
   double in = 0, out = 0, neighbours = 0;
   for (const planned_array *a = plan->arrays; a < plan->arrays + plan->array_count; a++) {
-    in += a->read && !a->is_table ? (double)a->element_size : 0;
+    in += a->read && a->is_sliced ? (double)a->element_size : 0;
     out += a->written ? (double)a->element_size : 0;
     neighbours = fmax(neighbours, (double)a->given->neighbours);
   }
@@ -79,13 +162,18 @@ static int64_t best_slice_size(const pipeline_plan *plan, bool staged) {
   return (int64_t)fmax(fmin(size, fmax(for_all_workers, smallest)), 1);
 }
 
+/* Of each worker. */
+static int64_t bytes_of_totals(const pipeline_plan *plan) {
+  int64_t bytes = 0;
+  for (const planned_array *a = plan->arrays; a < plan->arrays + plan->array_count; a++)
+    bytes += a->copies * whole_bytes(a);
+  return bytes;
+}
+
 static double default_budget(const pipeline_plan *plan) {
-  double budget = (double)plan->table_bytes + 1024.0 * MIB;
-  for (int k = 0; k < plan->device_count; k++)
-    if (plan->devices[k].kind == FERRY_GPU)
-      budget = fmin(budget, 0.9 * ferry_gpu_memory_available(plan->devices[k].id) /
-                                plan->devices[k].sharers);
-  return budget;
+  double budget = (double)(plan->table_bytes + bytes_of_totals(plan)) + 1024.0 * MIB;
+  bool asks = plan->devices[0].kind == FERRY_GPU && !ferry_ring_is_kept(plan);
+  return asks ? fmin(budget, free_on_devices(plan)) : budget;
 }
 
 static bool exceeds(const pipeline_plan *plan, double budget) {
@@ -94,41 +182,69 @@ static bool exceeds(const pipeline_plan *plan, double budget) {
 }
 
 /* Only what the user left open gives way. The default budget yields to sizes that were given. */
-static bool fit_budget(pipeline_plan *plan, ferry_error *error) {
+static bool fit_budget(pipeline_plan *plan, bool streams, ferry_error *error) {
   const ferry_pipeline *given = plan->given;
-  double budget = given->device_budget ? (double)given->device_budget : default_budget(plan);
-  while (exceeds(plan, budget) && !given->slice_size && plan->slice_size > 1)
+  double resident = (double)plan->resident_device_bytes;
+  double budget =
+      given->device_budget ? (double)given->device_budget - resident : default_budget(plan);
+  while (exceeds(plan, budget) && !given->depth && plan->depth > 1 &&
+         2.0 * plan->depth * (double)bytes_of_totals(plan) > budget - (double)plan->table_bytes)
+    plan->depth--;
+  while (exceeds(plan, budget) && streams && !given->slice_size && plan->slice_size > 1)
     lay_out(plan, plan->slice_size - (plan->slice_size + 3) / 4);
   while (exceeds(plan, budget) && !given->depth && plan->depth > 1)
     plan->depth--;
   double needed = (double)plan->table_bytes + plan->depth * (double)plan->worker_device_bytes;
   if (exceeds(plan, budget) && (given->device_budget || needed > 1e18))
     return ferry_fail(error, FERRY_BAD_INPUT,
-                      "the tables and %d slice(s) of %" PRId64 " element(s) need %s on a device, "
+                      "the tables, totals and %d slice(s) of %" PRId64
+                      " element(s) need %s on a device, "
                       "and the budget is %s. Raise it, or lower the slice size or the depth.",
-                      plan->depth, plan->slice_size, ferry_bytes_text(needed).text,
-                      ferry_bytes_text(budget).text);
+                      plan->depth, plan->slice_size, ferry_bytes_text(needed + resident).text,
+                      ferry_bytes_text(budget + resident).text);
   return true;
+}
+
+static void count_slices(pipeline_plan *plan) {
+  int64_t most = 0;
+  for (int k = 0; k < plan->parts; k++) {
+    int64_t count =
+        ferry_chunks_of_size(part_of(plan->share, plan->parts, k), plan->slice_size).count;
+    plan->slices = plan->first_slice[k + 1] = plan->first_slice[k] + count;
+    most = greater(most, count);
+  }
+  int64_t useful = plan->parts > 1 ? most : groups_of(most, plan->device_count);
+  plan->depth = (int)clamped(useful, 1, plan->depth);
 }
 
 bool ferry_pipeline_choose_sizes(pipeline_plan *plan, ferry_error *error) {
   const ferry_pipeline *given = plan->given;
-  choose_devices(plan);
-  bool staged = false;
+  plan->parts = 1;
+  for (planned_array *a = plan->arrays; a < plan->arrays + plan->array_count; a++)
+    a->copies = a->is_total ? copies_of(plan, a) : 0;
+  if (!ferry_resident_find(plan, error) ||
+      (!plan->on_host && plan->share.size > 0 && !choose_residents(plan, error)))
+    return false;
+
+  bool staged = false, streams = false, stays = false, moves = given->check;
   for (planned_array *a = plan->arrays; a < plan->arrays + plan->array_count; a++) {
-    a->staged = !a->is_table && !(a->shown_in_place && (plan->on_host || is_pinned(plan, a)));
+    choose_copies(plan, a);
     staged |= a->staged;
+    streams |= a->is_sliced && !a->resident;
+    stays |= a->is_sliced && a->resident;
+    moves |= a->is_sliced && (a->copied_in || a->copied_out);
   }
 
   plan->depth = given->depth && !plan->on_host ? (int)given->depth : best_depth(plan, staged);
-  int64_t size = given->slice_size ? given->slice_size : best_slice_size(plan, staged);
-  lay_out(plan, size < plan->share.size ? size : plan->share.size ? plan->share.size : 1);
-  if (!fit_budget(plan, error))
+  int64_t largest = greater(groups_of(plan->share.size, plan->parts), 1);
+  int64_t size = given->slice_size ? given->slice_size
+                 : stays && !moves ? RESIDENT_SLICE
+                                   : best_slice_size(plan, staged);
+  lay_out(plan, lesser(size, largest));
+  if (stays && !moves && !given->slice_size)
+    plan->depth = 1; /* there is no copy to overlap */
+  if (!fit_budget(plan, streams, error))
     return false;
-
-  plan->slices = ferry_chunks_of_size(plan->share, plan->slice_size).count;
-  int64_t useful = ferry_chunks_of_size((ferry_range){0, plan->slices}, plan->device_count).count;
-  if (plan->depth > useful)
-    plan->depth = useful ? (int)useful : 1;
+  count_slices(plan);
   return true;
 }

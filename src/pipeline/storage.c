@@ -1,5 +1,6 @@
 #include "state.h"
 
+#include "ferry/buffer.h"
 #include "files/files.h"
 
 #include <stdlib.h>
@@ -40,25 +41,62 @@ static void send_and_receive(const ferry_job *job, const char *out, int64_t out_
   }
 }
 
-/* Every rank fills the same side of its border, from ever more distant ranks. No share between
- * two others is smaller than n / ranks, or empty. */
+/* Rounds down, also below zero. */
+static int64_t period_of(int64_t index, int64_t length) {
+  return index >= 0 ? index / length : -groups_of(-index, length);
+}
+
+/* Beyond the ends, the ranks of a periodic array repeat, with their shares n further on. */
+static ferry_range share_of(const pipeline_plan *plan, bool periodic, int64_t rank, int *owner) {
+  int ranks = ferry_job_ranks(plan->job);
+  int64_t period = period_of(rank, ranks);
+  *owner = (int)(rank - period * ranks);
+  ferry_range share =
+      ferry_chunk(ferry_chunks_of_count((ferry_range){0, plan->given->n}, ranks), *owner);
+  return (ferry_range){share.begin + period * plan->given->n, period && !periodic ? 0 : share.size};
+}
+
+/* Every rank fills the same side of its border, from ever more distant ranks. No share is smaller
+ * than n / ranks, and only those after the last element are empty. */
 static void fill_border(const pipeline_plan *plan, int array, bool after, char *border) {
   const ferry_job *job = plan->job;
-  int rank = ferry_job_rank(job), ranks = ferry_job_ranks(job);
-  int64_t neighbours = plan->arrays[array].given->neighbours;
-  int64_t size = plan->arrays[array].element_size;
-  ferry_chunks shares = ferry_chunks_of_count((ferry_range){0, plan->given->n}, ranks);
+  const ferry_pipeline_array *given = plan->arrays[array].given;
+  int rank = ferry_job_rank(job), ranks = ferry_job_ranks(job), from, to;
+  int64_t n = plan->given->n, neighbours = given->neighbours,
+          size = plan->arrays[array].element_size;
   ferry_range needed = border_of(plan->share, neighbours, after);
-  int64_t farthest = groups_of(neighbours, greater(plan->given->n / ranks, 1));
-  for (int distance = 1; distance < ranks && distance <= farthest; distance++) {
-    int from = rank + (after ? distance : -distance), to = 2 * rank - from;
-    ferry_range take = common_part(needed, ferry_chunk(shares, from));
+  int64_t farthest = n >= ranks ? groups_of(neighbours, n / ranks)
+                     : n        ? groups_of(neighbours, n) * ranks
+                                : 0;
+  for (int64_t distance = 1; distance <= farthest && (distance < ranks || given->periodic);
+       distance++) {
+    int64_t step = after ? distance : -distance;
+    ferry_range take = common_part(needed, share_of(plan, given->periodic, rank + step, &from));
     ferry_range give =
-        common_part(border_of(ferry_chunk(shares, to), neighbours, after), plan->share);
+        common_part(border_of(share_of(plan, given->periodic, rank - step, &to), neighbours, after),
+                    plan->share);
     send_and_receive(
         job, give.size ? ferry_storage_address(plan, array, give.begin) : NULL, give.size * size,
         to, take.size ? border + (take.begin - needed.begin) * size : NULL, take.size * size, from);
   }
+}
+
+/* At every call, because any device of any rank may have changed them since the last. */
+static void renew_neighbours(const pipeline_plan *plan, const pipeline_borders *borders, int array,
+                             ferry_error *error) {
+  const planned_array *a = &plan->arrays[array];
+  int64_t bytes = a->given->neighbours * a->element_size;
+  char *values = ferry_allocate(bytes, 1, error);
+  for (int side = 0; side < 2 * plan->parts && !error->status; side++) {
+    int device = side / 2;
+    ferry_range range =
+        border_of(part_of(plan->share, plan->parts, device), a->given->neighbours, side % 2);
+    if (ferry_storage_load(plan, borders, array, range, values, error))
+      ferry_copy_to_device(&plan->devices[device],
+                           ferry_resident_on_device(a->resident, device, range.begin), values,
+                           bytes, error);
+  }
+  free(values);
 }
 
 bool ferry_borders_fetch(pipeline_borders *borders, const pipeline_plan *plan, ferry_error *error) {
@@ -67,16 +105,23 @@ bool ferry_borders_fetch(pipeline_borders *borders, const pipeline_plan *plan, f
     if (a->given->neighbours && !a->given->input)
       borders->elements[k] =
           ferry_allocate(2 * a->given->neighbours, (size_t)a->element_size, error);
+    if (a->given->neighbours && a->resident)
+      ferry_resident_fetch_edges(a, error);
   }
   if (!ferry_job_agree(plan->job, error))
     return false;
-  for (int k = 0; k < plan->array_count; k++)
+  bool any = false;
+  for (int k = 0; k < plan->array_count; k++) {
+    const planned_array *a = &plan->arrays[k];
     if (borders->elements[k]) {
-      const planned_array *a = &plan->arrays[k];
       fill_border(plan, k, false, borders->elements[k]);
       fill_border(plan, k, true, borders->elements[k] + a->given->neighbours * a->element_size);
     }
-  return true;
+    if (a->given->neighbours && a->resident && !a->loading)
+      renew_neighbours(plan, borders, k, error);
+    any |= a->given->neighbours > 0;
+  }
+  return !any || ferry_job_agree(plan->job, error);
 }
 
 void ferry_borders_free(pipeline_borders *borders) {
@@ -115,16 +160,27 @@ static void copy_common(ferry_range range, char *to, ferry_range held, const cha
            (size_t)(part.size * size));
 }
 
+static bool load_from_file(const planned_array *a, int64_t n, ferry_range range, char *to,
+                           ferry_error *error) {
+  for (int64_t at = range.begin; at < range.begin + range.size && !error->status;) {
+    int64_t period = period_of(at, n), first = at - period * n;
+    int64_t count = lesser(n - first, range.begin + range.size - at);
+    char *memory = to + (at - range.begin) * a->element_size;
+    if (period == 0 || a->given->periodic)
+      transfer_file(a, false, (ferry_range){first, count}, memory, error);
+    else
+      memset(memory, 0, (size_t)(count * a->element_size));
+    at += count;
+  }
+  return !error->status;
+}
+
 bool ferry_storage_load(const pipeline_plan *plan, const pipeline_borders *borders, int array,
                         ferry_range range, char *to, ferry_error *error) {
   const planned_array *a = &plan->arrays[array];
   int64_t size = a->element_size, neighbours = a->given->neighbours;
-  if (a->given->input) {
-    ferry_range stored = common_part(range, (ferry_range){0, plan->given->n});
-    if (stored.size < range.size)
-      memset(to, 0, (size_t)(range.size * size));
-    return transfer_file(a, false, stored, to + (stored.begin - range.begin) * size, error);
-  }
+  if (a->given->input)
+    return load_from_file(a, plan->given->n, range, to, error);
   const char *border = borders->elements[array];
   copy_common(range, to, plan->share, a->given->data, size);
   if (border) {

@@ -40,6 +40,19 @@ void ferry_timeline_summarise(const pipeline_timeline *timeline, const pipeline_
       result->limit = (ferry_stage)stage;
 }
 
+static void report_residents(ferry_report *report, const ferry_pipeline_result *result) {
+  ferry_report_count(report, "resident_bytes", result->resident_bytes);
+  ferry_report_count(report, "loaded_bytes", result->loaded_bytes);
+  ferry_report_count(report, "streamed_bytes", result->streamed_bytes);
+  if (result->streamed_bytes)
+    ferry_report_remark(report,
+                        "%s of resident arrays did not fit on the devices, and were streamed.",
+                        ferry_bytes_text((double)result->streamed_bytes).text);
+  else
+    ferry_report_remark(report, "The resident arrays stayed on the devices: %s.",
+                        ferry_bytes_text((double)result->resident_bytes).text);
+}
+
 void ferry_pipeline_report(ferry_report *report, const ferry_pipeline_result *result) {
   static const char *const keys[FERRY_STAGES] = {
       "read_seconds", "copy_in_seconds", "kernel_seconds", "copy_out_seconds", "write_seconds"};
@@ -57,6 +70,8 @@ void ferry_pipeline_report(ferry_report *report, const ferry_pipeline_result *re
   for (int stage = 0; stage < FERRY_STAGES; stage++)
     ferry_report_real(report, keys[stage], result->busy[stage]);
   ferry_report_text(report, "limit", result->slices ? ferry_stage_names[result->limit] : NULL);
+  if (result->resident_bytes || result->streamed_bytes)
+    report_residents(report, result);
   if (result->slices)
     ferry_report_remark(report, "The %s stage limits the run: %s.",
                         ferry_stage_names[result->limit], meanings[result->limit]);
