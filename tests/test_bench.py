@@ -5,7 +5,9 @@ import subprocess
 import sys
 from pathlib import Path
 
-from harness import SOURCE, cases, main, need_disk, test
+import numpy as np
+
+from harness import SOURCE, cases, every_case, main, need_disk, test
 
 
 def stand_in(name, output, backend="nvptx"):
@@ -73,6 +75,19 @@ def no_stencil_figure_unless_it_is_checked_and_right(name, row, differing, sayin
     result = run_bench(name)
     assert result.returncode == 1 and saying in result.stderr, result.stderr
     assert Path("out.json").read_text() == "earlier"
+
+
+@every_case([(0, 1.0, 0), (64, 1.0, 3), (0, 1.001, 1)])
+def resident_needs_arrays_that_stayed_and_the_peers_centroids(streamed, centroid, status):
+    ours = [{"seconds": 2, "steps": 20, "step_seconds": 1}, {"streamed_bytes": streamed}]
+    theirs = [{"seconds": seconds, "step_seconds": 1} for seconds in (3, 1, 2)]
+    for name, rows, value in [("example-kmeans", ours, 1.0), ("baseline-resident", theirs, centroid)]:
+        stand_in(name, {"backend": "nvptx", "devices": [{"name": "G"}], "results": rows})
+        np.save(name, np.full((16, 8), value))
+        with open(name, "a") as script:
+            script.write(f'cp {name}.npy "$6"\n')
+    assert bench("resident").returncode == status
+    assert status or json.loads(Path("out.json").read_text())[0]["ratio"] == 0.5
 
 
 main()

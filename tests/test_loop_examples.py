@@ -3,6 +3,7 @@
 Only the tests with "copied" in their names need a compiler; the rest run what `make` built.
 """
 import math
+import re
 import shutil
 from pathlib import Path
 
@@ -96,8 +97,9 @@ def the_bodies_have_the_same_bits_on_any_division_resident_or_not():
 def a_table_of_the_wrong_size_is_refused_and_leaves_the_output():
     need_maths()
     Path("velocities.npy").write_text("earlier")
-    refuses("example-nbody", *files({"bodies": np.ones((7, 4)), "velocities": np.ones((9, 3))},
-                                    ["velocities"]), saying=["bodies-in.npy", "7", "9"], ranks=2)
+    options = files({"bodies": np.ones((7, 4)), "velocities": np.ones((9, 3))}, ["velocities"])
+    message = run("example-nbody", *options, ranks=2, status=2).stderr
+    assert all(word in message for word in ("bodies-in.npy", " 7 ", " 9"))
     assert Path("velocities.npy").read_text() == "earlier"
 
 
@@ -142,7 +144,9 @@ def successive_numbers_are_independent_and_have_their_distribution(varied):
 
 def copied(example, *edits):
     """`edits` are pairs of old and new text in kernel.c."""
-    need(shutil.which("make") and (BUILD / "Makefile").exists(), "the build tree")
+    description = BUILD / "ferry.pc"
+    need(description.exists()
+         and shutil.which(re.search(r"(?m)^cc=(\S+)", description.read_text())[1]), "the compiler")
     sources = template_files(install() / "share/ferry/template", example)
     for old, new in edits:
         assert old in sources["kernel.c"]

@@ -23,7 +23,7 @@ def a_later_call_moves_no_resident_array_and_has_a_slice_per_device(ranks):
     assert rows[2]["slices"] == len(document["devices"]) and "stayed" in document["remarks"][0]
 
 
-@every_case([(2500, 2), (5000, 1)])
+@every_case([(2500, 2), (5400, 1)])
 def what_does_not_fit_is_streamed_and_said_to_be(budget, streamed):
     need(backend() != "host", "a device")
     options = (PROBE, "traffic", "--device", 0, "--device-budget", budget)

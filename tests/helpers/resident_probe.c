@@ -109,7 +109,7 @@ static ferry_pipeline_result call(world *w, const ferry_pipeline *p, int from, i
     for (int64_t k = 0; k <= 2 * w->how.reach; k++) {
       int64_t at = i + k - w->how.reach;
       if (p->arrays[FROM].periodic || (at >= 0 && at < n))
-        value += w->table[k % w->weights] * w->model[from][(at % n + n) % n];
+        value += w->table[k % greater(w->weights, 1)] * w->model[from][(at % n + n) % n];
     }
     w->model[to][i] = value % MODULUS;
     counts[value % MODULUS % bins]++;
@@ -207,8 +207,9 @@ static void files(const ferry_job *job, int64_t n, ferry_error *error) {
         p.arrays[FROM].periodic = turn % 2;
         p.arrays[FROM].resident = p.arrays[TABLE].resident = turn < 6;
         p.check = turn == 3 || turn == 7;
-        p.on_host = turn == 4;
-        expect(!call(&w, &p, 0, 1, error).loaded_bytes || !turn, "a file's second load", error);
+        p.on_host = turn == 5;
+        expect(!call(&w, &p, 0, 1, error).loaded_bytes || turn == 0 || turn == 6,
+               "a file's second load", error);
       }
     }
     ferry_array_close(table);
