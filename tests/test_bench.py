@@ -81,7 +81,8 @@ def no_stencil_figure_unless_it_is_checked_and_right(name, row, differing, sayin
 def resident_needs_arrays_that_stayed_and_the_peers_centroids(streamed, centroid, status):
     ours = [{"seconds": 2, "steps": 20, "step_seconds": 1}, {"streamed_bytes": streamed}]
     theirs = [{"seconds": seconds, "step_seconds": 1} for seconds in (3, 1, 2)]
-    for name, rows, value in [("example-kmeans", ours, 1.0), ("baseline-resident", theirs, centroid)]:
+    for name, rows, value in [("example-kmeans", ours, 1.0),
+                              ("baseline-resident", theirs, centroid)]:
         stand_in(name, {"backend": "nvptx", "devices": [{"name": "G"}], "results": rows})
         np.save(name, np.full((16, 8), value))
         with open(name, "a") as script:

@@ -172,6 +172,19 @@ def copied_walkers_are_counted_as_by_numpy_on_any_division():
         assert (np.load("counts.npy") == np.histogram(x, 64, (-32, 32))[0]).all()
 
 
+@test
+def a_copied_total_may_keep_the_greatest_value_of_each_bin():
+    need_maths()
+    program = copied("histogram", ("omp atomic", "omp atomic compare"),
+                     ("mine[(int)bin] += 1;", "if (mine[k] < walker) { mine[k] = walker; }"),
+                     ("int64_t *mine", "int64_t k = (int)bin, walker = begin + i, *mine"),
+                     (".table_size = BINS", ".table_size = BINS, .how = FERRY_MAX"))
+    run(program, "--n", 3000, *files({}, ["x", "counts"]), ranks=2)
+    expected = np.full(64, np.iinfo("i8").min)
+    np.maximum.at(expected, (np.load("x.npy") + 32).astype(int), np.arange(3000))
+    assert (np.load("counts.npy") == expected).all()
+
+
 MISTAKES = {"a total that is set": (("+= 1", "= 1"), ("#pragma omp atomic", "")),
             "a bin too many": (("mine[(int)bin]", "mine[begin + i ? (int)bin : BINS]"),)}
 

@@ -72,7 +72,7 @@ def resident(bench: Bench, name: str) -> Row:
             raise Failure("the centroids of k-means differ from the peer's.", 1)
     steps = [1e3 * statistics.median(row["step_seconds"] for row in rows) for rows in (ferry, peer)]
     return compare(name, [row["seconds"] for row in ferry], [row["seconds"] for row in peer], "s",
-                   0.95, f"a later iteration takes {steps[0]:.3g} ms, and the peer's {steps[1]:.3g}")
+                   0.95, f"a later iteration takes {steps[0]:.3g} ms; the peer's {steps[1]:.3g}")
 
 
 BENCHMARKS: dict[str, Callable[[Bench, str], Row]] = {

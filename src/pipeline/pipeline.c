@@ -7,7 +7,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-enum { FEW_BYTES = 1 << 20 };
+enum { FEW_BYTES = MIB };
 
 /* Ranks that disagree on these would wait for each other's messages. */
 static bool ranks_agree(const pipeline_plan *plan, ferry_error *error) {

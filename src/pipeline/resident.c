@@ -11,7 +11,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
-enum { ALIGNMENT = 256, SAMPLES = 64 };
+enum { SAMPLES = 64 };
 
 struct resident_array {
   resident_array *next;
@@ -37,7 +37,7 @@ struct resident_array {
 };
 
 static int64_t lead_bytes(int64_t neighbours, int64_t element_size) {
-  return rounded_up(neighbours * element_size, ALIGNMENT);
+  return aligned(neighbours * element_size);
 }
 
 static ferry_range held_by(const resident_array *r, int device_index) {
@@ -212,7 +212,7 @@ int64_t ferry_resident_size(const pipeline_plan *plan, const planned_array *a) {
     return a->resident->bytes;
   int64_t most = a->is_table ? a->table_size : groups_of(plan->share.size, plan->device_count);
   return lead_bytes(a->given->neighbours, a->element_size) +
-         rounded_up((most + a->given->neighbours) * a->element_size, ALIGNMENT);
+         aligned((most + a->given->neighbours) * a->element_size);
 }
 
 static bool allocate(resident_array *r, ferry_error *error) {

@@ -6,18 +6,12 @@
 #include <math.h>
 #include <unistd.h>
 
-enum { MIB = 1 << 20, ALIGNMENT = 256 };
-
 /* Bytes of a slice in its heavier direction. Larger ones lengthen the start and the end of the
  * run, when little overlaps; smaller ones add launches. Staged ones also cost time to pin. */
 enum { DIRECT_SLICE = 16 * MIB, STAGED_SLICE = 2 * MIB, SMALLEST_GPU_SLICE = MIB / 2 };
 
 enum { RESIDENT_SLICE = 1 << 30 }; /* elements; a launch counts its threads in 32 bits */
 enum { GPU_COPIES = 256, COPIES_BYTES = 8 * MIB };
-
-static int64_t aligned(int64_t bytes) {
-  return (bytes + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
-}
 
 /* Emulated devices treat page-aligned memory as pinned, so that both paths run there. */
 static bool is_pinned(const pipeline_plan *plan, const planned_array *a) {
@@ -60,74 +54,6 @@ static void lay_out(pipeline_plan *plan, int64_t slice_size) {
     plan->worker_host_bytes += a->staged ? bytes : 0;
     plan->worker_check_bytes += plan->given->check ? bytes : 0;
   }
-}
-
-/* What a budget must leave to the slices, if any array is streamed. */
-static double room_for_slices(const pipeline_plan *plan, double budget) {
-  double least = 0;
-  for (const planned_array *a = plan->arrays; a < plan->arrays + plan->array_count; a++)
-    if (a->is_sliced)
-      least += (double)(greater(lesser(plan->given->slice_size, plan->share.size), 1) +
-                        2 * a->given->neighbours) *
-                   (double)a->element_size +
-               2 * ALIGNMENT + FERRY_GUARD_BYTES;
-  return fmax(least * (double)greater(plan->given->depth, 1), fmin(budget / 8, 256.0 * MIB));
-}
-
-/* A tenth is left to the runtime and the user. Emulated devices take half of the host's memory. */
-static double free_on_devices(const pipeline_plan *plan) {
-  if (plan->devices[0].kind != FERRY_GPU)
-    return 0.5 * ferry_host_memory_available() / ferry_job_node(plan->job)->ranks /
-           plan->device_count;
-  double least = INFINITY;
-  for (int k = 0; k < plan->device_count; k++)
-    least = fmin(least,
-                 0.9 * ferry_gpu_memory_available(plan->devices[k].id) / plan->devices[k].sharers);
-  return least;
-}
-
-/* The bytes on a device for resident arrays: all that the budget has beside the other buffers. */
-static double room_for_residents(const pipeline_plan *plan) {
-  double held = 0, wanted = 0, others = 0, budget = (double)plan->given->device_budget;
-  bool streams = false, all_held = true;
-  for (const planned_array *a = plan->arrays; a < plan->arrays + plan->array_count; a++) {
-    double bytes = a->given->resident ? (double)ferry_resident_size(plan, a) : 0;
-    held += a->resident ? bytes : 0;
-    wanted += a->is_sliced ? bytes : 0;
-    streams |= a->is_sliced && !a->given->resident;
-    all_held &= !a->given->resident || a->resident;
-    if (a->is_table)
-      others += (double)aligned(whole_bytes(a));
-    if (a->is_total)
-      others += (double)(aligned(a->copies * whole_bytes(a)) + FERRY_GUARD_BYTES) *
-                (double)greater(plan->given->depth, 1);
-  }
-  if (!budget)
-    budget = INFINITY;
-  if (!all_held) /* asking costs as much as a few launches */
-    budget = fmin(budget, held + free_on_devices(plan));
-  return budget - others -
-         (streams || others + wanted > budget ? room_for_slices(plan, budget) : 0);
-}
-
-/* In their order, as far as they fit. A table is on the devices in any case. */
-static bool choose_residents(pipeline_plan *plan, ferry_error *error) {
-  double room = room_for_residents(plan);
-  for (planned_array *a = plan->arrays; a < plan->arrays + plan->array_count; a++) {
-    if (!a->given->resident)
-      continue;
-    int64_t bytes = ferry_resident_size(plan, a);
-    bool fits = a->is_table || (double)bytes <= room;
-    if (fits && !a->resident)
-      ferry_resident_add(plan, a);
-    if (!fits && a->resident && !ferry_resident_remove(plan, a, error))
-      return false;
-    room -= a->resident && a->is_sliced ? (double)bytes : 0;
-    plan->resident_device_bytes += a->resident ? bytes : 0;
-    plan->parts = a->resident && a->is_sliced ? (int)lesser(plan->device_count, plan->share.size)
-                                              : plan->parts;
-  }
-  return true;
 }
 
 /* The check needs both sides' values on the host, and fills an output before the device runs. */
@@ -173,7 +99,7 @@ static int64_t bytes_of_totals(const pipeline_plan *plan) {
 static double default_budget(const pipeline_plan *plan) {
   double budget = (double)(plan->table_bytes + bytes_of_totals(plan)) + 1024.0 * MIB;
   bool asks = plan->devices[0].kind == FERRY_GPU && !ferry_ring_is_kept(plan);
-  return asks ? fmin(budget, free_on_devices(plan)) : budget;
+  return asks ? fmin(budget, ferry_free_on_devices(plan)) : budget;
 }
 
 static bool exceeds(const pipeline_plan *plan, double budget) {
@@ -223,7 +149,7 @@ bool ferry_pipeline_choose_sizes(pipeline_plan *plan, ferry_error *error) {
   for (planned_array *a = plan->arrays; a < plan->arrays + plan->array_count; a++)
     a->copies = a->is_total ? copies_of(plan, a) : 0;
   if (!ferry_resident_find(plan, error) ||
-      (!plan->on_host && plan->share.size > 0 && !choose_residents(plan, error)))
+      (!plan->on_host && plan->share.size > 0 && !ferry_choose_residents(plan, error)))
     return false;
 
   bool staged = false, streams = false, stays = false, moves = given->check;

@@ -12,6 +12,12 @@
 
 enum { FERRY_GUARD_BYTES = 256 }; /* after each array of a slice that is checked */
 
+enum { MIB = 1 << 20, ALIGNMENT = 256 };
+
+static inline int64_t aligned(int64_t bytes) {
+  return rounded_up(bytes, ALIGNMENT);
+}
+
 typedef struct resident_array resident_array;
 
 typedef struct {
@@ -101,6 +107,14 @@ bool ferry_resident_fetch_edges(const planned_array *a, ferry_error *error);
 
 /* After a call. `ran`: its slices were started. */
 void ferry_resident_record(const pipeline_plan *plan, bool ran, bool succeeded);
+
+/* room.c: what fits on the devices. */
+
+/* The bytes that this rank may still take on each. */
+double ferry_free_on_devices(const pipeline_plan *plan);
+
+/* Adds and removes the call's resident arrays, and sets the plan's parts. */
+bool ferry_choose_residents(pipeline_plan *plan, ferry_error *error);
 
 /* ring.c: the buffers of a run, allocated once. A worker is a host thread with one slot of a
  * device's ring; it takes a slice through all its stages, and the workers' stages overlap. */

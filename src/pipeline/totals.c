@@ -28,7 +28,7 @@
     ACTION(uint32_t, 0, UINT32_MAX);                                                               \
   }
 
-// NOLINTBEGIN(bugprone-macro-parentheses)
+// NOLINTBEGIN(bugprone-macro-parentheses, bugprone-branch-clone)
 static inline void clear_value(ferry_type type, ferry_combination how, void *values, int64_t k) {
 #define CLEAR(T, least, greatest)                                                                  \
   ((T *)values)[k] = how == FERRY_MIN ? greatest : how == FERRY_MAX ? least : 0
@@ -50,7 +50,7 @@ static inline void fold_value(ferry_type type, ferry_combination how, void *into
   }
   FOR_TYPE(type, FOLD)
 }
-// NOLINTEND(bugprone-macro-parentheses)
+// NOLINTEND(bugprone-macro-parentheses, bugprone-branch-clone)
 
 static int64_t values_in(const planned_array *a) {
   return whole_bytes(a) / ferry_element_of(a->given->type).size;

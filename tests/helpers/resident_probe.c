@@ -221,7 +221,8 @@ static void files(const ferry_job *job, int64_t n, ferry_error *error) {
 /* Element i gives bin i % 2 the value i - 20; unsigned, the first 20 are huge. Bin 2 gets none. */
 #define DEPOSIT(T, values, i, how)                                                                 \
   {                                                                                                \
-    T *bin = (T *)(values) + (i) % 2, value = (T)((i) - 20);                                       \
+    typedef T number;                                                                              \
+    number *bin = (number *)(values) + (i) % 2, value = (number)((i) - 20);                        \
     *bin = (how) == FERRY_SUM                       ? *bin + value                                 \
            : ((how) == FERRY_MIN) == (value < *bin) ? value                                        \
                                                     : *bin;                                        \
