@@ -28,15 +28,38 @@ def save_h5(path, values, name="f", attributes=(), **options):
         file.create_dataset(name, data=values, **options).attrs.update(attributes)
 
 
-def save_matlab(path, **variables):
+def save_matlab(path, compression="gzip", **variables):
     """As `save -v7.3` does: a header of 512 bytes, the axes reversed, and a class."""
     with module("h5py").File(path, "w", userblock_size=512) as file:
         for name, values in variables.items():
-            stored = file.create_dataset(name, data=values.T, compression="gzip")
+            stored = file.create_dataset(name, data=values.T, compression=compression)
             name = values.dtype.name.replace("float64", "double").replace("float32", "single")
             stored.attrs["MATLAB_class"] = np.bytes_(name)
     with open(path, "r+b") as file:
         file.write(b"MATLAB 7.3 MAT-file, HDF5 schema 1.00 .".ljust(116) + bytes(8) + b"\0\2IM")
+
+
+# Stored values, attributes, and what they mean. Some attributes do not fit their variable's type.
+MEANINGS = [
+    (np.int16([5, 7000, -3]), {"scale_factor": 0.001}, [0.005, 7, -0.003]),
+    (np.int16([5, -9, 8]), {"scale_factor": np.float32(0.5), "add_offset": np.float32(300),
+                            "_FillValue": np.int16(-9)}, [302.5, np.nan, 304]),
+    (np.int8([-2, -1, 3]), {"_Unsigned": "true", "missing_value": np.int8(-1)}, [254, np.nan, 3]),
+    (np.float32([1, 1e20, -999.9]), {"missing_value": [1e20, -999.9]}, [1, np.nan, np.nan]),
+    (np.float32([0.1, 0.2, -0.2]), {"valid_range": [-0.1, 0.1]}, [np.float32(0.1), np.nan, np.nan]),
+    (np.int32([0, 9, 2]), {"valid_max": np.int32(8), "missing_value": 1e20}, [0, np.nan, 2]),
+    (np.float64([1 / 3, -np.inf, 0]), {"missing_value": [1 / 3, -np.inf]}, [np.nan, np.nan, 0])]
+
+
+def save_netcdf(path, stored, attributes, **options):
+    attributes = dict(attributes)
+    with module("netCDF4").Dataset(path, "w", **options) as file:
+        file.createDimension("x", len(stored))
+        variable = file.createVariable("f", stored.dtype, "x",
+                                       fill_value=attributes.pop("_FillValue", None))
+        variable.set_auto_maskandscale(False)
+        variable[:] = stored
+        variable.setncatts(attributes)
 
 
 def as_read(path, *arguments, note=None, **options):
@@ -57,14 +80,16 @@ def refused(source, target, *saying, **options):
     assert contents() == before
 
 
-def follow_advice(source, target="copy.npy", **names):
-    """Runs the line of Python in the refusal, with `names` for its words in capitals."""
-    said = run("array-copy", source, target, status=2).stderr
-    line = re.search("in Python: (.*)", said)[1]
-    for name in re.findall(r"\b(scipy\.io|matplotlib\.pyplot|numpy|h5py|netCDF4|gzip)\.", line):
+def follow_advice(source, target="copy.npy", env=None, **names):
+    """Runs the Python in the refusal, with `names` for its words in capitals."""
+    said = run("array-copy", source, target, status=2, env=env).stderr
+    code = re.search(r"in Python:\s(.*)", said, re.S)[1]
+    for name in re.findall(r"\b(scipy\.io|PIL\.Image|numpy|h5py|netCDF4|gzip)\.", code):
         module(name)
-        names[name.split(".")[0]] = module(name.split(".")[0])
-    exec(line, names)
+        if not code.startswith("import"):
+            names[name.split(".")[0]] = module(name.split(".")[0])
+    exec(code, names)
+    names.clear()
     gc.collect()  # which closes a netCDF4.Dataset
     return as_read("new.npy")
 

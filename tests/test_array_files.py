@@ -6,7 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
-from array_files import contents, disk, follow_advice, logged, paused, refused
+from array_files import (MEANINGS, contents, disk, follow_advice, logged, paused, refused,
+                         save_netcdf)
 from harness import cases, every_case, finish, main, module, need_disk, refuses, run, test
 
 COPY = ("array-copy", "in.npy", "out.npy")
@@ -152,8 +153,21 @@ def the_advice_for_another_format_works(suffix):
     with open("in." + suffix, "wb") as file:
         OTHER_FORMATS[suffix](file, values)
     found = follow_advice("in." + suffix, FILE="in." + suffix, NAME="a", DTYPE="f8", SHAPE=(2, 3))
-    scale = 255 if suffix in ("gif", "jpg", "tif") else 1
+    scale = 255 if suffix in ("gif", "jpg", "png", "tif") else 1
     np.testing.assert_allclose(found / scale, values, atol=0.1 * (suffix == "jpg"))
+
+
+@every_case(MEANINGS + [(np.int16([1, -32767]), {}, [1, np.nan])])
+def the_advice_for_classic_netcdf_keeps_the_meaning(stored, attributes, meant):
+    save_netcdf("in.nc", stored, attributes, format="NETCDF3_CLASSIC")
+    np.testing.assert_allclose(follow_advice("in.nc", FILE="in.nc", NAME="f"), meant, rtol=1e-15)
+
+
+@every_case([("tif", np.float32([[-1.5, 3e4], [0.25, 7]])), ("tif", np.uint16([[1, 6e4], [3, 4]])),
+             ("png", np.uint16([[1, 6e4], [3, 4]]))])
+def the_advice_for_a_deep_picture_keeps_its_values(suffix, values):
+    module("PIL.Image").fromarray(values[::-1]).save("in." + suffix)
+    assert np.array_equal(follow_advice("in." + suffix, FILE="in." + suffix), values)
 
 
 @every_case([("complex", "a.real"), ("complex", "abs(a)"), ("U3", "a.astype(float)"),

@@ -175,7 +175,8 @@ def a_flipped_bit_is_refused(at, words):
 
 @cases([("--restart absent", "No such file"), ("--restart u0.npy", "Pass it as --initial"),
         ("--checkpoint f.npy", "would overwrite"), ("--checkpoint no/c", "no/c"),
-        ("--checkpoint-every 5", "needs --checkpoint"), ("--checkpoint c.h5:/c", "of its own")])
+        ("--checkpoint-every 5", "needs --checkpoint"), ("--checkpoint c.h5:/c", "of its own"),
+        ("--checkpoint c.h5", "run.ckpt"), ("--checkpoint c.hdf", "run.ckpt")])
 def paths_that_will_not_do(typed, words):
     random_problem(9, 11)
     refuses(*FILES, *typed.split(), saying=words)

@@ -42,6 +42,18 @@ def files_of_any_layout_come_back_as_they_were(ranks):
                 assert_same_bits(file[str(number)][...], values)
 
 
+@test
+def leading_axes_of_length_one_are_dropped():
+    values = np.random.default_rng(0).normal(size=(1, 1, 5, 7))
+    np.save("in.npy", values)
+    for size in ([7, 5], [7, 5, 1]):
+        succeed([step("grid", size=size), step("field"), step("read", path="in.npy"),
+                 step("write", path="out.npy")], ranks=2)
+        assert_same_bits(np.load("out.npy"), values.reshape(size[::-1]))
+    answers = probe([step("grid", size=[7]), step("field"), step("read", path="in.npy")])
+    assert "(1, 1, 5, 7)" in answers[-1]["error"][1]
+
+
 @cases([[2 ** 26], [512, 512, 256]])
 def the_host_never_holds_a_second_field(size):
     need("sanitize" not in os.environ["FERRY_CFLAGS"], "memory that is not a sanitizer's")

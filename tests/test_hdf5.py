@@ -6,8 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
-from array_files import (as_read, contents, disk, follow_advice, h5, logged, paused, refused,
-                         save_h5, save_matlab)
+from array_files import (MEANINGS, as_read, contents, disk, follow_advice, h5, logged, paused,
+                         refused, save_h5, save_matlab, save_netcdf)
 from harness import built_with, cases, every_case, finish, main, module, need, refuses, run, test
 from poisson import assert_same_bits, random_problem, solve
 
@@ -253,6 +253,20 @@ def without_hdf5_the_advice_works():
         file.createVariable("x", "i2").scale_factor = 0.5
         file["x"][...] = 1.5
     assert follow_advice("in.nc:/x", FILE="in.nc", NAME="x") == 1.5
+
+
+@test
+def without_hdf5_the_advice_keeps_the_meaning():
+    need(not built_with("HDF5"), "a build without HDF5")
+    for stored, attributes, meant in MEANINGS:
+        with module("h5py").File("in.h5", "w") as file:
+            file.create_dataset("f", data=stored, compression="lzf").attrs.update(attributes)
+        np.testing.assert_allclose(follow_advice("in.h5", FILE="in.h5", DATASET="f"), meant, 1e-15)
+    for stored, attributes, meant in MEANINGS + [(np.int16([1, -32767]), {}, [1, np.nan])]:
+        for path in ("in.nc", "netcdf.h5"):
+            save_netcdf(path, stored, attributes)
+            found = follow_advice(path, FILE=path, NAME="f", DATASET="f")
+            np.testing.assert_allclose(found, meant, 1e-15)
 
 
 main()

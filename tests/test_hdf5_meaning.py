@@ -4,7 +4,8 @@ from pathlib import Path
 
 import numpy as np
 
-from array_files import as_read, disk, follow_advice, h5, refused, save_h5, save_matlab
+from array_files import (MEANINGS, as_read, disk, follow_advice, h5, refused, save_h5, save_matlab,
+                         save_netcdf)
 from harness import built_with, cases, every_case, main, module, need, refuses, run, test
 
 VALUES = np.arange(1., 36).reshape(5, 7)
@@ -56,7 +57,7 @@ def a_missing_value_is_refused_with_its_place(dtype, value, attributes, fill):
     shown = netcdf(stored, attributes, fill_value=fill)
     assert np.argwhere(shown.mask).tolist() == [[3, 5]]
     refused("field.nc:/f", "copy.npy", "missing value", "row 3, column 5")
-    filled = follow_advice("field.nc:/f", FILE="field.nc", NAME="f", VALUE=0)
+    filled = follow_advice("field.nc:/f", VALUE=0)
     assert (filled == shown.filled(0)).all()
 
 
@@ -68,7 +69,7 @@ def the_attributes_count_in_any_hdf5_file():
     save_h5("gap.h5", stored, "rounded", {"missing_value": 1e20})
     for name in ("f", "rounded"):
         refused(f"gap.h5:/{name}", "copy.npy", "(2, 1, 4)", ranks=2)
-    assert follow_advice("gap.h5:/f", FILE="gap.h5", NAME="/f", VALUE=7).sum() == 66
+    assert follow_advice("gap.h5:/f", VALUE=7).sum() == 66
     save_h5("gap.h5", np.int8([-1]), "bytes", {"_Unsigned": "true", "scale_factor": "0.5"})
     assert as_read("gap.h5:/bytes") == 127.5
     for name, scale in (("two", [1, 2]), ("word", "much"), ("nan", np.nan)):
@@ -79,7 +80,7 @@ def the_attributes_count_in_any_hdf5_file():
 @test
 def what_is_not_missing_is_read():
     save_h5("a.h5", np.uint16([65535]), "pixel", fillvalue=65535)
-    assert as_read("a.h5:/pixel") == 65535
+    assert as_read("a.h5:/pixel", note="65535") == 65535
     save_h5("a.h5", [np.nan], "nan", {"_FillValue": np.nan})
     assert np.isnan(as_read("a.h5:/nan"))
     save_h5("a.h5", [4], "eos", {"ScaleFactor": 0.5})
@@ -105,6 +106,27 @@ def netcdfs_dimensions_and_coordinates_are_not_its_arrays():
     with module("netCDF4").Dataset("field.nc", "a") as file:
         file.createVariable("y", "f8", ("x", "y"))[:] = VALUES.T
     assert (as_read("field.nc:/y") == VALUES.T).all()
+
+
+@test
+def what_describes_an_array_is_not_counted():
+    netcdf(VALUES, {"grid_mapping": "crs", "coordinates": "lat lon", "ancillary_variables": "error",
+                    "cell_measures": "area: cell_area"})
+    with module("netCDF4").Dataset("field.nc", "a") as file:
+        file.createDimension("ends", 2)
+        file["x"].bounds = "x_bounds"
+        file.createVariable("x_bounds", "f8", ("x", "ends"))
+        for name in ("crs", "height"):
+            file.createVariable(name, "i4")[...] = 2
+        for name in ("lat", "lon", "error", "cell_area"):
+            file.createVariable(name, "f8", ("y", "x"))[:] = 3
+    assert (as_read("field.nc") == VALUES).all() and (as_read("field.nc:/lat") == 3).all()
+    with module("netCDF4").Dataset("field.nc", "a") as file:
+        file.createVariable("area", "f8", "x").coordinates = "area"
+    refused("field.nc", "copy.npy", "datasets: /f /area\n", "field.nc:/f")
+    save_h5("one.h5", 4.5, "h")
+    save_h5("one.h5", "text", "title")
+    assert as_read("one.h5") == 4.5
 
 
 @every_case([((5, 7), "f8", ()), ((1, 9), "f4", ()), ((4, 5, 6), "i2", ("--box", "3x2x4")),
@@ -233,6 +255,26 @@ def what_was_never_written_gets_one_notice():
     assert said.count("never written") == 1
 
 
+@test
+def a_fill_value_that_the_writer_set_gets_a_notice():
+    f = np.random.default_rng(1).random((41, 67)) * 10
+    with h5("a.h5", "w") as file:
+        file.create_dataset("plain", f.shape, "f8", fillvalue=-9999)[:20] = f[:20]
+        file.create_dataset("zipped", f.shape, ">i2", fillvalue=-9999, chunks=(30, 40),
+                            compression="gzip")[:35] = f[:35]
+        file.create_dataset("whole", data=f, fillvalue=-9999)
+        file.create_dataset("zero", f.shape, "f8", fillvalue=0)[:20] = f[:20]
+        file.create_dataset("large", (2 ** 22 + 1,), "i1", fillvalue=-99)[:9] = 1
+        file.create_dataset("part", VALUES.shape, "f8", fillvalue=77)[:4] = VALUES[:4]
+    assert (as_read("a.h5:/plain", note="1407 of its values", ranks=3)[20:] == -9999).all()
+    as_read("a.h5:/zipped", note="402 of its values")
+    assert (as_read("a.h5:/whole") == f).all() and not as_read("a.h5:/zero")[20:].any()
+    as_read("a.h5:/large", "--type", "i1", note="fill value -99")
+    save_virtual("virtual.h5", ("a.h5", "part", np.s_[:]))
+    as_read("virtual.h5", note="7 of its values")
+    assert run("ferry-poisson", "--source", "a.h5:/plain", ranks=2).stderr.count("-9999") == 1
+
+
 @every_case([37, 38, 95, 524])  # ENOLCK, ENOSYS, EOPNOTSUPP, and the kernel's own ENOTSUPP
 def a_disk_without_flock(number):
     save_h5("a.h5", VALUES)
@@ -267,7 +309,39 @@ def a_filter_that_is_not_there():
     save_h5("a.h5", np.ones(999), compression="lzf")
     refuses("array-copy", "a.h5:/f", "copy.npy", saying=["filter", "lzf"],
             env={"HDF5_PLUGIN_PATH": str(Path.cwd())})
-    assert follow_advice("a.h5:/f", FILE="a.h5", DATASET="/f").sum() == 999
+    assert follow_advice("a.h5:/f").sum() == 999
+    values = np.arange(9999.).reshape(99, 101) % 7
+    save_matlab("a.mat", "lzf", f=values)
+    assert np.array_equal(follow_advice("a.mat", env={"HDF5_PLUGIN_PATH": "."}), values)
+
+
+@every_case(MEANINGS)
+def the_advice_for_a_filter_keeps_the_meaning(stored, attributes, meant):
+    save_h5("a.h5", np.tile(stored, 999), attributes=attributes, compression="lzf")
+    found = follow_advice("a.h5", env={"HDF5_PLUGIN_PATH": "."})
+    np.testing.assert_allclose(found, np.tile(meant, 999), rtol=1e-15)
+
+
+@every_case(MEANINGS[1:] + [(np.float32([1, -999.9]), {"_FillValue": -999.9}, [1, np.nan])])
+def the_advice_fills_every_gap(stored, attributes, meant):
+    save_h5("a.h5", stored, attributes=attributes)
+    save_netcdf("a.nc", stored, attributes)
+    for path in ("a.h5", "a.nc"):
+        assert np.array_equal(follow_advice(path, VALUE=-0.5), np.nan_to_num(meant, nan=-0.5))
+
+
+@test
+def the_advice_finds_the_dataset_under_any_name():
+    path, name = "it's \\ é\udcff.h5", "g/a'\"\né"
+    save_h5(path, [1, 2], name, {"missing_value": 2})
+    with h5("link.h5", "w") as file:
+        file["f"] = module("h5py").ExternalLink(path, name)
+    for source in (path, "link.h5:/f"):
+        assert follow_advice(source, VALUE=5).tolist() == [1, 5]
+    netcdf(VALUES, {})
+    with module("netCDF4").Dataset("field.nc", "a") as file:
+        file.createVariable("y", "f8", ("x", "y"), fill_value=35)[:] = VALUES.T
+    assert np.array_equal(follow_advice("field.nc:/y", VALUE=0), VALUES.T % 35)
 
 
 main()

@@ -46,6 +46,10 @@ typedef struct ferry_array_file ferry_array_file;
  * ferry_job_start, rank 0 gives a notice if some were never written. */
 ferry_array_file *ferry_array_open(const char *path, ferry_error *error);
 
+/* Makes an input of shape (1, ny, nx) one of (ny, nx): drops leading axes of length 1, if that
+ * leaves it with `axes` of them. Otherwise it does nothing. */
+void ferry_array_squeeze(ferry_array_file *file, int axes);
+
 const ferry_shape *ferry_array_shape(const ferry_array_file *file);
 int64_t ferry_array_rows(const ferry_array_file *file);
 int64_t ferry_array_columns(const ferry_array_file *file);

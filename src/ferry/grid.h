@@ -125,7 +125,8 @@ bool ferry_field_fill(ferry_field *field, ferry_type type, ferry_box_function *p
 bool ferry_field_visit(const ferry_field *field, ferry_type type, ferry_box_function *consume,
                        void *context, ferry_error *error);
 
-/* From any file that ferry_array_open takes, if it has the grid's shape. */
+/* From any file that ferry_array_open takes, if it has the grid's shape, after any leading axes of
+ * length 1. */
 bool ferry_field_read(ferry_field *field, const char *path, ferry_error *error);
 
 /* A PNG picture with north up; of three axes, the middle plane along z. */

@@ -41,7 +41,9 @@ static void start_npy_draft(ferry_array_file *file, ferry_error *error) {
                     "cannot write %s: it is %s, which a .npy file would replace. Name another "
                     "file%s, or remove this one.",
                     file->path, format->name,
-                    format->is_hdf5 && !format->is_matlab ? ", or a dataset as FILE:/u" : "");
+                    format->is_hdf5 && !format->is_matlab
+                        ? " (for an array, a dataset as FILE:/u will do)"
+                        : "");
     return;
   }
   char header[FERRY_NPY_HEADER_ROOM];

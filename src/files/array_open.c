@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <stdio.h>
 #include <string.h>
 
 static bool open_npy(ferry_array_file *file, ferry_error *error) {
@@ -45,6 +46,21 @@ ferry_array_file *ferry_array_inspect(const char *path, ferry_error *error) {
   return NULL;
 }
 
+void ferry_array_give_notice(const ferry_job *job, const ferry_array_file *file) {
+  if (!file->notice[0] && !file->fill_count)
+    return;
+  /* The search for fill values is made once for each version of the file. */
+  char topic[sizeof(ferry_error)], fills[256] = "";
+  struct timespec saved = file->fill_count ? file->status.st_mtim : (struct timespec){0};
+  snprintf(topic, sizeof topic, "%" PRId64 ".%ld %s:%s", (int64_t)saved.tv_sec, saved.tv_nsec,
+           file->path, file->notice);
+  if (!ferry_is_news(job, topic))
+    return;
+  ferry_describe_fill_values(file, fills, sizeof fills);
+  if (file->notice[0] || fills[0])
+    ferry_job_notice(job, "note: %s:%s%s", file->path, file->notice, fills);
+}
+
 ferry_array_file *ferry_array_open(const char *path, ferry_error *error) {
   ferry_array_file *file = ferry_array_inspect(path, error);
   if (file && ferry_program_job())
@@ -54,6 +70,21 @@ ferry_array_file *ferry_array_open(const char *path, ferry_error *error) {
 
 double ferry_array_opened_at(const ferry_array_file *file) {
   return file->opened;
+}
+
+void ferry_array_squeeze(ferry_array_file *file, int axes) {
+  ferry_shape *shape = &file->layout.shape;
+  int extra = shape->axes - axes, ones = 0;
+  while (ones < extra && ones < shape->axes && shape->size[ones] == 1)
+    ones++;
+  if (extra <= 0 || ones < extra)
+    return;
+  memmove(shape->size, shape->size + extra, (size_t)axes * sizeof *shape->size);
+  shape->axes = axes;
+  file->squeezed_axes += extra;
+  ferry_array_measure(file, &(ferry_error){0}); /* it has as many values as before */
+  for (int64_t k = 0; k < file->source_count && !file->layout.fortran_order; k++)
+    file->sources[k].rows = (ferry_range){0, INT64_MAX};
 }
 
 int64_t ferry_array_read_trailer(const ferry_array_file *file, void *to, int64_t room) {

@@ -41,9 +41,9 @@ static bool refuse_value(const ferry_array_file *file, const ferry_range *at, co
              index.size[1]);
   return ferry_fail(error, FERRY_BAD_INPUT,
                     "%s has a missing value at %s (counting from 0): %.9Lg is its _FillValue or "
-                    "missing_value, or outside its valid range.\nFill the gaps in Python: "
-                    "numpy.save('new.npy', " FERRY_NETCDF_FILLER("VALUE") ")",
-                    file->path, place.text, stored);
+                    "missing_value, or outside its valid range.\nWith a VALUE of your choice, fill "
+                    "the gaps in Python: %s",
+                    file->path, place.text, stored, ferry_recipe_for(file, "VALUE").text);
 }
 
 static bool converts(const ferry_array_file *file, ferry_type type) {

@@ -17,6 +17,9 @@ double ferry_array_opened_at(const ferry_array_file *file);
 /* The DATASET of FILE:DATASET, or NULL if the path names a whole file. */
 const char *ferry_dataset_of(const char *path);
 
+/* Whether an output of that name would be HDF5. */
+bool ferry_names_hdf5_output(const char *path);
+
 /* Bytes after a .npy array, which NumPy ignores. Reading returns how many there are in all. */
 bool ferry_array_write_trailer(const ferry_array_file *file, const void *from, int64_t bytes,
                                ferry_error *error);

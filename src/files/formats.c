@@ -5,13 +5,14 @@
 
 #include <ctype.h>
 #include <fcntl.h>
+#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
 enum { SAMPLE_BYTES = 4096, SMALLEST_USER_BLOCK = 512 };
 
 static const ferry_format npy = {"a .npy file", .is_npy = true, .is_replaceable = true};
-static const ferry_format hdf5 = {"an HDF5 file", "h5py.File(FILE)[DATASET]", .is_hdf5 = true};
+static const ferry_format hdf5 = {"an HDF5 file", .recipe = ferry_hdf5_recipe, .is_hdf5 = true};
 static const ferry_format matlab = {"a MATLAB 7.3 file", "h5py.File(FILE)[NAME][()].T",
                                     .is_hdf5 = true, .is_matlab = true};
 static const ferry_format raw = {"raw data", "numpy.fromfile(FILE, DTYPE).reshape(SHAPE)",
@@ -20,7 +21,8 @@ static const ferry_format text = {"text", "numpy.loadtxt(FILE)", .is_replaceable
 static const ferry_format csv = {"text with commas", "numpy.loadtxt(FILE, delimiter=',')",
                                  .is_replaceable = true};
 
-static const char picture_loader[] = "numpy.atleast_3d(matplotlib.pyplot.imread(FILE))[::-1, :, 0]";
+/* Grey levels of any depth stay as they are, and north is up. */
+static const char picture_loader[] = "numpy.array(PIL.Image.open(FILE).convert('F'))[::-1]";
 static const struct {
   const char *start;
   ferry_format format;
@@ -29,7 +31,7 @@ static const struct {
     {"PK\3\4", {"an .npz or zip archive", "numpy.load(FILE)[NAME]"}},
     {"MATLAB 7.3", {"a MATLAB 7.3 file that was cut short"}},
     {"MATLAB", {"a MATLAB file from before version 7.3", "scipy.io.loadmat(FILE)[NAME]"}},
-    {"CDF", {"a classic netCDF file", FERRY_NETCDF_FILLER("numpy.nan")}},
+    {"CDF", {"a classic netCDF file", .recipe = ferry_netcdf_recipe}},
     {"\x1f\x8b", {"a gzip file", "numpy.load(gzip.open(FILE))"}},
     {"\x89PNG", {"a picture", picture_loader}},
     {"\xff\xd8\xff", {"a picture", picture_loader}},
@@ -86,6 +88,16 @@ const ferry_format *ferry_format_at(const char *path) {
   return format;
 }
 
+ferry_recipe ferry_advice_for(const ferry_format *format) {
+  ferry_recipe advice = {" Have the program that wrote it save one of those."};
+  if (format->recipe)
+    snprintf(advice.text, sizeof advice.text, "\nConvert it in Python:%s", format->recipe);
+  else if (format->loader)
+    snprintf(advice.text, sizeof advice.text, "\nConvert it in Python: numpy.save('new.npy', %s)",
+             format->loader);
+  return advice;
+}
+
 bool ferry_refuse_format(const ferry_array_file *file, ferry_error *error) {
   const ferry_format *format = file->format;
   if (format->is_npy)
@@ -93,9 +105,6 @@ bool ferry_refuse_format(const ferry_array_file *file, ferry_error *error) {
                       "cannot open %s: that is not an HDF5 file. Name a .npy file alone, as %s.",
                       file->path, file->disk_path);
   return ferry_fail(error, FERRY_BAD_INPUT,
-                    "cannot open %s: it is not a .npy or HDF5 file; it looks like %s.%s%s%s",
-                    file->path, format->name,
-                    format->loader ? "\nConvert it in Python: numpy.save('new.npy', "
-                                   : " Have the program that wrote it save one of those.",
-                    format->loader ? format->loader : "", format->loader ? ")" : "");
+                    "cannot open %s: it is not a .npy or HDF5 file; it looks like %s.%s",
+                    file->path, format->name, ferry_advice_for(format).text);
 }

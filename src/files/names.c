@@ -39,6 +39,10 @@ const char *ferry_dataset_of(const char *path) {
   return NULL;
 }
 
+bool ferry_names_hdf5_output(const char *path) {
+  return ferry_dataset_of(path) || ferry_has_suffix(path, written_as_hdf5);
+}
+
 bool ferry_check_output_name(const ferry_array_file *file, ferry_error *error) {
   const char *path = file->disk_path, *name = file->dataset_name;
   if (ferry_has_suffix(path, read_as_hdf5) || ferry_has_suffix(path, other_formats))

@@ -35,17 +35,14 @@ void ferry_array_note(ferry_array_file *file, const char *format, ...) {
   va_end(arguments);
 }
 
-void ferry_array_give_notice(const ferry_job *job, const ferry_array_file *file) {
-  if (!file->notice[0])
-    return;
-  char text[sizeof(ferry_error)];
-  snprintf(text, sizeof text, "note: %s:%s", file->path, file->notice);
+bool ferry_is_news(const ferry_job *job, const char *text) {
+  if (!ferry_job_speaks(job))
+    return false;
   uint64_t digest = 0;
   for (int k = 0; text[k]; k++)
     digest += ferry_hash_at(k, (unsigned char)text[k]);
   given_notices *given = ferry_job_attach(job, &notices, &(ferry_error){0});
-  if (!given || atomic_exchange(&given->digests[digest % REMEMBERED], digest) != digest)
-    ferry_job_notice(job, "%s", text);
+  return !given || atomic_exchange(&given->digests[digest % REMEMBERED], digest) != digest;
 }
 
 const ferry_job *ferry_program_job(void) {

@@ -17,7 +17,7 @@ typedef struct {
 
 /* What stored numbers stand for, by netCDF's conventions. With all zero, they stand for themselves.
  */
-enum { FERRY_MOST_MARKERS = 32 };
+enum { FERRY_MOST_MARKERS = 32, FERRY_MOST_FILLS = 8 };
 typedef struct {
   bool packed, in_f32;
   double scale, offset;
@@ -29,9 +29,14 @@ typedef struct {
 typedef struct {
   const char *name;
   const char *loader; /* Python for the array in such a file, or NULL */
+  const char *recipe; /* in its place, a whole program that saves the array */
   bool is_npy, is_hdf5, is_matlab;
   bool is_replaceable; /* by a .npy file */
 } ferry_format;
+
+typedef struct {
+  char text[sizeof(ferry_error)];
+} ferry_recipe;
 
 /* A dataset, or a raw file, that holds some of an HDF5 array's values. */
 typedef struct {
@@ -58,6 +63,10 @@ struct ferry_array_file {
   bool signed_in_file;   /* though its attribute _Unsigned makes the elements unsigned */
   ferry_source *sources; /* the dataset itself comes first */
   int64_t source_count;
+  char stored_in[PATH_MAX], stored_as[1024]; /* the dataset's file and name, for h5py */
+  int squeezed_axes;                         /* the dataset has them, and the layout does not */
+  int fill_count; /* fill values that its writers chose, and that would pass for data */
+  long double fills[FERRY_MOST_FILLS];
   char notice[1024];
 
   /* An output */
@@ -85,14 +94,24 @@ bool ferry_check_output_name(const ferry_array_file *file, ferry_error *error);
 
 /* formats.c */
 
-#define FERRY_NETCDF_FILLER(value)                                                                 \
-  "numpy.ma.filled(netCDF4.Dataset(FILE)[NAME][...].astype(float), " value ")"
-
 /* A file that is empty, absent or unreadable counts as .npy. */
 const ferry_format *ferry_format_of(int descriptor, int64_t file_bytes);
 const ferry_format *ferry_format_at(const char *path);
 
+/* The end of a message: how to get a .npy file from one of that format. */
+ferry_recipe ferry_advice_for(const ferry_format *format);
 bool ferry_refuse_format(const ferry_array_file *file, ferry_error *error);
+
+/* recipes.c */
+
+/* A line of Python that saves an open dataset as new.npy, with `filling` for missing values. */
+ferry_recipe ferry_recipe_for(const ferry_array_file *file, const char *filling);
+
+/* Lines that do so for any variable or dataset, with NaN. */
+extern const char ferry_netcdf_recipe[], ferry_hdf5_recipe[];
+
+/* fill_values.c: writes a sentence if the values include a fill value, or may. It reads them. */
+void ferry_describe_fill_values(const ferry_array_file *file, char *text, size_t room);
 
 /* sources.c */
 
@@ -108,6 +127,9 @@ bool ferry_check_sources(const ferry_array_file *file, ferry_range rows, ferry_e
 /* Adds a sentence to the file's notice, if there is room for it. */
 void ferry_array_note(ferry_array_file *file, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
+
+/* Whether this rank speaks for the job, and has not lately been asked about this text. */
+bool ferry_is_news(const ferry_job *job, const char *text);
 
 /* The job of ferry_files_serve_program, or NULL. */
 const ferry_job *ferry_program_job(void);

@@ -34,6 +34,8 @@ bool ferry_field_read(ferry_field *field, const char *path, ferry_error *error) 
   static const char *const orders[] = {"(nx,)", "(ny, nx)", "(nz, ny, nx)"};
   ferry_shape shape = ferry_grid_shape(field->grid);
   field_file f = {field, error->status ? NULL : ferry_array_open(path, error)};
+  if (f.file)
+    ferry_array_squeeze(f.file, shape.axes);
   if (f.file && !ferry_shapes_match(ferry_array_shape(f.file), &shape))
     ferry_error_set(error, FERRY_BAD_INPUT, "%s has shape %s, but the grid has %s, which is %s.",
                     path, ferry_describe_shape(ferry_array_shape(f.file)).text,
@@ -93,9 +95,11 @@ bool ferry_field_write(const ferry_field *field, const char *path, ferry_picture
 }
 
 bool ferry_check_checkpoint_path(const char *path, ferry_error *error) {
-  return !ferry_dataset_of(path) ||
+  return !ferry_names_hdf5_output(path) ||
          ferry_fail(error, FERRY_BAD_INPUT,
-                    "cannot write %s: a checkpoint is a file of its own, not a dataset.", path);
+                    "cannot write %s: a checkpoint is a file of its own, not HDF5. Give it a name "
+                    "such as run.ckpt.",
+                    path);
 }
 
 bool ferry_grid_check_outputs(const ferry_grid *grid, ferry_type type, const char *array,

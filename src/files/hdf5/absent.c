@@ -1,12 +1,11 @@
 #include "../state.h"
 
 bool ferry_hdf5_open(ferry_array_file *file, ferry_error *error) {
-  bool is_netcdf = ferry_has_suffix(file->disk_path, ".nc .nc4 ");
-  return ferry_fail(error, FERRY_BAD_INPUT,
-                    "%s is %s, and this build has no HDF5.\nConvert it in Python: "
-                    "numpy.save('new.npy', %s)",
-                    file->disk_path, file->format->name,
-                    is_netcdf ? FERRY_NETCDF_FILLER("numpy.nan") : file->format->loader);
+  ferry_format format = *file->format;
+  if (ferry_has_suffix(file->disk_path, ".nc .nc4 "))
+    format.recipe = ferry_netcdf_recipe;
+  return ferry_fail(error, FERRY_BAD_INPUT, "%s is %s, and this build has no HDF5.%s",
+                    file->disk_path, format.name, ferry_advice_for(&format).text);
 }
 
 void ferry_hdf5_close(ferry_array_file *file) {

@@ -29,7 +29,7 @@ void ferry_hdf5_release(hid_t id);
 
 /* An attribute's text; empty if there is none. */
 typedef struct {
-  char text[64];
+  char text[256];
 } ferry_hdf5_word;
 ferry_hdf5_word ferry_hdf5_text(hid_t object, const char *attribute);
 

@@ -32,8 +32,7 @@ static herr_t take_reason(unsigned depth, const H5E_error2_t *entry, void *reaso
 
 static const char *advice_for(const char *action, const char *reason) {
   if (strstr(reason, "is not registered"))
-    return " Is its plug-in on HDF5_PLUGIN_PATH?\nOr convert it in Python: "
-           "numpy.save('new.npy', h5py.File(FILE)[DATASET])";
+    return " Is its plug-in on HDF5_PLUGIN_PATH?";
   if (strstr(reason, "unable to lock") || strstr(reason, "file locking"))
     return " If no program is writing the file, set HDF5_USE_FILE_LOCKING=FALSE.";
   if (strstr(reason, "Too many open files"))

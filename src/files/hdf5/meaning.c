@@ -1,5 +1,5 @@
-/* What a dataset's numbers mean to their owner: netCDF's attributes, as Python's netCDF4 applies
- * them, and MATLAB's classes and order of axes. */
+/* What a dataset's numbers mean to their owner: netCDF's attributes, and MATLAB's classes and
+ * order of axes. */
 #include "datasets.h"
 
 #include <math.h>

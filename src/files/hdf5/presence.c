@@ -110,10 +110,29 @@ static bool repeats_a_source(const ferry_array_file *file) {
   return false;
 }
 
+/* Zero is the library's own choice, a NaN shows itself, and a missing value is refused. */
+static void take_fill_value(ferry_array_file *file, const stored_dataset *set) {
+  ferry_element stored = file->layout.element;
+  if (file->signed_in_file)
+    stored.kind = 'i';
+  char bytes[sizeof(long double)] = "";
+  H5D_fill_value_t kind = H5D_FILL_VALUE_UNDEFINED;
+  if (H5Pfill_value_defined(set->properties, &kind) < 0 || kind != H5D_FILL_VALUE_USER_DEFINED ||
+      H5Pget_fill_value(set->properties, ferry_hdf5_native_type(stored), bytes) < 0)
+    return;
+  long double fill = ferry_decode(file->layout.element, bytes);
+  bool is_new = fill != 0 && !isnan(fill) && !ferry_is_missing(&file->encoding, fill);
+  for (int k = 0; k < file->fill_count; k++)
+    is_new &= fill != file->fills[k];
+  if (is_new && file->fill_count < FERRY_MOST_FILLS)
+    file->fills[file->fill_count++] = fill;
+}
+
 static bool check_layout(storage_survey *survey, const stored_dataset *set, ferry_error *error) {
   H5D_layout_t layout = H5Pget_layout(set->properties);
   if (H5Sget_simple_extent_npoints(set->space) == 0)
     return true;
+  take_fill_value(survey->file, set);
   if (layout == H5D_VIRTUAL)
     return ferry_hdf5_visit_sources(survey, set, error);
   if (H5Pget_external_count(set->properties) > 0)
