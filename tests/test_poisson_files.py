@@ -8,8 +8,9 @@ from pathlib import Path
 
 import numpy as np
 
-from harness import built_with, cases, main, need, refuses, run, test
-from poisson import assert_same_bits, random_problem, solve
+from array_files import save_h5, save_matlab
+from harness import built_with, cases, every_case, main, need, refuses, run, test
+from poisson import Problem, assert_same_bits, random_problem, save_problem, solve
 
 # If a run with these got as far as the solve, it would not end.
 ENDLESS = ("ferry-poisson", "--method", "jacobi", "--iterations", "1e15")
@@ -51,12 +52,28 @@ def a_value_too_large_for_f32_is_located():
     refuses(*ENDLESS, "--initial", "u0.npy", "--precision", "f32", saying="row 1, column 1")
 
 
-@cases([((5, 4), "transposed"), ((4, 6), "(4, 5)"), ((20,), "(20,)"), ((1, 4, 5), "(1, 4, 5)"),
+@cases([((5, 4), "transposed"), ((4, 6), "(4, 5)"), ((20,), "(20,)"), ((2, 4, 5), "(2, 4, 5)"),
         ((2, 5), "at least (3, 3)"), ((0, 0), "(0, 0)")])
 def shapes_that_do_not_fit(shape, words):
     random_problem(4, 5)
     np.save("u0.npy", np.zeros(shape))
     refuses(*ENDLESS, *FILES, saying=["u0.npy", words])
+
+
+@every_case(["f.npy", "fortran.npy", "f.h5", "f.mat"])
+def leading_axes_of_length_one_are_dropped(path):
+    f, u = random_problem(23, 31)
+    expected, _ = solve("--method", "jacobi", "--iterations", 3)
+    np.save("u0.npy", u[None])
+    f = f[None, None]
+    if path.endswith(".npy"):
+        np.save(path, np.asfortranarray(f) if path == "fortran.npy" else f)
+    else:
+        need(built_with("HDF5"), "a build with HDF5")
+        save_h5(path, f, compression="gzip") if path == "f.h5" else save_matlab(path, f=f)
+    run("ferry-poisson", "--source", path, "--initial", "u0.npy", "--output", "u.npy", "--method",
+        "jacobi", "--iterations", 3, "--grid", "2x2", ranks=4)
+    assert_same_bits(np.load("u.npy"), expected)
 
 
 @test
@@ -123,6 +140,40 @@ def output_may_replace_the_first_guess():
     for _ in range(2):
         run("ferry-poisson", *FILES, "--method", "jacobi", "--iterations", 4, "--output", "u0.npy")
     assert_same_bits(np.load("u0.npy"), expected)
+
+
+IN_PLACE = ("ferry-poisson", *FILES, "--output", "u0.npy")
+F32_JACOBI = ("--precision", "f32", "--method", "jacobi")
+
+
+@every_case([0, 1e-3])
+def a_poor_f32_field_does_not_replace_an_f64_guess(roughness):
+    bc, f = "dirichlet,neumann,neumann,neumann", np.random.default_rng(1).random((41, 67)) * 10
+    problem = Problem(*save_problem(f, 300 + roughness * f), bc)
+    before = Path("u0.npy").read_bytes()
+    result = run(*IN_PLACE, "--bc", bc, *F32_JACOBI, status=5, ranks=2)
+    assert Path("u0.npy").read_bytes() == before and "The field is in" not in result.stdout
+    assert "left as it was" in result.stderr and "--precision f64" in result.stderr
+    run(*IN_PLACE, "--bc", bc, "--precision", "f64")
+    assert np.abs(np.load("u0.npy") - problem.solution()).max() < 1e-6
+
+
+@every_case([("dirichlet", 1, "u0.npy"), ("neumann,dirichlet,dirichlet,neumann", 4, "u0.npy"),
+             ("periodic,periodic,neumann,dirichlet", 2, "u0.h5:/u")])
+def an_unfinished_f32_field_keeps_the_edges_that_it_replaces(bc, ranks, path):
+    f, u = random_problem(21, 33)
+    problem = Problem(f, u, bc)
+    if path != "u0.npy":
+        save_h5("u0.h5", u, "u")
+    command = ("ferry-poisson", "--source", "f.npy", "--initial", path, "--output", path, "--bc",
+               bc, *F32_JACOBI, "--iterations", 4)
+    run(*command, "--tolerance", 1e-5, status=5, ranks=ranks)
+    run("array-copy", path, "found.npy")
+    assert_same_bits(np.load("found.npy"), np.where(problem.unknown, problem.sweeps(4, "f32"), u))
+    run(*command, ranks=ranks)
+    run("array-copy", path, "found.npy")
+    assert_same_bits(np.load("found.npy"), problem.sweeps(8, "f32").astype("f8"))
+    assert path != "u0.npy" or np.load(path).dtype == "f4"
 
 
 def lightness_of(path):

@@ -71,6 +71,15 @@ def a_source_that_changes_only_the_last_digits_is_exit_5(method):
     assert row["converged"] and np.abs(found - 300).max() <= 3 * np.spacing(np.float32(300))
 
 
+@cases([(0.1, True), (1e-3, False)])
+def multigrid_is_suggested_where_it_resolves_what_jacobi_loses(source, helps):
+    save_problem(np.full((101, 101), source), np.full((101, 101), 300.0))
+    said = run("ferry-poisson", "--source", "f.npy", "--initial", "u0.npy", *JACOBI, *F32,
+               status=5).stderr
+    assert "lost in rounding" in said and ("--method multigrid" in said) == helps
+    assert solve(*F32, status=0 if helps else 5)[1]["converged"] == helps
+
+
 @test
 def f32_jacobi_that_gets_near_the_answer_says_how_near():
     problem = Problem(*random_problem(60, 70), "dirichlet")

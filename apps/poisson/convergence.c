@@ -133,6 +133,16 @@ bool convergence_reached(const convergence *c) {
   return is_accurate(c) || (c->ending == AT_FLOOR && tolerance_yields && is_useful(c));
 }
 
+bool convergence_fell_short(const convergence *c) {
+  return c->ending == AT_FLOOR   ? !convergence_reached(c)
+         : c->ending == AT_LIMIT ? !is_exact_count(c->settings)
+                                 : c->ending != MET_TOLERANCE;
+}
+
+bool convergence_is_spoilt(const convergence *c) {
+  return c->ending == AT_FLOOR && !convergence_reached(c) && !is_useful(c);
+}
+
 double convergence_fraction(const convergence *c) {
   double of_limit = (double)c->so_far.iterations / (double)c->limit;
   return is_exact_count(c->settings) ? of_limit
@@ -142,6 +152,12 @@ double convergence_fraction(const convergence *c) {
 /* As a root mean square, in the units of u. */
 static double typical_error(const convergence *c) {
   return error_bound(c) / c->facts->scale / sqrt(c->facts->unknowns);
+}
+
+/* Jacobi loses a source whose every step rounds away, though u could hold their sum. */
+static bool multigrid_may_resolve_source(const convergence *c) {
+  return is_jacobi(c->settings) &&
+         c->source / c->facts->least_eigenvalue > 24 * c->facts->epsilon * c->now.size;
 }
 
 static void conclude_at_floor(const convergence *c, const ferry_job *job, ferry_error *error) {
@@ -158,8 +174,9 @@ static void conclude_at_floor(const convergence *c, const ferry_job *job, ferry_
   else if (is_lost_in_rounding(c))
     ferry_error_set(error, FERRY_STOPPED,
                     "not converged: beside edge values near %g, the source's effect is lost in "
-                    "rounding. Subtract that constant from --initial.%s",
-                    c->facts->edge_mean, remedy);
+                    "rounding. Subtract that constant from --initial%s.%s",
+                    c->facts->edge_mean,
+                    multigrid_may_resolve_source(c) ? ", or try --method multigrid" : "", remedy);
   else if (!is_useful(c))
     ferry_error_set(error, FERRY_STOPPED,
                     "not converged: rounding stops Jacobi while a typical value may be wrong by "

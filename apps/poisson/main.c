@@ -58,12 +58,10 @@ static void write_outputs(run_state *run, ferry_error *error) {
   double start = ferry_now();
   if (is_jacobi(run->settings)) /* multigrid does so after every cycle */
     poisson_centre(run->solver);
-  inputs_close(run); /* an HDF5 file that is still being read could only be added to by a copy */
-  run->picture.path = run->settings->image;
   run->written =
       (run->settings->source || run->settings->initial ||
        poisson_verify_built_in(run->solver, run->convergence.now.residual, &run->error, error)) &&
-      ferry_field_write(run->facts->solution, run->settings->output, &run->picture, error);
+      output_write(run, error);
   run->file_seconds += ferry_now() - start;
 }
 

@@ -74,6 +74,10 @@ void convergence_check(convergence *c, poisson_norms now);
 
 bool convergence_reached(const convergence *c);
 
+/* Whether the ending gives exit 5; and whether rounding has left a field that is of no use. */
+bool convergence_fell_short(const convergence *c);
+bool convergence_is_spoilt(const convergence *c);
+
 /* About the most residual that the rounding of u explains. */
 double convergence_rounding(const convergence *c);
 
@@ -88,6 +92,7 @@ typedef struct {
   const ferry_job *job;
   const settings *settings;
   ferry_array_file *source, *initial; /* both NULL for the built-in problem */
+  bool rounds_initial;                /* the precision changes a value of this rank's share */
   poisson_solver *solver;
   const poisson_facts *facts;
   ferry_stop *stop;
@@ -100,7 +105,7 @@ typedef struct {
   double seconds, file_seconds; /* both without what poisson_load took */
   double error;                 /* the built-in problem's largest */
   ferry_picture picture;
-  bool written;
+  bool written, keeps_initial; /* the second: in place of writing --output over it */
 } run_state;
 
 /* inputs.c: checks the files' headers, and sets the grid's size; then checks and loads their
@@ -117,6 +122,9 @@ bool checkpoint_write(run_state *run, ferry_error *error);
 
 /* iterate.c: iterates until the convergence has an ending, with the checkpoints that are due. */
 bool iterate(run_state *run, ferry_error *error);
+
+/* output.c: writes the field and its picture, and closes the inputs. */
+bool output_write(run_state *run, ferry_error *error);
 
 /* summary.c: prints the report. `error` holds any failure so far. */
 void summary_print(const run_state *run, ferry_error *error);

@@ -80,7 +80,7 @@ void summary_print(const run_state *run, ferry_error *error) {
   else
     add_multigrid_roofline(report, run, seconds);
 
-  if (run->written && s->output)
+  if (run->written && s->output && !run->keeps_initial)
     ferry_report_remark(report, "The field is in %s.", s->output);
   if (run->written && s->image)
     ferry_report_remark(report, "Its picture is in %s, from %.4g (dark blue) to %.4g (yellow).",
