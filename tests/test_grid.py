@@ -51,6 +51,16 @@ def the_reference_is_numpys_pad():
     assert mixed.tolist() == [0, 1, 2, 2, 1, 0, 1, 2, 2, 1, 0, 1, 2]
 
 
+@test
+def a_halo_that_reaches_a_fixed_side_is_left_alone():
+    np.save("u.npy", [10.0, 11.0])
+    succeed([step("grid", size=[2], halo=2, sides=[1, 0]), step("field"),
+             step("read", path="u.npy"), step("mark"), step("begin", fields=[0]), step("end"),
+             step("dump", path="dump")], "--device", "host")
+    (*_, found), = dumped_parts("dump", 1, 2)
+    assert found.tolist() == [UNTOUCHED, 11, 10, 11, UNTOUCHED, UNTOUCHED]
+
+
 @cases(JOBS)
 def halos_are_numpys_pad(ranks, devices):
     draw, run = job(ranks, devices, 1)
@@ -172,7 +182,9 @@ def grids_that_cannot_be_are_refused_on_every_rank():
              ({"size": [9], "ranks": [3, 2]}, 2, "2 ranks along y"),
              ({"size": [9, 9], "ranks": [2, 2]}, 2, "needs 4 ranks"),
              ({"size": [9, 9], "ranks": [2]}, 2, "3 ranks"), ({"size": [2, 2]}, 2, "fewer ranks"),
-             ({"size": [9, 9, 9], "more": 1}, 2, "different grids"),
+             ({"size": [9, 9, 9], "more": 1}, 2, "different grids: .size"),
+             *(({"size": [9, 9], "other_" + key: 1}, 2, "different grids: ." + key)
+               for key in ("halo", "side", "ranks", "path", "share")),
              ({"size": [2 ** 62, 2 ** 62]}, 3, "memory"),
              ({"size": [8, 6], "shares": halves + [share(0, 8, 3, 6)]}, 2, "rank 2's share"),
              ({"size": [8, 6], "shares": halves + [share(0, 4, 3, 6)]}, 2, "3 ranks have one"),

@@ -119,6 +119,40 @@ def the_manuals_heat_equation_is_numpys():
     assert "u0.npy" in run(program, ranks=2, status=2).stderr and not os.listdir()
 
 
+def manuals_block(page, language, word):
+    blocks = re.findall(rf"```{language}\n(.*?)```", (SOURCE / "docs" / page).read_text(), re.S)
+    block, = [block for block in blocks if word in block]
+    return block
+
+
+@test
+def the_manuals_checkpoint_fits_its_heat_equation():
+    text, count = re.subn(r"  for \(int64_t k = 0;.*\n.*\n",
+                          'const char *restart = getenv("RESTART");\ndouble time_limit = 0;\n'
+                          + manuals_block("grids.md", "c", "ferry_checkpoint"),
+                          manuals_block("grids.md", "c", "int main"))
+    headers = ("ferry/checkpoint.h", "ferry/progress.h", "stdlib.h")
+    program = program_of("".join(f"#include <{header}>\n" for header in headers) + text)
+    np.save("u0.npy", np.random.default_rng(0).random((20, 30, 40)))
+    run(program, "--steps", 8)
+    unbroken = np.load("u.npy")
+    run(program, "--steps", 3)
+    assert count == 1 and np.array_equal(np.load("run.ckpt"), np.load("u.npy"))
+    np.save("u0.npy", np.zeros((20, 30, 40)))
+    run(program, "--steps", 8, ranks=2, env={"RESTART": "run.ckpt"})
+    assert np.array_equal(np.load("u.npy"), unbroken)
+
+
+@cases([("gcc", "c", "c17"), ("g++", "cpp", "c++11"), ("clang-19", "cpp", "c++20")])
+def the_manuals_guest_compiles(compiler, language, standard):
+    need(shutil.which(compiler), compiler)
+    Path("guest." + language).write_text(
+        "#include <ferry/job.h>\n#include <stdio.h>\nvoid guest(MPI_Comm my_comm) {\n"
+        + manuals_block("library.md", language, "my_comm") + "}\n")
+    output(compiler, f"-std={standard}", "-Wall", "-Wextra", "-pedantic", "-Werror",
+           "-fsyntax-only", *preprocessor_flags(), "guest." + language)
+
+
 @test
 def a_program_on_the_shared_library_ends_over_tcp():
     """On three ranks, a plain MPI_Finalize of MPICH 4.0 hangs nearly every time."""

@@ -19,7 +19,7 @@ typedef enum {
   FERRY_STOPPED = 5 /* not converged, time limit or signal */
 } ferry_status;
 
-/* Start from {0}. */
+/* Start from zero: `ferry_error error = {0};` in C, and `ferry_error error{};` in C++. */
 typedef struct {
   ferry_status status;
   char message[4092];

@@ -92,15 +92,43 @@ static bool check_axis(const ferry_grid_options *options, int64_t a, int axes, f
 }
 
 /* Collective. */
+static bool check_ranks_agree(const ferry_job *job, const ferry_grid_options *options,
+                              ferry_error *error) {
+  enum { SIZE, HALO, SIDES, RANKS, SHARE, PATH, OPTIONS };
+  static const char *const differences[] = {
+      [SIZE] = ".size differs. Give all that of the whole grid. Do all nodes see the same files?",
+      [HALO] = ".halo differs. Give all the same width.",
+      [SIDES] = ".sides differ. Give all the sides of the whole grid.",
+      [RANKS] = ".ranks differ. Give all the same process grid.",
+      [SHARE] = ".share is NULL on only some. Give a rank without points an empty box.",
+      [PATH] = ".path differs. Give all the same one."};
+  uint64_t digests[OPTIONS] = {
+      [HALO] = (uint64_t)options->halo, [SHARE] = !options->share, [PATH] = options->path};
+  for (int k = 0; k < 2 * AXES; k++)
+    digests[SIDES] += ferry_hash_at(k, options->sides[k]);
+  for (int a = 0; a < AXES; a++) {
+    digests[SIZE] += ferry_hash_at(a, (uint64_t)options->size[a]);
+    digests[RANKS] += ferry_hash_at(a, (uint64_t)options->ranks[a]);
+  }
+  uint64_t all = 0;
+  for (int k = 0; k < OPTIONS; k++)
+    all += ferry_hash_at(k, digests[k]);
+  if (ferry_ranks_match(job, all))
+    return true;
+  int k = 0;
+  while (k < OPTIONS - 1 && ferry_ranks_match(job, digests[k]))
+    k++;
+  return ferry_fail(error, FERRY_BAD_INPUT, "the ranks describe different grids: %s",
+                    differences[k]);
+}
+
+/* Collective. */
 static bool check_options(const ferry_job *job, const ferry_grid_options *options, int axes,
                           ferry_error *error) {
   double points = 1;
-  uint64_t digest = ferry_hash_at(options->halo, 2 * options->path + !options->share);
   for (int64_t a = 0; a < AXES; a++) {
     check_axis(options, a, axes, error);
     points *= a < axes ? (double)options->size[a] + 2.0 * options->halo : 1;
-    digest = ferry_hash(digest + ferry_hash_at(options->size[a], (uint64_t)options->ranks[a])) +
-             ferry_hash_at(options->sides[2 * a], options->sides[2 * a + 1]);
   }
   if (options->halo < 0 || (unsigned)options->path > FERRY_HALOS_DIRECT)
     ferry_error_set(error, FERRY_BAD_INPUT, "a grid cannot have a halo of %d with the path %d.",
@@ -109,11 +137,7 @@ static bool check_options(const ferry_job *job, const ferry_grid_options *option
     ferry_error_set(error, FERRY_CANNOT_RUN,
                     "a grid of %s points, with a halo of %d, is too large for any memory.",
                     product_text(options->size, axes).text, options->halo);
-  return ferry_job_agree(job, error) &&
-         (ferry_ranks_match(job, digest) ||
-          ferry_fail(error, FERRY_BAD_INPUT,
-                     "the ranks describe different grids. Give all the same options, with the size "
-                     "of the whole grid. Do all nodes see the same files?"));
+  return ferry_job_agree(job, error) && check_ranks_agree(job, options, error);
 }
 
 static bool refuse_division(const ferry_grid_options *options, int axes, int ranks,

@@ -58,6 +58,13 @@ static void make_grid(probe *p) {
     box.low[a] = entry(share, "low", a);
     box.high[a] = entry(share, "high", a);
   }
+  if (ferry_job_rank(p->job) == 1) { /* a rank that disagrees */
+    options.halo += (int)number(p->step, "other_halo");
+    options.sides[1] += (int)number(p->step, "other_side");
+    options.ranks[0] += (int)number(p->step, "other_ranks");
+    options.path += (int)number(p->step, "other_path");
+    options.share = number(p->step, "other_share") ? &box : options.share;
+  }
   ferry_grid *grid = p->grids[p->slot] = ferry_grid_create(p->job, &options, &p->error);
   const ferry_grid_options *made = grid ? ferry_grid_describe(grid) : &options;
   p->answer = json_pack("{s[iii] si}", "ranks", made->ranks[0], made->ranks[1], made->ranks[2],
