@@ -25,3 +25,8 @@ endif
 template_plaindir = $(pkgdatadir)/template-plain
 dist_template_plain_DATA = apps/template-plain/Makefile apps/template-plain/job.slurm \
   apps/template-plain/local.mk $(apps_template_plain_loop_SOURCES)
+template_stencildir = $(pkgdatadir)/template-stencil
+dist_template_stencil_DATA = apps/template-stencil/Makefile apps/template-stencil/job.slurm \
+  apps/template-stencil/local.mk apps/template-stencil/stencil.c \
+  $(apps_template_stencil_libprogram_a_SOURCES)
+include apps/stencil-examples.mk

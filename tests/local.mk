@@ -17,11 +17,15 @@ program_tests = \
   tests/test_hdf5_meaning.py tests/test_stencil_kernels.py \
   tests/test_jacobi_convergence.py tests/test_configure.py tests/test_vendor.py \
   tests/test_wrappers.py tests/test_layers.py tests/test_bench.py tests/test_sampling.py
+program_tests += tests/test_stencil_template.py tests/test_stencil_program.py \
+  tests/test_stencil_examples.py
+EXTRA_DIST += tests/stencils.py
 TESTS = $(program_tests) $(unit_tests)
 check_DATA = tests/environment
 check_PROGRAMS = $(unit_tests) tests/bin/array-copy tests/bin/pipeline-probe \
   tests/bin/poisson-model tests/bin/rejudge tests/bin/grid-probe tests/bin/stencil-probe \
   tests/bin/stencil-model
+check_PROGRAMS += $(stencil_examples)
 peer_sources = tests/baselines/copies.cu tests/baselines/cublas.cu tests/baselines/cuda_check.h \
   tests/baselines/jacobi.cu tests/baselines/streams.cu tests/baselines/triad.cu
 peer_sources += tests/baselines/stencils.cu tests/baselines/stencil_kernels.h \

@@ -23,5 +23,5 @@ static void update(const point *p, next_values *next) {
 /* 3. Its first values, for when no file gives them: a hot disc, and a warm west side. */
 static void start(const point *p, start_values *first) {
   real x = (real)p->x / (real)p->nx - 0.5, y = (real)p->y / (real)p->ny - 0.5;
-  first->u = x * x + y * y < 0.04 ? 1 : p->x == 0 ? 0.5 : 0;
+  first->u = x * x + y * y < 0.04 ? 1 : p->x == 0 ? 0.5 : 0.1;
 }

@@ -1,0 +1,169 @@
+/* The command line: the options of every stencil, and those that come from its declarations. */
+#include "program.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { MOST_OPTIONS = 100, NAME_ROOM = 96 };
+
+/* The options, and room for the texts that are made for them. */
+typedef struct {
+  ferry_option options[MOST_OPTIONS];
+  int count;
+  char names[MOST_OPTIONS][NAME_ROOM], presets[FERRY_MOST_PARAMETERS][32];
+  char field_names[FERRY_MOST_STENCIL_FIELDS * NAME_ROOM];
+
+  const char *ranks;
+  int halo, kernel; /* each in the order of its enumeration */
+  bool no_check;
+} command_line;
+
+static void add(command_line *c, const char *prefix, ferry_option option) {
+  snprintf(c->names[c->count], NAME_ROOM, "%s%s", prefix, option.name);
+  option.name = c->names[c->count];
+  c->options[c->count++] = option;
+}
+
+static void add_all(command_line *c, const ferry_option *options) {
+  for (; options->name; options++)
+    add(c, "", *options);
+}
+
+static void add_parameters(command_line *c, run_state *run) {
+  for (int k = 0; k < stencil.parameter_count; k++) {
+    double preset = stencil.parameters[k].preset;
+    snprintf(c->presets[k], sizeof c->presets[k], "%.15g", preset);
+    if (strtod(c->presets[k], NULL) != preset)
+      snprintf(c->presets[k], sizeof c->presets[k], "%.17g", preset);
+    add(c, "--",
+        (ferry_option){stencil.parameters[k].name, "X", stencil.parameters[k].help,
+                       .real = &run->parameters[k], .preset = c->presets[k],
+                       .given = &run->parameter_given[k], .sign = FERRY_ANY_SIGN});
+  }
+}
+
+static void add_grid(command_line *c, run_state *run) {
+  static const char *const axes[] = {"x", "y", "z"}, *const sizes[] = {"10000", "500", "100"};
+  for (int a = 0; a < stencil.axes; a++)
+    add(c, "--n",
+        (ferry_option){axes[a], "N", "points along that axis, edges included",
+                       .count = &run->options.grid.size[a], .least = 1});
+  const ferry_option options[] = {
+      {"--size", "N", "points along each axis whose size no other option or file gives",
+       .count = &run->default_size, .preset = sizes[stencil.axes - 1], .least = 1},
+      {"--bc", "KIND|W,E,...",
+       "the sides, each dirichlet (fixed), neumann (mirrored at its points), symmetric (mirrored "
+       "beyond them) or periodic (default: STENCIL_SIDES, or dirichlet)",
+       .text = &run->bc},
+      {"--steps", "K", "time steps, counted from the first run's start", .count = &run->steps,
+       .preset = "1000"},
+      {0}};
+  add_all(c, options);
+  if (stencil.total_count)
+    add(c, "",
+        (ferry_option){"--totals-every", "K", "take the totals every K steps; if typed, print them",
+                       .count = &run->totals_every, .preset = "100", .least = 1,
+                       .given = &run->shows_totals});
+}
+
+static void add_fields(command_line *c, run_state *run) {
+  for (int k = 0; k < stencil.field_count; k++) {
+    const char *name = stencil.fields[k].name;
+    add(c, "--input-",
+        (ferry_option){name, "FILE", "read that field from a .npy file, or FILE.h5:/DATASET",
+                       .text = &run->inputs[k], .alias = k ? NULL : "--input"});
+    add(c, "--output-",
+        (ferry_option){name, "FILE", "write that field", .text = &run->outputs[k],
+                       .alias = k ? NULL : "--output"});
+    size_t used = strlen(c->field_names);
+    snprintf(c->field_names + used, NAME_ROOM, "%s%s", k ? "|" : "", name);
+  }
+}
+
+static void add_the_rest(command_line *c, run_state *run) {
+  const ferry_option options[] = {
+      {"--image", "FILE", "draw a field as a PNG picture", .text = &run->image},
+      {"--image-field", c->field_names, "which one", .choice = &run->image_field,
+       .preset = stencil.fields[0].name},
+      {"--snapshot-every", "K", "write every K steps; %d or %06d in a name becomes the step",
+       .count = &run->snapshot_every, .least = 1},
+      {"--sources", "LIST|none", "points that get a signal, as [FIELD@]X,Y:[FIELD@]X,Y:...",
+       .text = &run->sources.list},
+      {"--source-file", "FILE", "or an array with a row for each", .text = &run->sources.list_path},
+      {"--signals", "FILE", "what they add, with the shape (steps, sources)",
+       .text = &run->sources.values_path},
+      {"--probes", "LIST", "points that are recorded after every step", .text = &run->probes.list},
+      {"--probe-file", "FILE", "or an array with a row for each", .text = &run->probes.list_path},
+      {"--traces", "FILE", "write what they record, with the shape (steps, probes)",
+       .text = &run->probes.values_path},
+      {"--checkpoint", "FILE", "save the run there when it ends or is stopped, by TERM or USR1 too",
+       .text = &run->checkpoint},
+      {"--checkpoint-every", "K", "and every K steps", .count = &run->checkpoint_every, .least = 1},
+      {"--time-limit", "SECONDS", "stop this long after the start; leave time for writing",
+       .real = &run->time_limit},
+      {"--restart", "FILE", "continue from a checkpoint", .text = &run->restart},
+      {"--grid", "PXxPY...", "ranks along each axis (default: the least halo)", .text = &c->ranks},
+      {"--fuse", "D", "steps per pass over memory and per halo exchange (default: the fastest)",
+       .count = &run->fuse, .least = 1},
+      {"--halo", "auto|staged|direct",
+       "through pinned host memory, or as device pointers to a GPU-aware MPI", .choice = &c->halo,
+       .preset = "auto"},
+      {"--kernel", "auto|portable|plain",
+       "the device's fastest, the one in standard OpenMP, or the plain loop", .choice = &c->kernel,
+       .preset = "auto"},
+      {"--no-check", NULL, "skip the comparison with the plain loop on the CPU",
+       .flag = &c->no_check},
+      {0}};
+  add_all(c, options);
+}
+
+/* The parameters come first, so one of them would hide a later option. */
+static void check_parameter_names(const command_line *c, ferry_error *error) {
+  for (int k = 0; k < stencil.parameter_count; k++) {
+    const char *name = c->names[k];
+    char word[NAME_ROOM + 1];
+    snprintf(word, sizeof word, "%s ", name);
+    bool taken =
+        strstr("--input --output --device --placement --json --csv --help --version ", word);
+    for (int other = k + 1; other < c->count; other++)
+      taken |= strcmp(name, c->names[other]) == 0;
+    if (taken)
+      ferry_error_set(error, FERRY_BAD_INPUT,
+                      "the parameter '%s' would hide the option %s. Rename it in stencil.c.",
+                      stencil.parameters[k].name, name);
+  }
+}
+
+bool options_start_job(run_state *run, int argc, char **argv, ferry_error *error) {
+  command_line c = {0};
+  add_parameters(&c, run);
+  add_grid(&c, run);
+  add_fields(&c, run);
+  add_the_rest(&c, run);
+  check_parameter_names(&c, error);
+  ferry_program program = {
+      .name = "stencil",
+      .summary = "Takes the time steps of stencil.c on every GPU of the job.\n"
+                 "Arrays have the shape (ny, nx) or (nz, ny, nx), and lists run x first.",
+      .examples = "  ./stencil --steps 5000 --image u.png\n"
+                  "  mpiexec -n 4 ./stencil --input u0.npy --output u%d.npy --snapshot-every 100\n"
+                  "  ./stencil --steps 1e7 --checkpoint run.ckpt --time-limit 3500\n",
+      .options = c.options,
+      .catches_signals = true};
+  if (!ferry_job_start(&run->job, &program, argc, argv, error))
+    return false;
+
+  ferry_stepper_options *o = &run->options;
+  o->parameters = run->parameters;
+  o->fused = run->fuse < FERRY_MOST_FUSED ? (int)run->fuse : FERRY_MOST_FUSED;
+  o->kernel = (ferry_stencil_kernel)c.kernel;
+  o->check = !c.no_check;
+  o->grid.path = (ferry_halo_path)c.halo;
+  ferry_grid_parse(&o->grid, stencil.axes, run->bc ? run->bc : stencil.sides, c.ranks, error);
+  if (o->kernel == FERRY_KERNEL_PLAIN && run->fuse > 1)
+    ferry_error_set(error, FERRY_BAD_INPUT, "--kernel plain cannot fuse steps; drop --fuse.");
+  if (run->checkpoint_every && !run->checkpoint)
+    ferry_error_set(error, FERRY_BAD_INPUT, "--checkpoint-every needs --checkpoint FILE.");
+  return ferry_job_agree(run->job, error);
+}

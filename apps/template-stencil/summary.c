@@ -1,0 +1,84 @@
+/* The report. */
+#include "program.h"
+
+#include <ferry/report.h>
+#include <stdio.h>
+
+static const char *const endings[] = {
+    [AT_LAST_STEP] = "steps", [FINISHED] = "finished", [INTERRUPTED] = "interrupted"};
+
+static void add_set_up(ferry_report *report, const run_state *run) {
+  static const char *const sizes[] = {"nx", "ny", "nz"};
+  const ferry_grid_options *grid = ferry_grid_describe(run->facts->grid);
+  char ranks[48];
+  for (int a = 0, used = 0; a < stencil.axes; a++) {
+    ferry_report_count(report, sizes[a], grid->size[a]);
+    used += snprintf(ranks + used, 16, "%s%d", a ? "x" : "", grid->ranks[a]);
+  }
+  ferry_report_text(report, "precision", stencil.type == FERRY_F32 ? "f32" : "f64");
+  ferry_report_text(report, "grid", ranks);
+  ferry_report_text(report, "kernel", run->facts->kernel);
+  ferry_report_count(report, "fuse", run->facts->fused);
+  ferry_report_text(report, "halo", grid->path == FERRY_HALOS_DIRECT ? "direct" : "staged");
+  if (run->facts->fused < run->fuse)
+    ferry_report_remark(report, "--fuse %" PRId64 " was lowered to %d. The result is the same.",
+                        run->fuse, run->facts->fused);
+}
+
+/* A step on its own must at least read every field, and write those that change. */
+static double bytes_per_point(void) {
+  int values = stencil.field_count;
+  for (int k = 0; k < stencil.field_count; k++)
+    values += stencil.fields[k].role == FERRY_CHANGING;
+  return values * (stencil.type == FERRY_F32 ? 4.0 : 8.0);
+}
+
+static void add_speed(ferry_report *report, const run_state *run, double updates) {
+  double seconds = ferry_job_max(run->job, run->facts->seconds);
+  double speed = 1e-9 * updates / seconds, roof = 1e-9 * run->bandwidth / bytes_per_point();
+  ferry_report_real(report, "seconds", seconds);
+  ferry_report_real(report, "halo_seconds", ferry_job_max(run->job, run->facts->halo_seconds));
+  ferry_report_real(report, "check_seconds", ferry_job_max(run->job, run->facts->check_seconds));
+  ferry_report_real(report, "io_seconds", ferry_job_max(run->job, run->file_seconds));
+  ferry_report_real(report, "gpoints_per_s", speed);
+  ferry_report_real(report, "bandwidth_gb_per_s", 1e-9 * run->bandwidth);
+  ferry_report_real(report, "roofline_gpoints_per_s", roof);
+  if (updates > 0)
+    ferry_report_remark(report,
+                        "Roofline: the %.4g GB/s measured here allow %.4g Gpoint/s at one step per "
+                        "pass over memory.\nThis run, at %d per pass, made %.2f times that.",
+                        1e-9 * run->bandwidth, roof, run->facts->fused, speed / roof);
+}
+
+static void add_check(ferry_report *report, const run_state *run, double updates) {
+  double checked = ferry_job_sum(run->job, run->facts->checked_points);
+  ferry_report_flag(report, "verified", checked > 0);
+  ferry_report_real(report, "checked_fraction", checked / updates);
+  if (checked == 0)
+    ferry_report_remark(report, "The result was not checked.");
+  if (ferry_job_max(run->job, run->facts->inexact) > 0)
+    ferry_report_remark(report, "The CPU's values differ, but only as a maths library's may.");
+}
+
+bool summary_print(const run_state *run, ferry_error *error) {
+  double updates = (double)(run->facts->step - run->options.first_step);
+  for (int a = 0; a < stencil.axes; a++)
+    updates *= (double)run->options.grid.size[a];
+  ferry_report *report = ferry_report_create(run->job);
+  ferry_report_row(report, "stencil");
+  ferry_report_count(report, "steps", run->facts->step);
+  ferry_report_count(report, "first_step", run->options.first_step);
+  ferry_report_text(report, "ending", endings[run->ending]);
+  add_check(report, run, updates);
+  add_set_up(report, run);
+  add_speed(report, run, updates);
+  for (int k = 0; k < stencil.total_count; k++) {
+    ferry_report_row(report, stencil.totals[k]);
+    ferry_report_real(report, "total", run->totals[k]);
+  }
+  if (run->drawn)
+    ferry_report_remark(report, "The picture of %s runs from %.4g (dark blue) to %.4g (yellow).",
+                        stencil.fields[run->image_field].name, run->picture.least,
+                        run->picture.most);
+  return ferry_report_finish(report, error);
+}
