@@ -7,18 +7,9 @@
 enum { PATH_ROOM = 4200, SNAPSHOTS_CHECKED_AHEAD = 100 };
 
 /* All files of a run: those that it reads, and from OUTPUTS on those that it writes. */
-enum {
-  INPUTS,
-  SOURCES = INPUTS + FERRY_MOST_STENCIL_FIELDS,
-  SIGNALS,
-  PROBES,
-  RESTART,
-  OUTPUTS,
-  IMAGE = OUTPUTS + FERRY_MOST_STENCIL_FIELDS,
-  TRACES,
-  CHECKPOINT,
-  FILES
-};
+enum { INPUTS };
+enum { SOURCES = INPUTS + FERRY_MOST_STENCIL_FIELDS, SIGNALS, PROBES, RESTART, OUTPUTS };
+enum { IMAGE = OUTPUTS + FERRY_MOST_STENCIL_FIELDS, TRACES, CHECKPOINT, FILES };
 
 typedef struct {
   const char *paths[FILES];
