@@ -143,7 +143,7 @@ bool options_start_job(run_state *run, int argc, char **argv, ferry_error *error
   add_the_rest(&c, run);
   check_parameter_names(&c, error);
   ferry_program program = {
-      .name = "stencil",
+      .name = strrchr(argv[0], '/') ? strrchr(argv[0], '/') + 1 : argv[0],
       .summary = "Takes the time steps of stencil.c on every GPU of the job.\n"
                  "Arrays have the shape (ny, nx) or (nz, ny, nx), and lists run x first.",
       .examples = "  ./stencil --steps 5000 --image u.png\n"
