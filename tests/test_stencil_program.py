@@ -288,7 +288,7 @@ BAD_INPUT = {
     "--nz 5": "--nz",
     "--feed much": "much",
     "--bc open": "open",
-    "--grid 3x3": "3x3",
+    "--grid 3x3": "9 ranks",
     "--kernel plain --fuse 2": "--fuse",
     "--checkpoint-every 5": "--checkpoint FILE",
     "--restart a.npy": "not a checkpoint",

@@ -82,13 +82,13 @@ def the_manuals_stencil_of_one_axis_has_numpys_bits():
 STEP = "next->u = u + p->alpha * (around - 4 * u);"
 MISTAKES = {
     "a read beyond the radius": ([("AT(u, 0, 1)", "AT(u, 0, 2)")], ["RADIUS"]),
-    "an unset output": ([(STEP, "if (p->x != 17 || p->y != 9)\n" + STEP)], ["'u'", "(17, 9)"]),
+    "an unset output": ([(STEP, "if (p->x != 17 || p->y != 9)\n" + STEP)], ["next->u", "(17, 9)"]),
     "a blow-up": ([(STEP, STEP + "next->u /= p->x != 17 || p->y != 9 || p->step != 13;")],
-                  ["'u'", "(17, 9)", "step 13"]),
+                  ["u at (17, 9)", "step 13"]),
     "a wrong value on the device": (
         [("#include <ferry/stencil.h>", "#include <ferry/stencil.h>\n#include <omp.h>"),
          (STEP, STEP + "next->u += p->x == 17 && p->y == 9 && p->step == 13 && "
-                       "!omp_is_initial_device();")], ["'u'", "(17, 9)", "step 13"]),
+                       "!omp_is_initial_device();")], ["u at (17, 9)", "step 13"]),
 }
 
 
