@@ -262,6 +262,17 @@ def so_does_the_time_limit():
     carry_on(result, fields)
 
 
+@test
+def a_stop_before_the_first_step_adds_no_snapshot_and_can_be_continued():
+    problem, series, (fields, traces) = survey(8)
+    options = (*problem, *series, "--steps", 8, "--snapshot-every", 4, "--output", "at%d.npy",
+               "--checkpoint", "c.ckpt")
+    run(program("wave"), *options, "--time-limit", 1e-9, status=5)
+    run(program("wave"), *options, "--restart", "c.ckpt")
+    assert sorted(map(str, Path().glob("at*"))) == ["at4.npy", "at8.npy"]
+    assert (np.load("at8.npy") == fields["u"]).all() and (np.load("traces.npy") == traces).all()
+
+
 @cases([(1, "--json"), (3, "--no-check")])
 def a_blow_up_is_exit_1_and_replaces_nothing(ranks, option):
     fields = heat_input()

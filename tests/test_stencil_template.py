@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from harness import BUILT_FOR, SOURCE, backend, cases, main, need, refuses, run, test
+from harness import BUILT_FOR, SOURCE, backend, cases, main, need, refuses, report, run, test
 from installed import SCRATCH, install, make
 from stencils import MODELS, Model, assert_same_fields, inputs
 
@@ -77,6 +77,37 @@ def the_manuals_stencil_of_one_axis_has_numpys_bits():
     expected, traces = model.advance(fields, 50, probes=[("u", 0), ("u", 1000)])
     assert_same_fields({"u": np.load("u.npy")}, expected)
     assert (np.load("t.npy") == traces).all()
+
+
+@test
+def the_most_fields_parameters_and_totals_pass_through_a_restart():
+    def listed(form, count):
+        return ", ".join(form.format(k=k) for k in range(count))
+
+    program = str(built(f"""
+        #define STENCIL_AXES 1
+        #define STENCIL_RADIUS 4
+        #define STENCIL_STAGES 4
+        #define STENCIL_FIELDS u
+        #define STENCIL_CONSTANTS {listed("c{k}", 15)}
+        #define STENCIL_PARAMETERS {listed('(p{k}, {k} / 3.0, "a weight")', 16)}
+        #define STENCIL_TOTALS {listed("(t{k}, MAX)", 8)}
+        #include <ferry/stencil.h>
+        static void update(const point *p, next_values *next) {{
+          next->u = AT(u, -4) + p->p14 * AT(c14, 0) + p->p15;
+        }}
+        static void start(const point *p, start_values *first) {{ first->c14 = p->x; }}
+        static void measure(const point *p, total_values *totals) {{
+          {listed("totals->t{k} = {k} * AT(u, 0)", 8)};
+        }}
+        static bool finished(const point *p, const total_values *totals) {{ return false; }}
+        """) / "stencil")
+    run(program, "--nx", 50, "--bc", "periodic", "--p15", -1, "--steps", 2, "--checkpoint", "c")
+    last = report(program, "--restart", "c", "--steps", 5, "--output", "u.npy", ranks=2)["results"]
+    u = np.zeros(50)
+    for _ in range(4 * 5):
+        u = np.roll(u, 4) + 14 / 3 * np.arange(50) - 1
+    assert (np.load("u.npy") == u).all() and last[-1] == {"name": "t7", "total": 7 * u.max()}
 
 
 STEP = "next->u = u + p->alpha * (around - 4 * u);"

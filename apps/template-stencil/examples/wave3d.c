@@ -2,7 +2,7 @@
  *
  *   u_tt + loss u_t = speed^2 (u_xx + u_yy + u_zz) + source
  *
- * Lengths are in points and times in steps. Keep the speed below 0.4.
+ * Lengths are in points and times in steps. Keep the speed below 0.38.
  *
  *   cp examples/wave3d.c stencil.c && make && ./stencil --size 160 --steps 220 --image u.png
  */
