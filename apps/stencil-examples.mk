@@ -1,46 +1,46 @@
 # The examples of template-stencil: installed as sources, and built for the tests and benchmarks.
-stencil_examples = apps/template-stencil/box \
-  apps/template-stencil/electrodes \
-  apps/template-stencil/heat3d \
-  apps/template-stencil/own_main \
-  apps/template-stencil/reaction \
-  apps/template-stencil/water \
-  apps/template-stencil/wave \
-  apps/template-stencil/wave3d
+stencil_examples = \
+  apps/template-stencil/box apps/template-stencil/electrodes apps/template-stencil/heat3d \
+  apps/template-stencil/own_main apps/template-stencil/reaction apps/template-stencil/water \
+  apps/template-stencil/wave apps/template-stencil/wave3d
 stencil-examples: apps/template-stencil/stencil $(stencil_examples)
 .PHONY: stencil-examples
 
 template_stencil_examplesdir = $(template_stencildir)/examples
-dist_template_stencil_examples_DATA =
+dist_template_stencil_examples_DATA = \
+  $(apps_template_stencil_box_SOURCES) $(apps_template_stencil_electrodes_SOURCES) \
+  $(apps_template_stencil_heat3d_SOURCES) $(apps_template_stencil_own_main_SOURCES) \
+  $(apps_template_stencil_reaction_SOURCES) $(apps_template_stencil_water_SOURCES) \
+  $(apps_template_stencil_wave_SOURCES) $(apps_template_stencil_wave3d_SOURCES)
 
 apps_template_stencil_box_SOURCES = apps/template-stencil/examples/box.c
+apps_template_stencil_box_CFLAGS = $(apps_template_stencil_stencil_CFLAGS)
 apps_template_stencil_box_LDADD = $(apps_template_stencil_stencil_LDADD)
-dist_template_stencil_examples_DATA += $(apps_template_stencil_box_SOURCES)
 
 apps_template_stencil_electrodes_SOURCES = apps/template-stencil/examples/electrodes.c
+apps_template_stencil_electrodes_CFLAGS = $(apps_template_stencil_stencil_CFLAGS)
 apps_template_stencil_electrodes_LDADD = $(apps_template_stencil_stencil_LDADD)
-dist_template_stencil_examples_DATA += $(apps_template_stencil_electrodes_SOURCES)
 
 apps_template_stencil_heat3d_SOURCES = apps/template-stencil/examples/heat3d.c
+apps_template_stencil_heat3d_CFLAGS = $(apps_template_stencil_stencil_CFLAGS)
 apps_template_stencil_heat3d_LDADD = $(apps_template_stencil_stencil_LDADD)
-dist_template_stencil_examples_DATA += $(apps_template_stencil_heat3d_SOURCES)
 
 apps_template_stencil_own_main_SOURCES = apps/template-stencil/examples/own_main.c
+apps_template_stencil_own_main_CFLAGS = $(apps_template_stencil_stencil_CFLAGS)
 apps_template_stencil_own_main_LDADD = $(apps_template_stencil_stencil_LDADD)
-dist_template_stencil_examples_DATA += $(apps_template_stencil_own_main_SOURCES)
 
 apps_template_stencil_reaction_SOURCES = apps/template-stencil/examples/reaction.c
+apps_template_stencil_reaction_CFLAGS = $(apps_template_stencil_stencil_CFLAGS)
 apps_template_stencil_reaction_LDADD = $(apps_template_stencil_stencil_LDADD)
-dist_template_stencil_examples_DATA += $(apps_template_stencil_reaction_SOURCES)
 
 apps_template_stencil_water_SOURCES = apps/template-stencil/examples/water.c
+apps_template_stencil_water_CFLAGS = $(apps_template_stencil_stencil_CFLAGS)
 apps_template_stencil_water_LDADD = $(apps_template_stencil_stencil_LDADD)
-dist_template_stencil_examples_DATA += $(apps_template_stencil_water_SOURCES)
 
 apps_template_stencil_wave_SOURCES = apps/template-stencil/examples/wave.c
+apps_template_stencil_wave_CFLAGS = $(apps_template_stencil_stencil_CFLAGS)
 apps_template_stencil_wave_LDADD = $(apps_template_stencil_stencil_LDADD)
-dist_template_stencil_examples_DATA += $(apps_template_stencil_wave_SOURCES)
 
 apps_template_stencil_wave3d_SOURCES = apps/template-stencil/examples/wave3d.c
+apps_template_stencil_wave3d_CFLAGS = $(apps_template_stencil_stencil_CFLAGS)
 apps_template_stencil_wave3d_LDADD = $(apps_template_stencil_stencil_LDADD)
-dist_template_stencil_examples_DATA += $(apps_template_stencil_wave3d_SOURCES)

@@ -99,4 +99,10 @@ AM_CONDITIONAL([NVPTX], [test "$FERRY_BACKEND" = nvptx])
 AM_CONDITIONAL([DEVICE_MATHS], [test "$FERRY_BACKEND" != amdgcn])
 AC_SUBST([FERRY_BACKEND])
 AC_SUBST([OFFLOAD_CFLAGS])
+# For a file with a point function. Clang 19's OpenMP optimiser miscompiles some of them, as long as
+# their local variables are still in memory. So those stay private, and it runs only at the link.
+STENCIL_CFLAGS="-DFERRY_STENCIL_CFLAGS -ffp-contract=off"
+test $ferry_offload = 1 && STENCIL_CFLAGS="$STENCIL_CFLAGS -Xclang -mllvm -Xclang -openmp-opt-disable"
+test $ferry_gpu = 1 && STENCIL_CFLAGS="$STENCIL_CFLAGS -fopenmp-cuda-mode"
+AC_SUBST([STENCIL_CFLAGS])
 ])

@@ -95,6 +95,7 @@ test_stencils = tests/helpers/stencils/box.c tests/helpers/stencils/cube.c \
   tests/helpers/stencils/formula.h tests/helpers/stencils/line.c tests/helpers/stencils/slab.c \
   tests/helpers/stencils/staged.c tests/helpers/stencils/star.c tests/helpers/stencils/wide.c
 tests_bin_stencil_probe_SOURCES = tests/helpers/stencil_probe.c $(test_stencils)
+tests_bin_stencil_probe_CFLAGS = $(AM_CFLAGS) $(STENCIL_CFLAGS)
 check_LIBRARIES += tests/libstencil_model.a
 tests_libstencil_model_a_SOURCES = $(test_stencils)
 tests_libstencil_model_a_CFLAGS = $(model_CFLAGS) -include warp_model.h

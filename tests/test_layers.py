@@ -8,18 +8,21 @@ from collections import defaultdict
 from harness import BUILD, SOURCE, main, need, test
 
 LAYERS = ["src/base", "src/device", "src/job", "src/files", "src/program", "src/pipeline",
-          "src/grid", "src/poisson", "apps/common"]
+          "src/grid", "src/stencil", "src/poisson", "apps/common"]
 INSTALLED = {"src/base": "chunks error random timer version", "src/device": "buffer device",
              "src/job": "job options", "src/files": "array_file", "src/program": "progress report",
-             "src/pipeline": "pipeline", "src/grid": "checkpoint grid"}
+             "src/pipeline": "pipeline", "src/grid": "checkpoint grid",
+             "src/stencil": "stencil"}
 SOURCES = sorted(path.relative_to(SOURCE) for top in ("src", "apps")
-                 for path in (SOURCE / top).rglob("*.[ch]") if path.name != "config.h")
+                 for path in (SOURCE / top).rglob("*")
+                 if path.suffix in (".c", ".h", ".inc") and path.name != "config.h")
 
 
 def folder_of(path):
     """An installed header counts as part of the layer that it declares."""
     if path.parts[1] == "ferry":
-        layer, = (layer for layer, names in INSTALLED.items() if path.stem in names.split())
+        layer, = (layer for layer, names in INSTALLED.items()
+                  if path.parts[2].removesuffix(".h") in names.split())
         return layer
     return "/".join(path.parts[:2])
 
@@ -43,7 +46,7 @@ def includes_of(path):
     for quoted, installed in re.findall(r'(?m)^#include (?:"(.*)"|<(ferry/.*)>)',
                                         (SOURCE / path).read_text()):
         name = quoted or installed
-        if name not in ("base/config.h", "warp_model.h"):  # made by configure; for tests only
+        if name != "base/config.h":  # made by configure
             places = [SOURCE / path.parent, SOURCE / "src", SOURCE / "apps",
                       (SOURCE / path).parent.parent]
             found = next(place / name for place in places if (place / name).exists())

@@ -114,7 +114,10 @@ bool settings_start_job(settings *s, ferry_job **job, int argc, char **argv, fer
   solver->grid.path = (ferry_halo_path)halo;
   solver->kernel = (ferry_stencil_kernel)kernel;
   if (boundaries && strstr(boundaries, "symmetric"))
-    ferry_error_set(error, FERRY_BAD_INPUT, "--bc %s: the solver's points lie on the sides, so it has no symmetric ones. For no flux, use neumann.", boundaries);
+    ferry_error_set(error, FERRY_BAD_INPUT,
+                    "--bc %s: the solver's points lie on the sides, so it has no symmetric ones. "
+                    "For no flux, use neumann.",
+                    boundaries);
   if (check_combination(s, error) &&
       ferry_grid_parse(&solver->grid, 2, boundaries, process_grid, error) && !error->status)
     check_files(s, error);

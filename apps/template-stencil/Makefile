@@ -11,8 +11,7 @@ endif
 
 CC = $(FERRY_CC)
 CFLAGS ?= -O3 -Wall
-# No contraction to FMA: every device and kernel must give the same bits.
-COMPILE = $(CC) $(CFLAGS) -ffp-contract=off $$(pkg-config --cflags ferry)
+COMPILE = $(CC) $(CFLAGS) $$(pkg-config --cflags ferry) $$(pkg-config --variable=stencil_cflags ferry)
 MPIEXEC ?= $(shell pkg-config --variable=mpiexec ferry)
 
 HEADERS = $(wildcard *.h)

@@ -33,6 +33,8 @@ bool inputs_find_size(run_state *run, ferry_error *error) {
   const char *earlier = NULL;
   for (int k = 0; k < stencil.field_count && !error->status; k++) {
     ferry_array_file *file = run->inputs[k] ? ferry_array_open(run->inputs[k], error) : NULL;
+    if (file)
+      ferry_array_squeeze(file, stencil.axes);
     if (file && take_size(run->inputs[k], ferry_array_shape(file), earlier, size, error))
       earlier = run->inputs[k];
     ferry_array_close(file);

@@ -5,4 +5,5 @@ noinst_LIBRARIES += %D%/libprogram.a
 
 noinst_PROGRAMS += %D%/stencil
 %C%_stencil_SOURCES = %D%/stencil.c
+%C%_stencil_CFLAGS = $(AM_CFLAGS) $(STENCIL_CFLAGS)
 %C%_stencil_LDADD = %D%/libprogram.a $(LDADD)

@@ -71,7 +71,8 @@ typedef struct {
 
   int fused; /* steps per pass over memory, lowered to what there is a kernel for; 0: the fastest */
   ferry_stencil_kernel kernel;
-  bool check; /* compare with the plain loop on the CPU: all of a small run, samples of a large one */
+  bool check; /* compare with the plain loop on the CPU: all of a small run, samples of a large one
+               */
 } ferry_stepper_options;
 
 typedef struct ferry_stepper ferry_stepper;

@@ -95,8 +95,8 @@ static void total_part(void *context, int index, ferry_error *error) {
   totalling *t = context;
   grid_part *part = &t->field->grid->parts[index];
   if (ferry_part_sums(part, error))
-  t->parts[index] = ferry_box_totals(part->device, ferry_field_view(t->field, index, part->box),
-                                     part->box, &part->sums);
+    t->parts[index] = ferry_box_totals(part->device, ferry_field_view(t->field, index, part->box),
+                                       part->box, &part->sums);
 }
 
 ferry_totals ferry_field_totals(const ferry_field *field, ferry_error *error) {

@@ -20,9 +20,10 @@ static bool parse_sides(const char *text, int axes, ferry_side *sides, ferry_err
     word = strchr(word, ',') ? strchr(word, ',') + 1 : NULL;
   }
   if (!known || (count != 1 && count != 2 * axes))
-    return ferry_fail(error, FERRY_BAD_INPUT,
-                      "--bc '%s' is not dirichlet, neumann, periodic or symmetric, or %s, joined by commas.",
-                      text, orders[axes - 1]);
+    return ferry_fail(
+        error, FERRY_BAD_INPUT,
+        "--bc '%s' is not dirichlet, neumann, periodic or symmetric, or %s, joined by commas.",
+        text, orders[axes - 1]);
   for (int side = 0; side < 2 * axes; side += 2)
     if ((sides[side] == FERRY_PERIODIC) != (sides[side + 1] == FERRY_PERIODIC))
       return ferry_fail(error, FERRY_BAD_INPUT,

@@ -20,7 +20,8 @@ static void swap_fields(level *l) {
 }
 
 /* The pass in separate kernels. Each works as far into the halo as the later ones will read. */
-static void pass_in_steps(engine *e, level *l, sweep_task task, const transfer *coarse, ferry_error *error) {
+static void pass_in_steps(engine *e, level *l, sweep_task task, const transfer *coarse,
+                          ferry_error *error) {
   rect share = l->share;
   int beyond = coarse->restricted ? RESTRICTION_REACH : 0;
   rect read = rect_grown(share, beyond + SMOOTHING);

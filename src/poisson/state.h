@@ -32,7 +32,7 @@ typedef struct {
   const kernel_set *kernels;
   kernel_kind kind;
   ferry_launcher inner, rim; /* of the sweeps; they may work at the same time */
-  team_sums sums; /* for the residual, unless its plain kernel is used */
+  team_sums sums;            /* for the residual, unless its plain kernel is used */
 } engine;
 
 /* Collective. */
@@ -44,7 +44,8 @@ void engine_destroy(engine *e);
 int engine_best_depth(const engine *e);
 
 ferry_task sweep_as_task(const sweep_task *sweep, rect region);
-void engine_sweep(ferry_launcher *launcher, const sweep_task *sweep, rect region, ferry_error *error);
+void engine_sweep(ferry_launcher *launcher, const sweep_task *sweep, rect region,
+                  ferry_error *error);
 
 /* level.c: a grid as the kernels see it, and its fields. Rectangles count from the share's first
  * point, to which a field points too. */

@@ -30,11 +30,11 @@ static bool check_patch(const poisson_solver *s, rect patch, ferry_error *error)
   ferry_device cpu = {.id = omp_get_initial_device(), .kind = FERRY_HOST, .processors = 1};
   for (int sweep = 1; sweep <= depth; sweep++) {
     sweep_task one = {.from = steps[(sweep + 1) % 2],
-                       .source = source,
-                       .to = steps[sweep % 2],
-                       .pitch = SIDE,
-                       .unknowns = rect_shifted(s->fine.unknowns, -read.x0, -read.y0),
-                       .depth = 1};
+                      .source = source,
+                      .to = steps[sweep % 2],
+                      .pitch = SIDE,
+                      .unknowns = rect_shifted(s->fine.unknowns, -read.x0, -read.y0),
+                      .depth = 1};
     ferry_task task = sweep_as_task(&one, rect_grown(local, depth - sweep));
     e->kernels->jacobi->code->plain(&(ferry_launch){&cpu, &task, &task});
   }

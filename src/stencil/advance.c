@@ -14,7 +14,8 @@ static void load_signals(ferry_stepper *s, int64_t steps, const double *given, f
   double largest = s->stencil->type == FERRY_F32 ? FLT_MAX : DBL_MAX;
   for (int64_t k = 0; k < steps * count && !error->status; k++) {
     int64_t step = s->facts.step + k / count;
-    s->signals[k] = given ? given[k] : s->stencil->code->signal(&task, step, s->options.sources[k % count].at);
+    s->signals[k] =
+        given ? given[k] : s->stencil->code->signal(&task, step, s->options.sources[k % count].at);
     if (!(fabs(s->signals[k]) <= largest))
       ferry_error_set(error, FERRY_BAD_INPUT, "the signal of source %d in step %" PRId64 " is %g.",
                       (int)(k % count), step, s->signals[k]);
@@ -81,8 +82,9 @@ bool ferry_stepper_advance(ferry_stepper *stepper, int64_t steps, const double *
   if (steps < 0 || steps > INT64_MAX / 2 - s->facts.step)
     ferry_error_set(error, FERRY_BAD_INPUT, "a stepper cannot take %" PRId64 " steps.", steps);
   if (s->options.source_count && !signals && !s->stencil->has_signal)
-    ferry_error_set(error, FERRY_BAD_INPUT,
-                    "the sources have no signals. Pass them, or define STENCIL_SIGNAL and signal_at().");
+    ferry_error_set(
+        error, FERRY_BAD_INPUT,
+        "the sources have no signals. Pass them, or define STENCIL_SIGNAL and signal_at().");
   if (!ferry_job_agree(s->job, error))
     return false;
 

@@ -52,7 +52,8 @@ static void check_sources(const checker *c, ferry_error *error) {
   for (int k = 0; k < lesser(s->options.source_count, SAMPLED_SOURCES); k++) {
     int64_t low[AXES];
     for (int a = 0; a < AXES; a++)
-      low[a] = s->options.sources[k].at[a] - s->facts.grid->parts[c->part].box.low[a] - c->window[a] / 2;
+      low[a] =
+          s->options.sources[k].at[a] - s->facts.grid->parts[c->part].box.low[a] - c->window[a] / 2;
     check_from(c, low, error);
   }
 }

@@ -23,12 +23,14 @@ bool ferry_fetch_window(const cpu_window *w, const ferry_field *field, int part,
                         ferry_error *error) {
   const grid_part *layout = &field->grid->parts[part];
   ferry_box whole = box_from(layout->box, layout->box.low);
-  grid_view dense = {ferry_device_alloc(layout->device, w->bytes, error), field->type,
+  grid_view dense = {ferry_device_alloc(layout->device, w->bytes, error),
+                     field->type,
                      {1, w->stride[1], w->stride[2]}};
   if (!dense.values)
     return false;
   ferry_copy_box(layout->device, dense,
-                 view_from(ferry_field_view(field, part, layout->box), whole, w->stored), w->stored);
+                 view_from(ferry_field_view(field, part, layout->box), whole, w->stored),
+                 w->stored);
   bool copied = ferry_copy_from_device(layout->device, to, dense.values, w->bytes, error);
   ferry_device_free(layout->device, dense.values);
   return copied;
@@ -77,7 +79,8 @@ static void add_signals(const definer *d, int64_t step) {
 static void mirror_side(const definer *d, ferry_box needed, int side) {
   const ferry_stepper *s = d->stepper;
   int a = side / 2, size = value_bytes(s->stencil->type), radius = s->stencil->radius;
-  int64_t edge = (side % 2 ? d->task.size[a] - 1 : 0) - d->task.first[a], outwards = side % 2 ? 1 : -1;
+  int64_t edge = (side % 2 ? d->task.size[a] - 1 : 0) - d->task.first[a],
+          outwards = side % 2 ? 1 : -1;
   int gap = s->options.grid.sides[side] == FERRY_MIRRORED_AT_FACE;
   ferry_box beyond = needed;
   beyond.low[a] = side % 2 ? edge + 1 : edge - radius;
@@ -97,12 +100,13 @@ static bool check_reads(const definer *d, int64_t step) {
   const ferry_stencil *stencil = d->stepper->stencil;
   const ferry_watch *w = &d->watch;
   if (w->strayed)
-    ferry_set_fault(d->part, step,
-                    "in step %" PRId64 " at %s, the point function reads %s at the offset %s, beyond "
-                    "its radius of %d. Raise STENCIL_RADIUS.",
-                    step, ferry_point_text(w->at, stencil->axes).text, stencil->fields[w->field].name,
-                    ferry_point_text((int64_t[]){w->offset[0], w->offset[1], w->offset[2]}, stencil->axes).text,
-                    stencil->radius);
+    ferry_set_fault(
+        d->part, step,
+        "in step %" PRId64 " at %s, the point function reads %s at the offset %s, beyond "
+        "its radius of %d. Raise STENCIL_RADIUS.",
+        step, ferry_point_text(w->at, stencil->axes).text, stencil->fields[w->field].name,
+        ferry_point_text((int64_t[]){w->offset[0], w->offset[1], w->offset[2]}, stencil->axes).text,
+        stencil->radius);
   return !w->strayed;
 }
 
@@ -117,7 +121,8 @@ static bool check_outputs(const definer *d, ferry_box box, int64_t step) {
       for (int a = 0; a < AXES; a++)
         at[a] += d->task.first[a];
       ferry_set_fault(d->part, step,
-                      "in step %" PRId64 " at %s, the point function leaves next->%s unset, or reads it "
+                      "in step %" PRId64
+                      " at %s, the point function leaves next->%s unset, or reads it "
                       "before it is set. Set it on every path, if only to its old value.",
                       step, ferry_point_text(at, stencil->axes).text, stencil->fields[f].name);
       return false;
@@ -126,7 +131,8 @@ static bool check_outputs(const definer *d, ferry_box box, int64_t step) {
 }
 
 /* `needed` is what later levels will read, and `box` the window's results. */
-static bool define_level(definer *d, ferry_box box, ferry_box needed, int64_t step, bool whole_step) {
+static bool define_level(definer *d, ferry_box box, ferry_box needed, int64_t step,
+                         bool whole_step) {
   const ferry_stepper *s = d->stepper;
   const ferry_side *sides = s->options.grid.sides;
   ferry_task *task = &d->task;
@@ -154,9 +160,12 @@ static bool define_levels(definer *d, cpu_window *w, int stage, int levels) {
   for (int level = 0; level < levels; level++) {
     d->task.stage = (stage + level) % stencil->stages;
     if (d->task.stage == 0)
-      memset(d->watch.set, 0, (size_t)(w->bytes / value_bytes(stencil->type)) * sizeof *d->watch.set);
-    ferry_box needed = box_grown(box, stencil->axes, (int64_t)(levels - 1 - level) * stencil->radius);
-    if (!define_level(d, box, needed, d->stepper->facts.step + (stage + level) / stencil->stages, stage == 0))
+      memset(d->watch.set, 0,
+             (size_t)(w->bytes / value_bytes(stencil->type)) * sizeof *d->watch.set);
+    ferry_box needed =
+        box_grown(box, stencil->axes, (int64_t)(levels - 1 - level) * stencil->radius);
+    if (!define_level(d, box, needed, d->stepper->facts.step + (stage + level) / stencil->stages,
+                      stage == 0))
       return false;
     for (int f = 0; f < d->stepper->moving; f++) {
       w->results[f] = d->task.to[f];

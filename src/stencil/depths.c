@@ -23,7 +23,8 @@ static int best_tile_depth(const ferry_stepper *s) {
 /* A pass must not reach round a periodic axis, or from one mirror to the next. */
 static int deepest_for_grid(const ferry_stepper *s) {
   const ferry_grid_options *grid = &s->options.grid;
-  int64_t deepest = s->options.fused ? lesser(s->options.fused, FERRY_MOST_FUSED) : FERRY_MOST_FUSED;
+  int64_t deepest =
+      s->options.fused ? lesser(s->options.fused, FERRY_MOST_FUSED) : FERRY_MOST_FUSED;
   for (int64_t a = 0; a < s->stencil->axes; a++)
     if (grid->sides[2 * a] != FERRY_FIXED || grid->sides[2 * a + 1] != FERRY_FIXED)
       deepest = lesser(deepest, (grid->size[a] - 1) / s->stencil->radius / s->stencil->stages);
@@ -38,8 +39,9 @@ int ferry_offer_depths(ferry_stepper *s) {
   int best = (int)lesser(best_tile_depth(s), deepest);
   s->depths[0].offered = true;
   for (int depth = stencil->stages > 1 ? 1 : 2; depth <= deepest; depth++) {
-    s->depths[depth].offered = by_warps ? ferry_warp_kernel(stencil, depth) != NULL
-                                        : by_tiles && (s->options.fused || depth == best || depth == best / 2);
+    s->depths[depth].offered =
+        by_warps ? ferry_warp_kernel(stencil, depth) != NULL
+                 : by_tiles && (s->options.fused || depth == best || depth == best / 2);
     levels = s->depths[depth].offered ? depth * stencil->stages : levels;
   }
   return levels;

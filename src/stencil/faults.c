@@ -23,11 +23,13 @@ static int64_t step_of(const ferry_stepper *s, int stage, int levels) {
 
 static point_text place_of(const ferry_stepper *s, int part, const bad_value *bad) {
   const int64_t *first = s->facts.grid->parts[part].box.low;
-  return ferry_point_text((int64_t[]){first[0] + bad->at[0], first[1] + bad->at[1], first[2] + bad->at[2]},
-                          s->stencil->axes);
+  return ferry_point_text(
+      (int64_t[]){first[0] + bad->at[0], first[1] + bad->at[1], first[2] + bad->at[2]},
+      s->stencil->axes);
 }
 
-/* A device's maths library rounds otherwise than the host's, so small differences are only noted. */
+/* A device's maths library rounds otherwise than the host's, so small differences are only noted.
+ */
 static bool fields_differ(const cpu_window *w, ferry_type type, const void *found,
                           const void *expected, bool *inexact, bad_value *bad) {
   double largest = 0, tolerance = sqrt(type == FERRY_F32 ? FLT_EPSILON : DBL_EPSILON);
@@ -58,7 +60,8 @@ static bool window_differs(ferry_stepper *s, int part, ferry_box box, int stage,
   for (int f = 0; found && !differs && f < s->moving; f++)
     if ((levels > 1 || s->stencil->fields[f].role == FERRY_CHANGING) &&
         ferry_fetch_window(&w, s->spares[f], part, found, error)) {
-      differs = fields_differ(&w, s->stencil->type, found, w.results[f], &s->parts[part].inexact, bad);
+      differs =
+          fields_differ(&w, s->stencil->type, found, w.results[f], &s->parts[part].inexact, bad);
       bad->field = f;
     }
   free(found);
@@ -97,12 +100,13 @@ void ferry_compare_window(ferry_stepper *s, int part, ferry_box box, int stage, 
 
   const ferry_device *device = s->parts[part].device;
   int64_t step = step_of(s, stage, first);
-  ferry_set_fault(&s->parts[part], step,
-                  "in step %" PRId64 ", device %d of %s makes %s at %s %.17g, but the plain loop on "
-                  "the CPU makes it %.17g. Does the point function use anything but p, or have side "
-                  "effects? If not, try the plain kernel, and another device.",
-                  step, device->id, device->host, s->stencil->fields[bad.field].name,
-                  place_of(s, part, &bad).text, bad.found, bad.expected);
+  ferry_set_fault(
+      &s->parts[part], step,
+      "in step %" PRId64 ", device %d of %s makes %s at %s %.17g, but the plain loop on "
+      "the CPU makes it %.17g. Does the point function use anything but p, or have side "
+      "effects? If not, try the plain kernel, and another device.",
+      step, device->id, device->host, s->stencil->fields[bad.field].name,
+      place_of(s, part, &bad).text, bad.found, bad.expected);
 }
 
 /* The first point of a part, in the order of a file, whose value is not finite. */
@@ -110,11 +114,12 @@ static bool find_in_field(const ferry_field *field, int part, bad_value *bad) {
   const grid_part *layout = &field->grid->parts[part];
   const void *values = field->values[part];
   ferry_type type = field->type;
-  int64_t nx = box_size(layout->box, 0), ny = box_size(layout->box, 1), nz = box_size(layout->box, 2);
+  int64_t nx = box_size(layout->box, 0), ny = box_size(layout->box, 1),
+          nz = box_size(layout->box, 2);
   int64_t dy = layout->stride[1], dz = layout->stride[2], first = INT64_MAX;
 #pragma omp target teams distribute parallel for collapse(3) device(layout->device->id)            \
     is_device_ptr(values) reduction(min : first)                                                   \
-    thread_limit(ferry_loop_threads(layout->device, nx * ny * nz))
+    thread_limit(ferry_loop_threads(layout->device, nx *ny *nz))
   for (int64_t z = 0; z < nz; z++)
     for (int64_t y = 0; y < ny; y++)
       for (int64_t x = 0; x < nx; x++)
@@ -141,7 +146,8 @@ void ferry_find_blow_up(ferry_stepper *s, int part, int stage, int levels, ferry
     ferry_set_fault(&s->parts[part], s->facts.step - 1,
                     "%s at %s is not finite before step %" PRId64 ". Mend its first values; for "
                     "points that do not count, use a mask.",
-                    s->stencil->fields[bad.field].name, place_of(s, part, &bad).text, s->facts.step);
+                    s->stencil->fields[bad.field].name, place_of(s, part, &bad).text,
+                    s->facts.step);
     return;
   }
   for (int first = 1; first <= levels; first++) {
@@ -149,11 +155,11 @@ void ferry_find_blow_up(ferry_stepper *s, int part, int stage, int levels, ferry
     if (!find_in_fields(s, s->spares, part, &bad))
       continue;
     check_rules(s, part, box_of_point(bad.at), stage, first, error);
-    ferry_set_fault(&s->parts[part], step_of(s, stage, first),
-                    "the run blew up in step %" PRId64 ": %s at %s is no longer finite. Is the time "
-                    "step stable, and are all inputs finite?",
-                    step_of(s, stage, first), s->stencil->fields[bad.field].name,
-                    place_of(s, part, &bad).text);
+    ferry_set_fault(
+        &s->parts[part], step_of(s, stage, first),
+        "the run blew up in step %" PRId64 ": %s at %s is no longer finite. Is the time "
+        "step stable, and are all inputs finite?",
+        step_of(s, stage, first), s->stencil->fields[bad.field].name, place_of(s, part, &bad).text);
     return;
   }
 }

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { KEPT_TASKS = 64, MOST_SCRATCH_BYTES = 32 << 20 };
+enum { KEPT_TASKS = 64, SCRATCH_BYTES = 32 << 20 };
 
 const char *ferry_kernel_name(kernel_kind kind) {
   static const char *const names[] = {[PLAIN_KERNEL] = "plain",
@@ -76,8 +76,10 @@ int ferry_give_scratch(ferry_launcher *launcher, ferry_task *task, int64_t value
   const ferry_device *device = launcher->device;
   task->scratch_values = rounded_up(greater(values, 1), 16);
   int64_t each = task->scratch_values * value_bytes(launcher->stencil->type);
+  int64_t most_bytes =
+      greater(SCRATCH_BYTES, box_points(task->region)); /* an eighth of an f64 field */
   teams = lesser(teams, device->kind == FERRY_GPU
-                            ? clamped(MOST_SCRATCH_BYTES / each, 1, 8 * (int64_t)device->processors)
+                            ? clamped(most_bytes / each, 1, 8 * (int64_t)device->processors)
                             : ferry_cooperating_teams(device, teams, 1).count);
   if (teams * each > launcher->scratch_bytes) {
     ferry_device_free(device, launcher->scratch);
@@ -96,7 +98,8 @@ int ferry_moving_fields(const ferry_stencil *stencil) {
 }
 
 int64_t ferry_scratch_values(const ferry_stencil *stencil, ferry_box results, int levels) {
-  int64_t points = box_points(box_grown(results, stencil->axes, (int64_t)(levels - 1) * stencil->radius));
+  int64_t points =
+      box_points(box_grown(results, stencil->axes, (int64_t)(levels - 1) * stencil->radius));
   return levels > 1 ? 2 * points * ferry_moving_fields(stencil) : 0;
 }
 
@@ -108,7 +111,8 @@ static bool fit_tile_to_team(const ferry_stencil *stencil, ferry_task *task) {
   task->tile[0] = (stencil->axes == 1 ? points : WIDTH) - margins;
   task->tile[1] = stencil->axes == 1 ? 1 : points / WIDTH - margins;
   task->tile[2] = 1;
-  return stencil->axes < 3 && task->tile[0] >= LEAST && (stencil->axes == 1 || task->tile[1] >= LEAST);
+  return stencil->axes < 3 && task->tile[0] >= LEAST &&
+         (stencil->axes == 1 || task->tile[1] >= LEAST);
 }
 
 static void run_tiles(ferry_launcher *l, ferry_task *task, int64_t step, ferry_error *error) {
@@ -119,11 +123,14 @@ static void run_tiles(ferry_launcher *l, ferry_task *task, int64_t step, ferry_e
   int64_t count = 1;
   for (int a = 0; a < AXES; a++) {
     int64_t size = box_size(task->region, a);
-    task->tile[a] = tile.high[a] = lesser(in_team ? task->tile[a] : for_caches[stencil->axes - 1][a], size);
+    task->tile[a] = tile.high[a] =
+        lesser(in_team ? task->tile[a] : for_caches[stencil->axes - 1][a], size);
     count *= groups_of(size, task->tile[a]);
   }
-  int teams = in_team ? ferry_device_teams(l->device, count, FERRY_TEAM_THREADS).count
-                      : ferry_give_scratch(l, task, ferry_scratch_values(stencil, tile, task->levels), count, error);
+  int teams = in_team
+                  ? ferry_device_teams(l->device, count, FERRY_TEAM_THREADS).count
+                  : ferry_give_scratch(l, task, ferry_scratch_values(stencil, tile, task->levels),
+                                       count, error);
   ferry_run_kernel(l, l->kind == HOST_KERNEL ? stencil->code->host_tiles : stencil->code->tiles,
                    task, step, teams, error);
 }
@@ -135,7 +142,8 @@ ferry_task_kernel *ferry_warp_kernel(const ferry_stencil *stencil, int steps) {
   return NULL;
 }
 
-void ferry_run_levels(ferry_launcher *launcher, ferry_task *task, int64_t step, ferry_error *error) {
+void ferry_run_levels(ferry_launcher *launcher, ferry_task *task, int64_t step,
+                      ferry_error *error) {
   const ferry_stencil *stencil = launcher->stencil;
   kernel_kind kind = launcher->kind;
   ferry_task_kernel *kernel = NULL;
@@ -144,8 +152,6 @@ void ferry_run_levels(ferry_launcher *launcher, ferry_task *task, int64_t step, 
   else if (kind == WARP_KERNEL && task->stage == 0 && task->levels % stencil->stages == 0)
     kernel = ferry_warp_kernel(stencil, task->levels / stencil->stages);
 
-  if (kernel && getenv("T_HEIGHT"))
-    task->tile[0] = atoi(getenv("T_HEIGHT"));
   if (kernel)
     ferry_run_kernel(launcher, kernel, task, step, 1, error);
   else

@@ -13,7 +13,8 @@ static void run_box(void *context, int part, ferry_box box, bool is_rim, ferry_e
   ferry_stepper *s = p->stepper;
   ferry_task task = ferry_part_task(s, part, p->stage, p->levels);
   task.region = box;
-  ferry_run_levels(is_rim ? &s->parts[part].rim : &s->parts[part].inner, &task, s->facts.step, error);
+  ferry_run_levels(is_rim ? &s->parts[part].rim : &s->parts[part].inner, &task, s->facts.step,
+                   error);
 }
 
 /* After a fault, a part goes on only so that its neighbours get their messages. */

@@ -25,16 +25,15 @@ ferry_box ferry_movable_box(const ferry_stencil *stencil, const ferry_grid_optio
 static bool check_axis(const ferry_stencil *stencil, const ferry_grid_options *grid, int64_t a,
                        ferry_error *error) {
   if ((a < stencil->axes) != (grid->size[a] != 0))
-    return ferry_fail(error, FERRY_BAD_INPUT,
-                      "the stencil has %d axes, so its grid cannot have %" PRId64 " points along %c.",
-                      stencil->axes, grid->size[a], "xyz"[a]);
+    return ferry_fail(error, FERRY_BAD_INPUT, "STENCIL_AXES is %d, so n%c cannot be %" PRId64 ".",
+                      stencil->axes, "xyz"[a], grid -> size[a]);
   int fixed = (grid->sides[2 * a] == FERRY_FIXED) + (grid->sides[2 * a + 1] == FERRY_FIXED);
   int least = 1 + (fixed == 2 ? 2 : stencil->stages) * stencil->radius;
   return a >= stencil->axes || grid->size[a] >= least ||
          ferry_fail(error, FERRY_BAD_INPUT,
-                    "the grid has %" PRId64 " points along %c. With a radius of %d and these sides, "
-                    "it needs at least %d.",
-                    grid->size[a], "xyz"[a], stencil->radius, least);
+                    "n%c is %" PRId64
+                    ". With a radius of %d and these sides, it must be at least %d.",
+                    "xyz"[a], grid -> size[a], stencil -> radius, least);
 }
 
 static bool check_places(const ferry_stencil *stencil, const ferry_grid_options *grid,
@@ -49,15 +48,18 @@ static bool check_places(const ferry_stencil *stencil, const ferry_grid_options 
     if (place.field < 0 || place.field >= stencil->field_count ||
         stencil->fields[place.field].role != FERRY_CHANGING)
       return ferry_fail(error, FERRY_BAD_INPUT,
-                        "%s %d is on field %d, which is not one of STENCIL_FIELDS.", kind, k, place.field);
+                        "%s %d is on field %d, which is not one of STENCIL_FIELDS.", kind, k,
+                        place.field);
     for (int a = 0; a < AXES; a++)
       if (place.at[a] < 0 || place.at[a] >= whole.high[a])
-        return ferry_fail(error, FERRY_BAD_INPUT,
-                          "%s %d at %s lies outside the grid, whose points along %c are 0 to %" PRId64
-                          ". Positions run x first.",
-                          kind, k, ferry_point_text(place.at, a < stencil->axes ? stencil->axes : AXES).text,
-                          "xyz"[a], whole.high[a] - 1);
-    if (are_sources && box_is_empty(box_intersection(box_of_point(place.at), ferry_movable_box(stencil, grid))))
+        return ferry_fail(
+            error, FERRY_BAD_INPUT,
+            "%s %d at %s lies outside the grid, whose points along %c are 0 to %" PRId64
+            ". Positions run x first.",
+            kind, k, ferry_point_text(place.at, a < stencil->axes ? stencil->axes : AXES).text,
+            "xyz"[a], whole.high[a] - 1);
+    if (are_sources &&
+        box_is_empty(box_intersection(box_of_point(place.at), ferry_movable_box(stencil, grid))))
       return ferry_fail(error, FERRY_BAD_INPUT,
                         "source %d at %s lies in the outermost %d layers of a fixed side, which "
                         "keep their values. Move it inwards.",
@@ -71,13 +73,15 @@ bool ferry_stepper_check_options(const ferry_stencil *stencil, const ferry_stepp
   if (stencil->code->layout != FERRY_STENCIL_LAYOUT)
     return ferry_fail(error, FERRY_CANNOT_RUN,
                       "the stencil was compiled with another version of Ferry. Build it again.");
-  if (options->fused < 0 || options->first_step < 0 || (unsigned)options->kernel > FERRY_KERNEL_PLAIN)
+  if (options->fused < 0 || options->first_step < 0 ||
+      (unsigned)options->kernel > FERRY_KERNEL_PLAIN)
     return ferry_fail(error, FERRY_BAD_INPUT,
                       "a stepper cannot fuse %d steps, from step %" PRId64 ", with kernel %d.",
                       options->fused, options->first_step, options->kernel);
   for (int a = 0; a < AXES; a++)
     if (!check_axis(stencil, &options->grid, a, error))
       return false;
-  return check_places(stencil, &options->grid, options->sources, options->source_count, true, error) &&
+  return check_places(stencil, &options->grid, options->sources, options->source_count, true,
+                      error) &&
          check_places(stencil, &options->grid, options->probes, options->probe_count, false, error);
 }

@@ -9,8 +9,9 @@
 /* Collective. */
 static bool check_ranks_match(const ferry_job *job, const ferry_stepper_options *options,
                               ferry_error *error) {
-  uint64_t digest = ferry_hash_at(options->first_step, 4 * (uint64_t)options->fused + options->kernel) +
-                    ferry_hash_at(options->source_count, (uint64_t)options->probe_count);
+  uint64_t digest =
+      ferry_hash_at(options->first_step, 4 * (uint64_t)options->fused + options->kernel) +
+      ferry_hash_at(options->source_count, (uint64_t)options->probe_count);
   for (int64_t k = -options->source_count; k < options->probe_count; k++) {
     const ferry_place *place = k < 0 ? &options->sources[-1 - k] : &options->probes[k];
     for (int a = 0; a < AXES; a++)
@@ -48,14 +49,15 @@ static bool make_fields(ferry_stepper *s, ferry_error *error) {
   double values = 0;
   for (int part = 0; part < grid->part_count; part++)
     values = fmax(values, (double)grid->parts[part].length * (stencil->field_count + s->moving));
-  if (!ferry_job_check_memory(s->job, values * value_bytes(stencil->type), 0, "the stencil's fields", error))
+  if (!ferry_job_check_memory(s->job, values * value_bytes(stencil->type), 0, "the stencil", error))
     return false;
   for (int f = 0; f < stencil->field_count; f++) {
     s->fields[f] = ferry_field_create(grid, stencil->type, error);
     s->spares[f] = f < s->moving ? ferry_field_create(grid, stencil->type, error) : NULL;
   }
   int64_t most_at_once = greater(s->moving, stencil->field_count - s->moving);
-  s->halos = ferry_exchange_create(grid, grid, (int)most_at_once * value_bytes(stencil->type), error);
+  s->halos =
+      ferry_exchange_create(grid, grid, (int)most_at_once * value_bytes(stencil->type), error);
   return ferry_job_agree(s->job, error);
 }
 
@@ -87,12 +89,15 @@ static bool set_up(ferry_stepper *s, ferry_error *error) {
   s->kind = ferry_choose_kernel(s->job, s->stencil, s->options.kernel, error);
   s->most_levels = ferry_offer_depths(s);
   ferry_grid_options layout = s->options.grid;
-  layout.halo = layout.halo < 0 ? layout.halo : (int)greater(layout.halo, (int64_t)s->most_levels * s->stencil->radius);
+  layout.halo = layout.halo < 0
+                    ? layout.halo
+                    : (int)greater(layout.halo, (int64_t)s->most_levels * s->stencil->radius);
   s->facts.grid = ferry_grid_create(s->job, &layout, error);
   if (!s->facts.grid || !make_fields(s, error))
     return false;
   s->part_count = s->facts.grid->part_count;
-  s->facts.kernel = ferry_kernel_name(s->kind == WARP_KERNEL && s->stencil->axes == 1 ? TEAM_KERNEL : s->kind);
+  s->facts.kernel =
+      ferry_kernel_name(s->kind == WARP_KERNEL && s->stencil->axes == 1 ? TEAM_KERNEL : s->kind);
   ferry_for_parts(s->job, s->part_count, set_up_part, s, error);
   return ferry_job_agree(s->job, error);
 }
@@ -144,7 +149,8 @@ void ferry_stepper_destroy(ferry_stepper *stepper) {
 }
 
 ferry_field *ferry_stepper_field(const ferry_stepper *stepper, int index) {
-  return stepper && index >= 0 && index < stepper->stencil->field_count ? stepper->fields[index] : NULL;
+  return stepper && index >= 0 && index < stepper->stencil->field_count ? stepper->fields[index]
+                                                                        : NULL;
 }
 
 const ferry_stepper_facts *ferry_stepper_describe(const ferry_stepper *stepper) {

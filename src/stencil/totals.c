@@ -22,9 +22,12 @@ static void total_part(void *context, int part, ferry_error *error) {
   if (box_is_empty(task.region) || !sums)
     return;
 
-  int64_t values = (int64_t)count * threads * (int64_t)sizeof(double) / value_bytes(s->stencil->type);
-  int teams = ferry_give_scratch(&s->parts[part].inner, &task, values, groups_of(box_points(task.region), 1024), error);
-  ferry_run_kernel(&s->parts[part].inner, s->stencil->code->measure, &task, s->facts.step, teams, error);
+  int64_t values =
+      (int64_t)count * threads * (int64_t)sizeof(double) / value_bytes(s->stencil->type);
+  int teams = ferry_give_scratch(&s->parts[part].inner, &task, values,
+                                 groups_of(box_points(task.region), 1024), error);
+  ferry_run_kernel(&s->parts[part].inner, s->stencil->code->measure, &task, s->facts.step, teams,
+                   error);
   ferry_box partial = {.high = {(int64_t)teams * threads, 1, 1}};
   for (int k = 0; k < count && !error->status; k++) {
     grid_view view = {(double *)task.scratch + k * partial.high[0], FERRY_F64, {1}};

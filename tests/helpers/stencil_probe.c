@@ -65,7 +65,8 @@ static void run(const ferry_job *job, settings *s, ferry_error *error) {
   int count;
   ferry_place *sources = read_table("sources", sizeof *sources, &o->source_count);
   ferry_place *probes = read_table("probes", sizeof *probes, &o->probe_count);
-  double *signals = read_table("signals", sizeof *signals, &count), *traces = calloc(1, TABLE_BYTES);
+  double *signals = read_table("signals", sizeof *signals, &count),
+         *traces = calloc(1, TABLE_BYTES);
   o->sources = sources;
   o->probes = probes;
   ferry_stepper *stepper = ferry_stepper_create(job, s->stencil, o, error);
@@ -110,7 +111,8 @@ int main(int argc, char **argv) {
       {"--gain", "X", "", .real = &gain},
       {"--check", NULL, "", .flag = &o->check},
       {0}};
-  ferry_program program = {program_invocation_short_name, "Advances a test's stencil.", .options = options};
+  ferry_program program = {program_invocation_short_name, "Advances a test's stencil.",
+                           .options = options};
   program.one_device_per_rank = getenv("PROBE_ONE_DEVICE") != NULL;
   ferry_job *job;
   ferry_error error = {0};

@@ -11,13 +11,17 @@
 #include <stddef.h>
 #include <string.h>
 
-/* Every kernel must round alike. GCC needs -ffp-contract=off or -std=c17 for that. */
+/* Every kernel must round alike. */
 #ifdef __clang__
 #pragma STDC FP_CONTRACT OFF
 #pragma clang diagnostic ignored "-Wbitwise-instead-of-logical" /* a GPU would branch on && */
 #endif
 #if __FINITE_MATH_ONLY__
 #error "With -ffast-math, kernels would differ and a blow-up would not be seen. Leave it out."
+#endif
+
+#if (defined __NVPTX__ || defined __AMDGCN__) && !defined FERRY_STENCIL_CFLAGS
+#error "Compile a stencil's own file with $(pkg-config --variable=stencil_cflags ferry) too."
 #endif
 
 #if !defined STENCIL_AXES || !defined STENCIL_RADIUS
@@ -45,7 +49,8 @@
 
 /* STENCIL_GLOBAL reads a pointer, and tells the compiler which memory it is in. */
 #if defined __NVPTX__ || defined __AMDGCN__
-#define STENCIL_GLOBAL(address) ((real *)*(__attribute__((address_space(1))) void *const *)(address))
+#define STENCIL_GLOBAL(address)                                                                    \
+  ((real *)*(__attribute__((address_space(1))) void *const *)(address))
 #define STENCIL_UNROLL _Pragma("unroll")
 #define STENCIL_ROLLED _Pragma("nounroll")
 enum { STENCIL_ON_GPU = true };
@@ -63,6 +68,7 @@ enum { STENCIL_ON_GPU = false };
 #include "plain.inc"
 #include "single.inc"
 #include "tiles.inc"
+#include "strips.inc"
 #include "warps.inc"
 #ifdef STENCIL_TOTALS
 #include "totals.inc"
@@ -119,8 +125,8 @@ const ferry_stencil STENCIL_NAME = {
     .field_count = STENCIL_ALL,
     .parameter_count = STENCIL_PARAMETER_COUNT,
     .total_count = STENCIL_TOTAL_COUNT,
-    .fields = {STENCIL_EACH_FIELD(STENCIL_CHANGING_ENTRY) STENCIL_EACH_HISTORY(STENCIL_HISTORY_ENTRY)
-                   STENCIL_EACH_CONSTANT(STENCIL_CONSTANT_ENTRY)},
+    .fields = {STENCIL_EACH_FIELD(STENCIL_CHANGING_ENTRY) STENCIL_EACH_HISTORY(
+        STENCIL_HISTORY_ENTRY) STENCIL_EACH_CONSTANT(STENCIL_CONSTANT_ENTRY)},
 #ifdef STENCIL_PARAMETERS
     .parameters = {STENCIL_EACH_PARAMETER(STENCIL_PARAMETER_ENTRY)},
 #endif

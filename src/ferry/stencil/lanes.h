@@ -62,16 +62,10 @@ FERRY_LANE_FUNCTION double ferry_lane_f64(double value, int distance) {
 
 /* Within `kernel`, runs a statement on every lane. A bare pair of `teams` and `parallel` lets the
  * compiler know that branches are uniform, and no loop state takes registers. */
-#define FERRY_PRAGMA(text) FERRY_PRAGMA_(text)
-#define FERRY_PRAGMA_(text) _Pragma(#text)
-#ifdef T_MINB
-#define T_BOUNDS(size) ompx_attribute(__attribute__((launch_bounds(T_MINB))))
-#else
-#define T_BOUNDS(size) ompx_attribute(__attribute__((launch_bounds(256))))
-#endif
+#define FERRY_PRAGMA(text) _Pragma(#text)
 #define FERRY_ON_EVERY_LANE(kernel, launch, count, size, pointer, ...)                             \
   FERRY_PRAGMA(omp target teams device((launch)->device->id) is_device_ptr(pointer)                \
-                   num_teams(count) thread_limit(size) T_BOUNDS(size))                                         \
+                   num_teams(count) thread_limit(size))                                            \
   FERRY_PRAGMA(omp parallel)                                                                       \
   if (FERRY_ON_WARPS)                                                                              \
   __VA_ARGS__

@@ -16,7 +16,8 @@ STENCIL_INLINE bool stencil_point_moves(const ferry_task *task, int64_t x, int64
 
 /* An output starts as a NaN that no arithmetic makes. If it is still there, it was not set. */
 static void stencil_define_point(const point *p, real *next, uint16_t *set) {
-  const real unset = sizeof(real) == 4 ? (real)__builtin_nanf("0x2fe551") : __builtin_nan("0x2fe551");
+  const real unset =
+      sizeof(real) == 4 ? (real)__builtin_nanf("0x2fe551") : __builtin_nan("0x2fe551");
   stencil_values values;
   for (int f = 0; f < STENCIL_CHANGING; f++)
     values.all[f] = unset;
@@ -36,7 +37,8 @@ static void stencil_define(const ferry_task *task, int64_t step, ferry_watch *wa
       for (int64_t x = task->region.low[0]; x < task->region.high[0]; x++) {
         point p = stencil_point_at(task, step, x, y, z);
         p.stencil_watch = watch;
-        stencil_values next = stencil_kept(&p);
+        stencil_values next;
+        stencil_keep(&p, &next);
         if (stencil_point_moves(task, x, y, z))
           stencil_define_point(&p, next.all, &watch->set[x + y * to.dy[0] + z * to.dz[0]]);
         for (int f = 0; f < STENCIL_MOVING; f++)
@@ -49,7 +51,7 @@ static bool stencil_may_read_diagonals(const ferry_task *task, int64_t step) {
   ferry_watch watch = {0};
   point p = stencil_point_at(task, step, 0, 0, 0);
   p.stencil_watch = &watch;
-  stencil_next(&p, true);
+  stencil_next(&p, true, &(stencil_values){{0}});
   return !__builtin_constant_p(watch.diagonal) || watch.diagonal;
 }
 
@@ -75,7 +77,8 @@ static void STENCIL_OWN(plain)(const ferry_launch *launch) {
     for (int64_t y = y0; y < y1; y++)
       for (int64_t x = x0; x < x1; x++) {
         point p = stencil_point_at(task, step, x, y, z);
-        stencil_values next = stencil_next(&p, stencil_point_moves(task, x, y, z));
+        stencil_values next;
+        stencil_next(&p, stencil_point_moves(task, x, y, z), &next);
         stencil_view to = stencil_view_of(task, task->to, 0, 0, 0);
         for (int f = 0; f < STENCIL_CHANGING; f++)
           *stencil_address(&to, f, x, y, z) = next.all[f];
@@ -83,7 +86,8 @@ static void STENCIL_OWN(plain)(const ferry_launch *launch) {
       }
 }
 
-STENCIL_INLINE void stencil_start_point(const ferry_task *task, int64_t step, int64_t x, int64_t y, int64_t z) {
+STENCIL_INLINE void stencil_start_point(const ferry_task *task, int64_t step, int64_t x, int64_t y,
+                                        int64_t z) {
   point p = stencil_point_at(task, step, x, y, z);
   union {
     real all[STENCIL_ALL];

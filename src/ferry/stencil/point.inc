@@ -1,7 +1,4 @@
-/* What a point function sees, and how every kernel calls it.
- *
- * No function in this folder takes a struct by value: where Clang 19 inlines one in device code, it
- * may drop the copies to and from that argument. */
+/* What a point function sees, and how every kernel calls it. */
 
 typedef STENCIL_TYPE real;
 
@@ -22,8 +19,9 @@ _Static_assert(STENCIL_RADIUS >= 1 && STENCIL_RADIUS <= 4, "STENCIL_RADIUS is 1 
 _Static_assert(STENCIL_STAGES >= 1 && STENCIL_STAGES <= 8, "STENCIL_STAGES is 1 to 8");
 _Static_assert(_Generic((real)0, double: 1, float: 1, default: 0),
                "STENCIL_TYPE is double or float");
-_Static_assert((int)STENCIL_ALL <= FERRY_MOST_STENCIL_FIELDS, "a stencil has at most 16 fields");
-_Static_assert((int)STENCIL_TOTAL_COUNT <= FERRY_MOST_STENCIL_TOTALS, "at most 8 totals");
+_Static_assert((int)STENCIL_ALL <= (int)FERRY_MOST_STENCIL_FIELDS,
+               "a stencil has at most 16 fields");
+_Static_assert((int)STENCIL_TOTAL_COUNT <= (int)FERRY_MOST_STENCIL_TOTALS, "at most 8 totals");
 
 // NOLINTBEGIN(bugprone-macro-parentheses)
 #define STENCIL_INDEX(name) stencil_field_##name,
@@ -112,6 +110,32 @@ STENCIL_INLINE int64_t stencil_groups(int64_t count, int64_t size) {
   return (count + size - 1) / size;
 }
 
+/* On NVIDIA, this load cannot be split up by the compiler, and this store gives way in the cache to
+ * values that will be read again. */
+STENCIL_INLINE stencil_vector stencil_load(const real *address) {
+#ifdef __NVPTX__
+  typedef int words __attribute__((ext_vector_type(4)));
+  return (stencil_vector)__nvvm_ldg_i4((const words *)address);
+#else
+  return *(const stencil_vector *)address;
+#endif
+}
+
+STENCIL_INLINE void stencil_store(real *address, stencil_vector values) {
+#ifdef __NVPTX__
+  typedef int words __attribute__((vector_size(16)));
+  words w = (words)values;
+  __asm__ volatile("st.global.cs.v4.b32 [%0], {%1, %2, %3, %4};" ::"l"(address), "r"(w[0]),
+                   "r"(w[1]), "r"(w[2]), "r"(w[3]));
+#else
+  *(stencil_vector *)address = values;
+#endif
+}
+
+STENCIL_INLINE int64_t stencil_vector_start(int64_t x) {
+  return x & -(int64_t)STENCIL_VECTOR;
+}
+
 STENCIL_INLINE bool stencil_is_near(int offset) {
   return offset >= -STENCIL_RADIUS && offset <= STENCIL_RADIUS;
 }
@@ -135,10 +159,10 @@ STENCIL_INLINE real stencil_read(const point *p, int field, int dx, int dy, int 
   const real *row = near->at[field] + dy * near->dy[field] + dz * near->dz[field];
   if (!p->stencil_block.by_vectors)
     return row[dx];
-  if (dz && !dx && !dy)
+  if (STENCIL_AXES == 3 && !dx && !dy && (dz || field < STENCIL_CHANGING))
     return p->stencil_block.along_z[field][STENCIL_RADIUS + dz];
   int x = p->stencil_block.column + dx, column = x & (STENCIL_VECTOR - 1);
-  stencil_vector values = *(const stencil_vector *)(row + (x - column));
+  stencil_vector values = stencil_load(row + (x - column));
   return values[column];
 }
 
@@ -162,7 +186,10 @@ STENCIL_INLINE point stencil_point(const ferry_task *task, int64_t step, int sta
 /* The position of a point that may lie in the halo of a periodic grid. It is in the grid even if
  * the point's value will be thrown away, since the function may use it as an index. */
 STENCIL_INLINE int64_t stencil_wrap(int64_t index, int64_t size) {
-  return stencil_clamp(index < 0 ? index + size : index >= size ? index - size : index, 0, size - 1);
+  return stencil_clamp(index < 0       ? index + size
+                       : index >= size ? index - size
+                                       : index,
+                       0, size - 1);
 }
 
 STENCIL_INLINE bool stencil_moves(const ferry_task *task, int axis, int64_t index) {
@@ -170,7 +197,8 @@ STENCIL_INLINE bool stencil_moves(const ferry_task *task, int axis, int64_t inde
          ((index >= task->movable.low[axis]) & (index < task->movable.high[axis]));
 }
 
-STENCIL_INLINE stencil_view stencil_view_of(const ferry_task *task, void *const *fields, int64_t x, int64_t y, int64_t z) {
+STENCIL_INLINE stencil_view stencil_view_of(const ferry_task *task, void *const *fields, int64_t x,
+                                            int64_t y, int64_t z) {
   stencil_view view;
   STENCIL_UNROLL for (int f = 0; f < STENCIL_ALL; f++) {
     view.dy[f] = STENCIL_AXES > 1 ? task->stride[1] : 0;
@@ -185,10 +213,11 @@ STENCIL_INLINE real *stencil_address(const stencil_view *view, int field, int64_
   return view->at[field] + x + y * view->dy[field] + z * view->dz[field];
 }
 
-STENCIL_INLINE stencil_view stencil_view_from(const stencil_view *view, int64_t x, int64_t y, int64_t z) {
+STENCIL_INLINE stencil_view stencil_view_from(const stencil_view *view, int64_t x, int64_t y,
+                                              int64_t z) {
   stencil_view moved = *view;
-  STENCIL_UNROLL for (int f = 0; f < STENCIL_ALL; f++)
-    moved.at[f] = stencil_address(view, f, x, y, z);
+  STENCIL_UNROLL for (int f = 0; f < STENCIL_ALL; f++) moved.at[f] =
+      stencil_address(view, f, x, y, z);
   return moved;
 }
 
@@ -198,31 +227,30 @@ typedef union {
 } stencil_values;
 
 /* The point's values after a level that does not change it. */
-STENCIL_INLINE stencil_values stencil_kept(const point *p) {
-  stencil_values values;
-  STENCIL_UNROLL for (int f = 0; f < STENCIL_CHANGING; f++)
-    values.all[f] = stencil_read(p, f, 0, 0, 0);
+STENCIL_INLINE void stencil_keep(const point *p, stencil_values *values) {
+  STENCIL_UNROLL for (int f = 0; f < STENCIL_CHANGING; f++) values->all[f] =
+      stencil_read(p, f, 0, 0, 0);
 #define STENCIL_REMEMBER(name)                                                                     \
-  values.all[stencil_field_##name##_before] = values.all[stencil_field_##name];
+  values->all[stencil_field_##name##_before] = values->all[stencil_field_##name];
   STENCIL_EACH_HISTORY(STENCIL_REMEMBER)
-  return values;
 }
 
 /* And after any level. It chooses without a branch, which would hold up a GPU's other work. */
-STENCIL_INLINE stencil_values stencil_next(const point *p, bool moves) {
-  stencil_values kept = stencil_kept(p), next = kept;
-  update(p, &next.named);
+STENCIL_INLINE void stencil_next(const point *p, bool moves, stencil_values *next) {
+  real kept[STENCIL_CHANGING];
+  stencil_keep(p, next);
+  STENCIL_UNROLL for (int f = 0; f < STENCIL_CHANGING; f++) kept[f] = next->all[f];
+  update(p, &next->named);
   STENCIL_UNROLL for (int f = 0; f < STENCIL_CHANGING; f++) {
-    real changed = next.all[f], same = kept.all[f];
-    next.all[f] = moves ? changed : same;
+    real changed = next->all[f], same = kept[f];
+    next->all[f] = moves ? changed : same;
   }
-  return next;
 }
 
 STENCIL_INLINE bool stencil_blew_up(const stencil_values *values) {
   bool blown = false;
-  STENCIL_UNROLL for (int f = 0; f < STENCIL_CHANGING; f++)
-    blown |= !stencil_is_finite(values->all[f]);
+  STENCIL_UNROLL for (int f = 0; f < STENCIL_CHANGING; f++) blown |=
+      !stencil_is_finite(values->all[f]);
   return blown;
 }
 

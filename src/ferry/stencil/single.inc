@@ -1,33 +1,17 @@
-/* One level at the bandwidth of a GPU's memory. A thread takes a block of 16 bytes by a few rows, and
- * stores it only when it is whole, so that the compiler can load each vector once for all of its
- * points. In three dimensions it then climbs along z, and keeps its own columns in registers. */
+/* One level at the bandwidth of a GPU's memory. A thread takes a block of 16 bytes by a few rows,
+ * and stores it only when it is whole, so that the compiler can load each vector once for all of
+ * its points. In three dimensions it then climbs along z, and keeps its own columns in registers.
+ */
 
-#ifndef T_SROWS
-#define T_SROWS (STENCIL_AXES == 2 ? 4 : 1)
-#endif
-#ifndef T_SPLANES
-#define T_SPLANES 32
-#endif
-#ifndef T_SACROSS
-#define T_SACROSS (STENCIL_AXES == 3 ? 32 : 256)
-#endif
-#ifndef T_STEAM
-#define T_STEAM 256
-#endif
-#ifndef T_SPRE
-#define T_SPRE 2
-#endif
 enum {
-  STENCIL_BLOCK_ROWS = T_SROWS,
-  STENCIL_BLOCK_PLANES = STENCIL_AXES == 3 ? T_SPLANES : 1,
-  STENCIL_BLOCK_TEAM = T_STEAM,
-  STENCIL_BLOCKS_ACROSS = T_SACROSS, /* in a team */
+  STENCIL_BLOCK_ROWS = STENCIL_AXES != 2  ? 1
+                       : STENCIL_ALL <= 2 ? 4
+                                          : 2,
+  STENCIL_BLOCK_PLANES = STENCIL_AXES == 3 ? 24 : 1,
+  STENCIL_BLOCK_TEAM = 128,
+  STENCIL_BLOCKS_ACROSS = STENCIL_AXES == 3 ? 16 : STENCIL_BLOCK_TEAM, /* in a team */
   STENCIL_BLOCKS_DEEP = STENCIL_BLOCK_TEAM / STENCIL_BLOCKS_ACROSS
 };
-
-STENCIL_INLINE int64_t stencil_vector_start(int64_t x) {
-  return x & -(int64_t)STENCIL_VECTOR;
-}
 
 typedef struct {
   stencil_view from, to; /* from the block's first point in the first plane */
@@ -39,16 +23,17 @@ typedef struct {
 
 STENCIL_INLINE void stencil_load_plane(stencil_block *b, int64_t at) {
   STENCIL_UNROLL for (int f = 0; f < STENCIL_ALL; f++)
-    STENCIL_UNROLL for (int j = 0; j < STENCIL_BLOCK_ROWS; j++) {
-      stencil_vector values = *(const stencil_vector *)stencil_address(&b->from, f, at, j, 0);
-      STENCIL_UNROLL for (int i = 0; i < STENCIL_VECTOR; i++)
+      STENCIL_UNROLL for (int j = 0; j < STENCIL_BLOCK_ROWS; j++) {
+    stencil_vector values = stencil_load(stencil_address(&b->from, f, at, j, 0));
+    STENCIL_UNROLL for (int i = 0; i < STENCIL_VECTOR; i++)
         STENCIL_UNROLL for (int k = 0; k < STENCIL_SPAN; k++)
-          b->along_z[j][i][f][k] = k + 1 < STENCIL_SPAN ? b->along_z[j][i][f][k + 1] : values[i];
-    }
+            b->along_z[j][i][f][k] = k + 1 < STENCIL_SPAN ? b->along_z[j][i][f][k + 1] : values[i];
+  }
 }
 
 /* `at` is the plane's offset. Returns whether a value is not finite. */
-STENCIL_INLINE bool stencil_step_block(const stencil_block *b, point *p, int64_t at, unsigned moving) {
+STENCIL_INLINE bool stencil_step_block(const stencil_block *b, point *p, int64_t at,
+                                       unsigned moving) {
   stencil_vector next[STENCIL_BLOCK_ROWS][STENCIL_CHANGING];
   bool blown = false;
   STENCIL_UNROLL for (int j = 0; j < STENCIL_BLOCK_ROWS; j++) {
@@ -58,21 +43,23 @@ STENCIL_INLINE bool stencil_step_block(const stencil_block *b, point *p, int64_t
       p->x = stencil_clamp(b->x + i, 0, p->nx - 1);
       p->stencil_block.column = i;
       p->stencil_block.along_z = b->along_z[j][i];
-      stencil_values values = stencil_next(p, moving >> (j * STENCIL_VECTOR + i) & 1);
+      stencil_values values;
+      stencil_next(p, (moving >> (j * STENCIL_VECTOR + i)) & 1, &values);
       blown |= (i >= b->first) & (i < b->end) & stencil_blew_up(&values);
-      STENCIL_UNROLL for (int f = 0; f < STENCIL_CHANGING; f++)
-        next[j][f][i] = values.all[f];
+      STENCIL_UNROLL for (int f = 0; f < STENCIL_CHANGING; f++) next[j][f][i] = values.all[f];
     }
   }
 
   if (b->first == 0 && b->end == STENCIL_VECTOR)
     STENCIL_UNROLL for (int n = 0; n < STENCIL_BLOCK_ROWS * STENCIL_CHANGING; n++) {
       int j = n / STENCIL_CHANGING, f = n % STENCIL_CHANGING;
-      *(stencil_vector *)stencil_address(&b->to, f, at, j, 0) = next[j][f];
+      stencil_store(stencil_address(&b->to, f, at, j, 0), next[j][f]);
     }
   else
-    STENCIL_UNROLL for (int n = 0; n < STENCIL_BLOCK_ROWS * STENCIL_CHANGING * STENCIL_VECTOR; n++) {
-      int i = n % STENCIL_VECTOR, j = n / STENCIL_VECTOR / STENCIL_CHANGING, f = n / STENCIL_VECTOR % STENCIL_CHANGING;
+    STENCIL_UNROLL for (int n = 0; n < STENCIL_BLOCK_ROWS * STENCIL_CHANGING * STENCIL_VECTOR;
+                        n++) {
+      int i = n % STENCIL_VECTOR, j = n / STENCIL_VECTOR / STENCIL_CHANGING,
+          f = n / STENCIL_VECTOR % STENCIL_CHANGING;
       if (i >= b->first && i < b->end)
         *stencil_address(&b->to, f, at + i, j, 0) = next[j][f][i];
     }
@@ -87,25 +74,30 @@ STENCIL_INLINE void stencil_climb(const ferry_task *task, int64_t step, int stag
                      .y = task->first[1] + y,
                      .first = (int)stencil_max(task->region.low[0] - x, 0),
                      .end = (int)stencil_min(task->region.high[0] - x, STENCIL_VECTOR)};
-  STENCIL_UNROLL for (int k = 0; k < STENCIL_BLOCK_ROWS * STENCIL_VECTOR; k++)
-    b.moving |= (unsigned)(stencil_moves(task, 0, x + k % STENCIL_VECTOR) & stencil_moves(task, 1, y + k / STENCIL_VECTOR)) << k;
-  int planes = STENCIL_AXES < 3 ? 1 : (int)stencil_min(task->region.high[2] - z, STENCIL_BLOCK_PLANES);
-  int low = (int)stencil_clamp(task->movable.low[2] - z, 0, planes), high = (int)stencil_clamp(task->movable.high[2] - z, 0, planes);
+  STENCIL_UNROLL for (int k = 0; k < STENCIL_BLOCK_ROWS * STENCIL_VECTOR; k++) b.moving |=
+      (unsigned)(stencil_moves(task, 0, x + k % STENCIL_VECTOR) &
+                 stencil_moves(task, 1, y + k / STENCIL_VECTOR))
+      << k;
+  int planes =
+      STENCIL_AXES < 3 ? 1 : (int)stencil_min(task->region.high[2] - z, STENCIL_BLOCK_PLANES);
+  int low = (int)stencil_clamp(task->movable.low[2] - z, 0, planes),
+      high = (int)stencil_clamp(task->movable.high[2] - z, 0, planes);
   int64_t dz = b.from.dz[0], bottom = task->first[2] + z;
   point p = stencil_point(task, step, stage);
   p.stencil_block.by_vectors = true;
   STENCIL_UNROLL for (int k = -STENCIL_RADIUS; STENCIL_AXES == 3 && k < STENCIL_RADIUS; k++)
-    stencil_load_plane(&b, k * dz);
+      stencil_load_plane(&b, k * dz);
 
   bool blown = false;
   STENCIL_ROLLED for (int k = 0; k < planes; k++) {
     if (STENCIL_AXES == 3)
       stencil_load_plane(&b, (k + STENCIL_RADIUS) * dz);
-    STENCIL_UNROLL for (int n = 0; T_SPRE > 0 && n < STENCIL_ALL * STENCIL_BLOCK_ROWS; n++)
-      if (k + T_SPRE < planes)
-        ferry_prefetch(stencil_address(&b.from, n % STENCIL_ALL, 0, n / STENCIL_ALL, k + T_SPRE + (n % STENCIL_ALL < STENCIL_CHANGING ? STENCIL_RADIUS : 0)));
+    if (STENCIL_AXES == 3 && k + 2 < planes)
+      STENCIL_UNROLL for (int f = 0; f < STENCIL_ALL; f++) ferry_prefetch(
+          stencil_address(&b.from, f, 0, 0, k + 2 + (f < STENCIL_CHANGING ? STENCIL_RADIUS : 0)));
     p.z = STENCIL_AXES < 3 ? 0 : bottom + k;
-    blown |= stencil_step_block(&b, &p, k * dz, STENCIL_AXES < 3 || (k >= low && k < high) ? b.moving : 0);
+    blown |= stencil_step_block(&b, &p, k * dz,
+                                STENCIL_AXES < 3 || (k >= low && k < high) ? b.moving : 0);
   }
   stencil_report(task, blown);
 }
@@ -115,14 +107,17 @@ STENCIL_INLINE void stencil_step_team(const ferry_task *task, int64_t step, unsi
                                       unsigned across, unsigned deep, unsigned thread) {
   const int64_t *low = task->region.low, *high = task->region.high;
   int64_t i = (int64_t)(team % across) * STENCIL_BLOCKS_ACROSS + thread % STENCIL_BLOCKS_ACROSS;
-  int64_t j = (int64_t)(STENCIL_AXES < 3 ? team / across : team / across % deep) * STENCIL_BLOCKS_DEEP + thread / STENCIL_BLOCKS_ACROSS;
+  int64_t j =
+      (int64_t)(STENCIL_AXES < 3 ? team / across : team / across % deep) * STENCIL_BLOCKS_DEEP +
+      thread / STENCIL_BLOCKS_ACROSS;
   int64_t x = stencil_vector_start(low[0]) + i * STENCIL_VECTOR;
   int64_t y = low[1] + j * STENCIL_BLOCK_ROWS;
-  int64_t z = STENCIL_AXES < 3 ? 0 : low[2] + (int64_t)(team / across / deep) * STENCIL_BLOCK_PLANES;
+  int64_t z =
+      STENCIL_AXES < 3 ? 0 : low[2] + (int64_t)(team / across / deep) * STENCIL_BLOCK_PLANES;
   if (x >= high[0] || y >= high[1])
     return;
-  STENCIL_UNROLL for (int stage = 0; stage < STENCIL_STAGES; stage++)
-    if (STENCIL_STAGES == 1 || stage == task->stage)
+  STENCIL_UNROLL for (int stage = 0; stage < STENCIL_STAGES;
+                      stage++) if (STENCIL_STAGES == 1 || stage == task->stage)
       stencil_climb(task, step, stage, x, stencil_min(y, high[1] - STENCIL_BLOCK_ROWS), z);
 }
 
@@ -136,20 +131,16 @@ static void STENCIL_OWN(single)(const ferry_launch *launch) {
   /* No field that fits a device has 2^31 teams' worth of blocks. */
   int across = (int)stencil_groups(high[0] - stencil_vector_start(low[0]),
                                    (int64_t)STENCIL_BLOCKS_ACROSS * STENCIL_VECTOR);
-  int deep = (int)stencil_groups(high[1] - low[1], (int64_t)STENCIL_BLOCKS_DEEP * STENCIL_BLOCK_ROWS);
+  int deep =
+      (int)stencil_groups(high[1] - low[1], (int64_t)STENCIL_BLOCKS_DEEP * STENCIL_BLOCK_ROWS);
   int count = across * deep * (int)stencil_groups(high[2] - low[2], STENCIL_BLOCK_PLANES);
   bool on_gpu = launch->device->kind == FERRY_GPU, backwards = launch->task->backwards;
   const ferry_task *task = launch->on_device;
   int64_t step = launch->step;
 
-#ifdef T_SMINB
-#define T_SB ompx_attribute(__attribute__((launch_bounds(T_SMINB))))
-#else
-#define T_SB
-#endif
 #pragma omp target teams device(launch->device->id) is_device_ptr(task)                            \
     num_teams(on_gpu ? (int)stencil_min(count, INT32_MAX / STENCIL_BLOCK_TEAM) : 1)                \
-    thread_limit(on_gpu ? STENCIL_BLOCK_TEAM : stencil_loop_threads(launch)) T_SB
+    thread_limit(on_gpu ? STENCIL_BLOCK_TEAM : stencil_loop_threads(launch))
 #pragma omp parallel
   for (int k = omp_get_team_num(); k < count; k += omp_get_num_teams())
     for (int thread = omp_get_thread_num(); thread < STENCIL_BLOCK_TEAM;

@@ -80,7 +80,7 @@ struct ferry_stencil_code {
   int layout;
   ferry_ran_on (*where)(int device);
 
-  ferry_task_kernel *start;         /* writes all fields of `from` */
+  ferry_task_kernel *start;          /* writes all fields of `from` */
   ferry_task_kernel *plain, *single; /* one level */
   ferry_task_kernel *tiles, *host_tiles, *patches;
   struct {

@@ -44,9 +44,9 @@ STENCIL_INLINE bool stencil_tile_moves(const stencil_tile *t, int axis, int inde
 
 STENCIL_INLINE bool stencil_tile_store(const stencil_tile *t, const stencil_level *l,
                                        const stencil_values *values, int x, int y, int z) {
-  STENCIL_UNROLL for (int f = 0; f < STENCIL_MOVING; f++)
-    if (f < STENCIL_CHANGING || t->task->levels > 1)
-      *stencil_address(&l->out, f, x, y, z) = values->all[f];
+  STENCIL_UNROLL for (int f = 0; f < STENCIL_MOVING;
+                      f++) if (f < STENCIL_CHANGING || t->task->levels > 1) *
+      stencil_address(&l->out, f, x, y, z) = values->all[f];
   return stencil_blew_up(values);
 }
 
@@ -59,8 +59,10 @@ STENCIL_INLINE bool stencil_tile_point(const stencil_tile *t, const stencil_leve
   p.y = stencil_tile_position(t, 1, j);
   p.z = stencil_tile_position(t, 2, k);
   p.stencil_near = stencil_view_from(&l->in, i, j, k);
-  bool moves = stencil_tile_moves(t, 0, i) & stencil_tile_moves(t, 1, j) & stencil_tile_moves(t, 2, k);
-  stencil_values values = stencil_next(&p, moves);
+  bool moves =
+      stencil_tile_moves(t, 0, i) & stencil_tile_moves(t, 1, j) & stencil_tile_moves(t, 2, k);
+  stencil_values values;
+  stencil_next(&p, moves, &values);
   return stencil_tile_store(t, l, &values, x, y, z);
 }
 
@@ -88,14 +90,16 @@ STENCIL_INLINE bool stencil_run_of_points(const stencil_tile *t, const stencil_l
   row.y = stencil_tile_position(t, 1, y);
   row.z = stencil_tile_position(t, 2, z);
   row.stencil_near = stencil_view_from(&l->in, first, y, z);
-#ifndef __clang__ /* which needs no hint, and would warn of any function that it cannot vectorise */
+#ifndef __clang__ /* which needs no hint, and would warn of any function that it cannot vectorise  \
+                   */
 #pragma omp simd
 #endif
   for (int64_t i = 0; i < count; i++) {
     point p = row;
     p.x += i;
     p.stencil_near = stencil_view_from(&row.stencil_near, i, 0, 0);
-    stencil_values values = stencil_next(&p, true);
+    stencil_values values;
+    stencil_next(&p, true, &values);
     for (int f = 0; f < STENCIL_MOVING; f++)
       next[f][i] = values.all[f];
   }
@@ -113,8 +117,10 @@ STENCIL_INLINE bool stencil_run_of_points(const stencil_tile *t, const stencil_l
 STENCIL_INLINE bool stencil_level_by_rows(const stencil_tile *t, const stencil_level *l) {
   const ferry_task *task = t->task;
   int64_t left = t->result.low[0], position = task->first[0] + left;
-  int first = (int)stencil_clamp(stencil_max(task->movable.low[0] - left, -position), l->low[0], l->high[0]);
-  int end = (int)stencil_clamp(stencil_min(task->movable.high[0] - left, task->size[0] - position), first, l->high[0]);
+  int first = (int)stencil_clamp(stencil_max(task->movable.low[0] - left, -position), l->low[0],
+                                 l->high[0]);
+  int end = (int)stencil_clamp(stencil_min(task->movable.high[0] - left, task->size[0] - position),
+                               first, l->high[0]);
   bool blown = false;
   for (int z = l->low[2]; z < l->high[2]; z++)
     for (int y = l->low[1]; y < l->high[1]; y++) {
@@ -137,9 +143,8 @@ STENCIL_INLINE real *stencil_marked_value(const stencil_tile *t, const stencil_l
       return NULL;
   }
   real *value = NULL;
-  STENCIL_UNROLL for (int f = 0; f < STENCIL_CHANGING; f++)
-    if (f == place->field)
-      value = stencil_address(&l->out, f, at[0], at[1], at[2]);
+  STENCIL_UNROLL for (int f = 0; f < STENCIL_CHANGING; f++) if (f == place->field) value =
+      stencil_address(&l->out, f, at[0], at[1], at[2]);
   return value;
 }
 
@@ -168,28 +173,30 @@ STENCIL_INLINE void stencil_act_on_marks(const stencil_tile *t, const stencil_le
 STENCIL_INLINE stencil_view stencil_tile_view(const stencil_tile *t, int done) {
   const ferry_task *task = t->task;
   const int64_t *low = t->result.low, *high = t->result.high;
-  stencil_view view = stencil_view_of(task, done < task->levels ? task->from : task->to, low[0], low[1], low[2]);
+  stencil_view view =
+      stencil_view_of(task, done < task->levels ? task->from : task->to, low[0], low[1], low[2]);
   int64_t margin = (int64_t)(task->levels - 1) * STENCIL_RADIUS, stride[4] = {1}, first = 0;
   STENCIL_UNROLL for (int a = 0; a < 3; a++) {
     stride[a + 1] = stride[a] * (a < STENCIL_AXES ? high[a] - low[a] + 2 * margin : 1);
     first += a < STENCIL_AXES ? margin * stride[a] : 0;
   }
-  STENCIL_UNROLL for (int f = 0; f < STENCIL_MOVING; f++)
-    if (done > 0 && done < task->levels) {
-      view.at[f] = t->scratch + (done % 2 * STENCIL_MOVING + f) * stride[3] + first;
-      view.dy[f] = stride[1];
-      view.dz[f] = stride[2];
-    }
+  STENCIL_UNROLL for (int f = 0; f < STENCIL_MOVING; f++) if (done > 0 && done < task->levels) {
+    view.at[f] = t->scratch + (done % 2 * STENCIL_MOVING + f) * stride[3] + first;
+    view.dy[f] = stride[1];
+    view.dz[f] = stride[2];
+  }
   return view;
 }
 
 STENCIL_INLINE stencil_level stencil_level_of(const stencil_tile *t, int64_t step, int level) {
   const ferry_task *task = t->task;
   int stage = task->stage + level, margin = (task->levels - 1 - level) * STENCIL_RADIUS;
-  stencil_level l = {.in = stencil_tile_view(t, level),
-                     .out = stencil_tile_view(t, level + 1),
-                     .high = {1, 1, 1}, .is_last = margin == 0,
-                     .p = stencil_point(task, step + stage / STENCIL_STAGES, stage % STENCIL_STAGES)};
+  stencil_level l = {
+      .in = stencil_tile_view(t, level),
+      .out = stencil_tile_view(t, level + 1),
+      .high = {1, 1, 1},
+      .is_last = margin == 0,
+      .p = stencil_point(task, step + stage / STENCIL_STAGES, stage % STENCIL_STAGES)};
   STENCIL_UNROLL for (int a = 0; a < STENCIL_AXES; a++) {
     l.low[a] = -margin;
     l.high[a] = (int)(t->result.high[a] - t->result.low[a]) + margin;
@@ -217,11 +224,10 @@ STENCIL_INLINE void stencil_advance_by_team(const stencil_tile *t, int64_t step)
 STENCIL_INLINE void stencil_advance_by_rows(const stencil_tile *t, int64_t step) {
   for (int level = 0; level < t->task->levels; level++) {
     stencil_level l = stencil_level_of(t, step, level);
-    STENCIL_UNROLL for (int stage = 0; stage < STENCIL_STAGES; stage++)
-      if (stage == l.p.stage) {
-        l.p.stage = stage; /* now a constant */
-        stencil_report(t->task, stencil_level_by_rows(t, &l) && l.is_last);
-      }
+    STENCIL_UNROLL for (int stage = 0; stage < STENCIL_STAGES; stage++) if (stage == l.p.stage) {
+      l.p.stage = stage; /* now a constant */
+      stencil_report(t->task, stencil_level_by_rows(t, &l) && l.is_last);
+    }
   }
 }
 
@@ -266,7 +272,7 @@ static void STENCIL_OWN(tiles)(const ferry_launch *launch) {
   const ferry_task *task = launch->on_device;
   int64_t step = launch->step, count = stencil_tile_count(launch->task);
 
-#pragma omp target teams device(launch->device->id) is_device_ptr(task) num_teams(launch->teams)   \
+#pragma omp target teams device(launch->device->id) is_device_ptr(task) num_teams(launch -> teams) \
     thread_limit(stencil_team_size(launch))
   {
     real in_team[STENCIL_ON_GPU ? FERRY_TEAM_BYTES / sizeof(real) : 1];
@@ -291,15 +297,15 @@ static void STENCIL_OWN(patches)(const ferry_launch *launch) {
   const ferry_task *task = launch->on_device;
   int64_t step = launch->step;
 
-#pragma omp target teams device(launch->device->id) is_device_ptr(task) num_teams(launch->teams)   \
+#pragma omp target teams device(launch->device->id) is_device_ptr(task) num_teams(launch -> teams) \
     thread_limit(stencil_team_size(launch))
 #pragma omp parallel
   for (int64_t k = omp_get_team_num(); k < task->patch_count; k += omp_get_num_teams())
     stencil_advance_by_team(&(stencil_tile){.task = task,
-                                           .patch = &task->patches[k],
-                                           .result = task->patches[k].box,
-                                           .scratch = stencil_scratch(task, omp_get_team_num()),
-                                           .thread = omp_get_thread_num(),
-                                           .threads = omp_get_num_threads()},
+                                            .patch = &task->patches[k],
+                                            .result = task->patches[k].box,
+                                            .scratch = stencil_scratch(task, omp_get_team_num()),
+                                            .thread = omp_get_thread_num(),
+                                            .threads = omp_get_num_threads()},
                             step);
 }

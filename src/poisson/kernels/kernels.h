@@ -93,7 +93,7 @@ typedef struct {
 typedef struct {
   ferry_type type;
   int size;
-  double epsilon, smallest, largest;        /* of the normal numbers */
+  double epsilon, smallest, largest; /* of the normal numbers */
   const ferry_stencil *jacobi, *smoother;
   squared_norms (*measure)(const residual_task *task);
   void (*set)(const ferry_device *device, void *field, int64_t pitch, rect region, double value);

@@ -1,6 +1,6 @@
 /* A whole multigrid pass in one trip through memory, for NVIDIA GPUs. It is the walk of
- * ferry/stencil/warps.inc with two more stages: a row gets the coarse correction as it is loaded, and the
- * smoothed rows yield their residual, which is restricted without ever being stored. */
+ * ferry/stencil/warps.inc with two more stages: a row gets the coarse correction as it is loaded,
+ * and the smoothed rows yield their residual, which is restricted without ever being stored. */
 #include "warp_transfer.h"
 
 typedef struct {
