@@ -7,32 +7,28 @@ PY_LOG_COMPILER = $(LOG_COMPILER)
 unit_tests = tests/bin/chunks tests/bin/npy-fuzz tests/bin/numbers tests/bin/placement \
   tests/bin/division tests/bin/nearness tests/bin/setup-rules
 # The longest come first, for `make -j check`.
-program_tests = \
-  tests/test_slurm.py tests/test_promises.py tests/test_multigrid.py tests/test_templates.py \
+program_tests = tests/test_slurm.py tests/test_promises.py tests/test_multigrid.py \
+  tests/test_templates.py tests/test_stencil_template.py tests/test_stencil_program.py \
+  tests/test_stencil_examples.py tests/test_resident.py tests/test_loop_examples.py \
   tests/test_jacobi_bits.py tests/test_check.py tests/test_jobs.py tests/test_measuring.py \
   tests/test_checkpoints.py tests/test_stored_files.py tests/test_grid.py tests/test_start.py \
   tests/test_ladder.py tests/test_job.py tests/test_poisson_files.py tests/test_array_files.py \
   tests/test_stopping.py tests/test_library.py tests/test_grid_files.py tests/test_matmul.py \
   tests/test_pipeline.py tests/test_plots.py tests/test_manual.py tests/test_hdf5.py \
-  tests/test_hdf5_meaning.py tests/test_stencil_kernels.py \
-  tests/test_jacobi_convergence.py tests/test_configure.py tests/test_vendor.py \
-  tests/test_wrappers.py tests/test_layers.py tests/test_bench.py tests/test_sampling.py
-program_tests += tests/test_stencil_template.py tests/test_stencil_program.py \
-  tests/test_stencil_examples.py
-EXTRA_DIST += tests/stencils.py
+  tests/test_hdf5_meaning.py tests/test_stencil_kernels.py tests/test_jacobi_convergence.py \
+  tests/test_configure.py tests/test_vendor.py tests/test_wrappers.py tests/test_layers.py \
+  tests/test_bench.py tests/test_sampling.py
 TESTS = $(program_tests) $(unit_tests)
 check_DATA = tests/environment
 check_PROGRAMS = $(unit_tests) tests/bin/array-copy tests/bin/pipeline-probe \
   tests/bin/poisson-model tests/bin/rejudge tests/bin/grid-probe tests/bin/stencil-probe \
-  tests/bin/stencil-model
-check_PROGRAMS += $(stencil_examples)
+  tests/bin/stencil-model $(stencil_examples) tests/bin/resident-probe tests/bin/random-probe
 peer_sources = tests/baselines/copies.cu tests/baselines/cublas.cu tests/baselines/cuda_check.h \
-  tests/baselines/jacobi.cu tests/baselines/streams.cu tests/baselines/triad.cu
-peer_sources += tests/baselines/stencils.cu tests/baselines/stencil_kernels.h \
-  tests/baselines/stencil_problems.h
+  tests/baselines/jacobi.cu tests/baselines/streams.cu tests/baselines/triad.cu \
+  tests/baselines/stencils.cu tests/baselines/stencil_kernels.h tests/baselines/stencil_problems.h
 EXTRA_DIST += $(program_tests) $(peer_sources) tests/release tests/run tests/harness.py tests/poisson.py \
   tests/installed.py tests/jobs.py tests/grids.py tests/helpers/guest.c tests/helpers/guest.cpp \
-  tests/array_files.py tests/helpers/disk_faults.c \
+  tests/array_files.py tests/stencils.py tests/helpers/disk_faults.c \
   tests/stand_ins.py tests/helpers/message_path.c tests/helpers/other_cuda.c \
   tests/helpers/other_job.c tests/helpers/other_mpi.c tests/helpers/thread_levels.c \
   tests/helpers/pipeline_guest.c tests/helpers/real_options.c tests/helpers/faults.c tests/data
@@ -63,14 +59,11 @@ tests_bin_grid_probe_LDFLAGS = $(AM_LDFLAGS) -rdynamic
 tests_bin_pipeline_probe_SOURCES = tests/helpers/pipeline_probe.c
 
 # Loops that run many times. The peer of their benchmark is OpenMP, so every build has it.
-program_tests += tests/test_resident.py tests/test_loop_examples.py
-check_PROGRAMS += tests/bin/resident-probe
 tests_bin_resident_probe_SOURCES = tests/helpers/resident_probe.c
 noinst_PROGRAMS += baseline-resident
 baseline_resident_SOURCES = tests/baselines/resident.c
 baseline_resident_CPPFLAGS = $(example_CPPFLAGS)
 if DEVICE_MATHS
-check_PROGRAMS += tests/bin/random-probe
 tests_bin_random_probe_SOURCES = tests/helpers/random_kernel.c
 tests_bin_random_probe_CPPFLAGS = $(example_CPPFLAGS)
 tests_bin_random_probe_LDADD = libtemplate.a $(LDADD)

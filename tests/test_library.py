@@ -39,7 +39,7 @@ def program_of(text):
 @cases([("gcc", "c", "c17"), ("g++", "c++", "c++11"), ("clang-19", "c++", "c++20")])
 def every_header_compiles_alone(compiler, language, standard):
     need(shutil.which(compiler), compiler)
-    assert HEADERS == sorted(path.name for path in (install() / "include/ferry").iterdir())
+    assert HEADERS == sorted(path.name for path in (install() / "include/ferry").glob("*.h"))
     for header in HEADERS:
         Path(header + ".c").write_text(f"#include <ferry/{header}>\nextern int something;\n")
     output(compiler, "-x", language, f"-std={standard}", "-Wall", "-Wextra", "-pedantic", "-Werror",

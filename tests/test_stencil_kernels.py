@@ -158,8 +158,9 @@ def the_warp_kernels_with_any_sides_and_sources(name, seed):
     assert row["kernel"] == "warp"
 
 
-@every_case([("box", [400, 40]), ("wide", [200, 50]), ("staged", [200, 50]), ("star", [170, 80, 9])])
-def the_warp_kernels_away_from_the_sides(name, size):
+@every_case([("box", [400, 40]), ("wide", [200, 50]), ("staged", [200, 50]),
+             ("star", [170, 80, 9]), ("box", [20, 2000]), ("star", [9, 9, 200])])
+def the_warp_kernels_on_inner_tall_and_short_strips(name, size):
     run = Run(name, size, ["dirichlet"] * 2 * len(size), 8)
     assert run.compare("--fuse", 12, program=with_warps(), env=ONE_DEVICE)["fused"] > 1
 
@@ -240,7 +241,7 @@ def the_check_sees_a_faulty_kernel():
              ({"size": [30, 4]}, "at least 5"),
              ({"size": [30, 2], "sides": ["periodic"] * 4}, "at least 3")])
 def places_and_sizes_that_cannot_be_are_refused(changes, words):
-    run = Run(**{"name": "box", "size": [30, 20], "sides": ["dirichlet"] * 4, "steps": 3, **changes})
+    run = Run("box", steps=3, **{"size": [30, 20], "sides": ["dirichlet"] * 4, **changes})
     refuses("stencil-probe", *run.arguments(), ranks=2, saying=words)
 
 

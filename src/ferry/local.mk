@@ -6,7 +6,7 @@ pkginclude_HEADERS = %D%/array_file.h %D%/buffer.h %D%/checkpoint.h %D%/chunks.h
 stencil_includedir = $(pkgincludedir)/stencil
 stencil_include_HEADERS = %D%/stencil/instance.inc %D%/stencil/lanes.h %D%/stencil/lists.inc \
   %D%/stencil/plain.inc %D%/stencil/point.inc %D%/stencil/single.inc %D%/stencil/strips.inc \
-  %D%/stencil/task.h %D%/stencil/tiles.inc %D%/stencil/totals.inc %D%/stencil/warps.inc
+  %D%/stencil/task.inc %D%/stencil/tiles.inc %D%/stencil/totals.inc %D%/stencil/warps.inc
 
 # Each layer adds its sources.
 lib_LIBRARIES = libferry.a

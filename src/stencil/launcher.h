@@ -2,7 +2,8 @@
 #ifndef FERRY_STENCIL_LAUNCHER_H
 #define FERRY_STENCIL_LAUNCHER_H
 
-#include "ferry/stencil/task.h"
+#include "ferry/stencil.h"
+#include "ferry/stencil/task.inc"
 
 typedef enum { PLAIN_KERNEL, TEAM_KERNEL, WARP_KERNEL, HOST_KERNEL } kernel_kind;
 

@@ -4,7 +4,7 @@
 #endif
 
 #include "lanes.h"
-#include "task.h"
+#include "task.inc"
 
 #include <math.h>
 #include <omp.h>
@@ -47,17 +47,18 @@
 #define STENCIL_OWN(name) STENCIL_JOIN(STENCIL_NAME, _kernel_##name)
 #define STENCIL_INLINE static inline __attribute__((always_inline))
 
-/* STENCIL_GLOBAL reads a pointer, and tells the compiler which memory it is in. */
+/* STENCIL_GLOBAL reads a pointer, and tells the compiler which memory it is in. The other two are
+ * `for`: an array stays in a GPU's registers only if the loops over it are unrolled. */
 #if defined __NVPTX__ || defined __AMDGCN__
 #define STENCIL_GLOBAL(address)                                                                    \
   ((real *)*(__attribute__((address_space(1))) void *const *)(address))
-#define STENCIL_UNROLL _Pragma("unroll")
-#define STENCIL_ROLLED _Pragma("nounroll")
+#define STENCIL_UNROLLED _Pragma("unroll") for
+#define STENCIL_ROLLED _Pragma("nounroll") for
 enum { STENCIL_ON_GPU = true };
 #else
 #define STENCIL_GLOBAL(address) ((real *)*(address))
-#define STENCIL_UNROLL
-#define STENCIL_ROLLED
+#define STENCIL_UNROLLED for
+#define STENCIL_ROLLED for
 enum { STENCIL_ON_GPU = false };
 #endif
 #define STENCIL_ON_NVIDIA FERRY_ON_WARPS

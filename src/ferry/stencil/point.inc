@@ -200,7 +200,7 @@ STENCIL_INLINE bool stencil_moves(const ferry_task *task, int axis, int64_t inde
 STENCIL_INLINE stencil_view stencil_view_of(const ferry_task *task, void *const *fields, int64_t x,
                                             int64_t y, int64_t z) {
   stencil_view view;
-  STENCIL_UNROLL for (int f = 0; f < STENCIL_ALL; f++) {
+  STENCIL_UNROLLED (int f = 0; f < STENCIL_ALL; f++) {
     view.dy[f] = STENCIL_AXES > 1 ? task->stride[1] : 0;
     view.dz[f] = STENCIL_AXES > 2 ? task->stride[2] : 0;
     view.at[f] = STENCIL_GLOBAL(&fields[f]) + x + y * view.dy[f] + z * view.dz[f];
@@ -216,8 +216,8 @@ STENCIL_INLINE real *stencil_address(const stencil_view *view, int field, int64_
 STENCIL_INLINE stencil_view stencil_view_from(const stencil_view *view, int64_t x, int64_t y,
                                               int64_t z) {
   stencil_view moved = *view;
-  STENCIL_UNROLL for (int f = 0; f < STENCIL_ALL; f++) moved.at[f] =
-      stencil_address(view, f, x, y, z);
+  STENCIL_UNROLLED (int f = 0; f < STENCIL_ALL; f++)
+    moved.at[f] = stencil_address(view, f, x, y, z);
   return moved;
 }
 
@@ -228,8 +228,8 @@ typedef union {
 
 /* The point's values after a level that does not change it. */
 STENCIL_INLINE void stencil_keep(const point *p, stencil_values *values) {
-  STENCIL_UNROLL for (int f = 0; f < STENCIL_CHANGING; f++) values->all[f] =
-      stencil_read(p, f, 0, 0, 0);
+  STENCIL_UNROLLED (int f = 0; f < STENCIL_CHANGING; f++)
+    values->all[f] = stencil_read(p, f, 0, 0, 0);
 #define STENCIL_REMEMBER(name)                                                                     \
   values->all[stencil_field_##name##_before] = values->all[stencil_field_##name];
   STENCIL_EACH_HISTORY(STENCIL_REMEMBER)
@@ -239,9 +239,10 @@ STENCIL_INLINE void stencil_keep(const point *p, stencil_values *values) {
 STENCIL_INLINE void stencil_next(const point *p, bool moves, stencil_values *next) {
   real kept[STENCIL_CHANGING];
   stencil_keep(p, next);
-  STENCIL_UNROLL for (int f = 0; f < STENCIL_CHANGING; f++) kept[f] = next->all[f];
+  STENCIL_UNROLLED (int f = 0; f < STENCIL_CHANGING; f++)
+    kept[f] = next->all[f];
   update(p, &next->named);
-  STENCIL_UNROLL for (int f = 0; f < STENCIL_CHANGING; f++) {
+  STENCIL_UNROLLED (int f = 0; f < STENCIL_CHANGING; f++) {
     real changed = next->all[f], same = kept[f];
     next->all[f] = moves ? changed : same;
   }
@@ -249,8 +250,8 @@ STENCIL_INLINE void stencil_next(const point *p, bool moves, stencil_values *nex
 
 STENCIL_INLINE bool stencil_blew_up(const stencil_values *values) {
   bool blown = false;
-  STENCIL_UNROLL for (int f = 0; f < STENCIL_CHANGING; f++) blown |=
-      !stencil_is_finite(values->all[f]);
+  STENCIL_UNROLLED (int f = 0; f < STENCIL_CHANGING; f++)
+    blown |= !stencil_is_finite(values->all[f]);
   return blown;
 }
 

@@ -22,13 +22,13 @@ typedef struct {
 } stencil_block;
 
 STENCIL_INLINE void stencil_load_plane(stencil_block *b, int64_t at) {
-  STENCIL_UNROLL for (int f = 0; f < STENCIL_ALL; f++)
-      STENCIL_UNROLL for (int j = 0; j < STENCIL_BLOCK_ROWS; j++) {
-    stencil_vector values = stencil_load(stencil_address(&b->from, f, at, j, 0));
-    STENCIL_UNROLL for (int i = 0; i < STENCIL_VECTOR; i++)
-        STENCIL_UNROLL for (int k = 0; k < STENCIL_SPAN; k++)
-            b->along_z[j][i][f][k] = k + 1 < STENCIL_SPAN ? b->along_z[j][i][f][k + 1] : values[i];
-  }
+  STENCIL_UNROLLED (int f = 0; f < STENCIL_ALL; f++)
+    STENCIL_UNROLLED (int j = 0; j < STENCIL_BLOCK_ROWS; j++) {
+      stencil_vector values = stencil_load(stencil_address(&b->from, f, at, j, 0));
+      STENCIL_UNROLLED (int i = 0; i < STENCIL_VECTOR; i++)
+        STENCIL_UNROLLED (int k = 0; k < STENCIL_SPAN; k++)
+          b->along_z[j][i][f][k] = k + 1 < STENCIL_SPAN ? b->along_z[j][i][f][k + 1] : values[i];
+    }
 }
 
 /* `at` is the plane's offset. Returns whether a value is not finite. */
@@ -36,33 +36,31 @@ STENCIL_INLINE bool stencil_step_block(const stencil_block *b, point *p, int64_t
                                        unsigned moving) {
   stencil_vector next[STENCIL_BLOCK_ROWS][STENCIL_CHANGING];
   bool blown = false;
-  STENCIL_UNROLL for (int j = 0; j < STENCIL_BLOCK_ROWS; j++) {
+  STENCIL_UNROLLED (int j = 0; j < STENCIL_BLOCK_ROWS; j++) {
     p->y = b->y + j;
     p->stencil_near = stencil_view_from(&b->from, at, j, 0);
-    STENCIL_UNROLL for (int i = 0; i < STENCIL_VECTOR; i++) {
+    STENCIL_UNROLLED (int i = 0; i < STENCIL_VECTOR; i++) {
       p->x = stencil_clamp(b->x + i, 0, p->nx - 1);
       p->stencil_block.column = i;
       p->stencil_block.along_z = b->along_z[j][i];
       stencil_values values;
       stencil_next(p, (moving >> (j * STENCIL_VECTOR + i)) & 1, &values);
       blown |= (i >= b->first) & (i < b->end) & stencil_blew_up(&values);
-      STENCIL_UNROLL for (int f = 0; f < STENCIL_CHANGING; f++) next[j][f][i] = values.all[f];
+      STENCIL_UNROLLED (int f = 0; f < STENCIL_CHANGING; f++)
+        next[j][f][i] = values.all[f];
     }
   }
 
   if (b->first == 0 && b->end == STENCIL_VECTOR)
-    STENCIL_UNROLL for (int n = 0; n < STENCIL_BLOCK_ROWS * STENCIL_CHANGING; n++) {
-      int j = n / STENCIL_CHANGING, f = n % STENCIL_CHANGING;
-      stencil_store(stencil_address(&b->to, f, at, j, 0), next[j][f]);
-    }
+    STENCIL_UNROLLED (int j = 0; j < STENCIL_BLOCK_ROWS; j++)
+      STENCIL_UNROLLED (int f = 0; f < STENCIL_CHANGING; f++)
+        stencil_store(stencil_address(&b->to, f, at, j, 0), next[j][f]);
   else
-    STENCIL_UNROLL for (int n = 0; n < STENCIL_BLOCK_ROWS * STENCIL_CHANGING * STENCIL_VECTOR;
-                        n++) {
-      int i = n % STENCIL_VECTOR, j = n / STENCIL_VECTOR / STENCIL_CHANGING,
-          f = n / STENCIL_VECTOR % STENCIL_CHANGING;
-      if (i >= b->first && i < b->end)
-        *stencil_address(&b->to, f, at + i, j, 0) = next[j][f][i];
-    }
+    STENCIL_UNROLLED (int j = 0; j < STENCIL_BLOCK_ROWS; j++)
+      STENCIL_UNROLLED (int f = 0; f < STENCIL_CHANGING; f++)
+        STENCIL_UNROLLED (int i = 0; i < STENCIL_VECTOR; i++)
+          if (i >= b->first && i < b->end)
+            *stencil_address(&b->to, f, at + i, j, 0) = next[j][f][i];
   return blown;
 }
 
@@ -74,27 +72,29 @@ STENCIL_INLINE void stencil_climb(const ferry_task *task, int64_t step, int stag
                      .y = task->first[1] + y,
                      .first = (int)stencil_max(task->region.low[0] - x, 0),
                      .end = (int)stencil_min(task->region.high[0] - x, STENCIL_VECTOR)};
-  STENCIL_UNROLL for (int k = 0; k < STENCIL_BLOCK_ROWS * STENCIL_VECTOR; k++) b.moving |=
-      (unsigned)(stencil_moves(task, 0, x + k % STENCIL_VECTOR) &
-                 stencil_moves(task, 1, y + k / STENCIL_VECTOR))
-      << k;
+  STENCIL_UNROLLED (int k = 0; k < STENCIL_BLOCK_ROWS * STENCIL_VECTOR; k++) {
+    unsigned moves = stencil_moves(task, 0, x + k % STENCIL_VECTOR) &
+                     stencil_moves(task, 1, y + k / STENCIL_VECTOR);
+    b.moving |= moves << k;
+  }
   int planes =
       STENCIL_AXES < 3 ? 1 : (int)stencil_min(task->region.high[2] - z, STENCIL_BLOCK_PLANES);
-  int low = (int)stencil_clamp(task->movable.low[2] - z, 0, planes),
-      high = (int)stencil_clamp(task->movable.high[2] - z, 0, planes);
+  int low = (int)stencil_clamp(task->movable.low[2] - z, 0, planes);
+  int high = (int)stencil_clamp(task->movable.high[2] - z, 0, planes);
   int64_t dz = b.from.dz[0], bottom = task->first[2] + z;
   point p = stencil_point(task, step, stage);
   p.stencil_block.by_vectors = true;
-  STENCIL_UNROLL for (int k = -STENCIL_RADIUS; STENCIL_AXES == 3 && k < STENCIL_RADIUS; k++)
-      stencil_load_plane(&b, k * dz);
+  STENCIL_UNROLLED (int k = -STENCIL_RADIUS; STENCIL_AXES == 3 && k < STENCIL_RADIUS; k++)
+    stencil_load_plane(&b, k * dz);
 
   bool blown = false;
-  STENCIL_ROLLED for (int k = 0; k < planes; k++) {
+  STENCIL_ROLLED (int k = 0; k < planes; k++) {
     if (STENCIL_AXES == 3)
       stencil_load_plane(&b, (k + STENCIL_RADIUS) * dz);
     if (STENCIL_AXES == 3 && k + 2 < planes)
-      STENCIL_UNROLL for (int f = 0; f < STENCIL_ALL; f++) ferry_prefetch(
-          stencil_address(&b.from, f, 0, 0, k + 2 + (f < STENCIL_CHANGING ? STENCIL_RADIUS : 0)));
+      STENCIL_UNROLLED (int f = 0; f < STENCIL_ALL; f++)
+        ferry_prefetch(
+            stencil_address(&b.from, f, 0, 0, k + 2 + (f < STENCIL_CHANGING ? STENCIL_RADIUS : 0)));
     p.z = STENCIL_AXES < 3 ? 0 : bottom + k;
     blown |= stencil_step_block(&b, &p, k * dz,
                                 STENCIL_AXES < 3 || (k >= low && k < high) ? b.moving : 0);
@@ -116,8 +116,8 @@ STENCIL_INLINE void stencil_step_team(const ferry_task *task, int64_t step, unsi
       STENCIL_AXES < 3 ? 0 : low[2] + (int64_t)(team / across / deep) * STENCIL_BLOCK_PLANES;
   if (x >= high[0] || y >= high[1])
     return;
-  STENCIL_UNROLL for (int stage = 0; stage < STENCIL_STAGES;
-                      stage++) if (STENCIL_STAGES == 1 || stage == task->stage)
+  STENCIL_UNROLLED (int stage = 0; stage < STENCIL_STAGES; stage++)
+    if (STENCIL_STAGES == 1 || stage == task->stage)
       stencil_climb(task, step, stage, x, stencil_min(y, high[1] - STENCIL_BLOCK_ROWS), z);
 }
 

@@ -44,9 +44,9 @@ STENCIL_INLINE bool stencil_tile_moves(const stencil_tile *t, int axis, int inde
 
 STENCIL_INLINE bool stencil_tile_store(const stencil_tile *t, const stencil_level *l,
                                        const stencil_values *values, int x, int y, int z) {
-  STENCIL_UNROLL for (int f = 0; f < STENCIL_MOVING;
-                      f++) if (f < STENCIL_CHANGING || t->task->levels > 1) *
-      stencil_address(&l->out, f, x, y, z) = values->all[f];
+  STENCIL_UNROLLED (int f = 0; f < STENCIL_MOVING; f++)
+    if (f < STENCIL_CHANGING || t->task->levels > 1)
+      *stencil_address(&l->out, f, x, y, z) = values->all[f];
   return stencil_blew_up(values);
 }
 
@@ -143,8 +143,9 @@ STENCIL_INLINE real *stencil_marked_value(const stencil_tile *t, const stencil_l
       return NULL;
   }
   real *value = NULL;
-  STENCIL_UNROLL for (int f = 0; f < STENCIL_CHANGING; f++) if (f == place->field) value =
-      stencil_address(&l->out, f, at[0], at[1], at[2]);
+  STENCIL_UNROLLED (int f = 0; f < STENCIL_CHANGING; f++)
+    if (f == place->field)
+      value = stencil_address(&l->out, f, at[0], at[1], at[2]);
   return value;
 }
 
@@ -176,15 +177,16 @@ STENCIL_INLINE stencil_view stencil_tile_view(const stencil_tile *t, int done) {
   stencil_view view =
       stencil_view_of(task, done < task->levels ? task->from : task->to, low[0], low[1], low[2]);
   int64_t margin = (int64_t)(task->levels - 1) * STENCIL_RADIUS, stride[4] = {1}, first = 0;
-  STENCIL_UNROLL for (int a = 0; a < 3; a++) {
+  STENCIL_UNROLLED (int a = 0; a < 3; a++) {
     stride[a + 1] = stride[a] * (a < STENCIL_AXES ? high[a] - low[a] + 2 * margin : 1);
     first += a < STENCIL_AXES ? margin * stride[a] : 0;
   }
-  STENCIL_UNROLL for (int f = 0; f < STENCIL_MOVING; f++) if (done > 0 && done < task->levels) {
-    view.at[f] = t->scratch + (done % 2 * STENCIL_MOVING + f) * stride[3] + first;
-    view.dy[f] = stride[1];
-    view.dz[f] = stride[2];
-  }
+  STENCIL_UNROLLED (int f = 0; f < STENCIL_MOVING; f++)
+    if (done > 0 && done < task->levels) {
+      view.at[f] = t->scratch + (done % 2 * STENCIL_MOVING + f) * stride[3] + first;
+      view.dy[f] = stride[1];
+      view.dz[f] = stride[2];
+    }
   return view;
 }
 
@@ -197,7 +199,7 @@ STENCIL_INLINE stencil_level stencil_level_of(const stencil_tile *t, int64_t ste
       .high = {1, 1, 1},
       .is_last = margin == 0,
       .p = stencil_point(task, step + stage / STENCIL_STAGES, stage % STENCIL_STAGES)};
-  STENCIL_UNROLL for (int a = 0; a < STENCIL_AXES; a++) {
+  STENCIL_UNROLLED (int a = 0; a < STENCIL_AXES; a++) {
     l.low[a] = -margin;
     l.high[a] = (int)(t->result.high[a] - t->result.low[a]) + margin;
     /* Nothing reads further beyond a side than the radius, and its image may not be at hand. */
@@ -224,10 +226,11 @@ STENCIL_INLINE void stencil_advance_by_team(const stencil_tile *t, int64_t step)
 STENCIL_INLINE void stencil_advance_by_rows(const stencil_tile *t, int64_t step) {
   for (int level = 0; level < t->task->levels; level++) {
     stencil_level l = stencil_level_of(t, step, level);
-    STENCIL_UNROLL for (int stage = 0; stage < STENCIL_STAGES; stage++) if (stage == l.p.stage) {
-      l.p.stage = stage; /* now a constant */
-      stencil_report(t->task, stencil_level_by_rows(t, &l) && l.is_last);
-    }
+    STENCIL_UNROLLED (int stage = 0; stage < STENCIL_STAGES; stage++)
+      if (stage == l.p.stage) {
+        l.p.stage = stage; /* now a constant */
+        stencil_report(t->task, stencil_level_by_rows(t, &l) && l.is_last);
+      }
   }
 }
 
@@ -240,7 +243,7 @@ STENCIL_INLINE int64_t stencil_tile_count(const ferry_task *task) {
 
 STENCIL_INLINE stencil_tile stencil_tile_of(const ferry_task *task, int64_t index, real *scratch) {
   stencil_tile t = {.task = task, .result = task->region, .scratch = scratch, .threads = 1};
-  STENCIL_UNROLL for (int a = 0; a < STENCIL_AXES; a++) {
+  STENCIL_UNROLLED (int a = 0; a < STENCIL_AXES; a++) {
     int64_t count = stencil_groups(t.result.high[a] - t.result.low[a], task->tile[a]);
     t.result.low[a] += index % count * task->tile[a];
     t.result.high[a] = stencil_min(t.result.high[a], t.result.low[a] + task->tile[a]);

@@ -12,10 +12,10 @@ typedef union {
 STENCIL_INLINE stencil_totals stencil_no_totals(void) {
   const ferry_total_kind kinds[] = {STENCIL_EACH_TOTAL(STENCIL_TOTAL_KIND)};
   stencil_totals none;
-  STENCIL_UNROLL for (int k = 0; k < STENCIL_TOTAL_COUNT; k++) none.all[k] =
-      kinds[k] == FERRY_TOTAL_SUM   ? 0
-      : kinds[k] == FERRY_TOTAL_MIN ? INFINITY
-                                    : -INFINITY;
+  STENCIL_UNROLLED (int k = 0; k < STENCIL_TOTAL_COUNT; k++)
+    none.all[k] = kinds[k] == FERRY_TOTAL_SUM   ? 0
+                  : kinds[k] == FERRY_TOTAL_MIN ? INFINITY
+                                                : -INFINITY;
   return none;
 }
 
@@ -23,7 +23,7 @@ STENCIL_INLINE void stencil_add_point(stencil_totals *totals, const point *p) {
   const ferry_total_kind kinds[] = {STENCIL_EACH_TOTAL(STENCIL_TOTAL_KIND)};
   stencil_totals own = stencil_no_totals();
   measure(p, &own.named);
-  STENCIL_UNROLL for (int k = 0; k < STENCIL_TOTAL_COUNT; k++) {
+  STENCIL_UNROLLED (int k = 0; k < STENCIL_TOTAL_COUNT; k++) {
     double total = totals->all[k], value = own.all[k];
     bool wins =
         __builtin_isnan(value) || (kinds[k] == FERRY_TOTAL_MIN ? value < total : value > total);

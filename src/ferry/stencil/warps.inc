@@ -34,7 +34,7 @@ typedef stencil_lane stencil_rims[STENCIL_WARPS][2][32];
 
 #if defined FERRY_TEAM_MEMORY && STENCIL_AXES == 3
 FERRY_TEAM_MEMORY
-    stencil_rims STENCIL_OWN(rims)[STENCIL_MOST_LEVELS > 0 ? STENCIL_MOST_LEVELS *STENCIL_ALL : 1];
+stencil_rims STENCIL_OWN(rims)[STENCIL_MOST_LEVELS > 0 ? STENCIL_MOST_LEVELS *STENCIL_ALL : 1];
 #pragma omp declare target(STENCIL_OWN(rims))
 #define STENCIL_RIMS(level, field)                                                                 \
   (((stencil_rims *)STENCIL_OWN(rims))[(level) * STENCIL_ALL + (field)])
@@ -44,7 +44,7 @@ FERRY_TEAM_MEMORY
 
 /* A lane's values of a row, with a radius more on each side. */
 STENCIL_INLINE void stencil_widen(real *wide, const stencil_lane *row) {
-  STENCIL_UNROLL for (int i = -STENCIL_RADIUS; i < STENCIL_COLUMNS + STENCIL_RADIUS; i++) {
+  STENCIL_UNROLLED (int i = -STENCIL_RADIUS; i < STENCIL_COLUMNS + STENCIL_RADIUS; i++) {
     int column = i & (STENCIL_COLUMNS - 1), distance = (i - column) / STENCIL_COLUMNS;
     real value = (*row)[column];
     wide[STENCIL_RADIUS + i] = distance ? ferry_from_lane(value, distance) : value;
@@ -76,10 +76,10 @@ STENCIL_INLINE stencil_slice stencil_walk_level(const stencil_walker *w,
   enum { R = STENCIL_RADIUS, ROWS = STENCIL_ROWS + 2 * STENCIL_RIM, ROW = STENCIL_COLUMNS + 2 * R };
   real wide[STENCIL_ALL][STENCIL_SPAN][ROWS][ROW];
   stencil_view near;
-  STENCIL_UNROLL for (int f = 0; f < STENCIL_ALL; f++) {
-    STENCIL_UNROLL for (int k = 0; k < STENCIL_SPAN; k++)
-        STENCIL_UNROLL for (int j = 0; j < STENCIL_ROWS; j++)
-            stencil_widen(wide[f][k][STENCIL_RIM + j], &window[k].rows[f][j]);
+  STENCIL_UNROLLED (int f = 0; f < STENCIL_ALL; f++) {
+    STENCIL_UNROLLED (int k = 0; k < STENCIL_SPAN; k++)
+      STENCIL_UNROLLED (int j = 0; j < STENCIL_ROWS; j++)
+        stencil_widen(wide[f][k][STENCIL_RIM + j], &window[k].rows[f][j]);
     if (STENCIL_RIM) {
       int south = w->warp - (w->warp > 0), north = w->warp + (w->warp < STENCIL_WARPS - 1);
       stencil_widen(wide[f][R][0], &STENCIL_RIMS(level, f)[south][1][w->lane]);
@@ -95,16 +95,17 @@ STENCIL_INLINE stencil_slice stencil_walk_level(const stencil_walker *w,
   p.step += level / STENCIL_STAGES;
   p.stage = level % STENCIL_STAGES;
   unsigned moving = (w->slices >> ((level + 1) * R)) & 1 ? w->moving : 0;
-  STENCIL_UNROLL for (int j = 0; j < STENCIL_ROWS; j++) {
+  STENCIL_UNROLLED (int j = 0; j < STENCIL_ROWS; j++) {
     int y = STENCIL_AXES == 3 ? j : index;
     p.y = stencil_walker_position(w, 1, y, at_edge);
     p.z = stencil_walker_position(w, 2, index, at_edge);
-    STENCIL_UNROLL for (int i = 0; i < STENCIL_COLUMNS; i++) {
+    STENCIL_UNROLLED (int i = 0; i < STENCIL_COLUMNS; i++) {
       p.x = stencil_walker_position(w, 0, i, at_edge);
       p.stencil_near = stencil_view_from(&near, i, j, 0);
       stencil_values values;
       stencil_next(&p, !at_edge || ((moving >> (j * STENCIL_COLUMNS + i)) & 1), &values);
-      STENCIL_UNROLL for (int f = 0; f < STENCIL_MOVING; f++) next.rows[f][j][i] = values.all[f];
+      STENCIL_UNROLLED (int f = 0; f < STENCIL_MOVING; f++)
+        next.rows[f][j][i] = values.all[f];
     }
   }
   return next;
@@ -122,14 +123,15 @@ typedef struct {
  * one again, since a branch round the loads would cost more. */
 STENCIL_INLINE stencil_slice stencil_read_slice(stencil_reader *r) {
   stencil_slice oldest = r->ahead[0];
-  STENCIL_UNROLL for (int k = 1; k < STENCIL_AHEAD; k++) r->ahead[k - 1] = r->ahead[k];
-  STENCIL_UNROLL for (int f = 0; f < STENCIL_ALL; f++)
-      STENCIL_UNROLL for (int j = 0; j < STENCIL_ROWS; j++) {
-    const real *row = r->fields.at[f] + r->at + r->rows[j];
-    r->ahead[STENCIL_AHEAD - 1].rows[f][j] = *(const stencil_lane *)row;
-    if (r->left > STENCIL_PREFETCHED)
-      ferry_prefetch(row + STENCIL_PREFETCHED * r->step);
-  }
+  STENCIL_UNROLLED (int k = 1; k < STENCIL_AHEAD; k++)
+    r->ahead[k - 1] = r->ahead[k];
+  STENCIL_UNROLLED (int f = 0; f < STENCIL_ALL; f++)
+    STENCIL_UNROLLED (int j = 0; j < STENCIL_ROWS; j++) {
+      const real *row = r->fields.at[f] + r->at + r->rows[j];
+      r->ahead[STENCIL_AHEAD - 1].rows[f][j] = *(const stencil_lane *)row;
+      if (r->left > STENCIL_PREFETCHED)
+        ferry_prefetch(row + STENCIL_PREFETCHED * r->step);
+    }
   r->at += --r->left > 0 ? r->step : 0;
   return oldest;
 }
@@ -138,18 +140,18 @@ STENCIL_INLINE stencil_slice stencil_read_slice(stencil_reader *r) {
 STENCIL_INLINE bool stencil_store_slice(const stencil_strip *s, const stencil_view *to, int64_t at,
                                         const stencil_slice *slice, bool at_edge) {
   bool blown = false, whole = s->first[0] <= 0 && s->end[0] >= STENCIL_COLUMNS;
-  STENCIL_UNROLL for (int j = 0; j < STENCIL_ROWS; j++) {
+  STENCIL_UNROLLED (int j = 0; j < STENCIL_ROWS; j++) {
     bool stored = STENCIL_AXES < 3 || (j >= s->first[1] && j < s->end[1]);
-    STENCIL_UNROLL for (int f = 0; f < STENCIL_MOVING; f++) {
+    STENCIL_UNROLLED (int f = 0; f < STENCIL_MOVING; f++) {
       real *out = to->at[f] + at + j * to->dy[f];
-      STENCIL_UNROLL for (int k = 0; stored && whole && k < STENCIL_LANE_VECTORS; k++)
+      STENCIL_UNROLLED (int k = 0; stored && whole && k < STENCIL_LANE_VECTORS; k++)
 #ifdef T_PLAIN
-          ((stencil_vector *)out)[k] = ((const stencil_vector *)&slice->rows[f][j])[k];
+        ((stencil_vector *)out)[k] = ((const stencil_vector *)&slice->rows[f][j])[k];
 #else
-          stencil_store(out + (ptrdiff_t)k * STENCIL_VECTOR,
-                        ((const stencil_vector *)&slice->rows[f][j])[k]);
+        stencil_store(out + (ptrdiff_t)k * STENCIL_VECTOR,
+                      ((const stencil_vector *)&slice->rows[f][j])[k]);
 #endif
-      STENCIL_UNROLL for (int i = 0; i < STENCIL_COLUMNS; i++) {
+      STENCIL_UNROLLED (int i = 0; i < STENCIL_COLUMNS; i++) {
         bool cut = at_edge && !whole && i >= s->first[0] && i < s->end[0];
         if (stored && cut)
           out[i] = slice->rows[f][j][i];
@@ -164,12 +166,12 @@ STENCIL_INLINE bool stencil_store_slice(const stencil_strip *s, const stencil_vi
 STENCIL_INLINE void stencil_share_rims(const stencil_strip *s,
                                        stencil_slice windows[][STENCIL_SPAN], int levels) {
   ferry_team_barrier();
-  STENCIL_UNROLL for (int level = 0; level < levels; level++)
-      STENCIL_UNROLL for (int f = 0; f < STENCIL_ALL; f++) {
-    const stencil_lane *rows = windows[level][STENCIL_RADIUS + 1].rows[f];
-    STENCIL_RIMS(level, f)[s->warp][0][s->lane] = rows[0];
-    STENCIL_RIMS(level, f)[s->warp][1][s->lane] = rows[STENCIL_ROWS - 1];
-  }
+  STENCIL_UNROLLED (int level = 0; level < levels; level++)
+    STENCIL_UNROLLED (int f = 0; f < STENCIL_ALL; f++) {
+      const stencil_lane *rows = windows[level][STENCIL_RADIUS + 1].rows[f];
+      STENCIL_RIMS(level, f)[s->warp][0][s->lane] = rows[0];
+      STENCIL_RIMS(level, f)[s->warp][1][s->lane] = rows[STENCIL_ROWS - 1];
+    }
   ferry_team_barrier();
 }
 
@@ -178,11 +180,13 @@ STENCIL_INLINE void stencil_walk(const ferry_task *task, int64_t step, const ste
                                  int levels, bool at_edge) {
   int reach = levels * STENCIL_RADIUS, height = s->end[STENCIL_UP];
   stencil_walker w = {.p = stencil_point(task, step, 0), .warp = s->warp, .lane = s->lane};
-  STENCIL_UNROLL for (int a = 0; a < STENCIL_AXES; a++) w.first[a] = task->first[a] + s->at[a];
-  STENCIL_ROLLED for (int k = 0; k < STENCIL_ROWS * STENCIL_COLUMNS; k++) w.moving |=
-      (unsigned)(stencil_moves(task, 0, s->at[0] + k % STENCIL_COLUMNS) &&
-                 (STENCIL_AXES < 3 || stencil_moves(task, 1, s->at[1] + k / STENCIL_COLUMNS)))
-      << k;
+  STENCIL_UNROLLED (int a = 0; a < STENCIL_AXES; a++)
+    w.first[a] = task->first[a] + s->at[a];
+  STENCIL_ROLLED (int k = 0; k < STENCIL_ROWS * STENCIL_COLUMNS; k++)
+    w.moving |=
+        (unsigned)(stencil_moves(task, 0, s->at[0] + k % STENCIL_COLUMNS) &&
+                   (STENCIL_AXES < 3 || stencil_moves(task, 1, s->at[1] + k / STENCIL_COLUMNS)))
+        << k;
   int low = (int)stencil_max(task->movable.low[STENCIL_UP] - s->at[STENCIL_UP], -reach);
   int high = (int)stencil_min(task->movable.high[STENCIL_UP] - s->at[STENCIL_UP], height + reach);
 
@@ -192,30 +196,31 @@ STENCIL_INLINE void stencil_walk(const ferry_task *task, int64_t step, const ste
                            .left = height + 2 * reach};
   int64_t first = s->at[0] + s->at[1] * to.dy[0] + s->at[2] * to.dz[0];
   reader.at = first - reach * reader.step;
-  STENCIL_UNROLL for (int j = 0; j < STENCIL_ROWS; j++) reader.rows[j] =
-      (STENCIL_AXES == 3 && at_edge ? stencil_min(j, s->last_row) : j) * to.dy[0];
-  STENCIL_UNROLL for (int k = 0; k < STENCIL_AHEAD; k++) stencil_read_slice(&reader);
+  STENCIL_UNROLLED (int j = 0; j < STENCIL_ROWS; j++)
+    reader.rows[j] = (STENCIL_AXES == 3 && at_edge ? stencil_min(j, s->last_row) : j) * to.dy[0];
+  STENCIL_UNROLLED (int k = 0; k < STENCIL_AHEAD; k++)
+    stencil_read_slice(&reader);
 
   stencil_slice windows[FERRY_MOST_FUSED][STENCIL_SPAN] = {0};
   int64_t out = first - 2 * (int64_t)reach * reader.step;
   bool blown = false;
-  STENCIL_ROLLED for (int turn = -reach; turn < height + reach; turn += STENCIL_TURNS)
-      STENCIL_UNROLL for (int slot = 0; slot < STENCIL_TURNS; slot++) {
-    stencil_slice slice = stencil_read_slice(&reader);
-    w.slices = (w.slices << 1) | ((turn + slot >= low) & (turn + slot < high));
-    STENCIL_UNROLL for (int level = 0; level < levels; level++) {
-      STENCIL_UNROLL for (int k = 1; k < STENCIL_SPAN; k++) windows[level][k - 1] =
-          windows[level][k];
-      windows[level][STENCIL_SPAN - 1] = slice;
-      int index = turn + slot - (level + 1) * STENCIL_RADIUS;
-      slice = stencil_walk_level(&w, windows[level], level, index, at_edge);
+  STENCIL_ROLLED (int turn = -reach; turn < height + reach; turn += STENCIL_TURNS)
+    STENCIL_UNROLLED (int slot = 0; slot < STENCIL_TURNS; slot++) {
+      stencil_slice slice = stencil_read_slice(&reader);
+      w.slices = (w.slices << 1) | ((turn + slot >= low) & (turn + slot < high));
+      STENCIL_UNROLLED (int level = 0; level < levels; level++) {
+        STENCIL_UNROLLED (int k = 1; k < STENCIL_SPAN; k++)
+          windows[level][k - 1] = windows[level][k];
+        windows[level][STENCIL_SPAN - 1] = slice;
+        int index = turn + slot - (level + 1) * STENCIL_RADIUS;
+        slice = stencil_walk_level(&w, windows[level], level, index, at_edge);
+      }
+      if (turn + slot >= reach && turn + slot < height + reach)
+        blown |= stencil_store_slice(s, &to, out, &slice, at_edge);
+      out += reader.step;
+      if (STENCIL_RIM)
+        stencil_share_rims(s, windows, levels);
     }
-    if (turn + slot >= reach && turn + slot < height + reach)
-      blown |= stencil_store_slice(s, &to, out, &slice, at_edge);
-    out += reader.step;
-    if (STENCIL_RIM)
-      stencil_share_rims(s, windows, levels);
-  }
   stencil_report(task, blown);
 }
 

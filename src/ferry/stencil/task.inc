@@ -3,10 +3,8 @@
  *
  * A level is one stage of one step. Boxes and places count from the first point of a part.
  */
-#ifndef FERRY_STENCIL_TASK_H
-#define FERRY_STENCIL_TASK_H
-
-#include "../stencil.h"
+#ifndef FERRY_STENCIL_TASK
+#define FERRY_STENCIL_TASK
 
 enum {
   FERRY_STENCIL_LAYOUT = 1,
