@@ -186,14 +186,16 @@ def a_copied_total_may_keep_the_greatest_value_of_each_bin():
 
 
 MISTAKES = {"a total that is set": (("+= 1", "= 1"), ("#pragma omp atomic", "")),
-            "a bin too many": (("mine[(int)bin]", "mine[begin + i ? (int)bin : BINS]"),)}
+            "a bin too many": (("mine[(int)bin]", "mine[begin + i ? (int)bin : BINS]"),),
+            "a negative bin": (("mine[(int)bin]", "mine[(int)bin - 3]"),)}
 
 
 @cases(MISTAKES)
 def a_copied_mistake_in_a_total_fails_the_check(mistake):
     need_maths()
     refuses(copied("histogram", *MISTAKES[mistake]), "--n", 5000, status=1,
-            saying=["counts", "past the end" if "bin" in mistake else "over elements"])
+            saying=["counts", {"a bin too many": "past the end", "a negative bin": "before the start"}
+                    .get(mistake, "over elements")])
 
 
 @test

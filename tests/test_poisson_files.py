@@ -60,6 +60,11 @@ def shapes_that_do_not_fit(shape, words):
     refuses(*ENDLESS, *FILES, saying=["u0.npy", words])
 
 
+@test
+def a_mirror_at_the_cell_face_is_refused():
+    refuses("ferry-poisson", "--bc", "dirichlet,symmetric,neumann,neumann", saying="use neumann")
+
+
 @every_case(["f.npy", "fortran.npy", "f.h5", "f.mat"])
 def leading_axes_of_length_one_are_dropped(path):
     f, u = random_problem(23, 31)

@@ -111,9 +111,18 @@ def the_most_fields_parameters_and_totals_pass_through_a_restart():
 
 
 STEP = "next->u = u + p->alpha * (around - 4 * u);"
+TOTALS = """#define STENCIL_TOTALS (steepest, MAX)
+#include <ferry/stencil.h>
+static void measure(const point *p, total_values *t) { t->steepest = fmax(0, AT(u, 2, 0)); }
+static bool finished(const point *p, const total_values *t) { return t->steepest < 1e-6; }
+"""
 MISTAKES = {
     "a read beyond the radius": ([("AT(u, 0, 1)", "AT(u, 0, 2)")], ["RADIUS"]),
     "an unset output": ([(STEP, "if (p->x != 17 || p->y != 9)\n" + STEP)], ["next->u", "(17, 9)"]),
+    "a read beyond the radius in a total": (
+        [("#include <ferry/stencil.h>", TOTALS)], ["measure()", "(2, 0)"]),
+    "a read in the first values": ([("first->u = ", "first->u = AT(u, 1, 0) > 1 ? 0 : ")],
+                                   ["start() uses AT"]),
     "a blow-up": ([(STEP, STEP + "next->u /= p->x != 17 || p->y != 9 || p->step != 13;")],
                   ["u at (17, 9)", "step 13"]),
     "a wrong value on the device": (
@@ -134,6 +143,27 @@ def make_check_catches(mistake):
     except AssertionError as failure:
         output = str(failure)
     assert all(word in output for word in [*words, "Error 1"]), output
+
+
+@test
+def a_later_stage_may_add_to_a_field_and_a_constant_is_saved_once():
+    program = str(built("""
+        #define STENCIL_AXES 1
+        #define STENCIL_RADIUS 1
+        #define STENCIL_STAGES 2
+        #define STENCIL_FIELDS u
+        #define STENCIL_CONSTANTS c
+        #define STENCIL_PARAMETERS (gain, 2)
+        #include <ferry/stencil.h>
+        static void update(const point *p, next_values *next) {
+          next->u = p->stage == 0 ? AT(u, -1) : next->u + p->gain * AT(c, 0);
+        }
+        static void start(const point *p, start_values *first) { first->c = 1; }
+        """) / "stencil")
+    assert "--gain" in run(program, "--help").stdout
+    run(program, "--nx", 9, "--bc", "periodic", "--steps", 4, "--snapshot-every", 2,
+        "--output", "u%d.npy", "--output-c", "c.npy")
+    assert [set(np.load(f"{name}.npy")) for name in ("u2", "u4", "c")] == [{4}, {8}, {1}]
 
 
 @cases(["steps", "device"])

@@ -50,6 +50,16 @@ static bool check_combination(const settings *s, ferry_error *error) {
   return true;
 }
 
+static bool parse_grid(ferry_grid_options *grid, const char *sides, const char *ranks,
+                       ferry_error *error) {
+  if (sides && strstr(sides, "symmetric"))
+    return ferry_fail(error, FERRY_BAD_INPUT,
+                      "--bc %s: the solver's points lie on the sides, so it has no symmetric ones. "
+                      "For no flux, use neumann.",
+                      sides);
+  return ferry_grid_parse(grid, 2, sides, ranks, error);
+}
+
 bool settings_start_job(settings *s, ferry_job **job, int argc, char **argv, ferry_error *error) {
   poisson_options *solver = &s->solver;
   const char *boundaries = NULL, *process_grid = NULL;
@@ -113,13 +123,7 @@ bool settings_start_job(settings *s, ferry_job **job, int argc, char **argv, fer
   solver->type = (ferry_type)precision;
   solver->grid.path = (ferry_halo_path)halo;
   solver->kernel = (ferry_stencil_kernel)kernel;
-  if (boundaries && strstr(boundaries, "symmetric"))
-    ferry_error_set(error, FERRY_BAD_INPUT,
-                    "--bc %s: the solver's points lie on the sides, so it has no symmetric ones. "
-                    "For no flux, use neumann.",
-                    boundaries);
-  if (check_combination(s, error) &&
-      ferry_grid_parse(&solver->grid, 2, boundaries, process_grid, error) && !error->status)
+  if (check_combination(s, error) && parse_grid(&solver->grid, boundaries, process_grid, error))
     check_files(s, error);
   return ferry_job_agree(*job, error);
 }

@@ -33,11 +33,12 @@ static void add_all(command_line *c, const ferry_option *options) {
 static void add_parameters(command_line *c, run_state *run) {
   for (int k = 0; k < stencil.parameter_count; k++) {
     double preset = stencil.parameters[k].preset;
+    const char *help = stencil.parameters[k].help;
     snprintf(c->presets[k], sizeof c->presets[k], "%.15g", preset);
     if (strtod(c->presets[k], NULL) != preset)
       snprintf(c->presets[k], sizeof c->presets[k], "%.17g", preset);
     add(c, "--",
-        (ferry_option){stencil.parameters[k].name, "X", stencil.parameters[k].help,
+        (ferry_option){stencil.parameters[k].name, "X", help ? help : "a parameter",
                        .real = &run->parameters[k], .preset = c->presets[k],
                        .given = &run->parameter_given[k], .sign = FERRY_ANY_SIGN});
   }

@@ -77,12 +77,12 @@ static bool check_distinct(const run_state *run, const file_list *f, ferry_error
 static bool check_snapshot_names(const run_state *run, ferry_error *error) {
   bool any = has_mark(run->image);
   for (int k = 0; k < stencil.field_count; k++) {
-    if (run->outputs[k] && !has_mark(run->outputs[k]))
+    if (run->outputs[k] && !has_mark(run->outputs[k]) && stencil.fields[k].role != FERRY_CONSTANT)
       return ferry_fail(error, FERRY_BAD_INPUT,
                         "with --snapshot-every, the name %s needs %%d for the step, as in u%%d.npy "
                         "or run.h5:/u%%06d.",
                         run->outputs[k]);
-    any |= run->outputs[k] != NULL;
+    any |= has_mark(run->outputs[k]);
   }
   return any || ferry_fail(error, FERRY_BAD_INPUT,
                            "--snapshot-every needs an --output or --image with %%d in its name.");
@@ -129,7 +129,8 @@ bool outputs_write(run_state *run, ferry_error *error) {
   /* An input is replaced only after all else is written, and not by a run that was stopped. */
   for (int replacing = 0; replacing <= 1; replacing++)
     for (int k = 0; k < stencil.field_count && !error->status; k++) {
-      if (!run->outputs[k] || in_place[k] != replacing)
+      if (!(run->ending ? run->outputs[k] != NULL : has_mark(run->outputs[k])) ||
+          in_place[k] != replacing)
         continue;
       if (replacing && run->ending == INTERRUPTED)
         ferry_job_notice(run->job, "note: %s is an input, and stays as it was.", run->inputs[k]);

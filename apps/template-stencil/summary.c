@@ -2,6 +2,7 @@
 #include "program.h"
 
 #include <ferry/report.h>
+#include <math.h>
 #include <stdio.h>
 
 static const char *const endings[] = {
@@ -75,6 +76,9 @@ bool summary_print(const run_state *run, ferry_error *error) {
   for (int k = 0; k < stencil.total_count; k++) {
     ferry_report_row(report, stencil.totals[k]);
     ferry_report_real(report, "total", run->totals[k]);
+    if (!isfinite(run->totals[k]))
+      ferry_report_remark(report, "The total %s is %g. Does measure() give it a finite value?",
+                          stencil.totals[k], run->totals[k]);
   }
   if (run->drawn)
     ferry_report_remark(report, "The picture of %s runs from %.4g (dark blue) to %.4g (yellow).",

@@ -45,7 +45,7 @@ typedef struct {
   struct {
     const char *name;
     double preset;
-    const char *help;
+    const char *help; /* may be NULL */
   } parameters[FERRY_MOST_PARAMETERS];
   const char *totals[FERRY_MOST_STENCIL_TOTALS];
 } ferry_stencil;

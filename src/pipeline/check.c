@@ -58,6 +58,11 @@ static bool check_accesses(const planned_array *a, const char *original, const c
                         "the loop writes past the end of %s'%s'. Check its bounds, and the "
                         "array's type and element_size.",
                         a->is_total ? "" : "its slice of ", a->given->name);
+  for (int k = 1; a->is_total && k <= FERRY_GUARD_BYTES; k++)
+    if ((unsigned char)copy[-k] != CPU_FILLER)
+      return ferry_fail(error, FERRY_WRONG_RESULT,
+                        "the loop writes before the start of '%s'. Can its index be negative?",
+                        a->given->name);
   return a->written || a->is_total ||
          memcmp(original - lead, copy - lead, (size_t)(lead + end)) == 0 ||
          ferry_fail(
@@ -87,6 +92,7 @@ bool ferry_check_slice(const pipeline_plan *plan, const pipeline_worker *worker,
       expected.arrays[k] = worker->expected + a->check_offset;
     if (a->is_total) {
       ferry_total_clear(&plan->host, a, expected.arrays[k], a->copies);
+      memset((char *)expected.arrays[k] - FERRY_GUARD_BYTES, CPU_FILLER, FERRY_GUARD_BYTES);
       memset((char *)expected.arrays[k] + a->copies * whole_bytes(a), CPU_FILLER,
              FERRY_GUARD_BYTES);
     }

@@ -58,6 +58,28 @@ static bool prepare(pipeline_run *run, ferry_error *error) {
 }
 
 /* The CPU's run shares these two mistakes, so comparing slices cannot find them. */
+/* Only in a loop's first call: in a later one, a total may well come to zero. */
+static void warn_of_idle_totals(const pipeline_run *run) {
+  static const ferry_attachment_kind last_kernel = {sizeof(ferry_kernel *)};
+  const pipeline_plan *plan = &run->plan;
+  ferry_kernel **seen = ferry_job_attach(plan->job, &last_kernel, &(ferry_error){0});
+  for (int k = 0; k < plan->total_count && plan->given->n > 0; k++) {
+    bool moved = false;
+    for (int64_t slice = 0; slice < plan->slices; slice++) {
+      double part = run->slice_totals[slice * plan->total_count + k];
+      moved |= part != 0 && !isinf(part);
+    }
+    bool is_idle = ferry_job_max(plan->job, moved) == 0;
+    if (is_idle && seen && *seen != plan->given->kernel)
+      ferry_job_notice(plan->job,
+                       "warning: the total '%s' is zero or infinite in every slice. Does the "
+                       "loop have a reduction clause for it, and set slice->totals[%d]?",
+                       plan->given->totals[k].name, k);
+  }
+  if (seen)
+    *seen = plan->given->kernel;
+}
+
 static bool run_and_watch(pipeline_run *run, ferry_error *error) {
   const pipeline_plan *plan = &run->plan;
   ferry_totals_reset(plan);
@@ -71,18 +93,7 @@ static bool run_and_watch(pipeline_run *run, ferry_error *error) {
         "are only read; write to an array or a total.");
   if (!ferry_job_agree(plan->job, error))
     return false;
-  for (int k = 0; k < plan->total_count && plan->given->n > 0; k++) {
-    bool moved = false;
-    for (int64_t slice = 0; slice < plan->slices; slice++) {
-      double part = run->slice_totals[slice * plan->total_count + k];
-      moved |= part != 0 && !isinf(part);
-    }
-    if (ferry_job_max(plan->job, moved) == 0)
-      ferry_job_notice(plan->job,
-                       "warning: the total '%s' is zero or infinite in every slice. Does the "
-                       "loop have a reduction clause for it, and set slice->totals[%d]?",
-                       plan->given->totals[k].name, k);
-  }
+  warn_of_idle_totals(run);
   return true;
 }
 

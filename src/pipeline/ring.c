@@ -125,9 +125,11 @@ static void prepare_worker(pipeline_ring *ring, const pipeline_plan *plan, int i
   if (plan->worker_check_bytes)
     worker->expected = ferry_allocate_pages(plan->worker_check_bytes, error);
   for (int k = 0; k < plan->array_count; k++)
-    if (plan->arrays[k].is_total) /* with room for a bin too many, which the check then reports */
-      worker->totals[k] = ferry_allocate_pages(
-          plan->arrays[k].copies * whole_bytes(&plan->arrays[k]) + FERRY_GUARD_BYTES, error);
+    if (plan->arrays[k].is_total) { /* with room for stray bins, which the check then reports */
+      int64_t bytes = plan->arrays[k].copies * whole_bytes(&plan->arrays[k]);
+      char *guarded = ferry_allocate_pages(bytes + 2 * (int64_t)FERRY_GUARD_BYTES, error);
+      worker->totals[k] = guarded ? guarded + FERRY_GUARD_BYTES : NULL;
+    }
 }
 
 bool ferry_ring_create(pipeline_ring *ring, const pipeline_plan *plan, ferry_error *error) {
@@ -152,7 +154,8 @@ void ferry_ring_destroy(pipeline_ring *ring, const pipeline_plan *plan) {
   for (int k = 0; k < ring->worker_count; k++) {
     free(ring->workers[k].expected);
     for (int array = 0; array < plan->array_count; array++)
-      free(ring->workers[k].totals[array]);
+      if (ring->workers[k].totals[array])
+        free((char *)ring->workers[k].totals[array] - FERRY_GUARD_BYTES);
   }
   ferry_pinned_free(plan->devices, ring->staging);
   free(ring->workers);

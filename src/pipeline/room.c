@@ -41,7 +41,7 @@ static double room_for_residents(const pipeline_plan *plan) {
     if (a->is_table)
       others += (double)aligned(whole_bytes(a));
     if (a->is_total)
-      others += (double)(aligned(a->copies * whole_bytes(a)) + FERRY_GUARD_BYTES) *
+      others += (double)(aligned(a->copies * whole_bytes(a)) + 2 * (int64_t)FERRY_GUARD_BYTES) *
                 (double)greater(plan->given->depth, 1);
   }
   if (!budget)

@@ -45,6 +45,7 @@ static void lay_out(pipeline_plan *plan, int64_t slice_size) {
     }
     int64_t elements = a->is_total ? a->copies * a->table_size : slice_size + a->given->neighbours;
     int64_t before = aligned(a->given->neighbours * a->element_size);
+    before += a->is_total && plan->given->check ? FERRY_GUARD_BYTES : 0;
     int64_t bytes = before + aligned(elements * a->element_size);
     bytes += plan->given->check ? FERRY_GUARD_BYTES : 0;
     a->device_offset = plan->worker_device_bytes + before;

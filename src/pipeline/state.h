@@ -10,7 +10,7 @@
 /* arguments.c and sizes.c: a pipeline's arguments, checked, and the sizes that follow from them on
  * this rank. */
 
-enum { FERRY_GUARD_BYTES = 256 }; /* after each array of a slice that is checked */
+enum { FERRY_GUARD_BYTES = 256 }; /* after each array that is checked, and before a total */
 
 enum { MIB = 1 << 20, ALIGNMENT = 256 };
 

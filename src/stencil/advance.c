@@ -40,25 +40,6 @@ static void collect_traces(ferry_stepper *s, int64_t steps, double *traces, ferr
     memcpy(traces, joined, (size_t)bytes);
 }
 
-/* Collective. A fault spreads, so the one of the earliest step is the cause. */
-static bool agree_on_faults(ferry_stepper *s, ferry_error *error) {
-  int64_t earliest = INT64_MAX;
-  for (int part = 0; part < s->part_count; part++)
-    if (s->parts[part].fault.status)
-      earliest = lesser(earliest, s->parts[part].failed_step);
-  ferry_job_combine(s->job, &earliest, 1, MPI_INT64_T, MPI_MIN);
-
-  s->facts.checked_points = 0;
-  for (int part = 0; part < s->part_count; part++) {
-    const stepper_part *own = &s->parts[part];
-    if (own->fault.status && own->failed_step == earliest)
-      ferry_error_set(error, own->fault.status, "%s", own->fault.message);
-    s->facts.checked_points += own->checked_points;
-    s->facts.inexact |= own->inexact;
-  }
-  return ferry_job_agree(s->job, error);
-}
-
 static bool take_batch(ferry_stepper *s, int64_t steps, const double *signals, double *traces,
                        ferry_error *error) {
   s->batch_start = s->facts.step;
@@ -71,7 +52,7 @@ static bool take_batch(ferry_stepper *s, int64_t steps, const double *signals, d
     ferry_take_best_pass(s, s->batch_start + steps - s->facts.step, error);
   if (s->options.probe_count)
     collect_traces(s, steps, traces, error);
-  return agree_on_faults(s, error);
+  return ferry_agree_on_faults(s, error);
 }
 
 bool ferry_stepper_advance(ferry_stepper *stepper, int64_t steps, const double *signals,

@@ -9,7 +9,7 @@ enum { BUDGET = 20 * 1000 * 1000 /* points times levels, for each part */, SAMPL
 
 typedef struct {
   ferry_stepper *stepper;
-  int part, stage, levels;
+  int part, stage, levels; /* without levels, it checks the totals */
   ferry_box whole;
   const int64_t *window;
 } checker;
@@ -24,7 +24,10 @@ static void check_from(const checker *c, const int64_t *low, ferry_error *error)
   box = box_intersection(box, c->whole);
   if (box_is_empty(box))
     return;
-  ferry_compare_window(s, c->part, box, c->stage, c->levels, error);
+  if (c->levels)
+    ferry_compare_window(s, c->part, box, c->stage, c->levels, error);
+  else
+    ferry_watch_totals(s, c->part, box, error);
   s->parts[c->part].checked_points += (double)box_points(box) * c->levels / s->stencil->stages;
 }
 
@@ -58,20 +61,34 @@ static void check_sources(const checker *c, ferry_error *error) {
   }
 }
 
-void ferry_check_part(ferry_stepper *s, int part, int stage, int levels, ferry_error *error) {
+static checker checker_of(ferry_stepper *s, int part, int stage, int levels) {
   static const int64_t windows[][AXES] = {{4096, 1, 1}, {128, 64, 1}, {64, 16, 12}};
   const ferry_box in_grid = s->facts.grid->parts[part].box;
-  checker c = {.stepper = s,
-               .part = part,
-               .stage = stage,
-               .levels = levels,
-               .whole = box_from(in_grid, in_grid.low),
-               .window = windows[s->stencil->axes - 1]};
+  return (checker){.stepper = s,
+                   .part = part,
+                   .stage = stage,
+                   .levels = levels,
+                   .whole = box_from(in_grid, in_grid.low),
+                   .window = windows[s->stencil->axes - 1]};
+}
+
+static bool is_sampled(int64_t earlier) {
+  return (earlier & (earlier + 1)) == 0;
+}
+
+void ferry_check_totals(ferry_stepper *s, int part, ferry_error *error) {
+  checker c = checker_of(s, part, 0, 0);
+  if (is_sampled(s->totallings))
+    check_windows(&c, box_points(c.whole) <= BUDGET / 16, error);
+}
+
+void ferry_check_part(ferry_stepper *s, int part, int stage, int levels, ferry_error *error) {
+  checker c = checker_of(s, part, stage, levels);
   stepper_part *own = &s->parts[part];
   double start = ferry_now();
-  if (own->checked_points * s->stencil->stages + (double)box_points(in_grid) * levels <= BUDGET) {
+  if (own->checked_points * s->stencil->stages + (double)box_points(c.whole) * levels <= BUDGET) {
     check_windows(&c, true, error);
-  } else if ((s->passes & (s->passes + 1)) == 0) {
+  } else if (is_sampled(s->passes)) {
     check_windows(&c, false, error);
     check_sources(&c, error);
   }

@@ -96,17 +96,17 @@ static void mirror_side(const definer *d, ferry_box needed, int side) {
   }
 }
 
-static bool check_reads(const definer *d, int64_t step) {
+static bool check_reads(const definer *d, int64_t step, const char *function) {
   const ferry_stencil *stencil = d->stepper->stencil;
   const ferry_watch *w = &d->watch;
+  int64_t offset[] = {w->offset[0], w->offset[1], w->offset[2]};
   if (w->strayed)
     ferry_set_fault(
         d->part, step,
-        "in step %" PRId64 " at %s, the point function reads %s at the offset %s, beyond "
-        "its radius of %d. Raise STENCIL_RADIUS.",
-        step, ferry_point_text(w->at, stencil->axes).text, stencil->fields[w->field].name,
-        ferry_point_text((int64_t[]){w->offset[0], w->offset[1], w->offset[2]}, stencil->axes).text,
-        stencil->radius);
+        "in step %" PRId64
+        " at %s, %s() reads %s at the offset %s, beyond its radius of %d. Raise STENCIL_RADIUS.",
+        step, ferry_point_text(w->at, stencil->axes).text, function, stencil->fields[w->field].name,
+        ferry_point_text(offset, stencil->axes).text, stencil->radius);
   return !w->strayed;
 }
 
@@ -144,7 +144,7 @@ static bool define_level(definer *d, ferry_box box, ferry_box needed, int64_t st
     }
   s->stencil->code->define(task, step, &d->watch);
   bool ends_step = task->stage == s->stencil->stages - 1;
-  if (!check_reads(d, step) || (ends_step && whole_step && !check_outputs(d, box, step)))
+  if (!check_reads(d, step, "update") || (ends_step && whole_step && !check_outputs(d, box, step)))
     return false;
   if (ends_step)
     add_signals(d, step);
@@ -176,31 +176,50 @@ static bool define_levels(definer *d, cpu_window *w, int stage, int levels) {
   return true;
 }
 
-bool ferry_define_window(cpu_window *w, ferry_stepper *s, int part, int stage, int levels,
-                         ferry_error *error) {
+/* Brings the window's fields to the host, with margins for so many levels. */
+static bool open_window(definer *d, cpu_window *w, ferry_stepper *s, int part, int levels,
+                        ferry_error *error) {
   const ferry_stencil *stencil = s->stencil;
   w->stored = box_grown(w->box, stencil->axes, (int64_t)levels * stencil->radius);
   w->stride[0] = 1;
   w->stride[1] = box_size(w->stored, 0);
   w->stride[2] = w->stride[1] * box_size(w->stored, 1);
-  int64_t points = w->stride[2] * box_size(w->stored, 2);
-  w->bytes = points * value_bytes(stencil->type);
+  w->bytes = box_points(w->stored) * value_bytes(stencil->type);
   w->values = ferry_allocate(2 * (int64_t)stencil->field_count, (size_t)w->bytes, error);
 
-  definer d = {s, &s->parts[part], ferry_part_task(s, part, stage, 1)};
-  d.watch.set = ferry_allocate(points, sizeof *d.watch.set, error);
-  d.task.movable = box_from(d.task.movable, w->stored.low);
+  *d = (definer){s, &s->parts[part], ferry_part_task(s, part, 0, 1)};
+  d->task.movable = box_from(d->task.movable, w->stored.low);
   for (int a = 0; a < AXES; a++) {
-    d.task.stride[a] = w->stride[a];
-    d.task.first[a] += w->stored.low[a];
+    d->task.stride[a] = w->stride[a];
+    d->task.first[a] += w->stored.low[a];
   }
-  bool ready = w->values && d.watch.set;
+  bool ready = w->values;
   for (int f = 0; ready && f < stencil->field_count; f++) {
-    d.task.from[f] = w->values + f * w->bytes;
-    d.task.to[f] = w->values + (stencil->field_count + f) * w->bytes;
-    ready = ferry_fetch_window(w, s->fields[f], part, d.task.from[f], error);
+    d->task.from[f] = w->values + f * w->bytes;
+    d->task.to[f] = w->values + (stencil->field_count + f) * w->bytes;
+    ready = ferry_fetch_window(w, s->fields[f], part, d->task.from[f], error);
   }
-  bool defined = ready && define_levels(&d, w, stage, levels);
+  return ready;
+}
+
+bool ferry_define_window(cpu_window *w, ferry_stepper *s, int part, int stage, int levels,
+                         ferry_error *error) {
+  definer d;
+  bool defined =
+      open_window(&d, w, s, part, levels, error) &&
+      (d.watch.set = ferry_allocate(box_points(w->stored), sizeof *d.watch.set, error)) &&
+      define_levels(&d, w, stage, levels);
   free(d.watch.set);
   return defined;
+}
+
+void ferry_watch_totals(ferry_stepper *s, int part, ferry_box box, ferry_error *error) {
+  cpu_window w = {box};
+  definer d;
+  if (open_window(&d, &w, s, part, 1, error)) {
+    d.task.region = box_intersection(box_from(box, w.stored.low), d.task.movable);
+    s->stencil->code->watch_totals(&d.task, s->facts.step, &d.watch);
+    check_reads(&d, s->facts.step, "measure");
+  }
+  free(w.values);
 }

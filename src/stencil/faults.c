@@ -163,3 +163,21 @@ void ferry_find_blow_up(ferry_stepper *s, int part, int stage, int levels, ferry
     return;
   }
 }
+
+bool ferry_agree_on_faults(ferry_stepper *s, ferry_error *error) {
+  int64_t earliest = INT64_MAX;
+  for (int part = 0; part < s->part_count; part++)
+    if (s->parts[part].fault.status)
+      earliest = lesser(earliest, s->parts[part].failed_step);
+  ferry_job_combine(s->job, &earliest, 1, MPI_INT64_T, MPI_MIN);
+
+  s->facts.checked_points = 0;
+  for (int part = 0; part < s->part_count; part++) {
+    const stepper_part *own = &s->parts[part];
+    if (own->fault.status && own->failed_step == earliest)
+      ferry_error_set(error, own->fault.status, "%s", own->fault.message);
+    s->facts.checked_points += own->checked_points;
+    s->facts.inexact |= own->inexact;
+  }
+  return ferry_job_agree(s->job, error);
+}

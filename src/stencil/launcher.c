@@ -91,7 +91,7 @@ int ferry_give_scratch(ferry_launcher *launcher, ferry_task *task, int64_t value
 }
 
 int ferry_moving_fields(const ferry_stencil *stencil) {
-  int count = 0;
+  int count = 1;
   while (count < stencil->field_count && stencil->fields[count].role != FERRY_CONSTANT)
     count++;
   return count;

@@ -45,11 +45,11 @@ static bool check_places(const ferry_stencil *stencil, const ferry_grid_options 
   ferry_box whole = {.high = {grid->size[0], greater(grid->size[1], 1), greater(grid->size[2], 1)}};
   for (int k = 0; k < count; k++) {
     ferry_place place = places[k];
-    if (place.field < 0 || place.field >= stencil->field_count ||
-        stencil->fields[place.field].role != FERRY_CHANGING)
+    bool exists = place.field >= 0 && place.field < stencil->field_count;
+    if (!exists || stencil->fields[place.field].role != FERRY_CHANGING)
       return ferry_fail(error, FERRY_BAD_INPUT,
-                        "%s %d is on field %d, which is not one of STENCIL_FIELDS.", kind, k,
-                        place.field);
+                        "%s %d is on field %d (%s), which is not one of STENCIL_FIELDS.", kind, k,
+                        place.field, exists ? stencil->fields[place.field].name : "none");
     for (int a = 0; a < AXES; a++)
       if (place.at[a] < 0 || place.at[a] >= whole.high[a])
         return ferry_fail(

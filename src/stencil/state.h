@@ -47,7 +47,7 @@ struct ferry_stepper {
 
   depth_record depths[FERRY_MOST_FUSED + 1];
   int most_levels; /* of a pass */
-  int64_t passes;
+  int64_t passes, totallings;
 
   int64_t batch_steps, batch_start; /* the most steps between two agreements, and the first */
   double *signals, *traces;         /* of the batch, on the host */
@@ -100,6 +100,9 @@ typedef struct {
 bool ferry_define_window(cpu_window *w, ferry_stepper *s, int part, int stage, int levels,
                          ferry_error *error);
 
+/* Sets the part's fault if measure() reads beyond the radius in that box. */
+void ferry_watch_totals(ferry_stepper *s, int part, ferry_box box, ferry_error *error);
+
 /* Copies the window's stored box of a field from the device. */
 bool ferry_fetch_window(const cpu_window *w, const ferry_field *field, int part, void *to,
                         ferry_error *error);
@@ -115,7 +118,11 @@ void ferry_compare_window(ferry_stepper *s, int part, ferry_box box, int stage, 
                           ferry_error *error);
 void ferry_find_blow_up(ferry_stepper *s, int part, int stage, int levels, ferry_error *error);
 
-/* check.c: compares those boxes of a part whose turn it is. */
+/* Collective. Gives all ranks the fault of the earliest step, which is the cause of the others. */
+bool ferry_agree_on_faults(ferry_stepper *s, ferry_error *error);
+
+/* check.c: those boxes of a part whose turn it is. */
+void ferry_check_totals(ferry_stepper *s, int part, ferry_error *error);
 void ferry_check_part(ferry_stepper *s, int part, int stage, int levels, ferry_error *error);
 
 /* pass.c: collective. Takes max(depth, 1) steps, and returns the seconds without the check. */

@@ -81,6 +81,10 @@ static void set_up_part(void *context, int index, ferry_error *error) {
   ferry_patches_create(&part->fused_patches, s, index, s->most_levels, error);
   ferry_task task = ferry_part_task(s, index, 0, 1);
   ferry_run_kernel(&part->inner, s->stencil->code->start, &task, s->facts.step, 1, error);
+  if (*part->blown)
+    ferry_error_set(
+        error, FERRY_WRONG_RESULT,
+        "start() uses AT, but no field has values yet. Work them out from the position.");
 }
 
 /* Collective. */

@@ -15,6 +15,8 @@ static void total_part(void *context, int part, ferry_error *error) {
   int count = s->stencil->total_count, threads = device->kind == FERRY_GPU ? FERRY_TEAM_THREADS : 1;
   for (int k = 0; k < count; k++)
     t->parts[part][k] = (ferry_totals){0, INFINITY, -INFINITY};
+  if (s->options.check)
+    ferry_check_totals(s, part, error);
   ferry_task task = ferry_part_task(s, part, 0, 1);
   task.region = box_intersection(task.region, task.movable);
   task.tile[0] = threads;
@@ -61,7 +63,8 @@ bool ferry_stepper_totals(ferry_stepper *stepper, double *totals, ferry_error *e
   ferry_fill_halos(s, 0, s->moving, error);
   ferry_fill_halos(s, s->moving, s->stencil->field_count - s->moving, error);
   ferry_for_parts(s->job, s->part_count, total_part, &t, error);
-  if (!ferry_job_agree(s->job, error))
+  s->totallings++;
+  if (!ferry_agree_on_faults(s, error))
     return false;
   for (int k = 0; k < s->stencil->total_count; k++)
     totals[k] = combine(&t, k);

@@ -117,7 +117,8 @@ static ferry_pipeline_result call(world *w, const ferry_pipeline *p, int from, i
   ferry_pipeline_result result = {0};
   ferry_pipeline_run(w->job, p, &result, error);
   expect(!memcmp(counts, w->counts, (size_t)bins * sizeof *counts), "the histogram", error);
-  expect(!p->device_budget || result.device_bytes <= p->device_budget, "the budget", error);
+  if (p->device_budget && ferry_job_ranks(w->job) == 1) /* the result has the most of any rank */
+    expect(result.device_bytes <= p->device_budget, "the budget", error);
   return result;
 }
 

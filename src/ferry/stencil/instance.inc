@@ -101,6 +101,7 @@ static const struct ferry_stencil_code stencil_code = {
 #ifdef STENCIL_TOTALS
     .measure = STENCIL_OWN(measure),
     .total_kinds = {STENCIL_EACH_TOTAL(STENCIL_TOTAL_KIND)},
+    .watch_totals = stencil_watch_totals,
     .finished = stencil_finished,
 #endif
 #ifdef STENCIL_SIGNAL
@@ -112,7 +113,7 @@ static const struct ferry_stencil_code stencil_code = {
 #define STENCIL_HISTORY_ENTRY(name) {#name "_before", FERRY_HISTORY, stencil_field_##name},
 #define STENCIL_CONSTANT_ENTRY(name) {#name, FERRY_CONSTANT, 0},
 #define STENCIL_PARAMETER_ENTRY(item) STENCIL_PARAMETER_ENTRY_ item
-#define STENCIL_PARAMETER_ENTRY_(name, preset, help) {#name, preset, help},
+#define STENCIL_PARAMETER_ENTRY_(name, ...) {#name, __VA_ARGS__},
 #define STENCIL_TOTAL_ENTRY(item) STENCIL_TOTAL_ENTRY_ item
 #define STENCIL_TOTAL_ENTRY_(name, how) #name,
 

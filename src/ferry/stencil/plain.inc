@@ -14,20 +14,20 @@ STENCIL_INLINE bool stencil_point_moves(const ferry_task *task, int64_t x, int64
   return stencil_moves(task, 0, x) && stencil_moves(task, 1, y) && stencil_moves(task, 2, z);
 }
 
-/* An output starts as a NaN that no arithmetic makes. If it is still there, it was not set. */
-static void stencil_define_point(const point *p, real *next, uint16_t *set) {
+/* Calls the function with a NaN that no arithmetic makes in each output. If that is still there,
+ * the output was not set. */
+static uint16_t stencil_outputs_set(const point *p) {
   const real unset =
-      sizeof(real) == 4 ? (real)__builtin_nanf("0x2fe551") : __builtin_nan("0x2fe551");
+      _Generic((real)0, float: __builtin_nanf("0x2fe551"), double: __builtin_nan("0x2fe551"));
   stencil_values values;
   for (int f = 0; f < STENCIL_CHANGING; f++)
     values.all[f] = unset;
   update(p, &values.named);
+  uint16_t set = 0;
   for (int f = 0; f < STENCIL_CHANGING; f++)
     // NOLINTNEXTLINE(bugprone-suspicious-memory-comparison,cert-exp42-c,cert-flp37-c)
-    if (memcmp(&values.all[f], &unset, sizeof unset) != 0) {
-      next[f] = values.all[f];
-      *set |= 1U << f;
-    }
+    set |= (memcmp(&values.all[f], &unset, sizeof unset) != 0) << f;
+  return set;
 }
 
 static void stencil_define(const ferry_task *task, int64_t step, ferry_watch *watch) {
@@ -39,8 +39,10 @@ static void stencil_define(const ferry_task *task, int64_t step, ferry_watch *wa
         p.stencil_watch = watch;
         stencil_values next;
         stencil_keep(&p, &next);
-        if (stencil_point_moves(task, x, y, z))
-          stencil_define_point(&p, next.all, &watch->set[x + y * to.dy[0] + z * to.dz[0]]);
+        if (stencil_point_moves(task, x, y, z)) {
+          watch->set[x + y * to.dy[0] + z * to.dz[0]] |= stencil_outputs_set(&p);
+          stencil_next(&p, true, &next);
+        }
         for (int f = 0; f < STENCIL_MOVING; f++)
           *stencil_address(&to, f, x, y, z) = next.all[f];
       }
@@ -95,7 +97,10 @@ STENCIL_INLINE void stencil_start_point(const ferry_task *task, int64_t step, in
   } first = {{0}};
   for (int f = STENCIL_CHANGING; f < STENCIL_MOVING; f++)
     first.all[f] = NAN;
+  ferry_watch watch = {0};
+  p.stencil_watch = &watch;
   start(&p, &first.named);
+  stencil_report(task, watch.read);
 #define STENCIL_START_HISTORY(name)                                                                \
   if (__builtin_isnan(first.named.name##_before))                                                  \
     first.named.name##_before = first.named.name;

@@ -19,9 +19,8 @@ _Static_assert(STENCIL_RADIUS >= 1 && STENCIL_RADIUS <= 4, "STENCIL_RADIUS is 1 
 _Static_assert(STENCIL_STAGES >= 1 && STENCIL_STAGES <= 8, "STENCIL_STAGES is 1 to 8");
 _Static_assert(_Generic((real)0, double: 1, float: 1, default: 0),
                "STENCIL_TYPE is double or float");
-_Static_assert((int)STENCIL_ALL <= (int)FERRY_MOST_STENCIL_FIELDS,
-               "a stencil has at most 16 fields");
-_Static_assert((int)STENCIL_TOTAL_COUNT <= (int)FERRY_MOST_STENCIL_TOTALS, "at most 8 totals");
+_Static_assert(FERRY_MOST_STENCIL_FIELDS - STENCIL_ALL >= 0, "a stencil has at most 16 fields");
+_Static_assert(FERRY_MOST_STENCIL_TOTALS - STENCIL_TOTAL_COUNT >= 0, "at most 8 totals");
 
 // NOLINTBEGIN(bugprone-macro-parentheses)
 #define STENCIL_INDEX(name) stencil_field_##name,
@@ -54,8 +53,9 @@ typedef struct {
     bool by_vectors;
     int column;
     const real (*along_z)[STENCIL_SPAN]; /* of each field, in registers */
+    const stencil_vector *centre;        /* likewise */
   } stencil_block;
-  ferry_watch *stencil_watch; /* NULL but in the check */
+  ferry_watch *stencil_watch; /* NULL in the quick kernels */
 } point;
 
 typedef struct {
@@ -145,10 +145,13 @@ STENCIL_INLINE real stencil_read(const point *p, int field, int dx, int dy, int 
   const stencil_view *near = &p->stencil_near;
   ferry_watch *watch = p->stencil_watch;
   bool is_near = stencil_is_near(dx) && stencil_is_near(dy) && stencil_is_near(dz);
-  if (watch && dy && dz)
-    watch->diagonal = true;
+  if (watch) {
+    watch->diagonal |= dy && dz;
+    watch->read = true;
+  }
   if (watch && !is_near && !watch->strayed)
     *watch = (ferry_watch){.set = watch->set,
+                           .read = true,
                            .strayed = true,
                            .field = field,
                            .offset = {dx, dy, dz},
@@ -159,8 +162,9 @@ STENCIL_INLINE real stencil_read(const point *p, int field, int dx, int dy, int 
   const real *row = near->at[field] + dy * near->dy[field] + dz * near->dz[field];
   if (!p->stencil_block.by_vectors)
     return row[dx];
-  if (STENCIL_AXES == 3 && !dx && !dy && (dz || field < STENCIL_CHANGING))
-    return p->stencil_block.along_z[field][STENCIL_RADIUS + dz];
+  if (STENCIL_AXES == 3 && !dx && !dy)
+    return dz || field < STENCIL_CHANGING ? p->stencil_block.along_z[field][STENCIL_RADIUS + dz]
+                                          : p->stencil_block.centre[field][p->stencil_block.column];
   int x = p->stencil_block.column + dx, column = x & (STENCIL_VECTOR - 1);
   stencil_vector values = stencil_load(row + (x - column));
   return values[column];

@@ -7,7 +7,7 @@ enum {
   STENCIL_BLOCK_ROWS = STENCIL_AXES != 2  ? 1
                        : STENCIL_ALL <= 2 ? 4
                                           : 2,
-  STENCIL_BLOCK_PLANES = STENCIL_AXES == 3 ? 24 : 1,
+  STENCIL_BLOCK_PLANES = STENCIL_AXES == 3 ? 32 : 1,
   STENCIL_BLOCK_TEAM = 128,
   STENCIL_BLOCKS_ACROSS = STENCIL_AXES == 3 ? 16 : STENCIL_BLOCK_TEAM, /* in a team */
   STENCIL_BLOCKS_DEEP = STENCIL_BLOCK_TEAM / STENCIL_BLOCKS_ACROSS
@@ -15,30 +15,40 @@ enum {
 
 typedef struct {
   stencil_view from, to; /* from the block's first point in the first plane */
-  int64_t x, y;          /* that point's position */
+  int planes, low, high; /* how many it takes, and those that are not fixed */
+  int64_t x, y, z;       /* that point's position */
   int first, end;        /* the columns that lie in the region */
   unsigned moving;       /* a bit for each of its points that is not fixed */
   real along_z[STENCIL_BLOCK_ROWS][STENCIL_VECTOR][STENCIL_ALL][STENCIL_SPAN];
+
+  /* What this plane and the next take from memory: a changing field's value a radius further up,
+   * and any other's in the plane itself. */
+  stencil_vector now[STENCIL_ALL], ahead[STENCIL_ALL];
 } stencil_block;
 
-STENCIL_INLINE void stencil_load_plane(stencil_block *b, int64_t at) {
+STENCIL_INLINE void stencil_load_plane(stencil_block *b, int plane, bool is_ahead) {
   STENCIL_UNROLLED (int f = 0; f < STENCIL_ALL; f++)
     STENCIL_UNROLLED (int j = 0; j < STENCIL_BLOCK_ROWS; j++) {
-      stencil_vector values = stencil_load(stencil_address(&b->from, f, at, j, 0));
+      stencil_vector values = is_ahead && f < STENCIL_CHANGING
+                                  ? b->now[f]
+                                  : stencil_load(stencil_address(&b->from, f, 0, j, plane));
       STENCIL_UNROLLED (int i = 0; i < STENCIL_VECTOR; i++)
         STENCIL_UNROLLED (int k = 0; k < STENCIL_SPAN; k++)
           b->along_z[j][i][f][k] = k + 1 < STENCIL_SPAN ? b->along_z[j][i][f][k + 1] : values[i];
     }
 }
 
-/* `at` is the plane's offset. Returns whether a value is not finite. */
-STENCIL_INLINE bool stencil_step_block(const stencil_block *b, point *p, int64_t at,
-                                       unsigned moving) {
+/* Returns whether a value is not finite. */
+STENCIL_INLINE bool stencil_step_block(const stencil_block *b, point *p, int plane) {
+  unsigned moving = STENCIL_AXES < 3 || (plane >= b->low && plane < b->high) ? b->moving : 0;
+  p->z = STENCIL_AXES < 3 ? 0 : b->z + plane;
+  p->stencil_block.by_vectors = true;
+  p->stencil_block.centre = b->now;
   stencil_vector next[STENCIL_BLOCK_ROWS][STENCIL_CHANGING];
   bool blown = false;
   STENCIL_UNROLLED (int j = 0; j < STENCIL_BLOCK_ROWS; j++) {
     p->y = b->y + j;
-    p->stencil_near = stencil_view_from(&b->from, at, j, 0);
+    p->stencil_near = stencil_view_from(&b->from, 0, j, plane);
     STENCIL_UNROLLED (int i = 0; i < STENCIL_VECTOR; i++) {
       p->x = stencil_clamp(b->x + i, 0, p->nx - 1);
       p->stencil_block.column = i;
@@ -54,50 +64,73 @@ STENCIL_INLINE bool stencil_step_block(const stencil_block *b, point *p, int64_t
   if (b->first == 0 && b->end == STENCIL_VECTOR)
     STENCIL_UNROLLED (int j = 0; j < STENCIL_BLOCK_ROWS; j++)
       STENCIL_UNROLLED (int f = 0; f < STENCIL_CHANGING; f++)
-        stencil_store(stencil_address(&b->to, f, at, j, 0), next[j][f]);
+        stencil_store(stencil_address(&b->to, f, 0, j, plane), next[j][f]);
   else
     STENCIL_UNROLLED (int j = 0; j < STENCIL_BLOCK_ROWS; j++)
       STENCIL_UNROLLED (int f = 0; f < STENCIL_CHANGING; f++)
         STENCIL_UNROLLED (int i = 0; i < STENCIL_VECTOR; i++)
           if (i >= b->first && i < b->end)
-            *stencil_address(&b->to, f, at + i, j, 0) = next[j][f][i];
+            *stencil_address(&b->to, f, i, j, plane) = next[j][f][i];
   return blown;
+}
+
+STENCIL_INLINE const real *stencil_new_vector(const stencil_block *b, int field, int plane) {
+  return stencil_address(&b->from, field, 0, 0,
+                         plane + (field < STENCIL_CHANGING ? STENCIL_RADIUS : 0));
+}
+
+STENCIL_INLINE void stencil_load_ahead(stencil_block *b, int plane) {
+  STENCIL_UNROLLED (int f = 0; f < STENCIL_ALL; f++) {
+    b->now[f] = b->ahead[f];
+    b->ahead[f] = *(const stencil_vector *)stencil_new_vector(
+        b, f, plane < b->planes ? plane : b->planes - 1);
+  }
+}
+
+/* Readies the block for its first plane. */
+STENCIL_INLINE void stencil_start_block(stencil_block *b, const ferry_task *task, int64_t x,
+                                        int64_t y, int64_t z) {
+  b->from = stencil_view_of(task, task->from, x, y, z);
+  b->to = stencil_view_of(task, task->to, x, y, z);
+  b->x = task->first[0] + x;
+  b->y = task->first[1] + y;
+  b->z = task->first[2] + z;
+  b->first = (int)stencil_max(task->region.low[0] - x, 0);
+  b->end = (int)stencil_min(task->region.high[0] - x, STENCIL_VECTOR);
+  b->planes =
+      STENCIL_AXES < 3 ? 1 : (int)stencil_min(task->region.high[2] - z, STENCIL_BLOCK_PLANES);
+  b->low = (int)stencil_clamp(task->movable.low[2] - z, 0, b->planes);
+  b->high = (int)stencil_clamp(task->movable.high[2] - z, 0, b->planes);
+  STENCIL_UNROLLED (int k = 0; k < STENCIL_BLOCK_ROWS * STENCIL_VECTOR; k++) {
+    unsigned moves = stencil_moves(task, 0, x + k % STENCIL_VECTOR) &
+                     stencil_moves(task, 1, y + k / STENCIL_VECTOR);
+    b->moving |= moves << k;
+  }
+  STENCIL_UNROLLED (int k = -STENCIL_RADIUS; STENCIL_AXES == 3 && k < STENCIL_RADIUS; k++)
+    stencil_load_plane(b, k, false);
+  if (STENCIL_AXES == 3)
+    stencil_load_ahead(b, 0);
+}
+
+/* Takes what plane k needs, asks for the next one's, and has the L2 cache fetch the one's after. */
+STENCIL_INLINE void stencil_reach_plane(stencil_block *b, int k) {
+  stencil_load_ahead(b, k + 1);
+  stencil_load_plane(b, k + STENCIL_RADIUS, true);
+  if (k + 2 < b->planes)
+    STENCIL_UNROLLED (int f = 0; f < STENCIL_ALL; f++)
+      ferry_prefetch(stencil_new_vector(b, f, k + 2));
 }
 
 STENCIL_INLINE void stencil_climb(const ferry_task *task, int64_t step, int stage, int64_t x,
                                   int64_t y, int64_t z) {
-  stencil_block b = {.from = stencil_view_of(task, task->from, x, y, z),
-                     .to = stencil_view_of(task, task->to, x, y, z),
-                     .x = task->first[0] + x,
-                     .y = task->first[1] + y,
-                     .first = (int)stencil_max(task->region.low[0] - x, 0),
-                     .end = (int)stencil_min(task->region.high[0] - x, STENCIL_VECTOR)};
-  STENCIL_UNROLLED (int k = 0; k < STENCIL_BLOCK_ROWS * STENCIL_VECTOR; k++) {
-    unsigned moves = stencil_moves(task, 0, x + k % STENCIL_VECTOR) &
-                     stencil_moves(task, 1, y + k / STENCIL_VECTOR);
-    b.moving |= moves << k;
-  }
-  int planes =
-      STENCIL_AXES < 3 ? 1 : (int)stencil_min(task->region.high[2] - z, STENCIL_BLOCK_PLANES);
-  int low = (int)stencil_clamp(task->movable.low[2] - z, 0, planes);
-  int high = (int)stencil_clamp(task->movable.high[2] - z, 0, planes);
-  int64_t dz = b.from.dz[0], bottom = task->first[2] + z;
+  stencil_block b = {0};
+  stencil_start_block(&b, task, x, y, z);
   point p = stencil_point(task, step, stage);
-  p.stencil_block.by_vectors = true;
-  STENCIL_UNROLLED (int k = -STENCIL_RADIUS; STENCIL_AXES == 3 && k < STENCIL_RADIUS; k++)
-    stencil_load_plane(&b, k * dz);
-
   bool blown = false;
-  STENCIL_ROLLED (int k = 0; k < planes; k++) {
+  STENCIL_ROLLED (int k = 0; k < b.planes; k++) {
     if (STENCIL_AXES == 3)
-      stencil_load_plane(&b, (k + STENCIL_RADIUS) * dz);
-    if (STENCIL_AXES == 3 && k + 2 < planes)
-      STENCIL_UNROLLED (int f = 0; f < STENCIL_ALL; f++)
-        ferry_prefetch(
-            stencil_address(&b.from, f, 0, 0, k + 2 + (f < STENCIL_CHANGING ? STENCIL_RADIUS : 0)));
-    p.z = STENCIL_AXES < 3 ? 0 : bottom + k;
-    blown |= stencil_step_block(&b, &p, k * dz,
-                                STENCIL_AXES < 3 || (k >= low && k < high) ? b.moving : 0);
+      stencil_reach_plane(&b, k);
+    blown |= stencil_step_block(&b, &p, k);
   }
   stencil_report(task, blown);
 }

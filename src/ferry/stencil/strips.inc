@@ -1,8 +1,5 @@
 /* The shape of the warp kernels for this stencil, and which points each of their lanes takes. */
 
-#ifndef T_MOST
-#define T_MOST 132
-#endif
 #define STENCIL_LESSER(a, b) ((a) < (b) ? (a) : (b))
 enum {
   STENCIL_UP = STENCIL_AXES - 1,
@@ -93,7 +90,7 @@ STENCIL_INLINE stencil_strip stencil_strip_of(const ferry_task *task, const sten
     stencil_place_strip(&s, task, 1, team / strips->across % strips->deep, strips->deep, levels);
 
   int storey = team / strips->across / strips->deep, height = strips->height;
-  int64_t below = (int64_t)stencil_min(storey, strips->tall) * height;
+  int64_t below = stencil_min(storey, strips->tall) * height;
   if (storey >= strips->tall) {
     height /= STENCIL_SHORTENING;
     below += (int64_t)(storey - strips->tall) * height;
@@ -115,19 +112,19 @@ static int stencil_strip_count(const ferry_task *task, int axis) {
 
 /* Returns how many strips there are. No field that fits a GPU has 2^31. */
 static int stencil_plan_strips(const ferry_launch *launch, stencil_strips *s) {
-  enum { LEAST = 4, MOST = STENCIL_AXES == 3 ? 72 : T_MOST, RESIDENT = STENCIL_AXES == 3 ? 1 : 8 };
+  const int least = 4, most = STENCIL_AXES == 3 ? 72 : 156, resident = STENCIL_AXES == 3 ? 1 : 8;
   const ferry_task *task = launch->task;
   s->across = stencil_strip_count(task, 0);
   s->deep = STENCIL_AXES == 3 ? stencil_strip_count(task, 1) : 1;
   int64_t slices = task->region.high[STENCIL_UP] - task->region.low[STENCIL_UP];
-  int64_t storey = (int64_t)s->across * s->deep,
-          wave = (int64_t)RESIDENT * launch->device->processors;
+  int64_t storey = (int64_t)s->across * s->deep;
+  int64_t wave = (int64_t)resident * launch->device->processors;
 
   /* A small region is done in one wave of strips. A large one ends with two waves of short ones. */
-  int64_t height = stencil_max(stencil_groups(slices, stencil_max(wave / storey, 1)), LEAST);
+  int64_t height = stencil_max(stencil_groups(slices, stencil_max(wave / storey, 1)), least);
   int64_t tall = stencil_groups(slices, height), storeys = tall;
-  if (height > MOST / 2) {
-    int64_t shorter = stencil_min(height / 2, MOST) / STENCIL_SHORTENING;
+  if (height > most / 2) {
+    int64_t shorter = stencil_min(height / 2, most) / STENCIL_SHORTENING;
     height = shorter * STENCIL_SHORTENING;
     tall = stencil_max(slices - shorter * (2 * wave / storey), 0) / height;
     storeys = tall + stencil_groups(slices - tall * height, shorter);

@@ -65,6 +65,7 @@ typedef void ferry_task_kernel(const ferry_launch *launch);
 /* What the plain loop on the CPU notes of the point function. */
 typedef struct {
   uint16_t *set; /* for each point, a bit for each field that has been given a value */
+  bool read;     /* any use of AT */
   bool diagonal; /* a read away from the point along both y and z */
   bool strayed;  /* a read beyond the radius, of which the rest describes the first */
   int field, offset[3];
@@ -78,6 +79,7 @@ struct ferry_stencil_code {
   int layout;
   ferry_ran_on (*where)(int device);
 
+  /* It sets `blown` if start() reads a field. */
   ferry_task_kernel *start;          /* writes all fields of `from` */
   ferry_task_kernel *plain, *single; /* one level */
   ferry_task_kernel *tiles, *host_tiles, *patches;
@@ -92,6 +94,7 @@ struct ferry_stencil_code {
 
   /* On the host. */
   void (*define)(const ferry_task *task, int64_t step, ferry_watch *watch); /* one level */
+  void (*watch_totals)(const ferry_task *task, int64_t step, ferry_watch *watch);
   bool (*may_read_diagonals)(const ferry_task *task, int64_t step);
   bool (*finished)(const ferry_task *task, int64_t step, const double *totals);
   double (*signal)(const ferry_task *task, int64_t step, const int64_t *at);

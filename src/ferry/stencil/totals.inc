@@ -34,13 +34,13 @@ STENCIL_INLINE void stencil_add_point(stencil_totals *totals, const point *p) {
 /* Teams take stretches of rows in turn, and a team's threads interleave their points. */
 STENCIL_INLINE stencil_totals stencil_measure_stretches(const ferry_task *task, int64_t step,
                                                         int team, int teams, int thread) {
-  enum { STRETCH = 4096 };
+  const int64_t stretch = 4096;
   const int64_t *low = task->region.low, *high = task->region.high;
-  int64_t per_row = stencil_groups(high[0] - low[0], STRETCH), height = high[1] - low[1];
+  int64_t per_row = stencil_groups(high[0] - low[0], stretch), height = high[1] - low[1];
   stencil_totals totals = stencil_no_totals();
   for (int64_t k = team; k < per_row * height * (high[2] - low[2]); k += teams) {
     int64_t row = k / per_row, y = low[1] + row % height, z = low[2] + row / height;
-    int64_t first = low[0] + k % per_row * STRETCH, end = stencil_min(first + STRETCH, high[0]);
+    int64_t first = low[0] + k % per_row * stretch, end = stencil_min(first + stretch, high[0]);
     for (int64_t x = first + thread; x < end; x += task->tile[0]) {
       point p = stencil_point_at(task, step, x, y, z);
       stencil_add_point(&totals, &p);
@@ -61,6 +61,17 @@ static void STENCIL_OWN(measure)(const ferry_launch *launch) {
     for (int total = 0; total < STENCIL_TOTAL_COUNT; total++)
       ((double *)task->scratch)[total * count + k] = totals.all[total];
   }
+}
+
+static void stencil_watch_totals(const ferry_task *task, int64_t step, ferry_watch *watch) {
+  stencil_totals totals = stencil_no_totals();
+  for (int64_t z = task->region.low[2]; z < task->region.high[2]; z++)
+    for (int64_t y = task->region.low[1]; y < task->region.high[1]; y++)
+      for (int64_t x = task->region.low[0]; x < task->region.high[0]; x++) {
+        point p = stencil_point_at(task, step, x, y, z);
+        p.stencil_watch = watch;
+        stencil_add_point(&totals, &p);
+      }
 }
 
 static bool stencil_finished(const ferry_task *task, int64_t step, const double *values) {

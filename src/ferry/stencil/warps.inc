@@ -10,15 +10,16 @@
  * slice 6 of the result.
  */
 
-#ifndef T_AHEAD
-#define T_AHEAD 1
-#endif
 enum {
-  STENCIL_RIM = STENCIL_AXES == 3, /* rows that a lane gets from each of the next warps */
-  STENCIL_TURNS = STENCIL_AXES == 3 ? 2 : STENCIL_SPAN, /* unrolled, so that registers stay put */
-  STENCIL_AHEAD = T_AHEAD,
-  STENCIL_PREFETCHED = 4, /* slices on their way into the L2 cache */
-  STENCIL_LANE_VECTORS = STENCIL_COLUMNS / STENCIL_VECTOR
+  STENCIL_LANE_VECTORS = STENCIL_COLUMNS / STENCIL_VECTOR,
+  STENCIL_RIM = STENCIL_AXES == 3,           /* rows that a lane gets from each of the next warps */
+  STENCIL_TURNS = STENCIL_AXES == 3 ? 2 : 3, /* unrolled, so that few registers are moved */
+  /* Slices on their way into registers. Larger ones would take a level's room. */
+  STENCIL_AHEAD =
+      STENCIL_AXES == 2 && STENCIL_CHANGING == 1 && STENCIL_LANE_VECTORS == 1 && STENCIL_ALL <= 3
+          ? STENCIL_TURNS
+          : 1,
+  STENCIL_PREFETCHED = 4 /* and further ones into the L2 cache */
 };
 
 typedef real stencil_lane
@@ -28,13 +29,12 @@ typedef struct {
   stencil_lane rows[STENCIL_ALL][STENCIL_ROWS];
 } stencil_slice;
 
-/* For a level and a field: each warp's first and last rows of the slice that is next in the middle.
- */
+/* For a level and a field: each warp's first and last rows of the next middle slice. */
 typedef stencil_lane stencil_rims[STENCIL_WARPS][2][32];
 
 #if defined FERRY_TEAM_MEMORY && STENCIL_AXES == 3
-FERRY_TEAM_MEMORY
-stencil_rims STENCIL_OWN(rims)[STENCIL_MOST_LEVELS > 0 ? STENCIL_MOST_LEVELS *STENCIL_ALL : 1];
+enum { STENCIL_RIM_COUNT = STENCIL_MOST_LEVELS > 0 ? STENCIL_MOST_LEVELS *STENCIL_ALL : 1 };
+FERRY_TEAM_MEMORY stencil_rims STENCIL_OWN(rims)[STENCIL_RIM_COUNT];
 #pragma omp declare target(STENCIL_OWN(rims))
 #define STENCIL_RIMS(level, field)                                                                 \
   (((stencil_rims *)STENCIL_OWN(rims))[(level) * STENCIL_ALL + (field)])
@@ -51,7 +51,7 @@ STENCIL_INLINE void stencil_widen(real *wide, const stencil_lane *row) {
   }
 }
 
-/* What does not change as a lane walks. Slices count from its first slice of results. */
+/* A lane on its way. Slices count from its first slice of results. */
 typedef struct {
   point p;
   int64_t first[3]; /* its first point's position */
@@ -62,10 +62,8 @@ typedef struct {
 
 STENCIL_INLINE int64_t stencil_walker_position(const stencil_walker *w, int axis, int index,
                                                bool at_edge) {
-  int64_t position = w->first[axis] + index, size = axis == 0   ? w->p.nx
-                                                    : axis == 1 ? w->p.ny
-                                                                : w->p.nz;
-  return axis >= STENCIL_AXES ? 0 : at_edge ? stencil_wrap(position, size) : position;
+  int64_t position = w->first[axis] + index, size[] = {w->p.nx, w->p.ny, w->p.nz};
+  return axis >= STENCIL_AXES ? 0 : at_edge ? stencil_wrap(position, size[axis]) : position;
 }
 
 /* The next level of the window's middle slice, which is number `index`. All shuffles come first,
@@ -73,8 +71,12 @@ STENCIL_INLINE int64_t stencil_walker_position(const stencil_walker *w, int axis
 STENCIL_INLINE stencil_slice stencil_walk_level(const stencil_walker *w,
                                                 const stencil_slice *window, int level, int index,
                                                 bool at_edge) {
-  enum { R = STENCIL_RADIUS, ROWS = STENCIL_ROWS + 2 * STENCIL_RIM, ROW = STENCIL_COLUMNS + 2 * R };
-  real wide[STENCIL_ALL][STENCIL_SPAN][ROWS][ROW];
+  enum {
+    radius = STENCIL_RADIUS,
+    rows = STENCIL_ROWS + 2 * STENCIL_RIM,
+    width = STENCIL_COLUMNS + 2 * radius
+  };
+  real wide[STENCIL_ALL][STENCIL_SPAN][rows][width];
   stencil_view near;
   STENCIL_UNROLLED (int f = 0; f < STENCIL_ALL; f++) {
     STENCIL_UNROLLED (int k = 0; k < STENCIL_SPAN; k++)
@@ -82,19 +84,19 @@ STENCIL_INLINE stencil_slice stencil_walk_level(const stencil_walker *w,
         stencil_widen(wide[f][k][STENCIL_RIM + j], &window[k].rows[f][j]);
     if (STENCIL_RIM) {
       int south = w->warp - (w->warp > 0), north = w->warp + (w->warp < STENCIL_WARPS - 1);
-      stencil_widen(wide[f][R][0], &STENCIL_RIMS(level, f)[south][1][w->lane]);
-      stencil_widen(wide[f][R][ROWS - 1], &STENCIL_RIMS(level, f)[north][0][w->lane]);
+      stencil_widen(wide[f][radius][0], &STENCIL_RIMS(level, f)[south][1][w->lane]);
+      stencil_widen(wide[f][radius][rows - 1], &STENCIL_RIMS(level, f)[north][0][w->lane]);
     }
-    near.at[f] = (real *)wide[f] + (ptrdiff_t)(R * ROWS + STENCIL_RIM) * ROW + R;
-    near.dy[f] = ROW;
-    near.dz[f] = (int64_t)ROWS * ROW;
+    near.at[f] = (real *)wide[f] + (ptrdiff_t)(radius * rows + STENCIL_RIM) * width + radius;
+    near.dy[f] = width;
+    near.dz[f] = (int64_t)rows * width;
   }
 
-  stencil_slice next = window[R];
+  stencil_slice next = window[radius];
   point p = w->p;
   p.step += level / STENCIL_STAGES;
   p.stage = level % STENCIL_STAGES;
-  unsigned moving = (w->slices >> ((level + 1) * R)) & 1 ? w->moving : 0;
+  unsigned moving = (w->slices >> ((level + 1) * radius)) & 1 ? w->moving : 0;
   STENCIL_UNROLLED (int j = 0; j < STENCIL_ROWS; j++) {
     int y = STENCIL_AXES == 3 ? j : index;
     p.y = stencil_walker_position(w, 1, y, at_edge);
@@ -145,12 +147,8 @@ STENCIL_INLINE bool stencil_store_slice(const stencil_strip *s, const stencil_vi
     STENCIL_UNROLLED (int f = 0; f < STENCIL_MOVING; f++) {
       real *out = to->at[f] + at + j * to->dy[f];
       STENCIL_UNROLLED (int k = 0; stored && whole && k < STENCIL_LANE_VECTORS; k++)
-#ifdef T_PLAIN
-        ((stencil_vector *)out)[k] = ((const stencil_vector *)&slice->rows[f][j])[k];
-#else
         stencil_store(out + (ptrdiff_t)k * STENCIL_VECTOR,
                       ((const stencil_vector *)&slice->rows[f][j])[k]);
-#endif
       STENCIL_UNROLLED (int i = 0; i < STENCIL_COLUMNS; i++) {
         bool cut = at_edge && !whole && i >= s->first[0] && i < s->end[0];
         if (stored && cut)
@@ -183,10 +181,9 @@ STENCIL_INLINE void stencil_walk(const ferry_task *task, int64_t step, const ste
   STENCIL_UNROLLED (int a = 0; a < STENCIL_AXES; a++)
     w.first[a] = task->first[a] + s->at[a];
   STENCIL_ROLLED (int k = 0; k < STENCIL_ROWS * STENCIL_COLUMNS; k++)
-    w.moving |=
-        (unsigned)(stencil_moves(task, 0, s->at[0] + k % STENCIL_COLUMNS) &&
-                   (STENCIL_AXES < 3 || stencil_moves(task, 1, s->at[1] + k / STENCIL_COLUMNS)))
-        << k;
+    if (stencil_moves(task, 0, s->at[0] + k % STENCIL_COLUMNS) &&
+        (STENCIL_AXES < 3 || stencil_moves(task, 1, s->at[1] + k / STENCIL_COLUMNS)))
+      w.moving |= 1U << k;
   int low = (int)stencil_max(task->movable.low[STENCIL_UP] - s->at[STENCIL_UP], -reach);
   int high = (int)stencil_min(task->movable.high[STENCIL_UP] - s->at[STENCIL_UP], height + reach);
 

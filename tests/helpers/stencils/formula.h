@@ -16,7 +16,7 @@
 enum { R = STENCIL_RADIUS };
 
 static real leaning_mean(const point *p) {
-  static const real weights[] = {0.3, 0.2, 0.1};
+  static const real weights[] = {(real)0.3, (real)0.2, (real)0.1};
   real mean = 0;
   for (int axis = 0; axis < 3; axis++)
     mean += weights[axis] * NEAR(a, -R * (axis == 0), R * (axis == 1), -R * (axis == 2)) +
