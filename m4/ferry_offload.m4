@@ -103,6 +103,6 @@ AC_SUBST([OFFLOAD_CFLAGS])
 # their local variables are still in memory. So those stay private, and it runs only at the link.
 STENCIL_CFLAGS="-DFERRY_STENCIL_CFLAGS -ffp-contract=off"
 test $ferry_offload = 1 && STENCIL_CFLAGS="$STENCIL_CFLAGS -Xclang -mllvm -Xclang -openmp-opt-disable"
-test $ferry_gpu = 1 && STENCIL_CFLAGS="$STENCIL_CFLAGS -fopenmp-cuda-mode"
+test $ferry_gpu = 1 && STENCIL_CFLAGS="$STENCIL_CFLAGS -fopenmp-cuda-mode -Wno-pass-failed"
 AC_SUBST([STENCIL_CFLAGS])
 ])

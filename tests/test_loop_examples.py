@@ -187,7 +187,7 @@ def a_copied_total_may_keep_the_greatest_value_of_each_bin():
 
 MISTAKES = {"a total that is set": (("+= 1", "= 1"), ("#pragma omp atomic", "")),
             "a bin too many": (("mine[(int)bin]", "mine[begin + i ? (int)bin : BINS]"),),
-            "a negative bin": (("mine[(int)bin]", "mine[(int)bin - 3]"),)}
+            "a negative bin": (("mine[(int)bin]", "mine[begin + i == 4999 ? -1 : (int)bin]"),)}
 
 
 @cases(MISTAKES)
