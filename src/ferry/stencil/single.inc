@@ -8,7 +8,7 @@ enum {
                        : STENCIL_ALL <= 2 ? 4
                                           : 2,
   STENCIL_BLOCK_PLANES = STENCIL_AXES == 3 ? 32 : 1,
-  STENCIL_BLOCK_TEAM = 128,
+  STENCIL_BLOCK_TEAM = STENCIL_AXES == 3 ? 128 : 64,
   STENCIL_BLOCKS_ACROSS = STENCIL_AXES == 3 ? 16 : STENCIL_BLOCK_TEAM, /* in a team */
   STENCIL_BLOCKS_DEEP = STENCIL_BLOCK_TEAM / STENCIL_BLOCKS_ACROSS
 };
@@ -61,16 +61,20 @@ STENCIL_INLINE bool stencil_step_block(const stencil_block *b, point *p, int pla
     }
   }
 
-  if (b->first == 0 && b->end == STENCIL_VECTOR)
+  if (b->first == 0 && b->end == STENCIL_VECTOR) {
     STENCIL_UNROLLED (int j = 0; j < STENCIL_BLOCK_ROWS; j++)
       STENCIL_UNROLLED (int f = 0; f < STENCIL_CHANGING; f++)
-        stencil_store(stencil_address(&b->to, f, 0, j, plane), next[j][f]);
-  else
+        if (STENCIL_AXES == 3) /* where the cache is needed for the planes ahead */
+          stencil_store(stencil_address(&b->to, f, 0, j, plane), next[j][f]);
+        else
+          *(stencil_vector *)stencil_address(&b->to, f, 0, j, plane) = next[j][f];
+  } else {
     STENCIL_UNROLLED (int j = 0; j < STENCIL_BLOCK_ROWS; j++)
       STENCIL_UNROLLED (int f = 0; f < STENCIL_CHANGING; f++)
         STENCIL_UNROLLED (int i = 0; i < STENCIL_VECTOR; i++)
           if (i >= b->first && i < b->end)
             *stencil_address(&b->to, f, i, j, plane) = next[j][f][i];
+  }
   return blown;
 }
 
