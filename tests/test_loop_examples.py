@@ -193,9 +193,9 @@ MISTAKES = {"a total that is set": (("+= 1", "= 1"), ("#pragma omp atomic", ""))
 @cases(MISTAKES)
 def a_copied_mistake_in_a_total_fails_the_check(mistake):
     need_maths()
+    words = {"a bin too many": "past the end", "a negative bin": "before the start"}
     refuses(copied("histogram", *MISTAKES[mistake]), "--n", 5000, status=1,
-            saying=["counts", {"a bin too many": "past the end", "a negative bin": "before the start"}
-                    .get(mistake, "over elements")])
+            saying=["counts", words.get(mistake, "over elements")])
 
 
 @test

@@ -62,7 +62,8 @@ def shapes_that_do_not_fit(shape, words):
 
 @test
 def a_mirror_at_the_cell_face_is_refused():
-    refuses("ferry-poisson", "--bc", "dirichlet,symmetric,neumann,neumann", saying="use neumann")
+    refuses("ferry-poisson", "--nx=9", "--ny=9", "--bc", "dirichlet,symmetric,neumann,neumann",
+            saying="use neumann")
 
 
 @every_case(["f.npy", "fortran.npy", "f.h5", "f.mat"])

@@ -124,7 +124,7 @@ static void STENCIL_OWN(start)(const ferry_launch *launch) {
 
 /* A program that was built without the offload flags would use device pointers on the host. */
 static ferry_ran_on STENCIL_OWN(where)(int device) {
-  int where = FERRY_RAN_ON_HOST;
+  int where = FERRY_RAN_ON_DEVICE; /* a device that runs nothing is for the checks to find */
 #pragma omp target device(device) map(tofrom : where)
   where = STENCIL_ON_NVIDIA         ? FERRY_RAN_ON_NVIDIA
           : omp_is_initial_device() ? FERRY_RAN_ON_HOST
