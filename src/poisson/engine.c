@@ -36,7 +36,7 @@ ferry_task sweep_as_task(const sweep_task *sweep, rect region) {
   const int64_t far = INT64_MAX / 8;
   smoother_weights weights = weights_of(sweep->smoothing);
   return (ferry_task){.from = {(void *)sweep->from, (void *)sweep->source},
-                      .to = {sweep->to},
+                      .to = {sweep->to, (void *)sweep->source},
                       .region = box_of(region),
                       .stage = sweep->stage,
                       .levels = sweep->depth,
