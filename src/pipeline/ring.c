@@ -155,7 +155,7 @@ void ferry_ring_destroy(pipeline_ring *ring, const pipeline_plan *plan) {
     free(ring->workers[k].expected);
     for (int array = 0; array < plan->array_count; array++)
       if (ring->workers[k].totals[array])
-        free((char *)ring->workers[k].totals[array] - FERRY_GUARD_BYTES);
+        free(ring->workers[k].totals[array] - FERRY_GUARD_BYTES);
   }
   ferry_pinned_free(plan->devices, ring->staging);
   free(ring->workers);
