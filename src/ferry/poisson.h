@@ -1,0 +1,174 @@
+/* Solves -div(k grad u) + c u = f on a grid of two or three axes. docs/solver.md is the manual.
+ *
+ *   ferry_error error = {0};
+ *   ferry_job *job = ferry_job_create(comm, NULL, &error);
+ *   ferry_poisson_options options = {.size = {nx, ny}};
+ *   ferry_poisson *solver = ferry_poisson_create(job, &options, &error);
+ *   ferry_poisson_problem problem = {.source = {FERRY_ON_HOST, f}, .solution = {FERRY_ON_HOST, u}};
+ *   ferry_poisson_result result = ferry_poisson_solve(solver, &problem, &error);
+ *   ferry_poisson_destroy(solver);
+ *   ferry_job_destroy(job);
+ *
+ * Lists run x first; sides are west, east, south, north, bottom, top. A rank computes on the first
+ * of its devices. A function that takes an `error` is collective, and does nothing if its job or
+ * solver is NULL, or any rank's error is already set.
+ */
+#ifndef FERRY_POISSON_H
+#define FERRY_POISSON_H
+
+#include "stencil.h"
+
+FERRY_API_BEGIN
+
+/* With n outward, and v the side's values. */
+typedef enum {
+  FERRY_BC_DIRICHLET, /* u = v */
+  FERRY_BC_NEUMANN,   /* k du/dn = v */
+  FERRY_BC_PERIODIC,  /* the facing side must be periodic too */
+  FERRY_BC_ROBIN      /* k du/dn = robin * (v - u) */
+} ferry_bc;
+
+typedef struct {
+  int64_t size[3];   /* nx, ny, nz; nz is 0 in two dimensions */
+  double spacing[3]; /* 0: along x, the grid spans 1; along the others, as along x */
+  bool cells;        /* the sides lie half a spacing out; otherwise they pass through the edges */
+  ferry_bc sides[6];
+  double robin[6];
+  ferry_type type; /* FERRY_F64 or FERRY_F32: of the solution, and of all arrays and fields */
+
+  /* As in ferry_grid_options. With a `share`, `ranks` is ignored. */
+  int ranks[3];
+  const ferry_box *share;
+  ferry_halo_path path;
+
+  /* Plain sweeps in place of multigrid, `fuse` to a pass (0: the device's best). They need points
+   * in two dimensions, one spacing, one k, and no c, fixed point or Robin side. */
+  bool jacobi;
+  int fuse;
+  ferry_stencil_kernel kernel;
+} ferry_poisson_options;
+
+typedef struct ferry_poisson ferry_poisson;
+
+/* Divides the grid. k is 1 and c is 0, until they are set. */
+ferry_poisson *ferry_poisson_create(const ferry_job *job, const ferry_poisson_options *options,
+                                    ferry_error *error);
+void ferry_poisson_destroy(ferry_poisson *solver); /* before its job; accepts NULL */
+
+typedef enum {
+  FERRY_NOT_GIVEN,
+  FERRY_NUMBER,
+  FERRY_ON_HOST,
+  FERRY_ON_DEVICE,   /* the rank's first */
+  FERRY_IN_FIELD,    /* of a grid with the solver's size and shares */
+  FERRY_BY_FUNCTION, /* which is asked for boxes of f64 values, perhaps more than once */
+  FERRY_LAST_ANSWER  /* for `initial` only */
+} ferry_values_kind;
+
+/* Values for a box: this rank's share, unless it is said otherwise. Ranks give the same kind, and
+ * the same number. Nothing is used after the call that it is given to. */
+typedef struct {
+  ferry_values_kind kind;
+  const void *data; /* an array, from its first ghost; a ferry_field; or the function's context */
+  double number;
+  int ghosts[3];     /* an array's further layers on both sides, which are not touched */
+  int64_t stride[3]; /* an array's, in values; all 0: x varies fastest, without gaps */
+  ferry_box_function *function;
+  const char *name; /* for messages; may be NULL */
+} ferry_values;
+
+typedef struct {
+  /* Along each axis; one that is not given is as along x. A face takes the harmonic mean of its two
+   * points. Or else k is given `on_faces`, for every axis: each box then has one more entry along
+   * its own axis, and entry i lies before point i. */
+  ferry_values k[3];
+  bool on_faces;
+  ferry_values shift; /* c */
+  ferry_values fixed; /* points where it is not 0 keep their initial values */
+} ferry_poisson_coefficients;
+
+/* Replaces all of them, and keeps the last answer. After a failure, set them again. */
+bool ferry_poisson_set_coefficients(ferry_poisson *solver,
+                                    const ferry_poisson_coefficients *coefficients,
+                                    ferry_error *error);
+
+/* Values that are not given are 0, but a Dirichlet side of points then has those of `initial`. */
+typedef struct {
+  ferry_values source;   /* f */
+  ferry_values initial;  /* the first guess, and the values of fixed points */
+  ferry_values sides[6]; /* each for the share's outermost layer, on ranks that reach that side */
+  ferry_values solution; /* an array or field to write, which may be that of `initial`; or none */
+
+  double tolerance;   /* 0: 1e-8, or the floor that rounding sets */
+  int64_t iterations; /* the most; 0: the method's own limit; below 0: none */
+  bool exactly;       /* make just so many, whatever the residual */
+} ferry_poisson_problem;
+
+typedef enum {
+  FERRY_POISSON_GOING_ON,
+  FERRY_POISSON_AT_TOLERANCE,
+  FERRY_POISSON_AT_FLOOR,    /* rounding allows no better */
+  FERRY_POISSON_SPOILT,      /* the same, and the field is of no use */
+  FERRY_POISSON_OSCILLATING, /* Jacobi, with nothing to anchor the problem */
+  FERRY_POISSON_AT_LIMIT,    /* of iterations */
+  FERRY_POISSON_INTERRUPTED, /* ferry_poisson_end came first */
+  FERRY_POISSON_NO_SOLUTION, /* the sources of a region that is cut off do not balance */
+  FERRY_POISSON_OVERFLOWED,  /* this one is an error too */
+  FERRY_POISSON_FAILED       /* see the error */
+} ferry_poisson_ending;
+
+/* The same on all ranks. Not to converge is no error. */
+typedef struct {
+  bool converged;
+  ferry_poisson_ending ending;
+  int64_t iterations;
+  double residual; /* its 2-norm, relative to that with all unknowns 0 */
+
+  /* What the stopping rule remembers, for ferry_poisson_resume. */
+  double reference, best;
+  int64_t stalls;
+
+  char remark[256]; /* why it ended short of the tolerance; otherwise empty */
+} ferry_poisson_result;
+
+ferry_poisson_result ferry_poisson_solve(ferry_poisson *solver,
+                                         const ferry_poisson_problem *problem, ferry_error *error);
+
+/* The same in steps, for a caller who shows progress, saves checkpoints or may stop early. Step
+ * while the ending is FERRY_POISSON_GOING_ON, or less. Each makes one iteration, or one pass of up
+ * to `most` Jacobi sweeps; its error may be this rank's alone until a later one. The end verifies
+ * the answer and writes the problem's `solution`, which must last until then. */
+ferry_poisson_result ferry_poisson_begin(ferry_poisson *solver,
+                                         const ferry_poisson_problem *problem, ferry_error *error);
+ferry_poisson_result ferry_poisson_step(ferry_poisson *solver, int64_t most, ferry_error *error);
+ferry_poisson_result ferry_poisson_end(ferry_poisson *solver, ferry_error *error);
+
+/* Right after the beginning, once you have put a saved u into the solver's field. */
+ferry_poisson_result ferry_poisson_resume(ferry_poisson *solver, const ferry_poisson_result *saved,
+                                          ferry_error *error);
+
+/* The integral of k du/dn over each of the 4 or 6 sides, for the last answer: what flows in. */
+bool ferry_poisson_fluxes(ferry_poisson *solver, double *fluxes, ferry_error *error);
+
+/* The library makes this; new members go at the end. */
+typedef struct {
+  /* Both may be replaced when coefficients are set. */
+  const ferry_grid *grid; /* ferry_grid_describe gives this rank's share */
+  ferry_field *solution;  /* NULL until a solve has begun */
+
+  double spacing[3];
+  const char *kernel;
+  int fuse, levels;     /* sweeps per pass; grids */
+  double unknowns;      /* in the whole grid */
+  int64_t device_bytes; /* of this rank's fields, coarse ones too */
+
+  /* This rank's seconds since the solver was made. Loading is the values' way in and out. Compute
+   * and halos are parts of solving. */
+  double set_up_seconds, load_seconds, solve_seconds, compute_seconds, halo_seconds;
+} ferry_poisson_facts;
+
+const ferry_poisson_facts *ferry_poisson_describe(const ferry_poisson *solver);
+
+FERRY_API_END
+
+#endif
