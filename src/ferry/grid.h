@@ -61,6 +61,11 @@ void ferry_grid_destroy(ferry_grid *grid);
 /* The options, with `ranks`, `share` and `path` as they turned out. */
 const ferry_grid_options *ferry_grid_describe(const ferry_grid *grid);
 
+/* Where the points lie, for the coordinates in output files: point i of an axis is at origin + i *
+ * spacing. Each list has a value for each axis of the grid, or is NULL for the default, 0 or 1. */
+bool ferry_grid_set_coordinates(ferry_grid *grid, const double *origin, const double *spacing,
+                                ferry_error *error);
+
 /* What one device holds. Its point (i, j, k), which is the grid's (first[0] + i, ...), lies at
  * values[i + j * stride[1] + k * stride[2]] in every field. The halo continues those indices below
  * 0 and beyond the size. An axis that the grid lacks has size 1, and no halo. */

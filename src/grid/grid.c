@@ -43,6 +43,7 @@ ferry_grid *ferry_grid_on(const ferry_job *job, int axes, grid_division *divisio
                        .axes = axes,
                        .division = *division,
                        .share = share,
+                       .spacing = {1, 1, 1},
                        .part_count = count};
   for (int64_t a = 0; a < axes; a++) {
     grid->halo[a] = halo;

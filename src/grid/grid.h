@@ -137,6 +137,7 @@ struct ferry_grid {
   int axes, halo[AXES];
   grid_division division;
   ferry_box share;
+  double origin[AXES], spacing[AXES];
 
   ferry_exchange *halos; /* once they have been exchanged */
   const ferry_field *in_flight[FERRY_MOST_FIELDS];
