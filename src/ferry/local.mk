@@ -18,10 +18,10 @@ SONAME = libferry.so.0
 shared_execdir = $(libdir)
 shared_exec_PROGRAMS = libferry.so.0
 libferry_so_0_SOURCES =
-libferry_so_0_LDADD = $(libferry_a_OBJECTS) $(FERRY_LIBS)
+libferry_so_0_LDADD = $(libferry_a_OBJECTS) $(poisson_objects) $(FERRY_LIBS)
 libferry_so_0_LDFLAGS = $(AM_LDFLAGS) -shared -Wl,-soname,$(SONAME) -Wl,-z,nodelete \
   -Wl,--version-script=$(srcdir)/%D%/exports.map
-libferry_so_0_DEPENDENCIES = $(libferry_a_OBJECTS) %D%/exports.map
+libferry_so_0_DEPENDENCIES = $(libferry_a_OBJECTS) $(poisson_objects) %D%/exports.map
 EXTRA_DIST += %D%/exports.map
 
 install-exec-hook:

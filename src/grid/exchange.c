@@ -61,8 +61,8 @@ static void list_routes_with_cell(void *context, const int *cell) {
     return;
 
   ferry_box parts[FERRY_MOST_DEVICES];
-  int count = ferry_split_share(ferry_cell_box(theirs, cell),
-                                ferry_job_device_count_of(to->job, rank), parts);
+  int devices = theirs->has_one_part ? 1 : ferry_job_device_count_of(to->job, rank);
+  int count = ferry_split_share(ferry_cell_box(theirs, cell), devices, parts);
   direction *d = s->found;
   for (int part = 0; part < count; part++) {
     grid_route route = {.to = to,

@@ -29,7 +29,8 @@ ferry_grid *ferry_grid_on(const ferry_job *job, int axes, grid_division *divisio
   ferry_box share = {0}, boxes[FERRY_MOST_DEVICES];
   if (division->has_cell)
     share = ferry_cell_box(division, division->cell);
-  int count = division->has_cell ? ferry_split_share(share, ferry_job_device_count(job), boxes) : 0;
+  int devices = division->has_one_part ? 1 : ferry_job_device_count(job);
+  int count = division->has_cell ? ferry_split_share(share, devices, boxes) : 0;
   ferry_grid *grid = NULL;
   if (ferry_thread_pool_reserve(ferry_job_thread_pool(job), count, error))
     grid = ferry_allocate(1, sizeof *grid + (size_t)count * sizeof(grid_part), error);

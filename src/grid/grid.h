@@ -89,6 +89,7 @@ typedef struct {
   int *cell_ranks;       /* or else of all cells */
   bool has_cell;         /* this rank */
   int cell[AXES];
+  bool has_one_part; /* each cell, on its rank's first device */
 } grid_division;
 
 int64_t ferry_axis_cut(const grid_axis *axis, int index);
@@ -166,8 +167,48 @@ bool ferry_check_real_type(ferry_type type, ferry_error *error);
 grid_view ferry_field_view(const ferry_field *field, int index, ferry_box box);
 const team_sums *ferry_part_sums(grid_part *part, ferry_error *error); /* made at first use */
 
-/* bands.c: the most points of a part that pass through the host at once. */
+/* bands.c: values on their way between a device and another place, a band at a time. */
+
+ferry_device ferry_host_device(const ferry_job *job);
+
+/* The most points of a part that pass at once. */
 int64_t ferry_band_points(ferry_box part);
+
+typedef struct {
+  void *inner, *outer; /* on the device and at the place; one buffer if those are the same */
+  int64_t points;
+} band_buffers;
+
+/* Call ferry_bands_destroy in any case. */
+bool ferry_bands_create(band_buffers *buffers, const ferry_device *device,
+                        const ferry_device *place, ferry_box part, int value_size,
+                        ferry_error *error);
+void ferry_bands_destroy(band_buffers *buffers, const ferry_device *device,
+                         const ferry_device *place);
+
+/* One of the two functions makes each band, and the other uses it. */
+typedef struct {
+  const ferry_device *device, *place;
+  bool inward;
+  ferry_type type;
+  band_buffers buffers;
+  ferry_box_function *function; /* at the place */
+  void *context;
+  void (*on_device)(void *context, grid_view band, ferry_box box, ferry_error *error);
+  void *device_context;
+} band_stream;
+
+void ferry_move_bands(const band_stream *stream, ferry_box box, ferry_error *error);
+
+/* A stream's function for an array at the place. This is its context. */
+typedef struct {
+  const ferry_device *place;
+  bool inward;
+  grid_view view;
+  ferry_box box; /* that the view holds */
+} band_array;
+
+void ferry_copy_band(void *array, ferry_box band, void *values, ferry_error *error);
 
 /* parts.c: calls `work` for all of `count` parts at once, each on a thread of its own. */
 typedef void part_work(void *context, int part, ferry_error *error);

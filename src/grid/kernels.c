@@ -43,6 +43,7 @@ void ferry_copy_box(const ferry_device *device, grid_view to, grid_view from, fe
   bool interleaved = device->kind == FERRY_GPU;
   int64_t to_y = to.stride[1], to_z = to.stride[2], from_y = from.stride[1],
           from_z = from.stride[2];
+  int64_t to_x = to.stride[0], from_x = from.stride[0];
   int64_t width = box_size(box, 0), height = box_size(box, 1);
   int64_t per_row = stretches_per_row(device, width), count = per_row * height * box_size(box, 2);
 
@@ -51,11 +52,11 @@ void ferry_copy_box(const ferry_device *device, grid_view to, grid_view from, fe
   for (int64_t k = 0; k < count; k++) {
     stretch s = stretch_of(k, per_row, interleaved, width, height);
     for (int64_t x = s.x; x < s.end; x += s.step) {
-      double value = value_at(in, from_type, x + s.y * from_y + s.z * from_z);
+      double value = value_at(in, from_type, x * from_x + s.y * from_y + s.z * from_z);
       if (to_type == FERRY_F32)
-        ((float *)out)[x + s.y * to_y + s.z * to_z] = (float)value;
+        ((float *)out)[x * to_x + s.y * to_y + s.z * to_z] = (float)value;
       else
-        ((double *)out)[x + s.y * to_y + s.z * to_z] = value;
+        ((double *)out)[x * to_x + s.y * to_y + s.z * to_z] = value;
     }
   }
 }

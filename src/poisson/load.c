@@ -1,180 +1,129 @@
-/* The source and the first guess on their way in: checked, scaled, and summed up. */
+/* The source, the first guess and the sides on their way in, and what a method needs to know of
+ * them. */
 #include "state.h"
 
-#include "base/hash.h"
-#include "ferry/timer.h"
-
-#include <float.h>
-#include <inttypes.h>
-
 typedef struct {
-  const poisson_solver *solver;
-  poisson_input input;
-  bool is_source, with_checksums;
-  double factor, less; /* a value is stored times the one, less the other */
+  const equation *equation;
+  const void *u;
+  double per_point;
+} survey_task;
 
-  double magnitude;            /* the largest value that shapes the solution */
-  uint64_t given_sum, sum;     /* of the source, or of the fixed values */
-  double edge_mean;            /* this rank's part of it */
-  double edges[2], guessed[2]; /* the most and minus the least, at edges and at unknowns */
-} loader;
+/* The most and minus the least, of fixed values and of the guess. */
+enum { EDGE_SUM, EDGE_COUNT, EDGES, GUESS = EDGES + 2, SURVEY_TOTALS = GUESS + 2 };
 
-static void refuse_value(const loader *l, double value, int64_t x, int64_t y, ferry_error *error) {
-  if (!isfinite(value))
-    ferry_error_set(error, FERRY_BAD_INPUT,
-                    "%s has %s at row %" PRId64 ", column %" PRId64
-                    " (counting from 0). Every value must be finite.",
-                    l->input.name, isnan(value) ? "a NaN" : "an infinity", y, x);
-  ferry_error_set(error, FERRY_BAD_INPUT,
-                  "%s has %g at row %" PRId64 ", column %" PRId64 " (counting from 0), which %sis "
-                  "too large for the precision. Choose other units%s.",
-                  l->input.name, value, y, x, l->is_source ? "times h*h " : "",
-                  l->solver->engine.kernels->type == FERRY_F32 ? ", or f64" : "");
-}
-
-static double rounded(const poisson_solver *s, double value) {
-  return s->engine.kernels->type == FERRY_F32 ? (float)value : value;
-}
-
-static void widen(double *range, double value) {
-  range[0] = value > range[0] ? value : range[0];
-  range[1] = -value > range[1] ? -value : range[1];
-}
-
-/* The fixed points beside unknowns: not the corners between two fixed sides. */
-static double edge_points(const level *l) {
-  int64_t across = axis_unknowns(l->x), up = axis_unknowns(l->y);
-  return (double)((l->x->points - across) * up + (l->y->points - up) * across);
-}
-
-/* `outside` counts the axes along which the point lies beyond the unknowns. */
-static void note_guess(loader *l, double value, int64_t index, int outside) {
-  double stored = rounded(l->solver, value);
-  if (outside < 2)
-    widen(outside ? l->edges : l->guessed, stored);
-  if (outside == 1) {
-    l->edge_mean += stored / edge_points(&l->solver->fine);
-    l->magnitude = fmax(l->magnitude, fabs(stored ? stored : value));
-  }
-  /* Zeros add nothing, so that a file of them equals none. */
-  if (outside && l->with_checksums && value != 0)
-    l->given_sum += ferry_hash_at(index, ferry_bits_of(value));
-  if (outside && l->with_checksums && stored != 0)
-    l->sum += ferry_hash_at(index, ferry_bits_of(stored));
-}
-
-static void load_band(void *context, ferry_box band, void *values, ferry_error *error) {
-  loader *l = context;
-  l->input.produce(l->input.context, band, values, error);
-  const level *fine = &l->solver->fine;
-  rect unknowns = rect_shifted(fine->unknowns, fine->left, fine->bottom);
-  double largest = l->solver->engine.kernels->largest, *value = values;
-  for (int64_t y = band.low[1]; y < band.high[1] && !error->status; y++)
-    for (int64_t x = band.low[0]; x < band.high[0]; x++, value++) {
-      double size = fabs(l->factor * *value);
-      int outside = (x < unknowns.x0 || x >= unknowns.x1) + (y < unknowns.y0 || y >= unknowns.y1);
-      if (!(size <= largest)) {
-        refuse_value(l, *value, x, y, error);
-        return;
-      }
-      if (!l->is_source) {
-        note_guess(l, *value, y * fine->x->points + x, outside);
-      } else if (!outside && *value != 0) {
-        size = size > 0 ? size : DBL_TRUE_MIN; /* too small to hold, but not nothing */
-        l->magnitude = size > l->magnitude ? size : l->magnitude;
-        if (l->with_checksums)
-          l->sum += ferry_hash_at(y * fine->x->points + x, ferry_bits_of(*value));
-      }
-      *value = l->factor * *value - l->less;
+INLINE void survey_run(const survey_task *t, run r, double *totals) {
+  const equation e = *t->equation;
+  ALONG(r) {
+    row point = row_at(&e, r);
+    double value = value_at(t->u, e.type, point.at), links = 0;
+    int outside = !is_unknown_along(&e.axis[0], r.x) + !is_unknown_along(&e.axis[1], r.y) +
+                  !is_unknown_along(&e.axis[2], r.z);
+    UNROLLED (int a = 0; a < AXES; a++)
+      links += point.low[a] + point.high[a];
+    if (point.is_unknown) {
+      totals[GUESS] = fmax(totals[GUESS], value);
+      totals[GUESS + 1] = fmax(totals[GUESS + 1], -value);
+    } else if (outside < 2 && links > 0) { /* a corner or a hole touches no unknown */
+      totals[EDGE_SUM] += value * t->per_point;
+      totals[EDGE_COUNT] += t->per_point;
+      totals[EDGES] = fmax(totals[EDGES], value);
+      totals[EDGES + 1] = fmax(totals[EDGES + 1], -value);
     }
+  }
 }
 
-static bool fill(poisson_solver *s, loader *l, ferry_error *error) {
-  double start = ferry_now();
-  if (l->input.produce)
-    ferry_field_fill(l->is_source ? &s->source : &s->solution, FERRY_F64, load_band, l, error);
-  s->facts.load_seconds += ferry_now() - start;
-  return !error->status;
+DEFINE_KERNEL(survey_points, survey_task, survey_run, SURVEY_TOTALS, 2)
+
+/* Returns the largest size of a fixed value. */
+static double survey_u(ferry_poisson *s) {
+  problem_facts *data = &s->data;
+  data->guess_is_uniform = true;
+  if (data->u_is_zero)
+    return 0;
+  survey_task task = {s->equation_on_device, s->fine.u, 0x1p-60}; /* no sum can overflow */
+  double totals[SURVEY_TOTALS];
+  survey_points(&s->site, &task, tile_points(s, s->division->share), totals);
+  ferry_job_combine(s->job, totals, EDGES, MPI_DOUBLE, MPI_SUM);
+  ferry_job_combine(s->job, totals + EDGES, SURVEY_TOTALS - EDGES, MPI_DOUBLE, MPI_MAX);
+  data->guess_is_uniform = totals[GUESS] <= -totals[GUESS + 1];
+  if (totals[EDGE_COUNT] > 0) { /* exact where all are equal */
+    double mean = totals[EDGE_SUM] / totals[EDGE_COUNT];
+    mean = fmin(fmax(mean, -totals[EDGES + 1]), totals[EDGES]);
+    data->edge_mean = s->options.type == FERRY_F32 ? (float)mean : mean;
+  }
+  return fmax(totals[EDGES], totals[EDGES + 1]);
 }
 
-static void sum_up(poisson_solver *s, const loader *f, const loader *u) {
-  poisson_facts *facts = &s->facts;
-  const ferry_job *job = s->engine.job;
-  uint64_t sums[] = {f->sum, u->given_sum, u->sum};
-  ferry_job_combine(job, sums, 3, MPI_UINT64_T, MPI_SUM);
-  facts->source_sum = f->input.produce == built_in_source ? 1 : sums[0];
-  facts->given_edges_sum = sums[1];
-  facts->edges_sum = sums[2];
+static double load_u(ferry_poisson *s, ferry_error *error) {
+  const ferry_poisson_problem *p = &s->problem;
+  intake how = {.role = AS_GUESS, .name = "the first guess", .field = s->fine.u, .factor = 1};
+  double lost = p->initial.kind == FERRY_LAST_ANSWER
+                    ? 0
+                    : take_in(s, &p->initial, s->division->share, how, error);
+  double magnitude = fmax(lost, apply_sides(s, true, error));
+  s->data.u_is_zero = p->initial.kind == FERRY_NOT_GIVEN ||
+                      (p->initial.kind == FERRY_NUMBER && p->initial.number == 0);
+  for (int side = 0; side < 2 * s->axes && !s->options.cells; side++)
+    s->data.u_is_zero &= s->options.sides[side] != FERRY_BC_DIRICHLET || !p->sides[side].kind;
+  return magnitude;
+}
 
-  double most[] = {u->edges[0], u->edges[1], u->guessed[0], u->guessed[1],
-                   fmax(f->magnitude, u->magnitude)};
-  ferry_job_combine(job, most, 5, MPI_DOUBLE, MPI_MAX);
-  double mean = ferry_job_sum(job, u->edge_mean);
-  if (u->input.produce && !facts->singular) /* exact where all are equal */
-    facts->edge_mean = rounded(s, fmin(fmax(mean, -most[1]), most[0]));
-  facts->guess_is_uniform = most[2] <= -most[3];
-  facts->magnitude = most[4];
-  facts->scale = most[4] > 0 ? ldexp(1, (int)clamped(-ilogb(most[4]), -1000, 1000)) : 1;
-  facts->underflows = most[4] > 0 && most[4] < s->engine.kernels->smallest;
+static double load_b(ferry_poisson *s, double less, ferry_error *error) {
+  intake how = {
+      .role = AS_SOURCE, .name = "the source", .field = s->fine.b, .factor = s->unit, .less = less};
+  double magnitude = take_in(s, &s->problem.source, s->division->share, how, error);
+  return fmax(magnitude, apply_sides(s, false, error));
 }
 
 typedef struct {
-  double mean, rest; /* times the scale; the rest is a root mean square */
+  double mean; /* that was removed, times the scale */
+  moments rest;
 } balance;
 
-static balance remove_source_mean(poisson_solver *s, ferry_error *error) {
-  double mean = remove_mean(s, s->fine.source);
-  mean += remove_mean(s, s->fine.source); /* what rounding left of a large mean */
-  double weight = (double)axis_intervals(s->fine.x) * (double)axis_intervals(s->fine.y);
-  return (balance){mean, poisson_measure(s, POISSON_ALL_ZERO, error).residual / sqrt(weight)};
+/* The second turn takes what rounding left of a large mean. */
+static balance remove_mean(const ferry_poisson *s) {
+  double first = shift_unknowns(s, s->fine.b, 0).mean;
+  double second = shift_unknowns(s, s->fine.b, first).mean;
+  return (balance){first + second, shift_unknowns(s, s->fine.b, second)};
 }
 
-/* With no fixed side, only a source of zero mean has a solution. */
-static void balance_source(poisson_solver *s, loader f, ferry_error *error) {
-  const engine *e = &s->engine;
-  const poisson_facts *facts = &s->facts;
-  balance b = remove_source_mean(s, error);
-  double noise = 4 * facts->epsilon * fabs(b.mean), removed = b.mean;
-  if (e->kernels->type == FERRY_F32 && fabs(b.mean) > 4 * b.rest) {
-    f.less = b.mean / facts->scale; /* beside it, f32 would keep few digits of the rest */
-    fill(s, &f, error);
-    b = remove_source_mean(s, error);
-    noise = 4 * facts->epsilon * fabs(b.mean) + 4 * DBL_EPSILON * fabs(removed);
+/* With nothing to anchor u, only a source of zero mean has a solution. */
+static void balance_source(ferry_poisson *s, ferry_error *error) {
+  double epsilon = epsilon_of(s), scale = s->data.scale;
+  balance b = remove_mean(s);
+  double noise = 4 * epsilon * fabs(b.mean), removed = b.mean;
+  if (s->options.type == FERRY_F32 && fabs(b.mean) > 4 * b.rest.root_mean_square) {
+    load_b(s, b.mean / scale, error); /* beside it, f32 would keep few digits of the rest */
+    b = remove_mean(s);
+    noise = 4 * epsilon * fabs(b.mean) + 4 * DBL_EPSILON * fabs(removed);
     removed += b.mean;
   }
-  if (b.rest <= noise) /* f was constant */
-    e->kernels->set(e->device, s->fine.source, s->fine.pitch, s->fine.share, 0);
-  if (fabs(removed) > fmax(1e-10, 8 * facts->epsilon) * b.rest)
-    ferry_job_notice(e->job,
+  bool was_constant = b.rest.root_mean_square <= noise;
+  if (was_constant)
+    shift_unknowns(s, s->fine.b, NAN);
+  s->data.leftover = was_constant ? 0 : b.rest.mean / scale;
+  s->result.removed_mean = removed / scale / s->unit;
+  if (fabs(removed) > fmax(1e-10, 8 * epsilon) * b.rest.root_mean_square && !s->has_solved)
+    ferry_job_notice(s->job,
                      "with no Dirichlet side, f must have zero mean. Its mean, %.6g, was removed.",
-                     removed / facts->scale / (facts->spacing * facts->spacing));
+                     s->result.removed_mean);
 }
 
-bool poisson_load(poisson_solver *s, poisson_input source, poisson_input guess, bool with_checksums,
-                  ferry_error *error) {
-  double start = ferry_now();
-  loader f = {.solver = s,
-              .input = source,
-              .is_source = true,
-              .with_checksums = with_checksums,
-              .factor = s->facts.spacing * s->facts.spacing};
-  loader u = {.solver = s,
-              .input = guess,
-              .with_checksums = with_checksums,
-              .factor = 1,
-              .edges = {-INFINITY, -INFINITY},
-              .guessed = {-INFINITY, -INFINITY}};
-  if (!source.produce && !guess.produce)
-    f = (loader){.solver = s,
-                 .input = {"the built-in source", built_in_source, &s->fine},
-                 .is_source = true,
-                 .factor = 1};
-  if (!solver_allocate(s, error) || !fill(s, &f, error) || !fill(s, &u, error))
+bool load_problem(ferry_poisson *s, ferry_error *error) {
+  problem_facts *data = &s->data;
+  *data = (problem_facts){0};
+  double magnitude = load_u(s, error);
+  magnitude = fmax(magnitude, load_b(s, 0, error));
+  if (!ferry_job_agree(s->job, error))
     return false;
-  sum_up(s, &f, &u);
-  if (s->facts.singular)
-    balance_source(s, f, error);
-  exchange(&s->engine, s->fine.halos, s->fine.source, s->fine.source, error);
-  s->facts.set_up_seconds = ferry_now() - start - s->facts.load_seconds;
-  return ferry_job_agree(s->engine.job, error);
+  data->magnitude = magnitude = fmax(ferry_job_max(s->job, magnitude), survey_u(s));
+  data->scale = magnitude > 0 ? ldexp(1, (int)clamped(-ilogb(magnitude), -1000, 1000)) : 1;
+  if (magnitude > 0 && magnitude < smallest_of(s) && !s->problem.exactly)
+    return ferry_fail(error, FERRY_BAD_INPUT,
+                      "h*h*f and the edge values are at most %g, which is too small for the "
+                      "precision. Choose other units.",
+                      magnitude);
+  if (s->singular)
+    balance_source(s, error);
+  return ferry_job_agree(s->job, error);
 }

@@ -1,24 +1,35 @@
-# The solver is not installed, and has archives of its own: see apps/common/local.mk.
-poisson_kernels = libpoisson_f64.a libpoisson_f32.a libsweeps_f64.a libsweeps_f32.a
-noinst_LIBRARIES += libpoisson.a $(poisson_kernels)
-libpoisson_a_SOURCES = %D%/axis.c %D%/built_in.c %D%/coarsening.c %D%/direct.c %D%/engine.c \
-  %D%/hierarchy.c %D%/jacobi.c %D%/level.c %D%/load.c %D%/measure.c %D%/multigrid.c %D%/solver.c \
-  %D%/solver.h %D%/state.h %D%/verify.c
+# The solver is part of libferry.so. Ferry's own programs get it from archives of its own, because a
+# program gets all the device code of any archive that it names.
+poisson_libs = libpoisson.a libplane_f64.a libplane_f32.a libsweeps_f64.a libsweeps_f32.a
+noinst_LIBRARIES += $(poisson_libs)
+poisson_objects = $(libpoisson_a_OBJECTS) $(libplane_f64_a_OBJECTS) $(libplane_f32_a_OBJECTS) \
+  $(libsweeps_f64_a_OBJECTS) $(libsweeps_f32_a_OBJECTS)
 
-poisson_kernel_sources = \
-  %D%/kernels/kernel_set.c %D%/kernels/kernels.h %D%/kernels/multiply.c %D%/kernels/pointwise.c \
-  %D%/kernels/precision.h %D%/kernels/rect.h %D%/kernels/residual.c \
-  %D%/kernels/transfer_plain.c %D%/kernels/warp.h %D%/kernels/warp_strip.h \
-  %D%/kernels/warp_transfer.h
+libpoisson_a_SOURCES = %D%/constants.c %D%/endings.c %D%/equation.h %D%/grids.c %D%/intake.c \
+  %D%/launch.c %D%/launch.h %D%/load.c %D%/means.c %D%/method.c %D%/sides.c %D%/solve.c \
+  %D%/solver.c %D%/state.h %D%/stored.c %D%/values.c \
+  %D%/krylov/coarsest.c %D%/krylov/cycle.c %D%/krylov/galerkin.c %D%/krylov/gradients.c \
+  %D%/krylov/halving.h %D%/krylov/levels.c %D%/krylov/operator.c %D%/krylov/operator.h \
+  %D%/krylov/regions.c %D%/krylov/residual.c %D%/krylov/state.h %D%/krylov/stored_transfer.c \
+  %D%/krylov/uniform.c %D%/krylov/uniform_transfer.c \
+  %D%/plane/axis.c %D%/plane/coarsening.c %D%/plane/convergence.c %D%/plane/direct.c \
+  %D%/plane/engine.c %D%/plane/guess.c %D%/plane/hierarchy.c %D%/plane/jacobi.c %D%/plane/level.c \
+  %D%/plane/measure.c %D%/plane/multigrid.c %D%/plane/plane.c %D%/plane/state.h %D%/plane/verify.c
+libpoisson_a_CFLAGS = $(AM_CFLAGS) $(STENCIL_CFLAGS)
+
+plane_kernels = %D%/plane/kernels/kernel_set.c %D%/plane/kernels/kernels.h \
+  %D%/plane/kernels/multiply.c %D%/plane/kernels/precision.h %D%/plane/kernels/rect.h \
+  %D%/plane/kernels/residual.c %D%/plane/kernels/set.c %D%/plane/kernels/transfer_plain.c \
+  %D%/plane/kernels/warp.h %D%/plane/kernels/warp_strip.h %D%/plane/kernels/warp_transfer.h
 if NVPTX
-poisson_kernel_sources += %D%/kernels/pass_warp.c
+plane_kernels += %D%/plane/kernels/pass_warp.c
 endif
-libpoisson_f64_a_SOURCES = $(poisson_kernel_sources)
-libpoisson_f64_a_CPPFLAGS = $(AM_CPPFLAGS) -DPRECISION=64
-libpoisson_f32_a_SOURCES = $(poisson_kernel_sources)
-libpoisson_f32_a_CPPFLAGS = $(AM_CPPFLAGS) -DPRECISION=32
+libplane_f64_a_SOURCES = $(plane_kernels)
+libplane_f64_a_CPPFLAGS = $(AM_CPPFLAGS) -DPRECISION=64
+libplane_f32_a_SOURCES = $(plane_kernels)
+libplane_f32_a_CPPFLAGS = $(AM_CPPFLAGS) -DPRECISION=32
 
-sweep_sources = %D%/kernels/jacobi.c %D%/kernels/smoother.c
+sweep_sources = %D%/plane/kernels/jacobi.c %D%/plane/kernels/smoother.c
 libsweeps_f64_a_SOURCES = $(sweep_sources)
 libsweeps_f64_a_CFLAGS = $(AM_CFLAGS) $(STENCIL_CFLAGS) -DPRECISION=64
 libsweeps_f32_a_SOURCES = $(sweep_sources)

@@ -1,127 +1,166 @@
-/* A solver's plan, its memory, and its iterations. */
+/* A solver's options and coefficients. */
 #include "state.h"
 
 #include "ferry/timer.h"
 
 #include <inttypes.h>
-#include <stdio.h>
 #include <stdlib.h>
 
-/* Jacobi's halos are as deep as a pass has sweeps, which the thinnest share limits. */
-static int choose_depth(const engine *e, const poisson_options *options, ferry_error *error) {
-  ferry_grid *trial = ferry_grid_create(e->job, &options->grid, error);
-  int64_t depth = lesser(options->depth ? options->depth : engine_best_depth(e), MOST_FUSED);
-  for (int a = 0; trial && a < trial->axes; a++)
-    depth = lesser(depth, trial->options.size[a] / trial->options.ranks[a]);
-  ferry_grid_destroy(trial);
-  return (int)depth;
+static bool check_side(const ferry_poisson_options *o, int side, ferry_error *error) {
+  ferry_bc kind = o->sides[side];
+  double transfer = o->robin[side];
+  if ((unsigned)kind > FERRY_BC_ROBIN)
+    return ferry_fail(error, FERRY_BAD_INPUT, "%s has no such kind as %d.", side_name(side), kind);
+  if (kind == FERRY_BC_ROBIN && !(transfer >= 0 && transfer <= 1e300))
+    return ferry_fail(error, FERRY_BAD_INPUT,
+                      "%s has the Robin coefficient %g, which must be finite and not negative.",
+                      side_name(side), transfer);
+  return true;
 }
 
-static bool has_checkerboard(const grid_axis *a) {
-  return axis_is_floating(a) && (a->low == FERRY_MIRRORED || a->points % 2 == 0);
+static bool check_axis(ferry_poisson *s, int a, ferry_error *error) {
+  const ferry_poisson_options *o = &s->options;
+  const ferry_bc *kinds = o->sides + 2 * (ptrdiff_t)a;
+  bool spans_points = o->cells || kinds[0] == FERRY_BC_PERIODIC;
+  int fewest = spans_points ? 1 : 2 + (kinds[0] == FERRY_BC_DIRICHLET && kinds[1] == kinds[0]);
+  if (o->size[a] < fewest)
+    return ferry_fail(error, FERRY_BAD_INPUT,
+                      "the grid has %" PRId64 " %s along %c, where its sides need at least %d.",
+                      o->size[a], o->cells ? "cells" : "points", "xyz"[a], fewest);
+  double h = s->facts.spacing[a] = o->spacing[a] != 0 ? o->spacing[a]
+                                   : a > 0            ? s->facts.spacing[0]
+                                                      : 1 / (double)(o->size[0] - !spans_points);
+  return (h > 0 && isnormal(h * h)) ||
+         ferry_fail(error, FERRY_BAD_INPUT,
+                    "the spacing along %c is %g, but it must be positive, and its square within "
+                    "f64.",
+                    "xyz"[a], h);
 }
 
-static void describe(poisson_solver *s, const poisson_options *options) {
-  const grid_axis *x = s->fine.x, *y = s->fine.y;
-  bool singular = axis_is_floating(x) && axis_is_floating(y);
-  s->facts = (poisson_facts){
-      .grid = s->fine.grid,
-      .field_bytes = s->fine.length * s->engine.kernels->size,
-      .kernel = ferry_kernel_name(s->engine.kind),
-      .depth = s->coarse.count ? SMOOTHING : s->fine.grid->options.halo,
-      .levels = s->coarse.count + 1,
-      .spacing = options->spacing ? options->spacing : 1 / (double)axis_intervals(x),
-      .unknowns = (double)axis_unknowns(x) * (double)axis_unknowns(y),
-      .epsilon = s->engine.kernels->epsilon,
-      .least_eigenvalue = singular ? fmin(axis_eigenvalue(x, 1), axis_eigenvalue(y, 1))
-                                   : axis_eigenvalue(x, 0) + axis_eigenvalue(y, 0),
-      .singular = singular,
-      .has_checkerboard = has_checkerboard(x) && has_checkerboard(y)};
-}
-
-/* Beside the fields: a halo on its way in and out, and a band on its way to or from the host. */
-static bool check_memory(const poisson_solver *s, ferry_error *error) {
-  const level *l = &s->fine;
-  char what[96];
-  snprintf(what, sizeof what, "a grid of %" PRId64 " x %" PRId64 " points", l->x->points,
-           l->y->points);
-  int size = s->engine.kernels->size;
-  double fields = (3.0 * (double)l->length + (double)s->coarse.values) * size;
-  int64_t halo = rect_area(rect_grown(l->share, l->grid->options.halo)) - rect_area(l->share);
-  double passing = 2.0 * (double)halo * size + 8.0 * (double)ferry_band_points(l->grid->share);
-  return ferry_job_check_memory(s->engine.job, fields + passing, passing, what, error);
-}
-
-static bool plan(poisson_solver *s, const ferry_job *job, const poisson_options *options,
-                 ferry_error *error) {
-  if (!engine_create(&s->engine, job, options, error))
-    return false;
-  bool jacobi = options->method == POISSON_JACOBI;
-  ferry_grid_options layout = options->grid;
-  layout.halo = jacobi ? choose_depth(&s->engine, options, error) : LEVEL_HALO;
-  ferry_grid *grid = ferry_grid_create(job, &layout, error);
-  if (!grid)
-    return false;
-  s->fine = level_on(grid);
-  if (!jacobi && (layout.size[0] > LONGEST_AXIS || layout.size[1] > LONGEST_AXIS))
-    return ferry_fail(error, FERRY_CANNOT_RUN,
-                      "multigrid takes at most %d points along an axis, whatever the memory.",
-                      LONGEST_AXIS);
-  if (!jacobi)
-    hierarchy_plan(&s->coarse, &s->fine, error);
-  describe(s, options);
-  return ferry_job_agree(job, error) && check_memory(s, error);
-}
-
-poisson_solver *poisson_plan(const ferry_job *job, const poisson_options *options,
-                             ferry_error *error) {
-  poisson_solver *s = ferry_allocate(1, sizeof *s, error);
-  if (ferry_job_agree(job, error) && s && plan(s, job, options, error))
-    return s;
-  poisson_destroy(s);
-  return NULL;
-}
-
-bool solver_allocate(poisson_solver *s, ferry_error *error) {
-  const engine *e = &s->engine;
-  int64_t bytes = (3 * s->fine.length + s->coarse.values) * e->kernels->size;
-  char *next = s->storage = ferry_device_alloc(e->device, bytes, error);
-  if (next) {
-    ferry_zero(e->device, next, bytes);
-    level_set_up(&s->fine, e, &next, error);
+static bool check_options(ferry_poisson *s, ferry_error *error) {
+  const ferry_poisson_options *o = &s->options;
+  double numbers[5 + AXES + 2 * SIDES] = {o->cells, o->type, o->jacobi, o->fuse, o->kernel};
+  double *next = numbers + 5;
+  ferry_check_real_type(o->type, error);
+  if (o->fuse < 0 || (unsigned)o->kernel > FERRY_KERNEL_PLAIN)
+    ferry_error_set(error, FERRY_BAD_INPUT, "the solver cannot fuse %d sweeps with the kernel %d.",
+                    o->fuse, o->kernel);
+  for (int side = 0; side < 2 * s->axes && check_side(o, side, error); side++) {
+    *next++ = o->sides[side];
+    *next++ = o->robin[side];
   }
-  if (s->coarse.count && !error->status)
-    hierarchy_set_up(&s->coarse, e, next, error);
-  s->solution = (ferry_field){s->fine.grid, e->kernels->type, &s->fine.u};
-  s->source = (ferry_field){s->fine.grid, e->kernels->type, &s->fine.source};
-  s->facts.solution = &s->solution;
-  return ferry_job_agree(e->job, error);
+  for (int a = 0; a < s->axes && check_axis(s, a, error); a++)
+    *next++ = s->facts.spacing[a];
+  return check_ranks_agree(s, numbers, sizeof numbers / sizeof *numbers, "options", error);
 }
 
-void poisson_destroy(poisson_solver *s) {
+static bool divide(ferry_poisson *s, ferry_error *error) {
+  const ferry_poisson_options *o = &s->options;
+  ferry_grid_options grid = {.share = o->share, .path = o->path};
+  for (int side = 0; side < 2 * s->axes; side++) {
+    grid.size[side / 2] = o->size[side / 2];
+    grid.sides[side] = o->sides[side] == FERRY_BC_PERIODIC ? FERRY_PERIODIC : FERRY_FIXED;
+  }
+  if (!o->share)
+    memcpy(grid.ranks, o->ranks, sizeof grid.ranks);
+  s->facts.grid = s->division = ferry_grid_create(s->job, &grid, error);
+  for (int a = 0; s->division && a < s->axes; a++)
+    if ((o->jacobi ? box_size(s->division->share, a) : o->size[a]) > LONGEST_AXIS)
+      ferry_error_set(error, FERRY_CANNOT_RUN,
+                      "%s takes at most %d points along an axis, whatever the memory.",
+                      o->jacobi ? "a rank" : "multigrid", LONGEST_AXIS);
+  return ferry_job_agree(s->job, error);
+}
+
+ferry_poisson *ferry_poisson_create(const ferry_job *job, const ferry_poisson_options *options,
+                                    ferry_error *error) {
+  if (!job || !options) {
+    ferry_error_set(error, FERRY_BAD_INPUT, "a solver needs a job and options, not NULL.");
+    return NULL;
+  }
+  ferry_poisson *s = ferry_allocate(1, sizeof *s, error);
+  if (s)
+    *s = (ferry_poisson){.job = job,
+                         .options = *options,
+                         .axes = options->size[2] ? 3 : 2,
+                         .site.device = ferry_job_device(job, 0)};
+  if (!ferry_job_agree(job, error) || !s || !check_options(s, error) || !divide(s, error) ||
+      !ferry_poisson_set_coefficients(s, &(ferry_poisson_coefficients){0}, error)) {
+    ferry_poisson_destroy(s);
+    return NULL;
+  }
+  if (ferry_job_max(job, ferry_job_device_count(job)) > 1)
+    ferry_job_notice(job, "warning: the solver computes on one device of each rank. To use them "
+                          "all, start a rank for each.");
+  return s;
+}
+
+void ferry_poisson_destroy(ferry_poisson *s) {
   if (!s)
     return;
-  hierarchy_destroy(&s->coarse, &s->engine);
-  level_destroy(&s->fine);
-  ferry_device_free(s->engine.device, s->storage);
-  engine_destroy(&s->engine);
+  release_method(s);
+  release_bands(s);
+  ferry_device_free(s->site.device, s->equation_on_device);
+  ferry_pinned_free(s->site.device, s->site.parts);
+  ferry_grid_destroy(s->division);
   free(s);
 }
 
-const poisson_facts *poisson_describe(const poisson_solver *s) {
-  return &s->facts;
+const ferry_poisson_facts *ferry_poisson_describe(const ferry_poisson *s) {
+  return s ? &s->facts : NULL;
 }
 
-int poisson_iterate(poisson_solver *s, int64_t most, ferry_error *error) {
-  int count = s->coarse.count ? 1 : (int)lesser(s->facts.depth, most);
-  double start = ferry_now(), in_halos = s->facts.halo_seconds;
-  if (s->coarse.count)
-    multigrid_cycle(s, error);
-  else
-    jacobi_pass(s, count, error);
-  s->facts.compute_seconds += ferry_now() - start - (s->facts.halo_seconds - in_halos);
-  if (s->coarse.count)
-    poisson_centre(s);
-  s->passes++;
-  return count;
+static bool check_coefficients(const ferry_poisson *s, const ferry_poisson_coefficients *given,
+                               ferry_error *error) {
+  const ferry_values *all[] = {given->k, given->k + 1, given->k + 2, &given->shift, &given->fixed};
+  double numbers[11] = {given->on_faces};
+  for (int k = 0; k < 5; k++) {
+    const char *name = k < AXES ? "the coefficient k" : k == AXES ? "the shift c" : "the mask";
+    check_values(s, all[k], name, k < AXES ? coefficient_box(s, given, k) : s->division->share, error);
+    numbers[1 + 2 * k] = all[k]->kind;
+    numbers[2 + 2 * k] = all[k]->kind == FERRY_NUMBER ? all[k]->number : 0;
+    if (k < AXES && (k < s->axes ? given->on_faces && !all[k]->kind : all[k]->kind != FERRY_NOT_GIVEN))
+      ferry_error_set(error, FERRY_BAD_INPUT, "on a grid of %d axes, k along %c %s.", s->axes,
+                      "xyz"[k], k < s->axes ? "is needed too, as it is on faces" : "cannot be given");
+  }
+  return check_ranks_agree(s, numbers, 11, "kinds of coefficient, or numbers", error);
+}
+
+/* Whether it is a usual number, which then replaces `number`. All others go the stored way, which
+ * also says what is wrong with them. */
+static bool is_constant(const ferry_values *values, bool may_be_zero, double *number) {
+  if (values->kind == FERRY_NUMBER)
+    *number = values->number;
+  return values->kind <= FERRY_NUMBER && ((*number > 0 && isnormal(*number)) || (may_be_zero && *number == 0));
+}
+
+static bool take_coefficients(ferry_poisson *s, const ferry_poisson_coefficients *given,
+                              ferry_error *error) {
+  double k[AXES] = {1}, shift = 0, fixed = 0;
+  bool constant = is_constant(&given->shift, true, &shift) && is_constant(&given->fixed, true, &fixed) && fixed == 0;
+  for (int a = 0; a < s->axes; a++) {
+    k[a] = k[0];
+    constant &= is_constant(&given->k[a], false, &k[a]);
+  }
+  if (constant)
+    return describe_constants(s, k, shift, error) && choose_method(s, false, error);
+  describe_axes(s);
+  return choose_method(s, true, error) && allocate_fine(s, error) &&
+         store_coefficients(s, given, error);
+}
+
+bool ferry_poisson_set_coefficients(ferry_poisson *s, const ferry_poisson_coefficients *given,
+                                    ferry_error *error) {
+  if (!s)
+    return ferry_fail(error, FERRY_BAD_INPUT, "a solver is NULL.");
+  if (!given)
+    ferry_error_set(error, FERRY_BAD_INPUT, "the coefficients are NULL.");
+  if (!ferry_job_agree(s->job, error) || !given)
+    return false;
+  double start = ferry_now() - s->facts.load_seconds;
+  s->phase = NO_ANSWER;
+  s->has_coefficients = check_coefficients(s, given, error) && take_coefficients(s, given, error) &&
+                        plan_method(s, error);
+  s->facts.set_up_seconds += ferry_now() - s->facts.load_seconds - start;
+  return s->has_coefficients;
 }

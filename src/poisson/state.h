@@ -1,169 +1,282 @@
-/* What the files of the solver share, in the order in which they build on each other. */
+/* What the files of the solver share, in the order in which they build on each other. Functions
+ * that take the solver and an error are collective. */
 #ifndef POISSON_STATE_H
 #define POISSON_STATE_H
 
-#include "grid/grid.h"
-#include "kernels/kernels.h"
-#include "stencil/launcher.h"
+#include "equation.h"
+#include "ferry/poisson.h"
 
-/* axis.c: the stencil along one axis. */
+#include <float.h>
 
-/* The distance from end to end, in grid spacings; for a periodic axis, its period. */
-int64_t axis_intervals(const grid_axis *a);
+enum { SIDES = 2 * AXES, LONGEST_AXIS = (1 << 30) - 1 /* kernels count in 32 bits */ };
 
-/* The points from `first` on that are not fixed. */
-int64_t axis_first_unknown(const grid_axis *a);
-int64_t axis_unknowns(const grid_axis *a);
+typedef struct plane_solver plane_solver;
+typedef struct krylov_solver krylov_solver;
 
-/* Whether neither end is fixed, so that a constant fits. */
-bool axis_is_floating(const grid_axis *a);
-
-/* The stencil's eigenvectors along an axis, from mode 0, the smoothest, to axis_unknowns() - 1.
- * The wave number is in radians per spacing, and the eigenvalue that of 2u - west - east. */
-double axis_wave(const grid_axis *a, int64_t mode, int64_t index);
-double axis_wave_number(const grid_axis *a, int64_t mode);
-double axis_eigenvalue(const grid_axis *a, int64_t mode);
-
-/* engine.c: how this rank computes. */
-
-typedef struct {
-  const ferry_job *job;
-  const ferry_device *device;
-  const kernel_set *kernels;
-  kernel_kind kind;
-  ferry_launcher inner, rim; /* of the sweeps; they may work at the same time */
-  team_sums sums;            /* for the residual, unless its plain kernel is used */
-} engine;
-
-/* Collective. */
-bool engine_create(engine *e, const ferry_job *job, const poisson_options *options,
-                   ferry_error *error);
-void engine_destroy(engine *e);
-
-/* The sweeps per pass at which its kernel is fastest. */
-int engine_best_depth(const engine *e);
-
-ferry_task sweep_as_task(const sweep_task *sweep, rect region);
-void engine_sweep(ferry_launcher *launcher, const sweep_task *sweep, rect region,
-                  ferry_error *error);
-
-/* level.c: a grid as the kernels see it, and its fields. Rectangles count from the share's first
- * point, to which a field points too. */
-
+/* u, b and any stored coefficients, in one allocation: each would cost as much as a sweep. */
 typedef struct {
   ferry_grid *grid;
-  const grid_axis *x, *y;
-  int64_t left, bottom, pitch;
-  int64_t length;   /* of a field's storage */
-  rect share;       /* empty on a rank that has no part in the grid */
-  rect unknowns;    /* reaches past every side but a fixed one */
-  rect full_weight; /* all points but those of a mirrored edge, which weigh a half in sums */
-
-  void *u, *spare, *source; /* on the finest, the solution and h*h*f; else a correction's */
   ferry_exchange *halos;
-} level;
-
-/* The level owns the grid. */
-level level_on(ferry_grid *grid);
-void level_destroy(level *l);
-
-/* Lays a field at `*next`, and moves that on. */
-void *level_take_field(const level *l, const engine *e, char **next);
-
-/* All three, and the exchange of their halos. */
-void level_set_up(level *l, const engine *e, char **next, ferry_error *error);
-
-void *level_point(const level *l, const engine *e, const void *field, int64_t x, int64_t y);
-
-/* ferry_exchange_start and ferry_exchange_finish, for the solver's fields. */
-void exchange(const engine *e, ferry_exchange *x, const void *from, void *to, ferry_error *error);
-
-/* coarsening.c: every level is a uniform grid over the same rectangle, with about half the
- * intervals of the last. Its points need not lie on finer ones, so any size works alike. */
-
-enum {
-  DIRECT_POINTS = 65,          /* along each axis of a level that is solved directly */
-  LEVEL_HALO = PASS_REACH + 2, /* interpolation reads a coarse point further, shares being askew */
-  LONGEST_AXIS = (1 << 30) - 1 /* positions are fractions of 32-bit integers */
-};
-
-/* A level's grid spacings, in units of the finest. */
-typedef struct {
-  double x, y;
-} spacings;
-
-/* The next grid, divided among the ranks as `fine` is. Sets the ratios in *t, and updates *h. A
- * grid that is small enough to solve directly is repeated as it is. */
-ferry_grid *coarsen(const level *fine, spacings *h, transfer *t, ferry_error *error);
-
-bool is_solved_directly(const level *l);
-coupling coupling_of(const level *l, spacings h);
-
-/* direct.c: the coarsest level, which must lie on one rank. */
-
-typedef struct {
-  void *tables; /* on the device; NULL on a rank that does not hold the level */
-} direct_solver;
-
-bool direct_create(direct_solver *d, const engine *e, const level *l, coupling c,
-                   ferry_error *error);
-void direct_destroy(direct_solver *d, const engine *e);
-
-/* A singular level's constant is left out of the source and of u. */
-void direct_solve(const direct_solver *d, const engine *e, const level *l);
-
-/* hierarchy.c: multigrid's coarse levels. */
-
-enum { MOST_LEVELS = 48 };
-
-typedef struct {
-  level level;
-  coupling coupling;
-  transfer from_finer; /* without its two fields */
-
-  /* If this level is gathered onto one rank, the finer one sees it through a u and a source that
-   * are still divided as the finer level is. A fused pass reads one while it writes the other. */
-  level spread;
-  ferry_exchange *gather, *scatter;
-} coarse_level;
-
-typedef struct {
-  coarse_level levels[MOST_LEVELS]; /* the last is solved directly */
+  char *storage;
+  void *u, *b, *stored;
   int count;
-  int64_t values; /* of all their fields */
-  direct_solver direct;
-} hierarchy;
+} fine_fields;
 
-/* Chooses the levels below `finest`, and allocates nothing on the device. */
-bool hierarchy_plan(hierarchy *h, const level *finest, ferry_error *error);
+/* What loading finds out about a problem. */
+typedef struct {
+  double magnitude; /* the largest size of b at an unknown, or of a fixed value */
+  double scale;     /* of all norms: a power of two that brings that near 1 */
+  double leftover;  /* of a singular problem: the mean that rounding left in b */
+  double edge_mean; /* of the fixed values */
+  bool u_is_zero, guess_is_uniform;
+  double given_inflow[SIDES]; /* this rank's sum of the sides' terms in b, times volume */
+} problem_facts;
 
-/* The fields are laid from `next` on, in zeroed memory of the device. */
-bool hierarchy_set_up(hierarchy *h, const engine *e, char *next, ferry_error *error);
-void hierarchy_destroy(hierarchy *h, const engine *e);
+struct ferry_poisson {
+  const ferry_job *job;
+  ferry_poisson_options options;
+  ferry_poisson_facts facts;
+  int axes;
+  ferry_grid *division; /* with no halo and no field; all other grids are cut as it is */
+  launch_site site;
+  band_buffers bands;
+  void *other_bands[FERRY_MOST_DEVICES]; /* for fields on the rank's other devices */
 
-struct poisson_solver {
-  poisson_facts facts;
-  engine engine;
-  void *storage; /* of all fields: an allocation for each would cost as much as a sweep */
-  level fine;
-  ferry_field solution, source;
-  hierarchy coarse; /* empty for Jacobi */
-  int64_t passes;   /* or cycles */
-  int last_depth;   /* Jacobi sweeps that led from `spare` to `u` */
+  /* The coefficients. */
+  bool has_coefficients, is_set_up;
+  equation equation, *equation_on_device;
+  double unit; /* b is f times this */
+  double volume;         /* of the unknowns */
+  double strength[AXES]; /* how strongly each axis couples the points */
+  bool singular;         /* nothing anchors u */
+  bool has_gaps;         /* some face between unknowns is closed */
+
+  fine_fields fine;
+  ferry_field solution;
+  plane_solver *plane; /* one of these two, and the other is NULL */
+  krylov_solver *krylov;
+
+  /* The solve. */
+  enum { NO_ANSWER, SOLVING, ANSWERED } phase;
+  ferry_poisson_problem problem;
+  problem_facts data;
+  ferry_poisson_result result;
+  double tolerance;
+  int64_t limit;
+  char guess_notice[512]; /* waits until it is clear that the guess is not replaced by a saved u */
+  bool has_solved;        /* notices about a problem are given for the first one only */
 };
 
-/* measure.c: collective. Returns the mean that it took from one of the finest fields, times the
- * scale. Mirrored edges weigh a half. */
-double remove_mean(const poisson_solver *s, void *field);
+static inline double epsilon_of(const ferry_poisson *s) {
+  return s->options.type == FERRY_F32 ? FLT_EPSILON : DBL_EPSILON;
+}
 
-/* built_in.c: a ferry_box_function for h*h*f, whose context is the finest level. */
-void built_in_source(void *fine, ferry_box box, void *values, ferry_error *error);
+static inline double smallest_of(const ferry_poisson *s) {
+  return s->options.type == FERRY_F32 ? FLT_MIN : DBL_MIN;
+}
 
-/* jacobi.c and multigrid.c: collective. */
-void jacobi_pass(poisson_solver *s, int depth, ferry_error *error);
-void multigrid_cycle(poisson_solver *s, ferry_error *error);
+static inline double largest_of(const ferry_poisson *s) {
+  return s->options.type == FERRY_F32 ? FLT_MAX : DBL_MAX;
+}
 
-/* solver.c: collective. */
-bool solver_allocate(poisson_solver *s, ferry_error *error);
+/* The error that is allowed, relative to u's variation. Wide enough that on most problems the
+ * residual decides alone. */
+static inline double error_tolerance(const ferry_poisson *s) {
+  return fmin(1000 * s->tolerance, sqrt(s->tolerance));
+}
+
+static inline const char *side_name(int side) {
+  static const char *const names[SIDES] = {"the west side",  "the east side",   "the south side",
+                                           "the north side", "the bottom side", "the top side"};
+  return names[side];
+}
+
+static inline ferry_box own_box(const ferry_grid *grid) {
+  return box_from(grid->share, grid->share.low);
+}
+
+/* For a kernel that takes one point at a time, in a box of the whole grid. */
+static inline tiling tile_points(const ferry_poisson *s, ferry_box box) {
+  int length = s->site.device->kind == FERRY_GPU ? 32 : 1;
+  return tile(&s->site, box_from(box, s->division->share.low), s->axes, 1, length);
+}
+
+/* grids.c: grids that are cut as another is, and their fields. Not collective. */
+
+/* A copy whose `cuts` are written out, to be changed, and given to grid_on. */
+bool copy_division(const ferry_grid *grid, grid_division *copy, ferry_error *error);
+ferry_grid *grid_on(const ferry_grid *like, grid_division *division, int halo, ferry_error *error);
+
+/* The same points on fewer ranks, if messages would cost more than the work; `wholly`, on one.
+ * Otherwise NULL. */
+ferry_grid *gathered_grid(const ferry_grid *spread, bool wholly, ferry_error *error);
+
+/* A field's storage, in values. */
+int64_t field_length(const ferry_grid *grid);
+
+/* Lays `count` fields at `*next`, moves that on, and returns the first one's first point. */
+void *take_fields(const ferry_grid *grid, int count, int value_size, char **next);
+
+/* Zeroed. */
+void *allocate_fields(const ferry_device *device, int64_t bytes, ferry_error *error);
+
+/* ferry_exchange_start and ferry_exchange_finish, whose time counts as the halos'. */
+void exchange(ferry_poisson *s, ferry_exchange *x, ferry_type type, const void *from, void *to,
+              ferry_error *error);
+
+/* Collective. Its time counts as the halos' too. */
+void add_over_ranks(ferry_poisson *s, double *sums, int count);
+
+/* values.c: the caller's values, as pieces on the solver's device. Not collective. */
+
+/* `view` starts at the box's first point. For a number, it has no values. */
+typedef void piece_function(void *context, grid_view view, ferry_box box, ferry_error *error);
+
+bool check_values(const ferry_poisson *s, const ferry_values *values, const char *name,
+                  ferry_box box, ferry_error *error);
+void stream_values(ferry_poisson *s, const ferry_values *values, ferry_box box, bool inward,
+                   piece_function *function, void *context, ferry_error *error);
+void release_bands(ferry_poisson *s);
+
+/* Collective: what decides which messages are sent must be the same on all ranks. */
+bool check_ranks_agree(const ferry_poisson *s, const double *numbers, int count, const char *what,
+                       ferry_error *error);
+
+/* intake.c: values on their way into a field, checked and scaled. Not collective. */
+
+typedef enum { AS_SOURCE, AS_GUESS, AS_COEFFICIENT, AS_MASK } intake_role;
+
+typedef struct {
+  intake_role role;
+  const char *name; /* unless the values have one */
+  void *field;
+  double factor, less; /* a value is stored times the one, less the other */
+} intake;
+
+/* Returns the largest size. Of a source, only the unknowns count, and of a guess, only fixed values
+ * that are too small for the type. */
+double take_in(ferry_poisson *s, const ferry_values *values, ferry_box box, intake how,
+               ferry_error *error);
+
+/* A kernel that reads a piece keeps the largest fault_mark of its bad points. */
+INLINE double fault_mark(const int *low, const int *size, run point) {
+  return -(point.x - low[0] + size[0] * (point.y - low[1] + (double)size[1] * (point.z - low[2])));
+}
+
+typedef struct {
+  grid_view view;
+  double number;
+  int low[AXES], size[AXES]; /* from the share's first point */
+} piece;
+
+piece piece_of(const ferry_poisson *s, const ferry_values *values, grid_view view, ferry_box box);
+
+INLINE double piece_value(const piece *p, run point) {
+  const int64_t *stride = p->view.stride;
+  int64_t at = (point.x - p->low[0]) * stride[0] + (point.y - p->low[1]) * stride[1] +
+               (point.z - p->low[2]) * stride[2];
+  return p->view.values ? value_at(p->view.values, p->view.type, at) : p->number;
+}
+
+/* Names the value at that mark, its place, and what is wrong with it. */
+void refuse_piece(const ferry_poisson *s, const piece *p, double mark, const char *name,
+                  intake_role role, ferry_error *error);
+
+/* means.c: collective. Volumes are the weights, and sums are over the unknowns. */
+
+typedef struct {
+  double mean, root_mean_square; /* times the scale */
+} moments;
+
+/* Subtracts `amount` over the scale, or if that is NaN, sets the unknowns to 0. Returns the moments
+ * of what is left. */
+moments shift_unknowns(const ferry_poisson *s, void *field, double amount);
+
+/* Gives a singular problem's solution zero mean; others stay as they are. */
+void centre(const ferry_poisson *s);
+
+/* sides.c */
+
+/* Puts the sides' values into u where they fix points, or else into b. Returns the largest size. */
+double apply_sides(ferry_poisson *s, bool into_u, ferry_error *error);
+ferry_box side_box(const ferry_poisson *s, int side);
+bool sum_fluxes(ferry_poisson *s, double *fluxes, ferry_error *error);
+
+/* load.c: fills u, b and s->data from s->problem. */
+bool load_problem(ferry_poisson *s, ferry_error *error);
+
+/* constants.c: sets the equation for these coefficients, but for its strides and fields. */
+void describe_axes(ferry_poisson *s);
+bool describe_constants(ferry_poisson *s, const double *k, double shift, ferry_error *error);
+bool choose_unit(ferry_poisson *s, const double *k, double shift, ferry_error *error);
+
+/* A side's link, from the k beside it. Both are scaled, and `transfer` is a Robin side's H. */
+INLINE double side_link(ferry_bc kind, bool cells, double coupling, double transfer) {
+  if (kind == FERRY_BC_DIRICHLET)
+    return cells ? 2 * coupling : 0;
+  if (kind != FERRY_BC_ROBIN || !(coupling > 0 && transfer > 0))
+    return 0;
+  return cells ? 1 / (1 / transfer + 1 / (2 * coupling)) : transfer;
+}
+
+static inline ferry_box coefficient_box(const ferry_poisson *s,
+                                        const ferry_poisson_coefficients *given, int axis) {
+  ferry_box box = s->division->share;
+  box.high[axis] += given->on_faces && !box_is_empty(box);
+  return box;
+}
+
+/* stored.c: fills the equation's fields, and sets what follows from them. */
+bool store_coefficients(ferry_poisson *s, const ferry_poisson_coefficients *given,
+                        ferry_error *error);
+
+/* endings.c */
+
+/* Whether the solve has ended at a floor that the caller's tolerance allows. */
+bool floor_will_do(const ferry_poisson *s);
+
+/* Writes the remark for the floor or the limit. `steps` names the iterations. */
+void explain_ending(ferry_poisson *s, const char *steps, double typical_error);
+
+/* The two methods. A plan allocates nothing on the device, and gives the bytes that setting up
+ * will. The others keep s->result. */
+
+typedef struct {
+  int64_t bytes;
+  bool is_held; /* from the last coefficients; the same on all ranks */
+} method_memory;
+
+enum { MOST_SWEEPS = 1000000, MOST_CYCLES = 50, MOST_GRADIENTS = 1000 };
+
+/* plane/: multigrid or Jacobi, for points in two dimensions with square cells and constant k. */
+plane_solver *plane_create(ferry_poisson *s, ferry_error *error);
+int plane_halo(const plane_solver *p);
+method_memory plane_plan(plane_solver *p, ferry_error *error);
+bool plane_set_up(plane_solver *p, ferry_error *error);
+void plane_begin(plane_solver *p, ferry_error *error);
+void plane_resume(plane_solver *p, ferry_error *error);
+void plane_step(plane_solver *p, int64_t most, ferry_error *error);
+void plane_end(plane_solver *p, ferry_error *error);
+void plane_destroy(plane_solver *p);
+
+/* krylov/: conjugate gradients round a multigrid cycle, for all else. */
+enum { UNIFORM_HALO = 2, STORED_HALO = 1 };
+krylov_solver *krylov_create(ferry_poisson *s, ferry_error *error);
+method_memory krylov_plan(krylov_solver *k, ferry_error *error);
+bool krylov_set_up(krylov_solver *k, ferry_error *error);
+void krylov_begin(krylov_solver *k, ferry_error *error);
+void krylov_resume(krylov_solver *k, ferry_error *error);
+void krylov_step(krylov_solver *k, ferry_error *error);
+void krylov_end(krylov_solver *k, ferry_error *error);
+void krylov_destroy(krylov_solver *k);
+
+/* method.c: which of them solves, and the memory for it. */
+
+/* For the equation as it is described, or for a stored one. Keeps the last answer. */
+bool choose_method(ferry_poisson *s, bool is_stored, ferry_error *error);
+bool allocate_fine(ferry_poisson *s, ferry_error *error);
+bool plan_method(ferry_poisson *s, ferry_error *error);
+bool set_up_method(ferry_poisson *s, ferry_error *error); /* unless that is done */
+void release_method(ferry_poisson *s);
 
 #endif

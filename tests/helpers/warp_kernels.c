@@ -3,13 +3,13 @@
 
 // NOLINTBEGIN(bugprone-suspicious-include)
 #define WARP_MODEL
-#include "poisson/kernels/jacobi.c"
-#include "poisson/kernels/kernel_set.c"
+#include "poisson/plane/kernels/jacobi.c"
+#include "poisson/plane/kernels/kernel_set.c"
 
 #define pass_warp_f64 pass_lane_f64
 #define pass_warp_f32 pass_lane_f32
 void TYPED(pass_lane)(const sweep_task *task, const transfer *coarse, rect share);
-#include "poisson/kernels/pass_warp.c"
+#include "poisson/plane/kernels/pass_warp.c"
 #undef pass_warp_f64
 #undef pass_warp_f32
 // NOLINTEND(bugprone-suspicious-include)

@@ -12,7 +12,7 @@ static void sweep_box(void *context, int part, ferry_box box, bool is_rim, ferry
   (void)part;
 }
 
-void jacobi_pass(poisson_solver *s, int depth, ferry_error *error) {
+void jacobi_pass(plane_solver *s, int depth, ferry_error *error) {
   const level *l = &s->fine;
   pass p = {&s->engine,
             {.device = s->engine.device,
@@ -23,12 +23,12 @@ void jacobi_pass(poisson_solver *s, int depth, ferry_error *error) {
              .unknowns = l->unknowns,
              .depth = depth,
              .backwards = s->passes % 2}};
-  halo_overlap how = {.fields = &(const ferry_field *){&s->solution},
+  halo_overlap how = {.fields = &(const ferry_field *){&s->solver->solution},
                       .count = 1,
                       .reach = depth,
                       .work = sweep_box,
                       .context = &p};
-  s->facts.halo_seconds += ferry_overlap_halos(l->grid, l->halos, &how, error);
+  s->solver->facts.halo_seconds += ferry_overlap_halos(l->grid, l->halos, &how, error);
 
   s->fine.spare = s->fine.u;
   s->fine.u = p.sweep.to;

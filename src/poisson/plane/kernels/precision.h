@@ -57,8 +57,6 @@ static inline void store_part(real *to, vector values, int64_t first, int64_t en
 extern const ferry_stencil TYPED(jacobi_stencil), TYPED(smoother_stencil);
 squared_norms TYPED(measure)(const residual_task *task);
 void TYPED(set)(const ferry_device *device, void *field, int64_t pitch, rect region, double value);
-void TYPED(add)(const ferry_device *device, void *field, int64_t pitch, rect region, double value);
-double TYPED(weighted_sum)(const residual_task *task);
 void TYPED(prolong)(const sweep_task *task, const transfer *coarse, rect region);
 sweep_kernel TYPED(store_residual);
 void TYPED(restrict_residual)(const sweep_task *task, const transfer *coarse);

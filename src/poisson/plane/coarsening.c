@@ -23,21 +23,18 @@ static double widest_spacing(const grid_axis *a, double h) {
 }
 
 /* A coarse point goes to the rank that has the fine point at or just before it. */
-static bool coarsen_axis(const grid_axis *fine, grid_axis *coarse, double *h, double target,
-                         axis_map *map, ferry_error *error) {
+static void coarsen_axis(const grid_axis *fine, grid_axis *coarse, double *h, double target,
+                         axis_map *map) {
   map->fine = intervals_of(fine);
   map->coarse = target > 0 ? clamped(llround(*h * (double)map->fine / target),
                                      fewest_intervals(fine), map->fine)
                            : map->fine;
   *h *= (double)map->fine / (double)map->coarse;
-  *coarse = *fine;
   coarse->points -= map->fine - map->coarse;
   if (coarse->points == 1)
     coarse->low = coarse->high = FERRY_PERIODIC;
-  coarse->cuts = ferry_allocate(fine->ranks + 1, sizeof *coarse->cuts, error);
-  for (int k = 0; coarse->cuts && k <= fine->ranks; k++)
-    coarse->cuts[k] = groups_of(ferry_axis_cut(fine, k) * map->coarse, map->fine);
-  return coarse->cuts != NULL;
+  for (int k = 0; k <= fine->ranks; k++)
+    coarse->cuts[k] = groups_of(coarse->cuts[k] * map->coarse, map->fine);
 }
 
 /* Both axes aim at one spacing, because the smoother needs cells that are nearly square. */
@@ -46,14 +43,12 @@ ferry_grid *coarsen(const level *fine, spacings *h, transfer *t, ferry_error *er
   double target = is_solved_directly(fine)
                       ? 0
                       : fmin(widest_spacing(fine->x, h->x), widest_spacing(fine->y, h->y));
-  grid_division coarse = {.axes[2] = {.points = 1, .ranks = 1}};
-  if (!coarsen_axis(fine->x, &coarse.axes[0], &h->x, target, &t->x, error) ||
-      !coarsen_axis(fine->y, &coarse.axes[1], &h->y, target, &t->y, error)) {
-    ferry_division_free(&coarse);
+  grid_division coarse;
+  if (!copy_division(grid, &coarse, error))
     return NULL;
-  }
-  ferry_take_cell(&coarse, ferry_job_rank(grid->job));
-  return ferry_grid_on(grid->job, grid->axes, &coarse, LEVEL_HALO, grid->options.path, error);
+  coarsen_axis(fine->x, &coarse.axes[0], &h->x, target, &t->x);
+  coarsen_axis(fine->y, &coarse.axes[1], &h->y, target, &t->y);
+  return grid_on(grid, &coarse, LEVEL_HALO, error);
 }
 
 bool is_solved_directly(const level *l) {

@@ -1,4 +1,4 @@
-/* Sums over a field, in f64 whatever the precision. */
+/* The residual's norms, in f64 whatever the precision. */
 #include "precision.h"
 
 enum { ROWS = 8, TEAM = SUMMING_TEAM, TEAMS = 1024 };
@@ -131,20 +131,4 @@ static squared_norms TYPED(measure_by_teams)(const residual_task *task) {
 
 squared_norms TYPED(measure)(const residual_task *task) {
   return task->sums ? TYPED(measure_by_teams)(task) : TYPED(measure_plain)(task);
-}
-
-double TYPED(weighted_sum)(const residual_task *task) {
-  const real *u = task->field;
-  rect region = task->region, full = task->full_weight;
-  int64_t pitch = task->pitch;
-  double scale = task->scale, sum = 0;
-  ferry_teams teams = ferry_device_teams(task->device, TEAMS, TEAM);
-#pragma omp target teams distribute parallel for collapse(2) reduction(+ : sum)                    \
-    device(task->device->id) is_device_ptr(u) firstprivate(region, full) num_teams(teams.count)    \
-    thread_limit(teams.size)
-  for (int64_t y = region.y0; y < region.y1; y++)
-    for (int64_t x = region.x0; x < region.x1; x++)
-      sum += weight_at(x, full.x0, full.x1) * weight_at(y, full.y0, full.y1) *
-             (scale * u[y * pitch + x]);
-  return sum;
 }

@@ -1,29 +1,5 @@
 #include "state.h"
 
-/* Below this, messages cost more than one device takes for the whole level. */
-enum { GATHERED_POINTS = 70000 };
-
-static bool gather_if_small(coarse_level *c, ferry_error *error) {
-  const ferry_grid *spread = c->level.grid;
-  if (c->level.x->ranks * c->level.y->ranks == 1 ||
-      c->level.x->points * c->level.y->points > GATHERED_POINTS)
-    return true;
-  grid_division whole = {0};
-  for (int a = 0; a < AXES; a++) {
-    whole.axes[a] = spread->division.axes[a];
-    whole.axes[a].ranks = 1;
-    whole.axes[a].cuts = NULL;
-  }
-  ferry_take_cell(&whole, ferry_job_rank(spread->job));
-  ferry_grid *gathered =
-      ferry_grid_on(spread->job, spread->axes, &whole, LEVEL_HALO, spread->options.path, error);
-  if (gathered) {
-    c->spread = c->level;
-    c->level = level_on(gathered);
-  }
-  return gathered != NULL;
-}
-
 bool hierarchy_plan(hierarchy *h, const level *finest, ferry_error *error) {
   spacings spacing = {1, 1};
   const level *fine = finest;
@@ -43,22 +19,30 @@ bool hierarchy_plan(hierarchy *h, const level *finest, ferry_error *error) {
     t->share = l->share;
     t->stored = rect_grown(l->share, LEVEL_HALO);
     c->coupling = coupling_of(l, spacing);
-    if (!gather_if_small(c, error))
-      return false;
+    ferry_grid *gathered = gathered_grid(grid, is_solved_directly(l), error);
+    if (gathered) {
+      c->spread = *l;
+      *l = level_on(gathered);
+    }
     h->values += 3 * l->length + 2 * c->spread.length;
     fine = l;
-  } while (!is_solved_directly(fine));
-  return true;
+  } while (!is_solved_directly(fine) && !error->status);
+  return !error->status;
 }
 
 bool hierarchy_set_up(hierarchy *h, const engine *e, char *next, ferry_error *error) {
+  int size = e->kernels->size;
   for (coarse_level *c = h->levels; c < h->levels + h->count && !error->status; c++) {
-    level_set_up(&c->level, e, &next, error);
+    level *l = &c->level;
+    l->u = take_fields(l->grid, 1, size, &next);
+    l->spare = take_fields(l->grid, 1, size, &next);
+    l->source = take_fields(l->grid, 1, size, &next);
+    l->halos = ferry_exchange_create(l->grid, l->grid, size, error);
     if (c->spread.grid) {
-      c->spread.u = level_take_field(&c->spread, e, &next);
-      c->spread.source = level_take_field(&c->spread, e, &next);
-      c->gather = ferry_exchange_create(c->spread.grid, c->level.grid, e->kernels->size, error);
-      c->scatter = ferry_exchange_create(c->level.grid, c->spread.grid, e->kernels->size, error);
+      c->spread.u = take_fields(c->spread.grid, 1, size, &next);
+      c->spread.source = take_fields(c->spread.grid, 1, size, &next);
+      c->gather = ferry_exchange_create(c->spread.grid, l->grid, size, error);
+      c->scatter = ferry_exchange_create(l->grid, c->spread.grid, size, error);
     }
   }
   const coarse_level *last = &h->levels[h->count - 1];

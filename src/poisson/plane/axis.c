@@ -16,7 +16,8 @@ bool axis_is_floating(const grid_axis *a) {
   return a->low != FERRY_FIXED && a->high != FERRY_FIXED;
 }
 
-double axis_wave_number(const grid_axis *a, int64_t mode) {
+/* In radians per spacing. */
+static double axis_wave_number(const grid_axis *a, int64_t mode) {
   double fixed_ends = (double)(a->points - axis_unknowns(a));
   double half_waves = a->low == FERRY_PERIODIC ? 2 * (double)mode : (double)mode + fixed_ends / 2;
   return M_PI * half_waves / (double)axis_intervals(a);

@@ -2,15 +2,11 @@
  * finest level, one pass ends a cycle and starts the next, so a cycle visits that memory once. */
 #include "state.h"
 
-#include "ferry/timer.h"
-
 enum { FROM_ZERO = 1, PROLONG = 2, RESTRICT = 4 };
 
-static void move(poisson_solver *s, ferry_exchange *x, const void *from, void *to,
+static void move(plane_solver *s, ferry_exchange *x, const void *from, void *to,
                  ferry_error *error) {
-  double start = ferry_now();
-  exchange(&s->engine, x, from, to, error);
-  s->facts.halo_seconds += ferry_now() - start;
+  exchange(s->solver, x, s->engine.kernels->type, from, to, error);
 }
 
 static void swap_fields(level *l) {
@@ -49,7 +45,7 @@ static void pass_in_steps(engine *e, level *l, sweep_task task, const transfer *
   }
 }
 
-static void pass(poisson_solver *s, level *l, coupling c, coarse_level *next, int steps,
+static void pass(plane_solver *s, level *l, coupling c, coarse_level *next, int steps,
                  ferry_error *error) {
   engine *e = &s->engine;
   level *below = &next->level;
@@ -84,7 +80,7 @@ static void pass(poisson_solver *s, level *l, coupling c, coarse_level *next, in
 }
 
 /* Finds the correction on the first coarse level. */
-static void correct(poisson_solver *s, ferry_error *error) {
+static void correct(plane_solver *s, ferry_error *error) {
   coarse_level *first = s->coarse.levels, *last = first + s->coarse.count - 1;
   for (coarse_level *c = first; c < last; c++)
     pass(s, &c->level, c->coupling, c + 1, FROM_ZERO | RESTRICT, error);
@@ -93,7 +89,7 @@ static void correct(poisson_solver *s, ferry_error *error) {
     pass(s, &c[-1].level, c[-1].coupling, c, PROLONG, error);
 }
 
-void multigrid_cycle(poisson_solver *s, ferry_error *error) {
+void multigrid_cycle(plane_solver *s, ferry_error *error) {
   const coupling finest = {1, 1};
   if (s->passes == 0)
     pass(s, &s->fine, finest, s->coarse.levels, RESTRICT, error);

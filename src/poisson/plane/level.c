@@ -37,26 +37,6 @@ void level_destroy(level *l) {
   ferry_grid_destroy(l->grid);
 }
 
-void *level_take_field(const level *l, const engine *e, char **next) {
-  void *field = *next + (l->length ? l->grid->parts[0].origin : 0) * e->kernels->size;
-  *next += l->length * e->kernels->size;
-  return field;
-}
-
-void level_set_up(level *l, const engine *e, char **next, ferry_error *error) {
-  l->u = level_take_field(l, e, next);
-  l->spare = level_take_field(l, e, next);
-  l->source = level_take_field(l, e, next);
-  l->halos = ferry_exchange_create(l->grid, l->grid, e->kernels->size, error);
-}
-
 void *level_point(const level *l, const engine *e, const void *field, int64_t x, int64_t y) {
   return (char *)field + (y * l->pitch + x) * e->kernels->size;
-}
-
-void exchange(const engine *e, ferry_exchange *x, const void *from, void *to, ferry_error *error) {
-  const ferry_field *sent = &(ferry_field){.type = e->kernels->type, .values = (void **)&from};
-  const ferry_field *received = &(ferry_field){.type = e->kernels->type, .values = &to};
-  ferry_exchange_start(x, &sent, 1, error);
-  ferry_exchange_finish(x, &received, 1, error);
 }

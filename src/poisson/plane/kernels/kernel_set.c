@@ -2,14 +2,9 @@
 
 #include "base/config.h"
 
-#include <float.h>
-
 const kernel_set TYPED(kernels) = {
     .type = PRECISION == 32 ? FERRY_F32 : FERRY_F64,
     .size = sizeof(real),
-    .epsilon = PRECISION == 32 ? FLT_EPSILON : DBL_EPSILON,
-    .smallest = PRECISION == 32 ? FLT_MIN : DBL_MIN,
-    .largest = PRECISION == 32 ? FLT_MAX : DBL_MAX,
     .jacobi = &TYPED(jacobi_stencil),
     .smoother = &TYPED(smoother_stencil),
 #if FERRY_NVPTX || defined WARP_MODEL
@@ -17,8 +12,6 @@ const kernel_set TYPED(kernels) = {
 #endif
     .measure = TYPED(measure),
     .set = TYPED(set),
-    .add = TYPED(add),
-    .weighted_sum = TYPED(weighted_sum),
     .prolong = TYPED(prolong),
     .store_residual = TYPED(store_residual),
     .restrict_residual = TYPED(restrict_residual),

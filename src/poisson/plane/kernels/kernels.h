@@ -1,13 +1,13 @@
-/* The device code of the solver. Each file in this folder is compiled once per precision.
+/* The plane's device code. Each file in this folder is compiled once per precision.
  * Fields are device pointers to a share's first point, and every call returns when it is done. */
 #ifndef POISSON_KERNELS_H
 #define POISSON_KERNELS_H
 
 #include "device/team_sums.h"
-#include "poisson/solver.h"
+#include "ferry/stencil.h"
 #include "rect.h"
 
-enum { MOST_FUSED = POISSON_MOST_FUSED };
+enum { MOST_FUSED = 10 }; /* more sweeps per pass would spill the warp kernel's registers */
 
 /* Multigrid's pass is SMOOTHING sweeps, then the residual, whose restriction looks two further. */
 enum { SMOOTHING = 6, RESTRICTION_REACH = 3, PASS_REACH = SMOOTHING + RESTRICTION_REACH };
@@ -93,12 +93,9 @@ typedef struct {
 typedef struct {
   ferry_type type;
   int size;
-  double epsilon, smallest, largest; /* of the normal numbers */
   const ferry_stencil *jacobi, *smoother;
   squared_norms (*measure)(const residual_task *task);
   void (*set)(const ferry_device *device, void *field, int64_t pitch, rect region, double value);
-  void (*add)(const ferry_device *device, void *field, int64_t pitch, rect region, double value);
-  double (*weighted_sum)(const residual_task *task); /* of the field, times the scale */
 
   /* The steps of a multigrid pass. The first adds to task->to, and the second writes there. */
   void (*prolong)(const sweep_task *task, const transfer *coarse, rect region);

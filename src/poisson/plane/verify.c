@@ -7,7 +7,7 @@
 enum { PATCH = 12, SIDE = PATCH + 2 * MOST_FUSED };
 typedef double patch_values[SIDE * SIDE]; /* or as many floats */
 
-static bool fetch(const poisson_solver *s, const void *field, rect region, void *to,
+static bool fetch(const plane_solver *s, const void *field, rect region, void *to,
                   ferry_error *error) {
   const engine *e = &s->engine;
   for (int64_t y = region.y0; y < region.y1; y++)
@@ -18,7 +18,7 @@ static bool fetch(const poisson_solver *s, const void *field, rect region, void 
   return true;
 }
 
-static bool check_patch(const poisson_solver *s, rect patch, ferry_error *error) {
+static bool check_patch(const plane_solver *s, rect patch, ferry_error *error) {
   const engine *e = &s->engine;
   int depth = s->last_depth, size = e->kernels->size;
   rect read = rect_grown(patch, depth), local = rect_shifted(patch, -read.x0, -read.y0);
@@ -52,9 +52,9 @@ static bool check_patch(const poisson_solver *s, rect patch, ferry_error *error)
   return true;
 }
 
-bool poisson_verify_last_pass(const poisson_solver *s, ferry_error *error) {
+bool verify_last_pass(const plane_solver *s, ferry_error *error) {
   rect share = s->fine.share;
-  for (int k = 0; k < 9 && s->last_depth > 0 && !error->status; k++) {
+  for (int k = 0; k < 9 && s->last_depth > 0 && !rect_is_empty(share) && !error->status; k++) {
     int64_t x = (share.x1 - PATCH) * (k % 3) / 2, y = (share.y1 - PATCH) * (k / 3) / 2;
     check_patch(s, rect_intersection(rect_of(x, x + PATCH, y, y + PATCH), share), error);
   }

@@ -1,0 +1,255 @@
+#include "halving.h"
+
+level_shape coarser_stored_shape(level_shape *fine, double *strength) {
+  int best = 0; /* a near tie goes to the later axis, which keeps rows long and ranks alike */
+  for (int a = 1; a < AXES; a++)
+    if (fine->points[a] > 1 && (fine->points[best] == 1 || strength[a] >= 0.9 * strength[best]))
+      best = a;
+  fine->halved = best;
+  strength[best] /= 4;
+  level_shape coarse = *fine;
+  coarse.points[best] = groups_of(fine->points[best], 2);
+  coarse.halved = 0;
+  return coarse;
+}
+
+static int offset_step(int axis) {
+  return axis == 0 ? 1 : axis == 1 ? 3 : 9;
+}
+
+static bool has_offset(unsigned present, int offset) {
+  int onward = offset < CENTRE ? 2 * CENTRE - offset : offset;
+  return onward == CENTRE || (present >> (onward - CENTRE - 1) & 1);
+}
+
+/* Every offset spreads along the halved axis, and none is left along one of a single point. The
+ * link along x is always there. */
+unsigned coarser_links(unsigned present, int halved, const int64_t *coarse_points) {
+  unsigned links = 1;
+  for (int offset = CENTRE + 1; offset < OFFSETS; offset++) {
+    int middle = offset - offset_along(offset, halved) * offset_step(halved);
+    bool is_present = has_offset(present, middle);
+    for (int a = 0; a < AXES; a++)
+      is_present &= coarse_points[a] > 1 || offset_along(offset, a) == 0;
+    links |= (unsigned)is_present << (offset - CENTRE - 1);
+  }
+  return links;
+}
+
+typedef struct {
+  level_operator op;
+  halving halving;
+  weight_pair *weights;
+  float *minus_diagonal, *onward;
+  bool wraps_onto_itself; /* both coarse neighbours are one point */
+  float mass;
+} weights_task;
+
+INLINE bool is_fixed(const stored_operator *op, int64_t at) {
+  return op->marks_fixed && signbit(op->fields[at]);
+}
+
+/* A point between two coarse ones takes the weights that its own row gives, once that is summed
+ * over the other axes. Where it has no link along the axis, a constant must still come through. */
+INLINE void weights_run(const weights_task *t, run r, double *totals) {
+  const halving *h = &t->halving;
+  const stored_operator *op = &t->op.stored;
+  ALONG(r) {
+    int64_t at = fine_at(h, r);
+    if ((index_along(r, h->axis) + h->odd_start) % 2 == 0) {
+      t->weights[at] = (weight_pair){is_fixed(op, at) ? 0 : WHOLE_WEIGHT};
+      continue;
+    }
+    float low = 0, high = 0, sum = op->fields[at], diagonal = sum, onward = 0;
+    const float *link = op->fields + at;
+#pragma GCC unroll 13
+    for (int offset = CENTRE + 1; offset < OFFSETS; offset++)
+      if (op->present >> (offset - CENTRE - 1) & 1) {
+        link += op->length;
+        float forth = link[0], back = link[-offset_in_memory(&t->op, offset)];
+        int along = offset_along(offset, h->axis);
+        low += along > 0 ? back : along < 0 ? forth : 0;
+        high += along > 0 ? forth : along < 0 ? back : 0;
+        diagonal += forth + back;
+        onward = offset_in_memory(&t->op, offset) == fine_step(h) && along ? forth : onward;
+      }
+    low = low > 0 ? low : 0;
+    high = high > 0 ? high : 0;
+    float links = low + high, kept = sum > 0 ? links / (links + t->mass * sum) : 1;
+    int whole = is_fixed(op, at) || diagonal == 0 ? 0 : (int)(kept * WHOLE_WEIGHT + 0.5F);
+    int lower = t->wraps_onto_itself ? whole : (int)((links > 0 ? low / links : 0.5F) * (float)whole + 0.5F);
+    t->weights[at] = (weight_pair){(uint16_t)lower, (uint16_t)(whole - lower)};
+    t->minus_diagonal[at] = -diagonal;
+    t->onward[at] = is_fixed(op, at + fine_step(h)) ? 0 : onward;
+  }
+  (void)totals;
+}
+
+DEFINE_KERNEL(find_weights, weights_task, weights_run, 0, 0)
+
+/* Between a line along the halved axis and a neighbouring one, or itself. Both arrays are for -1, 0
+ * and 1 along that axis. */
+typedef struct {
+  halving halving;
+  const float *links[3], *onward; /* from a fine point; NULL if there is none. The second: to 2 */
+  float *coarse_links[3];         /* NULL if they are not wanted */
+  int64_t across;                 /* to the other line */
+  int first, last;                /* of the coarse grid along the axis, unless it is periodic */
+  bool wraps_onto_itself;
+} product_task;
+
+INLINE float link_at(const float *links, int64_t at) {
+  return links ? links[at] : 0;
+}
+
+/* The weights of a coarse point in the three fine ones about it, and those that its neighbours have
+ * in the outer two. */
+typedef struct {
+  float own[3], previous, next;
+} hat;
+
+INLINE hat hat_at(const halving *h, int64_t at, bool is_last) {
+  weight_pair before = h->weights[at - fine_step(h)], after = h->weights[at + fine_step(h)];
+  return (hat){{fraction(before.high), fraction(h->weights[at].low), is_last ? 0 : fraction(after.low)},
+               fraction(before.low),
+               fraction(is_last ? after.low : after.high)};
+}
+
+INLINE void product_run(const product_task *t, run r, double *totals) {
+  const halving *h = &t->halving;
+  const float *const *links = t->links;
+  int64_t step = fine_step(h);
+  ALONG(r) {
+    int index = index_along(r, h->axis);
+    int64_t at = fine_of_coarse(h, r), out = coarse_at(h, r);
+    bool is_last = ends_fine_grid(h, index), wraps = t->wraps_onto_itself;
+    hat p = hat_at(h, at, is_last), q = hat_at(h, at + t->across, is_last);
+    float down = 0, level = 0, up = 0;
+    if (t->coarse_links[0] || wraps)
+      down = (p.own[1] * link_at(links[0], at) + p.own[0] * link_at(links[1], at - step)) * q.previous +
+             (wraps ? 0 : p.own[0] * link_at(links[0], at - step));
+    if (t->coarse_links[1])
+      level = (p.own[0] * link_at(links[1], at - step) + p.own[1] * link_at(links[0], at)) * q.own[0] +
+              (p.own[0] * link_at(links[2], at - step) + p.own[1] * link_at(links[1], at) +
+               p.own[2] * link_at(links[0], at + step)) * q.own[1] +
+              (p.own[1] * link_at(links[2], at) + p.own[2] * link_at(links[1], at + step)) * q.own[2];
+    if (t->coarse_links[2] || wraps)
+      up = (p.own[1] * link_at(links[2], at) + p.own[2] * link_at(links[1], at + step)) * q.next +
+           p.own[2] * link_at(t->onward, at + step);
+    if (t->coarse_links[0])
+      t->coarse_links[0][out] = index == t->first ? 0 : down;
+    if (t->coarse_links[1])
+      t->coarse_links[1][out] = wraps ? down + level + up : level;
+    if (t->coarse_links[2])
+      t->coarse_links[2][out] = index == t->last ? 0 : up;
+  }
+  (void)totals;
+}
+
+DEFINE_KERNEL(multiply_lines, product_task, product_run, 0, 0)
+
+/* A link to an offset before CENTRE is stored at the neighbour. */
+static const float *links_to(const level_operator *op, int offset) {
+  if (offset == CENTRE || !has_offset(op->stored.present, offset))
+    return NULL;
+  return offset > CENTRE ? link_field(&op->stored, offset)
+                         : link_field(&op->stored, 2 * CENTRE - offset) + offset_in_memory(op, offset);
+}
+
+static tiling tile_points_of(const launch_site *site, const ferry_grid *grid) {
+  return tile(site, own_box(grid), grid->axes, 1, site->device->kind == FERRY_GPU ? 4 : 1);
+}
+
+static bool is_periodic(const level *l) {
+  return l->own.grid->division.axes[l->shape.halved].low == FERRY_PERIODIC;
+}
+
+static void interpolate_level(krylov_solver *k, level *l, ferry_error *error) {
+  const launch_site *site = &k->solver->site;
+  level_fields *f = &l->own;
+  weights_task task = {.op = f->op,
+                       .halving = halving_of(l, reached(l + 1)),
+                       .weights = l->weights,
+                       .minus_diagonal = f->x,
+                       .onward = f->spare,
+                       .mass = 0.01F * TUNE("MASS", 100),
+                       .wraps_onto_itself = is_periodic(l) && l->shape.points[l->shape.halved] == 2};
+  find_weights(site, &task, tile_points_of(site, f->grid), NULL);
+  exchange_halos(k, f, l->weights, error);
+  exchange_halos(k, f, f->x, error);
+  exchange_halos(k, f, f->spare, error);
+}
+
+static void multiply_links(const launch_site *site, level *l) {
+  const level_fields *fine = &l->own, *coarse = reached(l + 1);
+  int axis = l->shape.halved, step = offset_step(axis);
+  int64_t first = coarse->grid->share.low[axis];
+  for (int middle = 0; middle < OFFSETS; middle++) {
+    product_task task = {.halving = halving_of(l, coarse),
+                         .across = offset_in_memory(&fine->op, middle),
+                         .first = is_periodic(l) ? INT32_MIN : (int)-first,
+                         .last = is_periodic(l) ? INT32_MAX : (int)(l[1].shape.points[axis] - 1 - first),
+                         .wraps_onto_itself = is_periodic(l) && l->shape.points[axis] == 2};
+    bool is_wanted = false;
+    for (int k = 0; k < 3 && offset_along(middle, axis) == 0; k++) {
+      int offset = middle + (k - 1) * step;
+      task.links[k] = offset == CENTRE ? fine->x : links_to(&fine->op, offset);
+      task.coarse_links[k] = offset > CENTRE ? link_field(&coarse->op.stored, offset) : NULL;
+      is_wanted |= task.coarse_links[k] != NULL;
+    }
+    task.onward = middle == CENTRE ? fine->spare : task.links[2];
+    if (is_wanted)
+      multiply_lines(site, &task, tile_points_of(site, coarse->grid), NULL);
+  }
+}
+
+/* They are what the operator makes of a constant, and so exactly 0 wherever nothing leaks. */
+static void find_row_sums(krylov_solver *k, level *l, ferry_error *error) {
+  const launch_site *site = &k->solver->site;
+  level_fields *f = &l->own, *coarse = reached(l + 1);
+  combine_vectors(site, coarse->grid, coarse->x, NULL, -1);
+  exchange_halos(k, coarse, coarse->x, error);
+  combine_vectors(site, f->grid, f->x, NULL, 0);
+  combine_vectors(site, f->grid, f->s, NULL, 0);
+  prolong_stored(site, l, coarse);
+  exchange_halos(k, f, f->x, error);
+  apply_operator(site, f->grid, RESIDUAL, &(operator_task){f->op, f->x, f->s, f->spare}, NULL);
+  exchange_halos(k, f, f->spare, error);
+  restrict_stored(site, l, coarse, coarse->op.stored.fields, false);
+}
+
+static void complete_level(krylov_solver *k, level *l, ferry_error *error) {
+  const stored_operator *from = &reached(l)->op.stored, *to = &l->own.op.stored;
+  for (int field = 0; field <= __builtin_popcount(to->present); field++)
+    exchange(k->solver, l->gather ? l->gather : l->own.halos, FERRY_F32,
+             from->fields + field * from->length, to->fields + field * to->length, error);
+  level_fields *f = &l->own;
+  operator_task task = {.op = f->op, .x = f->x, .out = l->scatter ? f->spare : f->inverse};
+  apply_operator(&k->solver->site, f->grid, INVERSE, &task, NULL);
+  if (l->scatter)
+    exchange(k->solver, l->scatter, FERRY_F32, f->spare, l->spread.inverse, error);
+}
+
+/* The whole of the fields, with their halos. A minus sign stays. */
+static void round_finest(const ferry_poisson *s, const stored_operator *op) {
+  const ferry_grid *grid = s->fine.grid;
+  if (s->options.type == FERRY_F32 || !grid->part_count)
+    return;
+  int64_t origin = grid->parts[0].origin, row = 32, rows = (1 + s->axes) * op->length / row;
+  grid_view from = {(double *)s->fine.stored - origin, FERRY_F64, {1, row}};
+  ferry_copy_box(s->site.device, (grid_view){op->fields - origin, FERRY_F32, {1, row}}, from,
+                 (ferry_box){.high = {row, rows, 1}});
+}
+
+void set_up_stored(krylov_solver *k, ferry_error *error) {
+  round_finest(k->solver, &k->levels[0].own.op.stored);
+  for (level *l = k->levels; l < k->levels + k->count - 1; l++) {
+    /* The Chebyshev polynomial of the upper four fifths of the spectrum. */
+    l->sweep_weights[0] = 0.01F * TUNE("W0", 114);
+    l->sweep_weights[1] = 0.01F * TUNE("W1", 320);
+    interpolate_level(k, l, error);
+    multiply_links(&k->solver->site, l);
+    find_row_sums(k, l, error);
+    complete_level(k, l + 1, error);
+  }
+}

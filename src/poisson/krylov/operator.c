@@ -1,0 +1,232 @@
+#include "operator.h"
+
+/* Four points' x, and what the operator makes of it. */
+typedef struct {
+  floats x, product, size, inverse, volume;
+  lane_mask is_unknown;
+} applied;
+
+INLINE double weighted_dot(floats a, floats b, floats weights) {
+  floats weighted = b * weights;
+  return ((double)a[0] * weighted[0] + (double)a[1] * weighted[1]) +
+         ((double)a[2] * weighted[2] + (double)a[3] * weighted[3]);
+}
+
+INLINE void add_step(const operator_task *t, int64_t at, floats x) {
+  typedef double pair __attribute__((vector_size(2 * sizeof(double)), may_alias));
+  if (t->type == FERRY_F32) {
+    floats *u = (floats *)((float *)t->out + at), old = *u;
+    *u = (floats){(float)(old[0] + t->step * x[0]), (float)(old[1] + t->step * x[1]),
+                  (float)(old[2] + t->step * x[2]), (float)(old[3] + t->step * x[3])};
+  } else {
+    pair *u = (pair *)((double *)t->out + at), west = u[0], east = u[1];
+    u[0] = west + t->step * (pair){x[0], x[1]};
+    u[1] = east + t->step * (pair){x[2], x[3]};
+  }
+}
+
+/* Lanes beyond the share get zeros, as the halo beyond a side must have. */
+INLINE void finish(const operator_task *t, operation what, int64_t at, floats s, applied a,
+                   double *totals) {
+  floats *out = (floats *)((float *)t->out + at), ones = {1, 1, 1, 1};
+  floats x = where(a.is_unknown, a.x), scaled = t->weight * a.inverse * a.product;
+  if (what == SWEEP || what == SWEEP_DOT)
+    *out = x = where(a.is_unknown, t->of_x * a.x + t->of_s * s - scaled);
+  if (what == SWEEP_DOT)
+    totals[0] += weighted_dot(x, s, a.size * a.volume);
+  if (what == RESIDUAL)
+    *out = where(a.is_unknown, a.size * s - a.product);
+  if (what == ENERGY) {
+    totals[0] += weighted_dot(x, a.product, a.volume);
+    totals[1] += weighted_dot(x, x, ones);
+  }
+  if (what == ADVANCE) {
+    add_step(t, at, x);
+    *(floats *)(t->s + at) = s = where(a.is_unknown, s - scaled);
+    totals[0] += weighted_dot(s * a.size, s, a.size);
+  }
+  if (what == INVERSE)
+    *out = where(a.is_unknown, a.inverse);
+}
+
+INLINE floats load_side(const operator_task *t, operation what, int64_t at) {
+  return what == ENERGY || what == INVERSE ? (floats){0} : load(t->s + at);
+}
+
+/* What a run's points have in common. */
+typedef struct {
+  floats west, east, size, volume;
+  axis_row row;
+} column;
+
+INLINE column column_at(const level_operator *op, int x, int row) {
+  column c = {.row = axis_row_at(&op->uniform.row, row)};
+  bool is_inner = !ON_GPU && x > op->uniform.x.first && x + LANES <= op->uniform.x.last;
+  UNROLLED (int i = 0; i < LANES; i++) {
+    float k = op->uniform.x.coupling;
+    axis_row along = is_inner ? (axis_row){k, k, 4 * k, 1} : axis_row_at(&op->uniform.x, x + i);
+    c.west[i] = along.low;
+    c.east[i] = along.high;
+    c.size[i] = along.size + c.row.size + op->uniform.shift;
+    c.volume[i] = along.volume * c.row.volume;
+  }
+  c.volume = where(lanes_below(x, op->width), c.volume);
+  return c;
+}
+
+enum { PREFETCHED = 3 }; /* layers that are on their way into a GPU's L2 cache */
+
+INLINE void prefetch(const operator_task *t, operation what, int64_t at, int64_t up) {
+  ferry_prefetch(t->x + at + up);
+  if (what != ENERGY)
+    ferry_prefetch(t->s + at);
+  if (what == ADVANCE)
+    ferry_prefetch((char *)t->out + at * value_bytes(t->type));
+}
+
+/* A thread climbs through the layers, and keeps its own column in registers. */
+INLINE void uniform_run(const operator_task *t, operation what, run r, double *totals) {
+  const level_operator *op = &t->op;
+  int64_t at = r.x + r.y * op->stride_y + r.z * op->stride_z;
+  int64_t up = r.up ? op->stride_y : op->stride_z, across = r.up ? 0 : op->stride_y;
+  int first = r.up ? r.y : r.z, end = first + r.count;
+  column c = column_at(op, r.x, r.up ? 0 : r.y);
+  floats below = load(t->x + at - up), here = load(t->x + at);
+  axis_row layer;
+  applied a;
+  for (int index = first; index < end; index++, at += up) {
+    const float *x = t->x + at;
+    floats above = load(x + up), s = load_side(t, what, at);
+    floats south = load(x - across), north = load(x + across);
+    floats west = ON_GPU ? (floats){x[-1], here[0], here[1], here[2]} : load_shifted(x, -1);
+    floats east = ON_GPU ? (floats){here[1], here[2], here[3], x[LANES]} : load_shifted(x, 1);
+    if (ON_GPU && index + PREFETCHED < end)
+      prefetch(t, what, at + PREFETCHED * up, up);
+    if (index == first || index <= op->uniform.layer.first + 1 || index >= op->uniform.layer.last) {
+      layer = axis_row_at(&op->uniform.layer, index);
+      a.size = c.size + layer.size;
+      a.inverse = inverse_of(a.size);
+      a.volume = c.volume * layer.volume;
+      a.is_unknown = a.volume > 0;
+    }
+    a.x = here;
+    a.product = op->uniform.shift * here + (c.west * (here - west) + c.east * (here - east)) +
+                (c.row.low * (here - south) + c.row.high * (here - north)) +
+                (layer.low * (here - below) + layer.high * (here - above));
+    finish(t, what, at, s, a, totals);
+    below = here;
+    here = above;
+  }
+}
+
+typedef struct {
+  floats x, product, diagonal, others;
+} row_sums;
+
+INLINE floats size_of(floats values) {
+  return where((lane_mask){0} + INT32_MAX, values);
+}
+
+/* The link from each point to its neighbour at `step + dx`, and the one that leads to the point. */
+INLINE void add_links(row_sums *sums, const float *link, const float *x, int64_t step, int dx) {
+  floats onward = load(link), back = load_shifted(link - step, -dx);
+  sums->product += onward * (sums->x - load_shifted(x + step, dx)) +
+                   back * (sums->x - load_shifted(x - step, -dx));
+  sums->diagonal += onward + back;
+  sums->others += size_of(onward) + size_of(back);
+}
+
+/* Beside the link along x, there are four rows of neighbours, each with one link, three or none. */
+INLINE void stored_run(const operator_task *t, operation what, run r, double *totals) {
+  const level_operator *op = &t->op;
+  int64_t length = op->stored.length;
+  ALONG(r) {
+    int64_t at = r.x + r.y * op->stride_y + r.z * op->stride_z;
+    const float *x = t->x + at, *link = op->stored.fields + at;
+    floats sum = load(link), s = load_side(t, what, at);
+    row_sums sums = {.x = load(x), .product = sum * load(x), .diagonal = sum};
+    add_links(&sums, link += length, x, 0, 1);
+    UNROLLED (int group = 0; group < 4; group++) {
+      unsigned present = op->stored.present >> (1 + 3 * group);
+      int64_t step = offset_in_memory(op, CENTRE + 3 + 3 * group);
+      if (present & 1) {
+        UNROLLED (int dx = -1; dx <= 1; dx++)
+          add_links(&sums, link += length, x, step, dx);
+      } else if (present & 2) {
+        add_links(&sums, link += length, x, step, 0);
+      }
+    }
+    applied a = {.x = sums.x,
+                 .product = sums.product,
+                 .size = size_of(sums.diagonal) + sums.others,
+                 .volume = {1, 1, 1, 1},
+                 .is_unknown = lanes_below(r.x, op->width)};
+    a.inverse = inverse_of(a.size);
+    if (op->stored.marks_fixed)
+      a.is_unknown &= (lane_mask)sum >= 0;
+    finish(t, what, at, s, a, totals);
+  }
+}
+
+#define DEFINE_KERNEL_FOR(kind, what, count)                                                       \
+  INLINE void kind##_run_##what(const operator_task *t, run r, double *totals) {                   \
+    kind##_run(t, what, r, totals);                                                                \
+  }                                                                                                \
+  DEFINE_KERNEL(kind##_##what, operator_task, kind##_run_##what, count, count)
+#define DEFINE_KERNELS(what, count)                                                                \
+  DEFINE_KERNEL_FOR(uniform, what, count) DEFINE_KERNEL_FOR(stored, what, count)
+
+DEFINE_KERNELS(SWEEP, 0)
+DEFINE_KERNELS(SWEEP_DOT, 1)
+DEFINE_KERNELS(RESIDUAL, 0)
+DEFINE_KERNELS(ENERGY, 2)
+DEFINE_KERNELS(ADVANCE, 1)
+DEFINE_KERNEL_FOR(stored, INVERSE, 0)
+
+void apply_operator(const launch_site *site, const ferry_grid *grid, operation what,
+                    const operator_task *task, double *totals) {
+  static void (*const kernels[][2])(const launch_site *, const operator_task *, tiling, double *) = {
+      [SWEEP] = {uniform_SWEEP, stored_SWEEP},
+      [SWEEP_DOT] = {uniform_SWEEP_DOT, stored_SWEEP_DOT},
+      [RESIDUAL] = {uniform_RESIDUAL, stored_RESIDUAL},
+      [ENERGY] = {uniform_ENERGY, stored_ENERGY},
+      [ADVANCE] = {uniform_ADVANCE, stored_ADVANCE},
+      [INVERSE] = {NULL, stored_INVERSE}};
+  bool is_stored = task->op.is_stored, on_gpu = site->device->kind == FERRY_GPU;
+  int length = is_stored ? (on_gpu ? TUNE("SL", 4) : 1) : (on_gpu ? TUNE("UL", 16) : TUNE("CL", 8));
+  kernels[what][is_stored](site, task, tile(site, own_box(grid), grid->axes, LANES, length), totals);
+}
+
+typedef struct {
+  float *to;
+  const float *from;
+  int64_t stride_y, stride_z;
+  int width;
+  float factor;
+} combine_task;
+
+INLINE void combine_run(const combine_task *t, run r, double *totals) {
+  ALONG(r) {
+    int64_t at = r.x + r.y * t->stride_y + r.z * t->stride_z;
+    floats sum = t->from ? load(t->from + at) + t->factor * load(t->to + at) : t->factor + (floats){0};
+    *(floats *)(t->to + at) = where(lanes_below(r.x, t->width), sum);
+  }
+  (void)totals;
+}
+
+DEFINE_KERNEL(combine, combine_task, combine_run, 0, 0)
+
+void combine_vectors(const launch_site *site, const ferry_grid *grid, float *to, const float *from,
+                     float factor) {
+  if (!grid->part_count)
+    return;
+  const int64_t *stride = grid->parts[0].stride;
+  combine_task task = {.to = to,
+                       .from = from,
+                       .stride_y = stride[1],
+                       .stride_z = stride[2],
+                       .width = (int)box_size(grid->share, 0),
+                       .factor = factor};
+  int length = site->device->kind == FERRY_GPU ? TUNE("VL", 2) : 1;
+  combine(site, &task, tile(site, own_box(grid), grid->axes, LANES, length), NULL);
+}

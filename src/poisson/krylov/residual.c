@@ -1,0 +1,115 @@
+/* It shares no kernel with the iteration, and so checks all of them. */
+#include "state.h"
+
+typedef struct {
+  const equation *equation;
+  const void *u, *b;
+  float *s;
+  double scale, leftover;
+  ferry_type type;
+} residual_task;
+
+enum { RESIDUALS, TERMS, VALUES, SQUARES, NORM_TOTALS };
+
+/* The finest level's D, per unit of volume. A stored operator takes a side for a neighbour. */
+INLINE double size_of_row(const equation *e, const row *point, run r) {
+  const int index[AXES] = {r.x, r.y, r.z};
+  double size = point->shift;
+  UNROLLED (int a = 0; a < AXES; a++) {
+    const equation_axis *axis = &e->axis[a];
+    bool is_first = !e->stored && index[a] == axis->first_unknown;
+    bool is_last = !e->stored && index[a] == axis->last_unknown;
+    double own = (is_first ? 1 : 2) * point->low[a] + (is_last ? 1 : 2) * point->high[a];
+    double inner = e->stored || (is_first && is_last) ? 0 : 4 * axis->coupling;
+    size += own > inner ? own : inner;
+  }
+  return size;
+}
+
+/* What fixed neighbours give a point, if all unknowns are 0. */
+INLINE double from_fixed(const equation *e, const row *point, const void *u, run r) {
+  const int index[AXES] = {r.x, r.y, r.z};
+  double sum = 0;
+  UNROLLED (int a = 0; a < AXES; a++)
+    UNROLLED (int way = -1; way <= 1; way += 2) {
+      int64_t at = point->at + way * e->axis[a].stride;
+      bool is_fixed = e->stored ? signbit(value_at(e->stored, e->type, at))
+                                : !is_unknown_along(&e->axis[a], index[a] + way);
+      sum += is_fixed ? (way < 0 ? point->low[a] : point->high[a]) * value_at(u, e->type, at) : 0;
+    }
+  return sum;
+}
+
+INLINE void typed_run(const residual_task *t, ferry_type type, bool is_stored, run r, double *totals) {
+  equation e = *t->equation;
+  e.type = type;
+  e.stored = is_stored ? e.stored : NULL;
+  int64_t up = r.up ? e.axis[1].stride : e.axis[2].stride;
+  ALONG(r) {
+    row point = row_at(&e, r);
+    double u = value_at(t->u, type, point.at), b = value_at(t->b, type, point.at) - t->leftover;
+    double residual = t->scale * (b - outflow(&e, &point, t->u, u));
+    double size = size_of_row(&e, &point, r);
+    if (ON_GPU && r.count > 3) {
+      ferry_prefetch((const char *)t->u + (point.at + 4 * up) * value_bytes(type));
+      ferry_prefetch((const char *)t->b + (point.at + 3 * up) * value_bytes(type));
+    }
+    t->s[point.at] = point.is_unknown && size > 1e-35 ? (float)residual / (float)size : 0;
+    u = point.is_unknown ? t->scale * u : 0;
+    totals[RESIDUALS] += point.is_unknown ? residual * residual : 0;
+    totals[TERMS] += (size * u) * (size * u);
+    totals[VALUES] += u;
+    totals[SQUARES] += u * u;
+  }
+}
+
+/* With the kind a constant, a point's loads are all under way at once. */
+INLINE void uniform_run(const residual_task *t, run r, double *totals) {
+  if (t->type == FERRY_F32)
+    typed_run(t, FERRY_F32, false, r, totals);
+  else
+    typed_run(t, FERRY_F64, false, r, totals);
+}
+
+INLINE void stored_run(const residual_task *t, run r, double *totals) {
+  if (t->type == FERRY_F32)
+    typed_run(t, FERRY_F32, true, r, totals);
+  else
+    typed_run(t, FERRY_F64, true, r, totals);
+}
+
+INLINE void zeros_run(const residual_task *t, run r, double *totals) {
+  const equation e = *t->equation;
+  ALONG(r) {
+    row point = row_at(&e, r);
+    double b = value_at(t->b, e.type, point.at) - t->leftover;
+    double residual = point.is_unknown ? t->scale * (b + from_fixed(&e, &point, t->u, r)) : 0;
+    totals[RESIDUALS] += residual * residual;
+  }
+}
+
+DEFINE_KERNEL(measure_uniform, residual_task, uniform_run, NORM_TOTALS, NORM_TOTALS)
+DEFINE_KERNEL(measure_stored, residual_task, stored_run, NORM_TOTALS, NORM_TOTALS)
+DEFINE_KERNEL(measure_zeros, residual_task, zeros_run, NORM_TOTALS, NORM_TOTALS)
+
+norms measure_residual(krylov_solver *k, bool of_zeros, ferry_error *error) {
+  ferry_poisson *s = k->solver;
+  residual_task task = {.equation = s->equation_on_device,
+                        .u = s->fine.u,
+                        .b = s->fine.b,
+                        .s = k->levels[0].own.spare,
+                        .scale = s->data.scale,
+                        .leftover = s->data.leftover,
+                        .type = s->options.type};
+  exchange(s, s->fine.halos, task.type, s->fine.u, s->fine.u, error);
+  double sums[NORM_TOTALS];
+  (of_zeros             ? measure_zeros
+   : s->equation.stored ? measure_stored
+                        : measure_uniform)(&s->site, &task, tile_points(s, s->division->share), sums);
+  add_over_ranks(s, sums, NORM_TOTALS);
+  double mean = sums[VALUES] / fmax(s->facts.unknowns, 1);
+  return (norms){.residual = sqrt(sums[RESIDUALS]),
+                 .rounding = 4 * epsilon_of(s) * sqrt(sums[TERMS]),
+                 .size = sqrt(sums[SQUARES]),
+                 .variation = sqrt(fmax(sums[SQUARES] - mean * sums[VALUES], 0))};
+}

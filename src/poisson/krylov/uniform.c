@@ -1,0 +1,199 @@
+/* An axis that is coarsened becomes one of cells, with half the intervals rounded up. Lengths are in
+ * units of the finest spacing. */
+#include "state.h"
+
+#include <stdlib.h>
+
+static bool is_periodic(const ferry_poisson *s, int a) {
+  return s->options.sides[2 * (ptrdiff_t)a] == FERRY_BC_PERIODIC;
+}
+
+static double coupling_of(const ferry_poisson *s, int a, const uniform_span *span) {
+  return s->equation.axis[a].coupling / (span->spacing * span->spacing);
+}
+
+level_shape finest_uniform_shape(const ferry_poisson *s) {
+  level_shape shape = {0};
+  for (int a = 0; a < AXES; a++) {
+    shape.points[a] = a < s->axes ? s->options.size[a] : 1;
+    shape.spans[a] = (uniform_span){shape.points[a], s->equation.axis[a].end_weight == 1, 1};
+  }
+  return shape;
+}
+
+/* The sweeps smooth only along the axes that couple strongly, so only those are coarsened. */
+level_shape coarser_uniform_shape(const ferry_poisson *s, const level_shape *fine) {
+  double strongest = 0;
+  for (int a = 0; a < s->axes; a++)
+    if (fine->points[a] > 1)
+      strongest = fmax(strongest, coupling_of(s, a, &fine->spans[a]));
+  level_shape coarse = *fine;
+  for (int a = 0; a < s->axes; a++) {
+    const uniform_span *span = &fine->spans[a];
+    int64_t intervals = span->points - !span->has_cells, cells = groups_of(intervals, 2);
+    if (span->points > 1 && coupling_of(s, a, span) >= strongest / 2.01)
+      coarse.spans[a] = (uniform_span){cells, true, span->spacing * (double)intervals / (double)cells};
+    coarse.points[a] = coarse.spans[a].points;
+  }
+  return coarse;
+}
+
+/* A fine point lies at the coarse index numerator / denominator. */
+typedef struct {
+  int64_t below, remainder, denominator;
+} position;
+
+static position position_of(const uniform_span *fine, const uniform_span *coarse, int64_t index) {
+  if (fine->points == coarse->points)
+    return (position){index, 0, 1};
+  int64_t intervals = fine->points - !fine->has_cells, denominator = 2 * intervals;
+  int64_t numerator = (2 * index + fine->has_cells) * coarse->points - intervals;
+  int64_t below = numerator / denominator - (numerator % denominator < 0);
+  return (position){below, numerator - below * denominator, denominator};
+}
+
+int64_t uniform_cut(const uniform_span *fine, const uniform_span *coarse, int64_t cut) {
+  position at = position_of(fine, coarse, cut);
+  return cut == fine->points ? coarse->points
+                             : clamped(at.below + (at.remainder > 0), 0, coarse->points);
+}
+
+/* From an end point to the zero beyond it: the side, or the fixed point on it. */
+static double leak_of(const ferry_poisson *s, int side, const uniform_span *span) {
+  ferry_bc kind = s->options.sides[side];
+  double coupling = coupling_of(s, side / 2, span);
+  double transfer = s->options.robin[side] * s->unit / s->facts.spacing[side / 2] / span->spacing;
+  return kind == FERRY_BC_DIRICHLET && !span->has_cells ? coupling
+                                                        : side_link(kind, span->has_cells, coupling, transfer);
+}
+
+/* `first` is the share's first point. */
+static uniform_axis axis_of(const ferry_poisson *s, int a, const uniform_span *span, int64_t first) {
+  uniform_axis axis = {0};
+  if (a >= s->axes)
+    return axis;
+  axis.coupling = (float)coupling_of(s, a, span);
+  int64_t ends[2] = {-LONGEST_AXIS, LONGEST_AXIS};
+  for (int end = 0; end < 2 && !(is_periodic(s, a) && span->points > 1); end++) {
+    int is_fixed = !span->has_cells && s->options.sides[2 * a + end] == FERRY_BC_DIRICHLET;
+    ends[end] = (end ? span->points - 1 - is_fixed : is_fixed) - first;
+    axis.leak[end] = (float)leak_of(s, 2 * a + end, span);
+    axis.is_halved[end] = !span->has_cells && !is_fixed;
+  }
+  axis.first = (int)ends[0];
+  axis.last = (int)ends[1];
+  return axis;
+}
+
+static void set_operator(const ferry_poisson *s, const level_shape *shape, level_fields *l) {
+  const int64_t *first = l->grid->share.low;
+  int row = s->axes == 2 ? 2 : 1, layer = s->axes - 1;
+  l->op.uniform = (uniform_operator){.x = axis_of(s, 0, &shape->spans[0], first[0]),
+                                     .row = axis_of(s, row, &shape->spans[row], first[row]),
+                                     .layer = axis_of(s, layer, &shape->spans[layer], first[layer]),
+                                     .shift = (float)s->equation.shift};
+}
+
+/* Two sweeps make the Chebyshev polynomial of the modes that the next level cannot see. */
+static void set_sweep_weights(const ferry_poisson *s, level *l) {
+  double size = s->equation.shift, weakest = INFINITY;
+  for (int a = 0; a < s->axes; a++) {
+    double coupling = l->shape.points[a] > 1 ? coupling_of(s, a, &l->shape.spans[a]) : 0;
+    size += 4 * coupling;
+    if (l->shape.points[a] > l[1].shape.points[a])
+      weakest = fmin(weakest, 2 * coupling);
+  }
+  double least = fmin((weakest + s->equation.shift) / size, 0.5);
+  for (int k = 0; k < 2; k++)
+    l->sweep_weights[k] = (float)(2 / (1 + least + (k ? -1 : 1) * (1 - least) * M_SQRT1_2));
+}
+
+typedef struct {
+  const ferry_poisson *solver;
+  int axis;
+  const uniform_span *fine, *coarse;
+} axis_pair;
+
+/* Indices are those of the whole grids. Beyond the outermost coarse point, the line leads to the
+ * value that the side's condition gives. */
+static taps prolonging(const axis_pair *p, int64_t index) {
+  const ferry_poisson *s = p->solver;
+  position at = position_of(p->fine, p->coarse, index);
+  double beyond = (double)at.remainder / (double)at.denominator, weights[2] = {1 - beyond, beyond};
+  uniform_axis fine = axis_of(s, p->axis, p->fine, index);
+  int end = at.below >= 0;
+  if (fine.first > 0 || fine.last < 0) {
+    weights[0] = weights[1] = 0;
+  } else if (axis_of(s, p->axis, p->coarse, 0).first >= 0 && at.remainder &&
+             (at.below < 0 || at.below == p->coarse->points - 1)) {
+    double drop = leak_of(s, 2 * p->axis + end, p->coarse) / coupling_of(s, p->axis, p->coarse);
+    weights[!end] = 1 - drop * weights[end];
+    weights[end] = 0;
+  }
+  return (taps){(int)at.below, {(float)weights[0], (float)weights[1]}};
+}
+
+/* The transpose, for rows that are per unit of volume. The fine point at or before a coarse one is
+ * the second of its four. */
+static taps restricting(const axis_pair *p, int64_t index) {
+  const ferry_poisson *s = p->solver;
+  double ratio = p->coarse->spacing / p->fine->spacing;
+  int64_t own = (int64_t)(((double)index + 0.5 * p->coarse->has_cells) * ratio) + 2;
+  while (own >= p->fine->points || uniform_cut(p->fine, p->coarse, own) > index)
+    own--;
+  uniform_axis fine = axis_of(s, p->axis, p->fine, 0), coarse = axis_of(s, p->axis, p->coarse, 0);
+  double volume = ratio * axis_row_at(&coarse, (int)index).volume;
+  taps result = {(int)own - 1};
+  for (int k = 0; k < 4 && volume > 0; k++) {
+    taps from = prolonging(p, own - 1 + k);
+    int64_t tap = index - from.first;
+    if (tap == 0 || tap == 1)
+      result.weights[k] = (float)(from.weights[tap] * axis_row_at(&fine, result.first + k).volume / volume);
+  }
+  return result;
+}
+
+static int64_t table_entries(const ferry_grid *grid, int a) {
+  return rounded_up(box_size(grid->share, a), LANES);
+}
+
+int64_t uniform_table_bytes(const ferry_grid *fine, const ferry_grid *coarse) {
+  int64_t entries = 0;
+  for (int a = 0; a < fine->axes; a++)
+    entries += table_entries(fine, a) + table_entries(coarse, a);
+  return entries * (int64_t)sizeof(taps);
+}
+
+/* For the points of `grid`, with indices from the share of `other`. */
+static taps *make_table(const axis_pair *p, taps (*entry)(const axis_pair *, int64_t),
+                        const ferry_grid *grid, const ferry_grid *other, char **next,
+                        ferry_error *error) {
+  int64_t count = table_entries(grid, p->axis), bytes = count * (int64_t)sizeof(taps);
+  taps *table = ferry_allocate(count, sizeof *table, error), *on_device = (taps *)*next;
+  for (int64_t k = 0; table && k < box_size(grid->share, p->axis); k++) {
+    table[k] = entry(p, grid->share.low[p->axis] + k);
+    table[k].first -= (int)other->share.low[p->axis];
+  }
+  if (table)
+    ferry_copy_to_device(p->solver->site.device, on_device, table, bytes, error);
+  free(table);
+  *next += bytes;
+  return on_device;
+}
+
+void set_up_uniform(krylov_solver *k, char *tables, ferry_error *error) {
+  const ferry_poisson *s = k->solver;
+  for (level *l = k->levels; l < k->levels + k->count; l++) {
+    set_operator(s, &l->shape, &l->own);
+    set_operator(s, &l->shape, reached(l));
+  }
+  for (level *l = k->levels; l < k->levels + k->count - 1; l++) {
+    set_sweep_weights(s, l);
+    const ferry_grid *fine = l->own.grid, *coarse = reached(l + 1)->grid;
+    for (int a = 0; a < s->axes; a++) {
+      axis_pair pair = {s, a, &l->shape.spans[a], &l[1].shape.spans[a]};
+      l->prolonging[a] = make_table(&pair, prolonging, fine, coarse, &tables, error);
+      l->restricting[a] = make_table(&pair, restricting, coarse, fine, &tables, error);
+    }
+  }
+}

@@ -1,0 +1,133 @@
+/* The plane's plan, its memory, and its iterations. */
+#include "state.h"
+
+#include <stdlib.h>
+
+plane_solver *plane_create(ferry_poisson *s, ferry_error *error) {
+  plane_solver *p = ferry_allocate(1, sizeof *p, error);
+  if (ferry_job_agree(s->job, error) && p) {
+    p->solver = s;
+    engine_create(&p->engine, s->job, &s->options, error);
+  }
+  return p;
+}
+
+void plane_destroy(plane_solver *p) {
+  if (!p)
+    return;
+  hierarchy_destroy(&p->coarse, &p->engine);
+  ferry_device_free(p->engine.device, p->storage);
+  engine_destroy(&p->engine);
+  free(p);
+}
+
+/* Jacobi's halos are as deep as a pass has sweeps, which the thinnest share limits. */
+int plane_halo(const plane_solver *p) {
+  const ferry_poisson *s = p->solver;
+  int64_t depth = lesser(s->options.fuse ? s->options.fuse : engine_best_depth(&p->engine), MOST_FUSED);
+  for (int a = 0; a < s->axes; a++) {
+    const grid_axis *axis = &s->division->division.axes[a];
+    for (int k = 0; k < axis->ranks; k++)
+      depth = lesser(depth, ferry_axis_cut(axis, k + 1) - ferry_axis_cut(axis, k));
+  }
+  return s->options.jacobi ? (int)depth : LEVEL_HALO;
+}
+
+static bool has_checkerboard(const grid_axis *a) {
+  return axis_is_floating(a) && (a->low == FERRY_MIRRORED || a->points % 2 == 0);
+}
+
+method_memory plane_plan(plane_solver *p, ferry_error *error) {
+  ferry_poisson *s = p->solver;
+  if (!p->fine.grid) {
+    p->fine = level_on(s->fine.grid);
+    if (!s->options.jacobi)
+      hierarchy_plan(&p->coarse, &p->fine, error);
+  }
+  const grid_axis *x = p->fine.x, *y = p->fine.y;
+  p->least_eigenvalue = s->singular ? fmin(axis_eigenvalue(x, 1), axis_eigenvalue(y, 1))
+                                    : axis_eigenvalue(x, 0) + axis_eigenvalue(y, 0);
+  p->has_checkerboard = s->options.jacobi && has_checkerboard(x) && has_checkerboard(y);
+  s->facts.kernel = ferry_kernel_name(p->engine.kind);
+  s->facts.fuse = s->options.jacobi ? s->fine.grid->options.halo : SMOOTHING;
+  s->facts.levels = p->coarse.count + 1;
+  return (method_memory){(p->fine.length + p->coarse.values) * p->engine.kernels->size,
+                         p->storage != NULL};
+}
+
+bool plane_set_up(plane_solver *p, ferry_error *error) {
+  const engine *e = &p->engine;
+  if (p->storage)
+    return true;
+  int64_t bytes = (p->fine.length + p->coarse.values) * e->kernels->size;
+  char *next = p->storage = allocate_fields(e->device, bytes, error);
+  if (next) {
+    p->fine.spare = take_fields(p->fine.grid, 1, e->kernels->size, &next);
+    if (p->coarse.count)
+      hierarchy_set_up(&p->coarse, e, next, error);
+  }
+  p->fine.u = p->solver->fine.u;
+  p->fine.source = p->solver->fine.b;
+  p->fine.halos = p->solver->fine.halos;
+  return ferry_job_agree(e->job, error);
+}
+
+static void start_from(plane_solver *p, norms first) {
+  p->passes = p->last_depth = 0;
+  p->convergence.first_residual = first.residual;
+  convergence_check(p, first);
+}
+
+void plane_begin(plane_solver *p, ferry_error *error) {
+  ferry_poisson *s = p->solver;
+  exchange(s, p->fine.halos, s->options.type, p->fine.source, p->fine.source, error);
+  p->convergence = (convergence){.recorded = -1};
+  norms first = survey_guess(p, error);
+  p->convergence.first_variation = first.variation;
+  start_from(p, first);
+}
+
+void plane_resume(plane_solver *p, ferry_error *error) {
+  p->convergence.recorded = p->solver->result.iterations;
+  start_from(p, plane_measure(p, AS_IT_IS, error));
+}
+
+void plane_step(plane_solver *p, int64_t most, ferry_error *error) {
+  ferry_poisson *s = p->solver;
+  int64_t check = convergence_next_check(p), count = 1;
+  if (s->options.jacobi) {
+    count = lesser(lesser(s->facts.fuse, most), check - s->result.iterations);
+    jacobi_pass(p, (int)count, error);
+  } else {
+    multigrid_cycle(p, error);
+  }
+  s->fine.u = p->fine.u;
+  if (!s->options.jacobi)
+    centre(s);
+  p->passes++;
+  s->result.iterations += count;
+  if (s->result.iterations == check) {
+    convergence_check(p, plane_measure(p, AS_IT_IS, error));
+    if (!ferry_job_agree(s->job, error))
+      s->result.ending = FERRY_POISSON_FAILED;
+  }
+}
+
+/* The residual comes from a kernel of its own, so it checks the ones that iterate. */
+void plane_end(plane_solver *p, ferry_error *error) {
+  ferry_poisson *s = p->solver;
+  const convergence *c = &p->convergence;
+  if (c->checked != s->result.iterations)
+    convergence_check(p, plane_measure(p, AS_IT_IS, error));
+  if (!s->result.ending)
+    s->result.ending = FERRY_POISSON_INTERRUPTED;
+  if (s->result.ending == FERRY_POISSON_OVERFLOWED || !verify_last_pass(p, error))
+    return;
+  if (c->now.residual > fmax(4 * c->first_residual, convergence_rounding(p)))
+    ferry_error_set(error, FERRY_WRONG_RESULT,
+                    "the residual grew from %.3g to %.3g, which neither method allows. Nothing was "
+                    "written. Try the plain kernel, and another device.",
+                    c->first_residual / s->result.reference, s->result.residual);
+  if (s->options.jacobi) /* multigrid does so after every cycle */
+    centre(s);
+}

@@ -1,0 +1,129 @@
+/* The sides' values on their way in, and the fluxes through them. */
+#include "state.h"
+
+typedef struct {
+  const equation *equation;
+  void *u, *b;
+  int side;
+  ferry_bc kind;
+  bool fixes_points;
+  double per_flux; /* a flux's term in b, where the volume is 1 */
+  double largest;
+  piece piece;
+} side_task;
+
+enum { INFLOW, MAGNITUDE, FAULT, SIDE_TOTALS };
+
+/* The row's coefficient for what lies beyond the side. */
+INLINE double outward(const row *r, int side) {
+  double link = 0;
+  UNROLLED (int a = 0; a < AXES; a++)
+    link = side / 2 != a ? link : side % 2 ? r->high[a] : r->low[a];
+  return link;
+}
+
+INLINE void apply_run(const side_task *t, run r, double *totals) {
+  const equation e = *t->equation;
+  ALONG(r) {
+    row point = row_at(&e, r);
+    double link = outward(&point, t->side), value = piece_value(&t->piece, r);
+    double term = value * (t->fixes_points ? 1 : t->kind == FERRY_BC_NEUMANN ? t->per_flux : link);
+    double sum = t->fixes_points ? term : term + value_at(t->b, e.type, point.at);
+    if (!(fabs(sum) <= t->largest))
+      totals[FAULT] = fmax(totals[FAULT], fault_mark(t->piece.low, t->piece.size, r));
+    if (signbit(link))
+      continue;
+    store_at(t->fixes_points ? t->u : t->b, e.type, point.at, sum);
+    totals[INFLOW] += point.volume * term;
+    if (point.is_unknown || t->fixes_points)
+      totals[MAGNITUDE] = fmax(totals[MAGNITUDE], fabs(term));
+  }
+}
+
+DEFINE_KERNEL(apply_piece, side_task, apply_run, SIDE_TOTALS, 1)
+
+/* Through a side that fixes points flows what their own equations lack. Sides that meet share that.
+ */
+INLINE void flux_run(const side_task *t, run r, double *totals) {
+  const equation e = *t->equation;
+  int64_t beyond = (t->side % 2 ? 1 : -1) * t->equation->axis[t->side / 2].stride;
+  ALONG(r) {
+    row point = row_at(&e, r);
+    double u = value_at(t->u, e.type, point.at), inflow = -outward(&point, t->side) * u;
+    int fixing = !is_unknown_along(&e.axis[0], r.x) + !is_unknown_along(&e.axis[1], r.y) +
+                 !is_unknown_along(&e.axis[2], r.z);
+    if (t->fixes_points)
+      inflow = (outflow(&e, &point, t->u, u) - value_at(t->b, e.type, point.at)) / fixing;
+    else if (t->kind == FERRY_BC_PERIODIC)
+      inflow = outward(&point, t->side) * (value_at(t->u, e.type, point.at + beyond) - u);
+    totals[INFLOW] += point.volume * inflow;
+  }
+}
+
+DEFINE_KERNEL(sum_side, side_task, flux_run, 1, 1)
+
+ferry_box side_box(const ferry_poisson *s, int side) {
+  ferry_box layer = s->division->share;
+  int a = side / 2;
+  layer.low[a] = side % 2 ? s->options.size[a] - 1 : 0;
+  layer.high[a] = layer.low[a] + 1;
+  return box_intersection(layer, s->division->share);
+}
+
+static side_task task_for(const ferry_poisson *s, int side) {
+  ferry_bc kind = s->options.sides[side];
+  return (side_task){
+      .equation = s->equation_on_device,
+      .u = s->fine.u,
+      .b = s->fine.b,
+      .side = side,
+      .kind = kind,
+      .fixes_points = kind == FERRY_BC_DIRICHLET && !s->options.cells,
+      .per_flux = s->unit / s->facts.spacing[side / 2] * s->equation.axis[side / 2].end_weight,
+      .largest = largest_of(s)};
+}
+
+typedef struct {
+  ferry_poisson *solver;
+  int side;
+  double magnitude;
+} side_stream;
+
+static void apply(void *context, grid_view view, ferry_box box, ferry_error *error) {
+  side_stream *in = context;
+  ferry_poisson *s = in->solver;
+  const ferry_values *values = &s->problem.sides[in->side];
+  side_task task = task_for(s, in->side);
+  task.piece = piece_of(s, values, view, box);
+  double totals[SIDE_TOTALS];
+  apply_piece(&s->site, &task, tile_points(s, box), totals);
+  s->data.given_inflow[in->side] += task.fixes_points ? 0 : totals[INFLOW];
+  in->magnitude = fmax(in->magnitude, totals[MAGNITUDE]);
+  if (totals[FAULT] > -INFINITY)
+    refuse_piece(s, &task.piece, totals[FAULT], values->name ? values->name : side_name(in->side),
+                 AS_GUESS, error);
+}
+
+double apply_sides(ferry_poisson *s, bool into_u, ferry_error *error) {
+  side_stream in = {s};
+  for (in.side = 0; in.side < 2 * s->axes; in.side++) {
+    const ferry_values *values = &s->problem.sides[in.side];
+    s->data.given_inflow[in.side] = 0;
+    if (values->kind != FERRY_NOT_GIVEN && task_for(s, in.side).fixes_points == into_u)
+      stream_values(s, values, side_box(s, in.side), true, apply, &in, error);
+  }
+  return in.magnitude;
+}
+
+bool sum_fluxes(ferry_poisson *s, double *fluxes, ferry_error *error) {
+  exchange(s, s->fine.halos, s->options.type, s->fine.u, s->fine.u, error);
+  for (int side = 0; side < 2 * s->axes; side++) {
+    side_task task = task_for(s, side);
+    sum_side(&s->site, &task, tile_points(s, side_box(s, side)), &fluxes[side]);
+    fluxes[side] = (fluxes[side] + s->data.given_inflow[side]) / s->unit;
+    for (int a = 0; a < s->axes; a++)
+      fluxes[side] *= s->facts.spacing[a];
+  }
+  ferry_job_combine(s->job, fluxes, 2 * s->axes, MPI_DOUBLE, MPI_SUM);
+  return ferry_job_agree(s->job, error);
+}

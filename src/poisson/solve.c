@@ -1,0 +1,190 @@
+/* A solve from its inputs to its answer, by either method. */
+#include "state.h"
+
+#include "ferry/timer.h"
+
+static const double default_tolerance = 1e-8;
+
+static bool check_problem(const ferry_poisson *s, const ferry_poisson_problem *p,
+                          ferry_error *error) {
+  ferry_box share = s->division->share;
+  if (!s->has_coefficients)
+    ferry_error_set(error, FERRY_BAD_INPUT, "after a failure, the coefficients must be set again.");
+  if (!(p->tolerance >= 0 && isfinite(p->tolerance)))
+    ferry_error_set(error, FERRY_BAD_INPUT, "the tolerance cannot be %g.", p->tolerance);
+  check_values(s, &p->source, "the source", share, error);
+  if (p->initial.kind != FERRY_LAST_ANSWER)
+    check_values(s, &p->initial, "the first guess", share, error);
+  if (p->solution.kind == FERRY_NUMBER || p->solution.kind == FERRY_BY_FUNCTION)
+    ferry_error_set(error, FERRY_BAD_INPUT, "the solution must be an array or a field.");
+  check_values(s, &p->solution, "the solution", share, error);
+
+  double numbers[5 + SIDES] = {p->tolerance, (double)p->iterations, p->exactly, p->initial.kind,
+                               p->initial.kind == FERRY_NUMBER ? p->initial.number : 0};
+  for (int side = 0; side < SIDES; side++) {
+    numbers[5 + side] = p->sides[side].kind != FERRY_NOT_GIVEN;
+    if (p->sides[side].kind && (side >= 2 * s->axes || s->options.sides[side] == FERRY_BC_PERIODIC))
+      ferry_error_set(error, FERRY_BAD_INPUT, "%s %s, so it takes no values.", side_name(side),
+                      side >= 2 * s->axes ? "is not one of this grid's" : "is periodic");
+    else if (side < 2 * s->axes)
+      check_values(s, &p->sides[side], side_name(side), side_box(s, side), error);
+  }
+  return check_ranks_agree(s, numbers, 5 + SIDES, "limits, or kinds of guess or side value", error);
+}
+
+/* Seconds go to solving, but for those that went to loading meanwhile. */
+typedef struct {
+  double start, halos;
+} stopwatch;
+
+static stopwatch start_watch(const ferry_poisson *s) {
+  return (stopwatch){ferry_now() - s->facts.load_seconds, s->facts.halo_seconds};
+}
+
+static ferry_poisson_result stop_watch(ferry_poisson *s, stopwatch watch) {
+  double seconds = ferry_now() - s->facts.load_seconds - watch.start;
+  s->facts.solve_seconds += seconds;
+  s->facts.compute_seconds += seconds - (s->facts.halo_seconds - watch.halos);
+  return s->result;
+}
+
+static const ferry_poisson_result failed = {.ending = FERRY_POISSON_FAILED, .residual = NAN};
+
+static bool is_solving(const ferry_poisson *s, ferry_error *error) {
+  return (s && s->phase == SOLVING) ||
+         ferry_fail(error, FERRY_BAD_INPUT, "no solve has begun on this solver.");
+}
+
+static bool prepare(ferry_poisson *s, const ferry_poisson_problem *problem, ferry_error *error) {
+  double start = ferry_now() - s->facts.load_seconds, halos = s->facts.halo_seconds;
+  s->problem = *problem;
+  s->result = (ferry_poisson_result){.best = INFINITY};
+  s->guess_notice[0] = '\0';
+  s->tolerance = problem->tolerance ? problem->tolerance : default_tolerance;
+  s->limit = problem->iterations || problem->exactly ? greater(problem->iterations, 0)
+             : s->options.jacobi                     ? MOST_SWEEPS
+             : s->plane                              ? MOST_CYCLES
+                                                     : MOST_GRADIENTS;
+  bool loaded = set_up_method(s, error) && load_problem(s, error);
+  s->facts.set_up_seconds += ferry_now() - s->facts.load_seconds - start;
+  s->facts.halo_seconds = halos;
+  return loaded;
+}
+
+ferry_poisson_result ferry_poisson_begin(ferry_poisson *s, const ferry_poisson_problem *problem,
+                                         ferry_error *error) {
+  if (!s || !problem)
+    ferry_error_set(error, FERRY_BAD_INPUT, "a solve needs a solver and a problem, not NULL.");
+  if (!s)
+    return failed;
+  s->phase = NO_ANSWER;
+  if (!ferry_job_agree(s->job, error) || !problem || !check_problem(s, problem, error) ||
+      !prepare(s, problem, error))
+    return failed;
+  stopwatch watch = start_watch(s);
+  if (s->plane)
+    plane_begin(s->plane, error);
+  else
+    krylov_begin(s->krylov, error);
+  stop_watch(s, watch);
+  if (!ferry_job_agree(s->job, error))
+    return failed;
+  s->phase = SOLVING;
+  return s->result;
+}
+
+ferry_poisson_result ferry_poisson_resume(ferry_poisson *s, const ferry_poisson_result *saved,
+                                          ferry_error *error) {
+  if (!is_solving(s, error))
+    return failed;
+  if (!saved || saved->iterations < 0)
+    ferry_error_set(error, FERRY_BAD_INPUT, "there is no saved result to resume from.");
+  if (!ferry_job_agree(s->job, error) || !saved)
+    return failed;
+  stopwatch watch = start_watch(s);
+  s->guess_notice[0] = '\0';
+  s->data.u_is_zero = false;
+  /* The same, but at today's scale: the answer may have replaced the guess, with rounded edges. */
+  double reference = s->result.reference;
+  s->result = (ferry_poisson_result){
+      .iterations = saved->iterations,
+      .removed_mean = s->result.removed_mean,
+      .reference = s->data.magnitude > 0 && reference > 0 ? reference : saved->reference,
+      .best = saved->best,
+      .stalls = saved->stalls};
+  if (s->plane)
+    plane_resume(s->plane, error);
+  else
+    krylov_resume(s->krylov, error);
+  stop_watch(s, watch);
+  return ferry_job_agree(s->job, error) ? s->result : failed;
+}
+
+static void give_guess_notice(ferry_poisson *s) {
+  if (s->guess_notice[0] && !s->has_solved)
+    ferry_job_notice(s->job, "%s", s->guess_notice);
+  s->guess_notice[0] = '\0';
+}
+
+ferry_poisson_result ferry_poisson_step(ferry_poisson *s, int64_t most, ferry_error *error) {
+  if (!is_solving(s, error))
+    return failed;
+  stopwatch watch = start_watch(s);
+  give_guess_notice(s);
+  if (s->result.ending == FERRY_POISSON_GOING_ON && s->plane)
+    plane_step(s->plane, greater(most, 1), error);
+  else if (s->result.ending == FERRY_POISSON_GOING_ON)
+    krylov_step(s->krylov, error);
+  return stop_watch(s, watch);
+}
+
+static void write_piece(void *solver, grid_view view, ferry_box box, ferry_error *error) {
+  const ferry_poisson *s = solver;
+  ferry_copy_box(s->site.device, view, ferry_field_view(&s->solution, 0, box), box);
+  (void)error;
+}
+
+ferry_poisson_result ferry_poisson_end(ferry_poisson *s, ferry_error *error) {
+  if (!is_solving(s, error))
+    return failed;
+  s->phase = NO_ANSWER;
+  if (!ferry_job_agree(s->job, error))
+    return failed;
+  stopwatch watch = start_watch(s);
+  give_guess_notice(s);
+  if (s->plane)
+    plane_end(s->plane, error);
+  else
+    krylov_end(s->krylov, error);
+  if (s->result.ending == FERRY_POISSON_OVERFLOWED)
+    ferry_error_set(error, FERRY_WRONG_RESULT,
+                    "after %lld iterations the residual is not finite: the values overflowed. "
+                    "Nothing was written. Choose units that make them smaller.",
+                    (long long)s->result.iterations);
+  const ferry_values *solution = &s->problem.solution;
+  if (solution->kind && solution->data != &s->solution)
+    stream_values(s, solution, s->division->share, false, write_piece, s, error);
+  s->has_solved = true;
+  if (ferry_job_agree(s->job, error))
+    s->phase = ANSWERED;
+  s->result.converged &= !error->status;
+  return stop_watch(s, watch);
+}
+
+ferry_poisson_result ferry_poisson_solve(ferry_poisson *s, const ferry_poisson_problem *problem,
+                                         ferry_error *error) {
+  ferry_poisson_result result = ferry_poisson_begin(s, problem, error);
+  if (result.ending == FERRY_POISSON_FAILED)
+    return result;
+  while (result.ending == FERRY_POISSON_GOING_ON)
+    result = ferry_poisson_step(s, INT64_MAX, error);
+  return ferry_poisson_end(s, error);
+}
+
+bool ferry_poisson_fluxes(ferry_poisson *s, double *fluxes, ferry_error *error) {
+  if (!s || s->phase != ANSWERED || !fluxes)
+    ferry_error_set(error, FERRY_BAD_INPUT,
+                    "fluxes need an array, and a solve that has ended since the coefficients were "
+                    "set.");
+  return s && ferry_job_agree(s->job, error) && fluxes && sum_fluxes(s, fluxes, error);
+}

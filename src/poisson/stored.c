@@ -1,0 +1,202 @@
+/* Coefficients that vary, on their way into the equation's fields. b is the scratch field. */
+#include "state.h"
+
+#include <stdlib.h>
+
+typedef struct {
+  const equation *equation;
+  const void *given; /* k at the points or before them; or the mask */
+  int axis;
+  bool on_faces, cells;
+  ferry_bc kinds[2];
+  double factor, transfer[2]; /* scaled: 1 over h*h, and a Robin side's H over h */
+} coefficient_task;
+
+INLINE int index_along(run r, int axis) {
+  return axis == 0 ? r.x : axis == 1 ? r.y : r.z;
+}
+
+INLINE int64_t offset_of(const equation *e, run r) {
+  return r.x + r.y * e->axis[1].stride + r.z * e->axis[2].stride;
+}
+
+/* Without overflow. */
+INLINE double harmonic_mean(double a, double b) {
+  double least = fmin(a, b);
+  return least > 0 ? least * (2 / (1 + least / fmax(a, b))) : 0;
+}
+
+/* Puts the faces' k where the links will be. Points on a side have no face there. */
+INLINE void face_run(const coefficient_task *t, run r, double *totals) {
+  const equation e = *t->equation;
+  const equation_axis axis = t->equation->axis[t->axis];
+  ALONG(r) {
+    int64_t at = offset_of(&e, r), link = link_index(&e, t->axis, at);
+    int index = index_along(r, t->axis);
+    double here = value_at(t->given, e.type, at), next = value_at(t->given, e.type, at + axis.stride);
+    bool has_sides = t->cells || !t->on_faces;
+    double face = t->on_faces ? next : index == axis.last ? here : harmonic_mean(here, next);
+    store_at(e.stored, e.type, link, index != axis.last || has_sides ? face : 1);
+    if (index == axis.first)
+      store_at(e.stored, e.type, link - axis.stride, has_sides ? here : 1);
+    if (index != axis.last || t->cells)
+      totals[0] = fmax(totals[0], face);
+    if (index == axis.first && t->cells)
+      totals[0] = fmax(totals[0], here);
+  }
+}
+
+DEFINE_KERNEL(find_faces, coefficient_task, face_run, 1, 0)
+
+INLINE double volume_at(const equation *e, run r) {
+  return 1 / (weight_along(&e->axis[0], r.x) * weight_along(&e->axis[1], r.y) *
+              weight_along(&e->axis[2], r.z));
+}
+
+INLINE void link_side(const coefficient_task *t, const equation *e, int end, int64_t link,
+                      double area, bool is_masked) {
+  double k = value_at(e->stored, e->type, link);
+  ferry_bc kind = end ? t->kinds[1] : t->kinds[0];
+  bool is_closed = kind == FERRY_BC_DIRICHLET && !t->cells ? is_masked : k == 0;
+  double value = area * side_link(kind, t->cells, k * t->factor, end ? t->transfer[1] : t->transfer[0]);
+  store_at(e->stored, e->type, link, is_closed ? -0.0 : value);
+}
+
+INLINE void link_run(const coefficient_task *t, run r, double *totals) {
+  const equation e = *t->equation;
+  const equation_axis axis = t->equation->axis[t->axis];
+  ALONG(r) {
+    int64_t at = offset_of(&e, r), link = link_index(&e, t->axis, at);
+    int index = index_along(r, t->axis);
+    double area = volume_at(&e, r) * weight_along(&axis, index);
+    bool is_masked = (index == axis.first || index == axis.last) && value_at(t->given, e.type, at) != 0;
+    if (index == axis.first)
+      link_side(t, &e, 0, link - axis.stride, area, is_masked);
+    if (index == axis.last)
+      link_side(t, &e, 1, link, area, is_masked);
+    else
+      store_at(e.stored, e.type, link, value_at(e.stored, e.type, link) * t->factor * area);
+  }
+  (void)totals;
+}
+
+DEFINE_KERNEL(make_links, coefficient_task, link_run, 0, 0)
+
+INLINE void shift_run(const coefficient_task *t, run r, double *totals) {
+  const equation e = *t->equation;
+  ALONG(r) {
+    row point = row_at(&e, r);
+    double shift = value_at(e.stored, e.type, point.at) * t->factor * point.volume, all = shift;
+    bool is_unknown = value_at(t->given, e.type, point.at) == 0;
+    UNROLLED (int a = 0; a < AXES; a++) {
+      all += point.low[a] + point.high[a];
+      is_unknown &= is_unknown_along(&e.axis[a], index_along(r, a));
+    }
+    is_unknown &= all > 0;
+    store_at(e.stored, e.type, point.at, is_unknown ? shift : -shift);
+    totals[0] += is_unknown;
+    totals[1] += is_unknown ? point.volume : 0;
+  }
+}
+
+DEFINE_KERNEL(make_shifts, coefficient_task, shift_run, 2, 2)
+
+enum { STRENGTHS, ANCHORS = STRENGTHS + AXES, GAPS, LINK_TOTALS };
+
+INLINE void survey_run(const coefficient_task *t, run r, double *totals) {
+  const equation e = *t->equation;
+  ALONG(r) {
+    row point = row_at(&e, r);
+    bool is_anchored = point.shift > 0, has_gap = false;
+    UNROLLED (int a = 0; a < AXES; a++) {
+      int64_t stride = e.axis[a].stride;
+      bool is_first = index_along(r, a) == e.axis[a].first;
+      bool is_last = index_along(r, a) == e.axis[a].last;
+      bool low_held = is_first || signbit(value_at(e.stored, e.type, point.at - stride));
+      bool high_held = is_last || signbit(value_at(e.stored, e.type, point.at + stride));
+      is_anchored |= (low_held && point.low[a] > 0) || (high_held && point.high[a] > 0);
+      has_gap |= (!is_first && point.low[a] == 0) || (!is_last && point.high[a] == 0);
+      totals[STRENGTHS + a] += point.is_unknown && !is_last ? point.high[a] : 0;
+    }
+    totals[ANCHORS] += point.is_unknown && is_anchored;
+    totals[GAPS] += point.is_unknown && has_gap;
+  }
+}
+
+DEFINE_KERNEL(survey_links, coefficient_task, survey_run, LINK_TOTALS, LINK_TOTALS)
+
+static void *stored_field(const ferry_poisson *s, int index) {
+  return (char *)s->fine.stored + index * s->equation.length * value_bytes(s->options.type);
+}
+
+static void exchange_field(ferry_poisson *s, void *field, ferry_error *error) {
+  exchange(s, s->fine.halos, s->options.type, field, field, error);
+}
+
+static coefficient_task task_for(const ferry_poisson *s, const ferry_poisson_coefficients *given,
+                                 int a) {
+  double h = s->facts.spacing[a];
+  const double *robin = s->options.robin + 2 * (ptrdiff_t)a;
+  const ferry_bc *kinds = s->options.sides + 2 * (ptrdiff_t)a;
+  return (coefficient_task){.equation = s->equation_on_device,
+                            .given = s->fine.b,
+                            .axis = a,
+                            .on_faces = given->on_faces,
+                            .cells = s->options.cells,
+                            .kinds = {kinds[0], kinds[1]},
+                            .factor = s->unit / (h * h),
+                            .transfer = {robin[0] * s->unit / h, robin[1] * s->unit / h}};
+}
+
+/* Returns this rank's largest. */
+static double load_faces(ferry_poisson *s, const ferry_poisson_coefficients *given, int a,
+                         ferry_error *error) {
+  const ferry_values one = {FERRY_NUMBER, .number = 1};
+  const ferry_values *k = given->k[a].kind ? &given->k[a] : given->k[0].kind ? &given->k[0] : &one;
+  intake how = {.role = AS_COEFFICIENT, .name = "the coefficient k", .field = s->fine.b, .factor = 1};
+  if (a == 0 || given->k[1].kind || given->k[2].kind) {
+    take_in(s, k, coefficient_box(s, given, a), how, error);
+    exchange_field(s, s->fine.b, error);
+  }
+  coefficient_task task = task_for(s, given, a);
+  double largest;
+  find_faces(&s->site, &task, tile_points(s, s->division->share), &largest);
+  return fmax(largest, 0);
+}
+
+static void link_points(ferry_poisson *s, const ferry_poisson_coefficients *given,
+                        ferry_error *error) {
+  tiling tiles = tile_points(s, s->division->share);
+  for (int a = 0; a < s->axes; a++) {
+    coefficient_task task = task_for(s, given, a);
+    make_links(&s->site, &task, tiles, NULL);
+    exchange_field(s, stored_field(s, 1 + a), error);
+  }
+  coefficient_task task = {s->equation_on_device, s->fine.b, .factor = s->unit};
+  double sums[2 + LINK_TOTALS], *links = sums + 2;
+  make_shifts(&s->site, &task, tiles, sums);
+  exchange_field(s, stored_field(s, 0), error);
+  survey_links(&s->site, &task, tiles, links);
+  ferry_job_combine(s->job, sums, 2 + LINK_TOTALS, MPI_DOUBLE, MPI_SUM);
+  s->facts.unknowns = sums[0];
+  s->volume = sums[1];
+  s->singular = links[ANCHORS] == 0;
+  s->has_gaps = links[GAPS] > 0;
+  memcpy(s->strength, links + STRENGTHS, sizeof s->strength);
+}
+
+bool store_coefficients(ferry_poisson *s, const ferry_poisson_coefficients *given,
+                        ferry_error *error) {
+  ferry_box share = s->division->share;
+  double largest[AXES + 1] = {0};
+  for (int a = 0; a < s->axes; a++)
+    largest[a] = load_faces(s, given, a, error);
+  intake shift = {.role = AS_COEFFICIENT, .name = "the shift c", .field = s->fine.stored, .factor = 1};
+  intake mask = {.role = AS_MASK, .name = "the mask of fixed points", .field = s->fine.b, .factor = 1};
+  largest[AXES] = take_in(s, &given->shift, share, shift, error);
+  take_in(s, &given->fixed, share, mask, error);
+  ferry_job_combine(s->job, largest, AXES + 1, MPI_DOUBLE, MPI_MAX);
+  if (ferry_job_agree(s->job, error) && choose_unit(s, largest, largest[AXES], error))
+    link_points(s, given, error);
+  return ferry_job_agree(s->job, error);
+}
