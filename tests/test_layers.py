@@ -38,7 +38,7 @@ def may_include(user, header):
     if user.parts[1] == "ferry" or user.parts[1].startswith("template"):
         return False
     if user.parts[:2] == ("apps", "poisson"):
-        return header.parts[1] == "common" or str(header) == "src/poisson/solver.h"
+        return header.parts[1] == "common"
     return may_use(user, header) and header.name != "state.h"
 
 
@@ -102,7 +102,7 @@ def the_rule_refuses_what_it_should():
     for user, header in [("src/base/a.c", "src/job/job.h"), ("src/base/a.c", "src/ferry/job.h"),
                          ("apps/check/a.c", "src/job/state.h"), ("apps/check/a.c", "apps/info/b.h"),
                          ("apps/template/a.c", "src/base/base.h"),
-                         ("apps/poisson/a.c", "src/grid/grid.h"),
+                         ("apps/poisson/a.c", "src/poisson/solver.h"),
                          ("src/ferry/job.h", "src/base/base.h")]:
         assert not may_include(path(user), path(header)), (user, header)
 

@@ -2,14 +2,15 @@
  * docs/formats.md specifies it. */
 #include "poisson.h"
 
+#include "common/common.h"
+
 #include <ferry/checkpoint.h>
-#include <ferry/timer.h>
 
 #include <endian.h>
 #include <inttypes.h>
 #include <string.h>
 
-/* The state's little-endian words. */
+/* The state's little-endian words. It is short if all those after STALLS are zero. */
 enum {
   NX,
   NY,
@@ -17,12 +18,23 @@ enum {
   SIDES,
   SPACING,
   SOURCE_SUM,
-  EDGES_SUM,
+  HELD_SUM,
   METHOD,
   ITERATIONS,
   REFERENCE,
   BEST,
   STALLS,
+  SHORT_WORDS,
+  NZ = SHORT_WORDS,
+  CELLS,
+  SPACING_Y,
+  SPACING_Z,
+  ROBIN_SUM,
+  COEFFICIENT_SUM,
+  SHIFT_SUM,
+  FIXED_SUM,
+  SIDE_VALUES_SUM,
+  INITIAL_SUM,
   WORDS
 };
 
@@ -31,22 +43,58 @@ typedef union {
   double real;
 } word;
 
+/* Of the inputs that were given among `count` from `first` on, numbered from `number`. */
+static uint64_t sum_of_inputs(const run_state *run, int first, int count, int number) {
+  uint64_t sum = 0;
+  for (int k = first; k < first + count; k++) {
+    const argument *a = &run->settings->inputs[k];
+    if (a->option)
+      sum += ferry_hash_at(number + k - first,
+                           a->path ? run->sums.whole[k] : ferry_bits_of(a->number));
+  }
+  return sum;
+}
+
+static int count_words(const word *words) {
+  for (int k = SHORT_WORDS; k < WORDS; k++)
+    if (words[k].bits)
+      return WORDS;
+  return SHORT_WORDS;
+}
+
+static void describe_grid(const ferry_poisson_options *o, word *words) {
+  words[NX].bits = (uint64_t)o->size[0];
+  words[NY].bits = (uint64_t)o->size[1];
+  words[NZ].bits = (uint64_t)o->size[2];
+  words[VALUE_BYTES].bits = o->type == FERRY_F32 ? 4 : 8;
+  words[CELLS].bits = o->cells;
+  words[METHOD].bits = !o->jacobi;
+  words[SPACING].real = o->spacing[0];
+  words[SPACING_Y].real = o->spacing[1] == o->spacing[0] ? 0 : o->spacing[1];
+  words[SPACING_Z].real = o->spacing[2];
+  for (int side = 0; side < 2 * axes_of(o); side++) {
+    words[SIDES].bits |= (uint64_t)o->sides[side] << 8 * side;
+    if (o->sides[side] == FERRY_BC_ROBIN)
+      words[ROBIN_SUM].bits += ferry_hash_at(side, ferry_bits_of(o->robin[side]));
+  }
+}
+
 static void describe(const run_state *run, word *words) {
-  const ferry_grid_options *grid = ferry_grid_describe(run->facts->grid);
-  const history *so_far = &run->convergence.so_far;
-  words[NX].bits = (uint64_t)grid->size[0];
-  words[NY].bits = (uint64_t)grid->size[1];
-  words[VALUE_BYTES].bits = run->settings->solver.type == FERRY_F32 ? 4 : 8;
-  words[SIDES].bits =
-      grid->sides[0] | grid->sides[1] << 8 | grid->sides[2] << 16 | grid->sides[3] << 24;
-  words[SPACING].real = run->facts->spacing;
-  words[SOURCE_SUM].bits = run->facts->source_sum;
-  words[EDGES_SUM].bits = run->facts->edges_sum;
-  words[METHOD].bits = !is_jacobi(run->settings);
-  words[ITERATIONS].bits = (uint64_t)so_far->iterations;
-  words[REFERENCE].real = so_far->reference;
-  words[BEST].real = so_far->best;
-  words[STALLS].bits = (uint64_t)so_far->stalls;
+  const settings *s = run->settings;
+  memset(words, 0, WORDS * sizeof *words);
+  describe_grid(&run->options, words);
+  words[SOURCE_SUM].bits = is_built_in(s) ? 1 : run->sums.source;
+  words[HELD_SUM].bits = run->sums.held;
+  words[COEFFICIENT_SUM].bits = sum_of_inputs(run, COEFFICIENT, 3, s->on_faces ? 3 : 0);
+  words[SHIFT_SUM].bits = sum_of_inputs(run, SHIFT, 1, 0);
+  words[FIXED_SUM].bits = sum_of_inputs(run, FIXED, 1, 0);
+  words[SIDE_VALUES_SUM].bits = sum_of_inputs(run, SIDE, 6, 0);
+  if (count_words(words) == WORDS) /* points that nothing couples to keep these values too */
+    words[INITIAL_SUM].bits = ferry_hash_at(0, run->sums.whole[INITIAL]);
+  words[ITERATIONS].bits = (uint64_t)run->result.iterations;
+  words[REFERENCE].real = run->result.reference;
+  words[BEST].real = run->result.best;
+  words[STALLS].bits = (uint64_t)run->result.stalls;
 }
 
 /* To the file's order of bytes, or back. */
@@ -59,13 +107,15 @@ static ferry_checkpoint contents(const run_state *run, word *words) {
   return (ferry_checkpoint){.fields = &run->facts->solution,
                             .field_count = 1,
                             .state = words,
-                            .state_bytes = WORDS * sizeof *words};
+                            .state_bytes = count_words(words) * (int64_t)sizeof *words};
 }
 
 bool checkpoint_write(run_state *run, ferry_error *error) {
   double start = ferry_now();
   word words[WORDS];
   describe(run, words);
+  if (run->replaces_initial)
+    words[INITIAL_SUM].bits = 0;
   reorder(words);
   ferry_checkpoint checkpoint = contents(run, words);
   ferry_checkpoint_write(run->settings->checkpoint, &checkpoint, error);
@@ -73,29 +123,47 @@ bool checkpoint_write(run_state *run, ferry_error *error) {
   return !error->status;
 }
 
-/* The data is compared only once it has been loaded. */
-static bool check_same_problem(const run_state *run, const word *words, ferry_error *error) {
-  static const char *const differences[] = {[NX] = "number of columns",
-                                            [NY] = "number of rows",
-                                            [VALUE_BYTES] = "--precision",
-                                            [SIDES] = "--bc",
-                                            [SPACING] = "--spacing",
-                                            [SOURCE_SUM] = "source",
-                                            [EDGES_SUM] = "set of edge values",
-                                            [METHOD] = "--method"};
+/* In the order in which they are compared, since one difference may cause later ones. */
+static const struct {
+  int word;
+  bool needs_files;
+  const char *what;
+} differences[] = {{NX, false, "number of columns"},
+                   {NY, false, "number of rows"},
+                   {NZ, false, "number of planes"},
+                   {VALUE_BYTES, false, "--precision"},
+                   {CELLS, false, "--centring"},
+                   {SIDES, false, "--bc"},
+                   {ROBIN_SUM, false, "--bc"},
+                   {SPACING, false, "--spacing"},
+                   {SPACING_Y, false, "--spacing"},
+                   {SPACING_Z, false, "--spacing"},
+                   {METHOD, false, "--method"},
+                   {COEFFICIENT_SUM, true, "--coefficient or --faces"},
+                   {SHIFT_SUM, true, "--shift"},
+                   {FIXED_SUM, true, "--fixed"},
+                   {SIDE_VALUES_SUM, true, "set of side values"},
+                   {SOURCE_SUM, true, "source"},
+                   {HELD_SUM, true, "set of fixed or edge values"},
+                   {INITIAL_SUM, true, "--initial"}};
+
+static bool check_same_problem(const run_state *run, const word *words, bool with_files,
+                               ferry_error *error) {
   const settings *s = run->settings;
   word ours[WORDS];
   describe(run, ours);
-  if (words[EDGES_SUM].bits == run->facts->given_edges_sum) /* as in format version 1 */
-    ours[EDGES_SUM] = words[EDGES_SUM];
-  for (int k = NX; k <= METHOD; k++)
-    if (words[k].bits != ours[k].bits &&
-        (run->facts->solution || (k != SOURCE_SUM && k != EDGES_SUM)))
+  if (words[HELD_SUM].bits == run->sums.given_held) /* as in format version 1 */
+    ours[HELD_SUM] = words[HELD_SUM];
+  if (!words[INITIAL_SUM].bits)
+    ours[INITIAL_SUM].bits = 0;
+  for (size_t k = 0; k < sizeof differences / sizeof *differences; k++)
+    if (words[differences[k].word].bits != ours[differences[k].word].bits &&
+        (with_files || !differences[k].needs_files))
       return ferry_fail(
           error, FERRY_BAD_INPUT,
           "--restart %s is from another problem: it has another %s. Give the first "
           "run's options, or pass the file as --initial to start afresh from its field.",
-          s->restart, differences[k]);
+          s->restart, differences[k].what);
   uint64_t most = s->iterations_given ? (uint64_t)s->iterations : INT64_MAX;
   return words[ITERATIONS].bits <= most ||
          ferry_fail(error, FERRY_BAD_INPUT,
@@ -104,34 +172,51 @@ static bool check_same_problem(const run_state *run, const word *words, ferry_er
                     s->restart, words[ITERATIONS].bits, most);
 }
 
-bool checkpoint_check(const run_state *run, ferry_error *error) {
+/* Of either length. */
+static bool read_state(const run_state *run, word *words, ferry_error *error) {
   const char *path = run->settings->restart;
-  word words[WORDS];
-  if (!path)
-    return true;
-  if (ferry_checkpoint_read_state(run->job, path, words, sizeof words, error)) {
-    reorder(words);
-    check_same_problem(run, words, error);
-  } else if (strstr(error->message, "plain array")) {
-    *error = (ferry_error){0};
-    ferry_error_set(error, FERRY_BAD_INPUT,
-                    "--restart %s is a plain array, not a checkpoint. Pass it as --initial.", path);
+  if (!ferry_checkpoint_read_state(run->job, path, words, SHORT_WORDS * sizeof *words,
+                                   &(ferry_error){0}) &&
+      !ferry_checkpoint_read_state(run->job, path, words, WORDS * sizeof *words, error)) {
+    if (strstr(error->message, "plain array")) {
+      *error = (ferry_error){0};
+      ferry_error_set(error, FERRY_BAD_INPUT,
+                      "--restart %s is a plain array, not a checkpoint. Pass it as --initial.",
+                      path);
+    }
+    return false;
   }
+  reorder(words);
+  return true;
+}
+
+bool checkpoint_prepare(run_state *run, ferry_error *error) {
+  const settings *s = run->settings;
+  double start = ferry_now();
+  word words[WORDS] = {0};
+  if (s->restart && read_state(run, words, error))
+    check_same_problem(run, words, false, error);
+  if (ferry_job_agree(run->job, error) && (s->restart || s->checkpoint) &&
+      checksums_take(run, error) && s->restart)
+    check_same_problem(run, words, true, error);
+  run->file_seconds += ferry_now() - start;
   return ferry_job_agree(run->job, error);
 }
 
 bool checkpoint_read(run_state *run, ferry_error *error) {
   double start = ferry_now();
   word words[WORDS];
+  describe(run, words);
   ferry_checkpoint checkpoint = contents(run, words);
   if (!ferry_checkpoint_read(run->settings->restart, &checkpoint, error))
     return false;
   reorder(words);
-  run->convergence.so_far = (history){.iterations = (int64_t)words[ITERATIONS].bits,
-                                      .reference = words[REFERENCE].real,
-                                      .best = words[BEST].real,
-                                      .stalls = (int64_t)words[STALLS].bits};
   run->file_seconds += ferry_now() - start;
-  check_same_problem(run, words, error);
-  return ferry_job_agree(run->job, error);
+  check_same_problem(run, words, true, error); /* the file may have been replaced meanwhile */
+  ferry_poisson_result saved = {.iterations = (int64_t)words[ITERATIONS].bits,
+                                .reference = words[REFERENCE].real,
+                                .best = words[BEST].real,
+                                .stalls = (int64_t)words[STALLS].bits};
+  run->result = ferry_poisson_resume(run->solver, &saved, error);
+  return run->result.ending != FERRY_POISSON_FAILED;
 }

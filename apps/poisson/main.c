@@ -1,4 +1,4 @@
-/* Solves -(u_xx + u_yy) = f on a rectangle, with one GPU per MPI rank.
+/* Solves -div(k grad u) + c u = f in two or three dimensions, with one GPU per MPI rank.
  *
  *   mpiexec -n 4 ferry-poisson --source f.npy --initial edges.npy --output u.npy
  */
@@ -8,81 +8,63 @@
 
 #include <ferry/timer.h>
 
-#include <inttypes.h>
 #include <math.h>
-#include <stdio.h>
 
-static void explain_depth(const run_state *run) {
-  int64_t wish = run->settings->solver.depth;
-  int depth = run->facts->depth;
-  if (wish && !is_jacobi(run->settings))
-    ferry_job_notice(run->job, "warning: --fuse is for --method jacobi; multigrid fuses %d sweeps.",
-                     depth);
-  else if (depth < wish)
-    ferry_job_notice(
-        run->job, "--fuse %" PRId64 " is lowered to %d, %s. The result is the same.", wish, depth,
-        depth == POISSON_MOST_FUSED ? "the most there is" : "the width of the thinnest share");
+static bool create_solver(run_state *run, ferry_error *error) {
+  const settings *s = run->settings;
+  bool complete = geometry_complete(s, &run->options, error);
+  ferry_poisson_options options = run->options;
+  if (complete && is_built_in(s))
+    built_in_create(&run->built_in, s, &options, error);
+  if (!(run->solver = ferry_poisson_create(run->job, &options, error)))
+    return false;
+  run->facts = ferry_poisson_describe(run->solver);
+  return true;
 }
 
-/* All that can be refused without reading a value. */
+/* All that can be refused before the solver has any field. */
 static bool plan(run_state *run, ferry_error *error) {
   const settings *s = run->settings;
-  poisson_options options = s->solver;
-  if (!inputs_open(run, options.grid.size, error) ||
-      !(run->solver = poisson_plan(run->job, &options, error)))
-    return false;
-  run->facts = poisson_describe(run->solver);
-  explain_depth(run);
-  return ferry_grid_check_outputs(run->facts->grid, options.type, s->output, s->image,
+  run->replaces_initial =
+      ferry_job_max(run->job, ferry_is_same_array(s->output, s->inputs[INITIAL].path)) > 0;
+  return inputs_open(run, error) && create_solver(run, error) &&
+         ferry_grid_check_outputs(run->facts->grid, run->options.type, s->output, s->image,
                                   s->checkpoint, error) &&
-         checkpoint_check(run, error);
+         checkpoint_prepare(run, error);
 }
 
-/* The residual comes from a kernel of its own, so it checks the ones that iterate. */
-static bool verify(const run_state *run, ferry_error *error) {
-  const convergence *c = &run->convergence;
-  if (c->ending == OVERFLOWED)
-    return ferry_fail(error, FERRY_WRONG_RESULT,
-                      "after %" PRId64 " iterations the residual is not finite: the values "
-                      "overflowed. Nothing was written. Choose units that make them smaller.",
-                      c->so_far.iterations);
-  return poisson_verify_last_pass(run->solver, error) &&
-         (c->now.residual <= fmax(4 * run->first_residual, convergence_rounding(c)) ||
-          ferry_fail(error, FERRY_WRONG_RESULT,
-                     "the residual grew from %.3g to %.3g, which neither method allows. Nothing "
-                     "was written. Try --kernel plain, and another device.",
-                     run->first_residual / c->so_far.reference, c->residual));
+static bool measure_bandwidth(run_state *run, ferry_error *error) {
+  int64_t points = box_values(*ferry_grid_describe(run->facts->grid)->share);
+  return measure_job_bandwidth(run->job, points * (run->options.type == FERRY_F32 ? 4 : 8),
+                               &run->bandwidth, error);
 }
 
-static void write_outputs(run_state *run, ferry_error *error) {
-  double start = ferry_now();
-  if (is_jacobi(run->settings)) /* multigrid does so after every cycle */
-    poisson_centre(run->solver);
-  run->written =
-      (run->settings->source || run->settings->initial ||
-       poisson_verify_built_in(run->solver, run->convergence.now.residual, &run->error, error)) &&
-      output_write(run, error);
-  run->file_seconds += ferry_now() - start;
+static void take_fluxes(run_state *run, ferry_error *error) {
+  int axes = axes_of(&run->options);
+  double unit = is_built_in(run->settings) && axes == 3 ? run->built_in.unit : 1;
+  double fluxes[6];
+  bool known = ferry_poisson_fluxes(run->solver, fluxes, error);
+  for (int side = 0; side < 2 * axes; side++)
+    run->fluxes[side] = known ? unit * fluxes[side] : NAN;
 }
 
 static void deliver(run_state *run, ferry_error *error) {
-  if (verify(run, error))
-    write_outputs(run, error);
+  take_fluxes(run, error);
+  double start = ferry_now();
+  run->written = !error->status && (!is_built_in(run->settings) || built_in_verify(run, error)) &&
+                 output_write(run, error);
+  run->file_seconds += ferry_now() - start;
   summary_print(run, error);
-  char when[64];
-  snprintf(when, sizeof when, "after %" PRId64 " iterations", run->convergence.so_far.iterations);
-  if (run->convergence.ending == INTERRUPTED)
-    ferry_stop_explain(run->stop, when, run->settings->checkpoint, error);
-  convergence_conclude(&run->convergence, run->job, error);
+  explain_ending(run, error);
 }
 
 static void solve(const ferry_job *job, const settings *s, ferry_error *error) {
-  run_state run = {.job = job, .settings = s, .error = NAN};
+  run_state run = {.job = job, .settings = s, .options = s->solver, .error = NAN};
   if ((run.stop = ferry_stop_create(job, s->time_limit, error)) && plan(&run, error) &&
-      measure_job_bandwidth(job, run.facts->field_bytes, &run.bandwidth, error) &&
-      inputs_load(&run, error) && iterate(&run, error))
+      measure_bandwidth(&run, error) && inputs_set_coefficients(&run, error) &&
+      iterate(&run, error))
     deliver(&run, error);
-  poisson_destroy(run.solver);
+  ferry_poisson_destroy(run.solver);
   inputs_close(&run);
   ferry_stop_destroy(run.stop);
 }
@@ -93,5 +75,6 @@ int main(int argc, char **argv) {
   settings s = {0};
   if (settings_start_job(&s, &job, argc, argv, &error))
     solve(job, &s, &error);
+  settings_free(&s);
   return ferry_job_finish(job, &error);
 }

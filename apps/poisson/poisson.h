@@ -2,125 +2,209 @@
 #ifndef POISSON_H
 #define POISSON_H
 
-#include "poisson/solver.h"
-
+#include <ferry/poisson.h>
 #include <ferry/progress.h>
+
+#include <stdlib.h>
+
+static inline void *allocate(int64_t count, size_t size, ferry_error *error) {
+  void *memory = calloc((size_t)count, size);
+  if (!memory)
+    ferry_error_set(error, FERRY_CANNOT_RUN, "the host is out of memory.");
+  return memory;
+}
+
+static inline int64_t box_extent(ferry_box box, int axis) {
+  return box.high[axis] - box.low[axis];
+}
+
+static inline int64_t box_values(ferry_box box) {
+  return box_extent(box, 0) * box_extent(box, 1) * box_extent(box, 2);
+}
+
+/* arguments.c: the options whose values are lists, or either a number or a file. */
+
+enum {
+  SOURCE,
+  INITIAL,
+  SHIFT,
+  FIXED,
+  COEFFICIENT,            /* one for each axis */
+  SIDE = COEFFICIENT + 3, /* one for each side */
+  INPUTS = SIDE + 6
+};
+
+typedef struct {
+  const char *option; /* NULL: it was not given */
+  const char *path;   /* NULL: it is a number */
+  double number;
+  char *name; /* "--source f.npy"; it holds the path */
+} argument;
+
+/* `text` may be NULL. Coefficients come as up to `most`, between commas, and are not negative. */
+bool parse_file(argument *a, const char *option, const char *text, ferry_error *error);
+bool parse_side_value(argument *a, const char *option, const char *text, ferry_error *error);
+bool parse_coefficients(argument *list, int most, const char *option, const char *text,
+                        ferry_error *error);
+
+/* These return how many there were, or 0 after an error. A single one stands for all. */
+int parse_spacings(double *spacings, const char *text, ferry_error *error);
+int parse_boundaries(ferry_poisson_options *options, const char *text, ferry_error *error);
 
 /* settings.c: the command line. A number that is zero, or a text that is NULL, was not given. */
 
 typedef struct {
-  const char *source, *initial, *output, *image, *checkpoint, *restart;
-  int64_t iterations, checkpoint_every;
+  argument inputs[INPUTS];
+  bool on_faces;
+  const char *output, *image, *checkpoint, *restart;
+  const char *boundaries, *spacings, *process_grid; /* whose lengths depend on the axes */
+  int64_t iterations, checkpoint_every, fuse;
   double tolerance, time_limit;
   bool iterations_given;
-  poisson_options solver; /* with the size that was typed */
+  ferry_poisson_options solver; /* without those three, and with the size that was typed */
 } settings;
 
 /* Starts the job with this program's options; see ferry_job_start. */
 bool settings_start_job(settings *s, ferry_job **job, int argc, char **argv, ferry_error *error);
+void settings_free(settings *s);
 
-static inline bool is_jacobi(const settings *s) {
-  return s->solver.method == POISSON_JACOBI;
-}
+/* Nothing but numbers for k and c was given. */
+bool is_built_in(const settings *s);
 
 /* --iterations alone: so many are made, whatever the residual. */
 static inline bool is_exact_count(const settings *s) {
   return s->iterations_given && !s->tolerance;
 }
 
-/* convergence.c: when to stop. All ranks hold the same numbers here, so they decide alike. */
+/* geometry.c: the grid's sides, spacings and ranks, once `options` has its size. */
 
-typedef enum {
-  GOING_ON,
-  MET_TOLERANCE,
-  AT_FLOOR,    /* rounding allows no better */
-  OSCILLATING, /* Jacobi on a singular problem */
-  AT_LIMIT,    /* of iterations */
-  INTERRUPTED, /* by a signal or the time limit */
-  OVERFLOWED   /* the residual is not finite */
-} ending;
+bool geometry_complete(const settings *s, ferry_poisson_options *options, ferry_error *error);
 
-/* What a checkpoint keeps, so that a restart stops where an unbroken run would. */
-typedef struct {
-  int64_t iterations;
-  double reference; /* the norm that residuals are relative to */
-  double best;      /* the least weighted residual at a check */
-  int64_t stalls;   /* checks in a row that gained too little */
-} history;
+static inline int axes_of(const ferry_poisson_options *options) {
+  return options->size[2] ? 3 : 2;
+}
+
+/* From side to side, in spacings. */
+int64_t axis_intervals(const ferry_poisson_options *options, int axis);
+
+/* Whether the side passes through points, and fixes them. */
+static inline bool holds_points(const ferry_poisson_options *options, int side) {
+  return !options->cells && options->sides[side] == FERRY_BC_DIRICHLET;
+}
+
+/* waves.c: the eigenfunctions along one axis, in units of its spacing. */
 
 typedef struct {
-  const settings *settings;
-  const poisson_facts *facts;
-  double tolerance;
-  int64_t limit, iterations_per_check;
+  ferry_bc ends[2];
+  double robin[2]; /* H h / k */
+  bool cells;
+  double length;
+} wave_axis;
 
-  /* Norms from before the first iteration. */
-  double residual_at_edge_mean, source, first_variation;
+/* sine * sin(number * x) + cosine * cos(number * x), with x from the low side. */
+typedef struct {
+  double number, sine, cosine;
+} wave;
 
-  history so_far;
-  int64_t recorded;  /* the iterations at the last check that went into the history */
-  poisson_norms now; /* at the last check */
-  double residual;   /* relative */
-  ending ending;
-} convergence;
+/* Whether nothing anchors the axis, so that mode 0 is constant. */
+bool axis_is_floating(const wave_axis *a);
 
-convergence convergence_create(const settings *s, const poisson_facts *facts);
+/* Of the second derivative, or of its `discrete` form; mode 0 is the smoothest. */
+wave wave_of(const wave_axis *a, int mode, bool discrete);
+double wave_at(const wave_axis *a, wave w, int64_t index);
 
-/* The iterations at which the next check is due: fixed, whatever the fusion or restarts. */
-int64_t convergence_next_check(const convergence *c);
+/* built_in.c: a problem with a known solution. The solver gets it in units of hx. */
 
-/* Takes the norms after so_far.iterations, and sets c->ending if a check is due there. */
-void convergence_check(convergence *c, poisson_norms now);
+typedef struct {
+  int axes;
+  wave_axis along[3];
+  double stiffness[3]; /* k / h^2 */
+  double shift;
+  double unit; /* hx */
+} built_in;
 
-bool convergence_reached(const convergence *c);
+/* Also brings `options` into those units. */
+bool built_in_create(built_in *b, const settings *s, ferry_poisson_options *options,
+                     ferry_error *error);
 
-/* Whether the ending gives exit 5; and whether rounding has left a field that is of no use. */
-bool convergence_fell_short(const convergence *c);
-bool convergence_is_spoilt(const convergence *c);
-
-/* About the most residual that the rounding of u explains. */
-double convergence_rounding(const convergence *c);
-
-/* From 0 to 1, for the progress bar. */
-double convergence_fraction(const convergence *c);
-
-/* Says why the solve ended short of its tolerance: a notice, or the error that gives exit 5. */
-void convergence_conclude(const convergence *c, const ferry_job *job, ferry_error *error);
+/* A ferry_box_function, whose context is a built_in. */
+void built_in_source(void *context, ferry_box box, void *values, ferry_error *error);
 
 /* One run of the program. The functions that take it are collective. */
+
+typedef struct {
+  ferry_array_file *file;            /* NULL for a number, or if it was not given */
+  int rank, axes[3];                 /* the grid's axes that the file has, x first */
+  int longer;                        /* the axis along which it has one more entry, or -1 */
+  bool watches_rounding, is_rounded; /* whether f32 changes a value that this rank has read */
+} input;
+
+/* Of the inputs, as docs/formats.md defines them. */
+typedef struct {
+  uint64_t source, given_held, held; /* the held values as they came, and as rounded */
+  uint64_t whole[INPUTS];
+} checksums;
+
 typedef struct {
   const ferry_job *job;
   const settings *settings;
-  ferry_array_file *source, *initial; /* both NULL for the built-in problem */
-  bool rounds_initial;                /* the precision changes a value of this rank's share */
-  poisson_solver *solver;
-  const poisson_facts *facts;
   ferry_stop *stop;
+  input inputs[INPUTS];
+  bool replaces_initial;         /* --output does */
+  ferry_poisson_options options; /* complete, and in the user's units */
+  built_in built_in;
+  checksums sums;
 
-  convergence convergence;
+  ferry_poisson *solver;
+  const ferry_poisson_facts *facts;
+  ferry_poisson_result result;
   int64_t first_iteration; /* not 0 after a restart */
-  double first_residual;   /* its norm */
 
-  double bandwidth;             /* the devices', in bytes per second */
-  double seconds, file_seconds; /* both without what poisson_load took */
-  double error;                 /* the built-in problem's largest */
+  double bandwidth;    /* the devices', in bytes per second */
+  double file_seconds; /* without what the solver took to load */
+  double error;        /* the built-in problem's largest */
+  double fluxes[6];
   ferry_picture picture;
   bool written, keeps_initial; /* the second: in place of writing --output over it */
 } run_state;
 
-/* inputs.c: checks the files' headers, and sets the grid's size; then checks and loads their
- * values. */
-bool inputs_open(run_state *run, int64_t *size, ferry_error *error);
-bool inputs_load(run_state *run, ferry_error *error);
+/* built_in.c: the error is no more than the stencil and the residual explain. */
+bool built_in_verify(run_state *run, ferry_error *error);
+
+/* shapes.c: opens the files, checks their shapes, and sets the size in run->options. */
+bool inputs_open(run_state *run, ferry_error *error);
 void inputs_close(run_state *run);
 
-/* checkpoint.c. The first finds out before the inputs are loaded whether --restart could be from
- * this problem, and the second loads it into u and the history, if it is. */
-bool checkpoint_check(const run_state *run, ferry_error *error);
+/* inputs.c: their values. */
+
+/* A ferry_box_function, whose context is an input with a file. */
+void input_read(void *context, ferry_box box, void *values, ferry_error *error);
+
+bool inputs_set_coefficients(run_state *run, ferry_error *error);
+ferry_poisson_problem inputs_problem(run_state *run);
+
+/* checksums.c: reads the inputs for run->sums. */
+bool checksums_take(run_state *run, ferry_error *error);
+
+/* checkpoint.c. The first takes the checksums if they are needed, and finds out whether --restart
+ * is from this problem. The second resumes a solve that has begun. */
+bool checkpoint_prepare(run_state *run, ferry_error *error);
 bool checkpoint_read(run_state *run, ferry_error *error);
 bool checkpoint_write(run_state *run, ferry_error *error);
 
-/* iterate.c: iterates until the convergence has an ending, with the checkpoints that are due. */
+/* endings.c: what to tell the user. */
+
+/* Whether the ending gives exit 5. */
+bool fell_short(const run_state *run);
+
+/* Before the iterations: what they are unlikely to do. */
+void explain_method(const run_state *run);
+
+/* Says why the solve ended short of its tolerance: a notice, or the error that gives exit 5. */
+void explain_ending(const run_state *run, ferry_error *error);
+
+/* iterate.c: the solve, with the checkpoints that are due. True if there is a result to report,
+ * which may be a wrong one. */
 bool iterate(run_state *run, ferry_error *error);
 
 /* output.c: writes the field and its picture, and closes the inputs. */

@@ -1,107 +1,148 @@
 #include "poisson.h"
 
-#include <math.h>
-#include <string.h>
+#include <limits.h>
 
 static const char summary[] =
     "Solves Poisson's equation on a grid, with one GPU per MPI rank.\n"
-    "The equation is -(u_xx + u_yy) = f, with the five-point stencil. Arrays have the\n"
-    "shape (ny, nx), edges included; row 0 is south and column 0 is west.";
+    "The equation is -div(k grad u) + c u = f, by finite volumes. Arrays have the\n"
+    "shape (ny, nx) or (nz, ny, nx); row 0 is south and column 0 is west.";
 
 static const char examples[] =
     "  ferry-poisson --nx 1000 --ny 600 --bc neumann --image u.png\n"
     "  mpiexec -n 4 ferry-poisson --source f.npy --initial edges.npy --output u.npy\n"
+    "  ferry-poisson --coefficient k.npy --centring cell --west 1 --output u.npy\n"
     "  ferry-poisson --nx 1e4 --ny 1e4 --method jacobi --iterations 2000 --json\n"
     "  ferry-poisson --source f.h5:/f --checkpoint run.ckpt --time-limit 3500\n";
 
+bool is_built_in(const settings *s) {
+  for (int k = 0; k < INPUTS; k++)
+    if (s->inputs[k].path || (k >= SIDE && s->inputs[k].option))
+      return false;
+  return true;
+}
+
 /* --output may replace --initial, and --checkpoint --restart: that is how a solve is carried on. */
 static bool check_files(const settings *s, ferry_error *error) {
-  enum { SOURCE, INITIAL, RESTART, OUTPUT, CHECKPOINT, IMAGE, FILES };
-  const char *names[FILES] = {"--source", "--initial",    "--restart",
-                              "--output", "--checkpoint", "--image"};
-  const char *paths[FILES] = {s->source, s->initial,    s->restart,
-                              s->output, s->checkpoint, s->image};
+  enum { RESTART = INPUTS, OUTPUT, CHECKPOINT, IMAGE, FILES };
+  argument files[FILES] = {[RESTART] = {"--restart", s->restart},
+                           [OUTPUT] = {"--output", s->output},
+                           [CHECKPOINT] = {"--checkpoint", s->checkpoint},
+                           [IMAGE] = {"--image", s->image}};
+  for (int k = 0; k < INPUTS; k++)
+    files[k] = s->inputs[k];
   for (int written = OUTPUT; written < FILES; written++)
     for (int other = 0; other < written; other++)
       if (!(written == OUTPUT && other == INITIAL) &&
           !(written == CHECKPOINT && other == RESTART) &&
-          ferry_is_same_array(paths[written], paths[other]))
+          ferry_is_same_array(files[written].path, files[other].path))
         return ferry_fail(error, FERRY_BAD_INPUT, "%s %s would overwrite %s %s. Name another file.",
-                          names[written], paths[written], names[other], paths[other]);
+                          files[written].option, files[written].path, files[other].option,
+                          files[other].path);
   return s->checkpoint || !s->checkpoint_every ||
          ferry_fail(error, FERRY_BAD_INPUT, "--checkpoint-every needs --checkpoint FILE.");
 }
 
 static bool check_combination(const settings *s, ferry_error *error) {
-  const int64_t *size = s->solver.grid.size;
-  if (!s->source && !s->initial && !size[0] != !size[1])
+  const int64_t *size = s->solver.size;
+  if (is_built_in(s) && !size[0] != !size[1])
     return ferry_fail(error, FERRY_BAD_INPUT, "the built-in problem needs %s too.",
                       size[0] ? "--ny" : "--nx");
-  if (!s->source && !s->initial && !size[0])
+  if (is_built_in(s) && !size[0])
     return ferry_fail(error, FERRY_BAD_INPUT,
                       "give a problem: --source FILE, --initial FILE or both, or --nx N --ny N for "
                       "a built-in one. --help has examples.");
-  double h = s->solver.spacing;
-  if (h && !isnormal(h * h))
-    return ferry_fail(error, FERRY_BAD_INPUT,
-                      "--spacing %g cannot be squared in f64. Choose other units.", h);
-  if (s->solver.kernel == FERRY_KERNEL_PLAIN && s->solver.depth > 1)
+  if (s->solver.kernel == FERRY_KERNEL_PLAIN && s->fuse > 1)
     return ferry_fail(error, FERRY_BAD_INPUT, "--kernel plain cannot fuse sweeps; drop --fuse.");
   return true;
 }
 
-static bool parse_grid(ferry_grid_options *grid, const char *sides, const char *ranks,
-                       ferry_error *error) {
-  if (sides && strstr(sides, "symmetric"))
+/* What was typed for options that need more than storing. */
+typedef struct {
+  const char *source, *initial, *coefficient, *faces, *shift, *fixed, *sides[6];
+  int method, precision, halo, kernel, centring; /* each in the order of its words */
+} typed_options;
+
+static bool take_inputs(settings *s, const typed_options *t, ferry_error *error) {
+  static const char *const sides[] = {"--west",  "--east",   "--south",
+                                      "--north", "--bottom", "--top"};
+  argument *inputs = s->inputs;
+  if (t->coefficient && t->faces)
     return ferry_fail(error, FERRY_BAD_INPUT,
-                      "--bc %s: the solver's points lie on the sides, so it has no symmetric ones. "
-                      "For no flux, use neumann.",
-                      sides);
-  return ferry_grid_parse(grid, 2, sides, ranks, error);
+                      "--coefficient and --faces both give k. Drop one of them.");
+  for (int side = 0; side < 6; side++)
+    if (!parse_side_value(&inputs[SIDE + side], sides[side], t->sides[side], error))
+      return false;
+  s->on_faces = t->faces;
+  return parse_file(&inputs[SOURCE], "--source", t->source, error) &&
+         parse_file(&inputs[INITIAL], "--initial", t->initial, error) &&
+         parse_file(&inputs[FIXED], "--fixed", t->fixed, error) &&
+         parse_coefficients(&inputs[SHIFT], 1, "--shift", t->shift, error) &&
+         parse_coefficients(&inputs[COEFFICIENT], 3, "--coefficient", t->coefficient, error) &&
+         parse_coefficients(&inputs[COEFFICIENT], 3, "--faces", t->faces, error);
 }
 
-bool settings_start_job(settings *s, ferry_job **job, int argc, char **argv, ferry_error *error) {
-  poisson_options *solver = &s->solver;
-  const char *boundaries = NULL, *process_grid = NULL;
-  int method = 0, precision = 0, halo = 0, kernel = 0; /* each in the order of its enumeration */
+static bool start_job(settings *s, typed_options *t, ferry_job **job, int argc, char **argv,
+                      ferry_error *error) {
+  int64_t *size = s->solver.size;
   const ferry_option options[] = {
-      {"--source", "FILE", "f; zero if only --initial is given", .text = &s->source},
-      {"--initial", "FILE", "the first guess, whose edges are the Dirichlet values; else zero",
-       .text = &s->initial},
-      {"--nx", "N", "without files: the columns of a built-in problem with a known solution",
-       .count = &solver->grid.size[0], .least = 3},
-      {"--ny", "N", "and its rows", .count = &solver->grid.size[1], .least = 3},
-      {"--spacing", "H",
-       "the distance between points (default: 1/(nx-1), or 1/nx if x is periodic)",
-       .real = &solver->spacing},
-      {"--bc", "KIND|W,E,S,N",
-       "the boundaries, each dirichlet (fixed), neumann (no flux) or periodic", .text = &boundaries,
-       .preset = "dirichlet"},
-      {"--method", "jacobi|multigrid", "the solver", .choice = &method, .preset = "multigrid"},
+      {"--source", "FILE", "f; zero if only other files or side values are given",
+       .text = &t->source},
+      {"--initial", "FILE", "the first guess, with the values of fixed points; else zero",
+       .text = &t->initial},
+      {"--nx", "N", "without files: the columns; alone, of a problem with a known solution",
+       .count = &size[0], .least = 1},
+      {"--ny", "N", "and the rows", .count = &size[1], .least = 1},
+      {"--nz", "N", "and the planes, for three dimensions", .count = &size[2], .least = 1},
+      {"--spacing", "H|HX,HY[,HZ]",
+       "the distance between points (default: 1/(nx-1), or 1/nx for cells or a periodic x)",
+       .text = &s->spacings},
+      {"--centring", "point|cell", "the sides pass through the edge points, or half a cell out",
+       .choice = &t->centring, .preset = "point", .alias = "--centering"},
+      {"--coefficient", "K|KX,KY[,KZ]", "k at the points, as numbers or files (default: 1)",
+       .text = &t->coefficient},
+      {"--faces", "FX,FY[,FZ]", "or k on the faces: files with one more entry along their own axis",
+       .text = &t->faces},
+      {"--shift", "C", "c, as a number or a file (default: 0)", .text = &t->shift},
+      {"--fixed", "FILE", "points where it is not 0 keep their --initial value", .text = &t->fixed},
+      {"--bc", "KIND|W,E,S,N[,B,T]",
+       "the sides, each dirichlet (u = V), neumann (k du/dn = V), robin:H (k du/dn = H (V - u)) "
+       "or periodic",
+       .text = &s->boundaries, .preset = "dirichlet"},
+      {"--west", "V",
+       "a side's value, as a number or a file (default: 0, or the edge of --initial for Dirichlet "
+       "points)",
+       .text = &t->sides[0]},
+      {"--east", "V", "the same at the last column", .text = &t->sides[1]},
+      {"--south", "V", "at the first row", .text = &t->sides[2]},
+      {"--north", "V", "at the last row", .text = &t->sides[3]},
+      {"--bottom", "V", "at the first plane", .text = &t->sides[4]},
+      {"--top", "V", "at the last plane", .text = &t->sides[5]},
+      {"--method", "jacobi|multigrid", "the solver", .choice = &t->method, .preset = "multigrid"},
       {"--iterations", "K",
-       "alone: exactly K cycles or sweeps; with --tolerance: the most allowed (default: 50 cycles, "
-       "or 1000000 sweeps)",
+       "alone: exactly K iterations; with --tolerance: the most allowed (default: 50 cycles, 1000 "
+       "iterations of conjugate gradients, or 1000000 sweeps)",
        .count = &s->iterations, .given = &s->iterations_given},
       {"--tolerance", "T",
        "stop when the residual is T times that of a zero guess (default: 1e-8, or the floor "
        "that rounding sets)",
        .real = &s->tolerance},
-      {"--precision", "f64|f32", "of the arithmetic and the output", .choice = &precision,
+      {"--precision", "f64|f32", "of the arithmetic and the output", .choice = &t->precision,
        .preset = "f64"},
-      {"--grid", "PXxPY", "ranks along x and y; 1x4 is the row split (default: the least halo)",
-       .text = &process_grid},
+      {"--grid", "PXxPY[xPZ]",
+       "ranks along each axis; 1x4 is the row split (default: the least halo)",
+       .text = &s->process_grid},
       {"--fuse", "D",
        "Jacobi sweeps per pass over memory and per halo exchange, up to 10 (default: the device's "
        "best)",
-       .count = &solver->depth, .least = 1},
+       .count = &s->fuse, .least = 1},
       {"--halo", "auto|staged|direct",
-       "through pinned host memory, or as device pointers to a GPU-aware MPI", .choice = &halo,
+       "through pinned host memory, or as device pointers to a GPU-aware MPI", .choice = &t->halo,
        .preset = "auto"},
       {"--kernel", "auto|portable|plain",
-       "the device's fastest, the one in standard OpenMP, or the plain loop", .choice = &kernel,
+       "the device's fastest, the one in standard OpenMP, or the plain loop", .choice = &t->kernel,
        .preset = "auto"},
       {"--output", "FILE", "write u as a .npy file, or as FILE.h5:/DATASET", .text = &s->output},
-      {"--image", "FILE", "draw u as a PNG picture", .text = &s->image},
+      {"--image", "FILE", "draw u, or its middle plane, as a PNG picture", .text = &s->image},
       {"--checkpoint", "FILE", "save the solve there when it is stopped, by TERM or USR1 too",
        .text = &s->checkpoint},
       {"--checkpoint-every", "K", "and every K iterations", .count = &s->checkpoint_every,
@@ -117,13 +158,27 @@ bool settings_start_job(settings *s, ferry_job **job, int argc, char **argv, fer
                            .options = options,
                            .one_device_per_rank = true,
                            .catches_signals = true};
-  if (!ferry_job_start(job, &program, argc, argv, error))
+  return ferry_job_start(job, &program, argc, argv, error);
+}
+
+bool settings_start_job(settings *s, ferry_job **job, int argc, char **argv, ferry_error *error) {
+  typed_options t = {0};
+  if (!start_job(s, &t, job, argc, argv, error))
     return false;
-  solver->method = (poisson_method)method;
-  solver->type = (ferry_type)precision;
-  solver->grid.path = (ferry_halo_path)halo;
-  solver->kernel = (ferry_stencil_kernel)kernel;
-  if (check_combination(s, error) && parse_grid(&solver->grid, boundaries, process_grid, error))
+  ferry_poisson_options *solver = &s->solver;
+  solver->jacobi = t.method == 0;
+  solver->cells = t.centring == 1;
+  solver->type = (ferry_type)t.precision;
+  solver->path = (ferry_halo_path)t.halo;
+  solver->kernel = (ferry_stencil_kernel)t.kernel;
+  if (solver->jacobi)
+    solver->fuse = s->fuse < INT_MAX ? (int)s->fuse : INT_MAX;
+  if (take_inputs(s, &t, error) && check_combination(s, error))
     check_files(s, error);
   return ferry_job_agree(*job, error);
+}
+
+void settings_free(settings *s) {
+  for (int k = 0; k < INPUTS; k++)
+    free(s->inputs[k].name);
 }

@@ -4,26 +4,33 @@
 
 #include <stdio.h>
 
-static const char *const endings[] = {
-    [MET_TOLERANCE] = "tolerance", [AT_FLOOR] = "floor",          [OSCILLATING] = "oscillating",
-    [AT_LIMIT] = "iterations",     [INTERRUPTED] = "interrupted", [OVERFLOWED] = "overflow"};
+static const char *const endings[] = {[FERRY_POISSON_AT_TOLERANCE] = "tolerance",
+                                      [FERRY_POISSON_AT_FLOOR] = "floor",
+                                      [FERRY_POISSON_SPOILT] = "floor",
+                                      [FERRY_POISSON_OSCILLATING] = "oscillating",
+                                      [FERRY_POISSON_AT_LIMIT] = "iterations",
+                                      [FERRY_POISSON_INTERRUPTED] = "interrupted",
+                                      [FERRY_POISSON_NO_SOLUTION] = "no_solution",
+                                      [FERRY_POISSON_OVERFLOWED] = "overflow"};
 
 static void add_set_up(ferry_report *report, const run_state *run) {
   const ferry_grid_options *grid = ferry_grid_describe(run->facts->grid);
-  char process_grid[32];
-  snprintf(process_grid, sizeof process_grid, "%dx%d", grid->ranks[0], grid->ranks[1]);
+  char process_grid[48];
+  int length = snprintf(process_grid, sizeof process_grid, "%dx%d", grid->ranks[0], grid->ranks[1]);
+  if (axes_of(&run->options) == 3)
+    snprintf(process_grid + length, sizeof process_grid - (size_t)length, "x%d", grid->ranks[2]);
   ferry_report_count(report, "nx", grid->size[0]);
   ferry_report_count(report, "ny", grid->size[1]);
-  ferry_report_text(report, "precision", run->settings->solver.type == FERRY_F32 ? "f32" : "f64");
+  ferry_report_text(report, "precision", run->options.type == FERRY_F32 ? "f32" : "f64");
   ferry_report_text(report, "grid", process_grid);
   ferry_report_text(report, "kernel", run->facts->kernel);
-  ferry_report_count(report, "fuse", run->facts->depth);
+  ferry_report_count(report, "fuse", run->facts->fuse);
   ferry_report_text(report, "halo", grid->path == FERRY_HALOS_DIRECT ? "direct" : "staged");
 }
 
 /* A pass reads u and the source and writes u, however many sweeps it holds. */
 static double passed_points_per_second(const run_state *run) {
-  return run->bandwidth / (run->settings->solver.type == FERRY_F32 ? 3 * 4 : 3 * 8);
+  return run->bandwidth / (run->options.type == FERRY_F32 ? 3 * 4 : 3 * 8);
 }
 
 static void add_multigrid_roofline(ferry_report *report, const run_state *run, double seconds) {
@@ -38,10 +45,10 @@ static void add_multigrid_roofline(ferry_report *report, const run_state *run, d
 }
 
 static void add_jacobi_roofline(ferry_report *report, const run_state *run, double seconds) {
-  double sweeps = (double)(run->convergence.so_far.iterations - run->first_iteration);
+  double sweeps = (double)(run->result.iterations - run->first_iteration);
   double glups = 1e-9 * sweeps * run->facts->unknowns / seconds;
   double unfused = 1e-9 * passed_points_per_second(run);
-  int depth = run->facts->depth;
+  int depth = run->facts->fuse;
   ferry_report_real(report, "glups", glups);
   ferry_report_real(report, "bandwidth_gb_per_s", 1e-9 * run->bandwidth);
   ferry_report_real(report, "roofline_glups", unfused * depth);
@@ -53,21 +60,32 @@ static void add_jacobi_roofline(ferry_report *report, const run_state *run, doub
                       100 * glups / (unfused * depth));
 }
 
+/* These come last, for scripts that count the columns of --csv. */
+static void add_last_columns(ferry_report *report, const run_state *run) {
+  static const char *const fluxes[] = {"flux_west",  "flux_east",   "flux_south",
+                                       "flux_north", "flux_bottom", "flux_top"};
+  ferry_report_real(report, "set_up_seconds", ferry_job_max(run->job, run->facts->set_up_seconds));
+  ferry_report_real(report, "solve_seconds", ferry_job_max(run->job, run->facts->solve_seconds));
+  ferry_report_count(report, "nz", run->options.size[2]);
+  for (int side = 0; side < 2 * axes_of(&run->options); side++)
+    ferry_report_real(report, fluxes[side], run->fluxes[side]);
+}
+
 void summary_print(const run_state *run, ferry_error *error) {
   const ferry_job *job = run->job;
   const settings *s = run->settings;
-  const poisson_facts *facts = run->facts;
-  const convergence *c = &run->convergence;
-  double seconds = ferry_job_max(job, facts->set_up_seconds + run->seconds);
+  const ferry_poisson_facts *facts = run->facts;
+  const ferry_poisson_result *result = &run->result;
+  double seconds = ferry_job_max(job, facts->set_up_seconds + facts->solve_seconds);
   double ranks = ferry_job_ranks(job);
   ferry_report *report = ferry_report_create(job);
-  ferry_report_row(report, is_jacobi(s) ? "jacobi" : "multigrid");
-  ferry_report_count(report, "iterations", c->so_far.iterations);
-  ferry_report_real(report, "residual", c->residual);
-  ferry_report_flag(report, "converged", convergence_reached(c));
-  ferry_report_text(report, "ending", endings[c->ending]);
+  ferry_report_row(report, run->options.jacobi ? "jacobi" : "multigrid");
+  ferry_report_count(report, "iterations", result->iterations);
+  ferry_report_real(report, "residual", result->residual);
+  ferry_report_flag(report, "converged", result->converged);
+  ferry_report_text(report, "ending", endings[result->ending]);
   ferry_report_flag(report, "verified", error->status != FERRY_WRONG_RESULT);
-  if (!run->settings->source && !run->settings->initial)
+  if (is_built_in(s))
     ferry_report_real(report, "error", run->error);
   add_set_up(report, run);
   ferry_report_real(report, "seconds", seconds);
@@ -75,10 +93,11 @@ void summary_print(const run_state *run, ferry_error *error) {
   ferry_report_real(report, "halo_seconds", ferry_job_sum(job, facts->halo_seconds) / ranks);
   ferry_report_real(report, "io_seconds",
                     ferry_job_max(job, facts->load_seconds + run->file_seconds));
-  if (is_jacobi(s))
+  if (run->options.jacobi)
     add_jacobi_roofline(report, run, seconds);
   else
     add_multigrid_roofline(report, run, seconds);
+  add_last_columns(report, run);
 
   if (run->written && s->output && !run->keeps_initial)
     ferry_report_remark(report, "The field is in %s.", s->output);
