@@ -11,6 +11,7 @@ program_tests = tests/test_slurm.py tests/test_promises.py tests/test_multigrid.
   tests/test_templates.py tests/test_stencil_template.py tests/test_stencil_program.py \
   tests/test_stencil_examples.py tests/test_resident.py tests/test_loop_examples.py \
   tests/test_jacobi_bits.py tests/test_check.py tests/test_jobs.py tests/test_measuring.py \
+  tests/test_equation.py tests/test_equation_files.py tests/test_hard_problems.py \
   tests/test_checkpoints.py tests/test_stored_files.py tests/test_grid.py tests/test_start.py \
   tests/test_ladder.py tests/test_job.py tests/test_poisson_files.py tests/test_array_files.py \
   tests/test_stopping.py tests/test_library.py tests/test_grid_files.py tests/test_matmul.py \
@@ -28,6 +29,7 @@ peer_sources = tests/baselines/copies.cu tests/baselines/cublas.cu tests/baselin
   tests/baselines/stencils.cu tests/baselines/stencil_kernels.h tests/baselines/stencil_problems.h
 EXTRA_DIST += $(program_tests) $(peer_sources) tests/release tests/run tests/harness.py tests/poisson.py \
   tests/installed.py tests/jobs.py tests/grids.py tests/helpers/guest.c tests/helpers/guest.cpp \
+  tests/finite_volumes.py \
   tests/array_files.py tests/stencils.py tests/helpers/disk_faults.c \
   tests/stand_ins.py tests/helpers/message_path.c tests/helpers/other_cuda.c \
   tests/helpers/other_job.c tests/helpers/other_mpi.c tests/helpers/thread_levels.c \

@@ -1,4 +1,8 @@
 """NumPy references for ferry-poisson, and a short way to call it."""
+import struct
+import zlib
+from pathlib import Path
+
 import numpy as np
 
 from harness import module, report
@@ -56,6 +60,26 @@ def assert_same_bits(found, expected):
     bits = f"u{found.itemsize}"
     differing = np.argwhere(found.view(bits) != np.ascontiguousarray(expected).view(bits))
     assert not len(differing), f"{len(differing)} points differ, first at {differing[0]}"
+
+
+def lightness_of(path):
+    """Decodes an 8-bit RGB PNG file, and returns its green channel."""
+    data, at, stream = Path(path).read_bytes(), 8, b""
+    width, height = struct.unpack(">II", data[16:24])
+    while at < len(data):
+        length, kind = struct.unpack(">I4s", data[at:at + 8])
+        stream += data[at + 8:at + 8 + length] if kind == b"IDAT" else b""
+        at += length + 12
+    lines = np.frombuffer(zlib.decompress(stream), np.uint8).reshape(height, -1)
+    green = [[0] * (width + 1)]
+    for line in lines:
+        row, above = [0], green[-1]
+        for x, delta in enumerate(line[2::3].tolist()):
+            a, b, c = row[x], above[x + 1], above[x]
+            paeth = min((a, b, c), key=lambda v: abs(a + b - c - v))
+            row.append((delta + (0, a, b, (a + b) // 2, paeth)[line[0]]) % 256)
+        green.append(row)
+    return np.array(green)[1:, 1:]
 
 
 AXES = ["dirichlet,dirichlet", "dirichlet,neumann", "neumann,dirichlet", "neumann,neumann",

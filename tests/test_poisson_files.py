@@ -2,15 +2,13 @@
 import os
 import resource
 import stat
-import struct
-import zlib
 from pathlib import Path
 
 import numpy as np
 
 from array_files import save_h5, save_matlab
 from harness import built_with, cases, every_case, main, need, refuses, run, test
-from poisson import Problem, assert_same_bits, random_problem, save_problem, solve
+from poisson import Problem, assert_same_bits, lightness_of, random_problem, save_problem, solve
 
 # If a run with these got as far as the solve, it would not end.
 ENDLESS = ("ferry-poisson", "--method", "jacobi", "--iterations", "1e15")
@@ -180,26 +178,6 @@ def an_unfinished_f32_field_keeps_the_edges_that_it_replaces(bc, ranks, path):
     run("array-copy", path, "found.npy")
     assert_same_bits(np.load("found.npy"), problem.sweeps(8, "f32").astype("f8"))
     assert path != "u0.npy" or np.load(path).dtype == "f4"
-
-
-def lightness_of(path):
-    """Decodes an 8-bit RGB PNG file, and returns its green channel."""
-    data, at, stream = Path(path).read_bytes(), 8, b""
-    width, height = struct.unpack(">II", data[16:24])
-    while at < len(data):
-        length, kind = struct.unpack(">I4s", data[at:at + 8])
-        stream += data[at + 8:at + 8 + length] if kind == b"IDAT" else b""
-        at += length + 12
-    lines = np.frombuffer(zlib.decompress(stream), np.uint8).reshape(height, -1)
-    green = [[0] * (width + 1)]
-    for line in lines:
-        row, above = [0], green[-1]
-        for x, delta in enumerate(line[2::3].tolist()):
-            a, b, c = row[x], above[x + 1], above[x]
-            paeth = min((a, b, c), key=lambda v: abs(a + b - c - v))
-            row.append((delta + (0, a, b, (a + b) // 2, paeth)[line[0]]) % 256)
-        green.append(row)
-    return np.array(green)[1:, 1:]
 
 
 @cases([(10, 60, 1, (120, 720)), (300, 2500, 4, (100, 833))])

@@ -29,7 +29,7 @@ def balls(n: int) -> Array:
 def lognormal(n: int) -> Array:
     """ln k is noise, smoothed by a Gaussian of 4 cells, and scaled to a deviation of 2."""
     field = np.random.default_rng(3).standard_normal((n, n, n))
-    gaussian = np.exp(-0.5 * (2 * np.pi * 4 * np.fft.fftfreq(n)) ** 2)
+    gaussian = np.exp(-0.5 * (2 * np.pi * 4 * np.fft.fftfreq(n, 1.0)) ** 2)
     smoothing = np.fft.ifft(gaussian).real[np.subtract.outer(np.arange(n), np.arange(n))]
     for _ in range(3):  # each product smooths the first axis, and makes it the last
         field = np.tensordot(field, smoothing, (0, 0))

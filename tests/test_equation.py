@@ -1,0 +1,299 @@
+"""ferry-poisson's general equation against SciPy's direct solution, and against known values."""
+import re
+import subprocess
+
+import numpy as np
+
+from finite_volumes import SIDES, Equations, command, solve
+from harness import (BUILD, BUILT_FOR, SOURCE, backend, cases, every_case, main, need, report, run,
+                     test)
+
+CENTRINGS = ["point", "cell"]
+ALONG_X = "dirichlet,dirichlet,neumann,neumann"
+
+
+def random_shape(draw, form, axes, cells, ranks):
+    shape = 2 * draw.integers(2, 40 if axes == 2 else 10, axes) + (form == "odd")
+    if form == "thin":
+        shape[:] = draw.integers(1 if cells else 3, 5, axes)
+        shape[draw.integers(axes)] = draw.integers(100, 400)
+    if shape.max() < ranks:
+        shape[draw.integers(axes)] += 4
+    return tuple(shape.tolist())
+
+
+def random_coefficients(draw, shape):
+    def rough(size=shape, holes=draw.choice([0, 0, 0.1])):
+        return np.exp(draw.normal(size=size)) * (draw.random(size) >= holes)
+
+    def faces(axis):
+        k = rough(np.add(shape, np.arange(len(shape))[::-1] == axis))
+        np.moveaxis(k, -1 - axis, 0)[-1] = np.moveaxis(k, -1 - axis, 0)[0]  # if it is periodic
+        return k
+
+    axes = range(len(shape))
+    return [{}, {"coefficient": draw.uniform(0.1, 10)},
+            {"coefficient": [draw.uniform(0.1, 10) for _ in axes]}, {"coefficient": rough()},
+            {"coefficient": [rough() if draw.random() < 0.7 else 2 for _ in axes]},
+            {"faces": [faces(axis) for axis in axes]}][draw.integers(6)]
+
+
+def random_sides(draw, shape):
+    kinds, values = [], {}
+    closed = draw.random() < 0.2
+    for axis in range(len(shape)):
+        if draw.random() < 0.25:
+            kinds += ["periodic"] * 2
+            continue
+        for side in SIDES[2 * axis:2 * axis + 2]:
+            robin = f"robin:{10 ** draw.uniform(-1, 2)}"
+            kinds.append("neumann" if closed else draw.choice(["dirichlet", "neumann", robin]))
+            file = draw.normal(size=np.delete(shape, -1 - axis))
+            values[side] = [None, draw.normal(), file][draw.integers(3)]
+    return {"bc": kinds, **values}
+
+
+def random_options(draw, shape, cells):
+    axes, h = len(shape), 1 / max(shape)
+    return {"centring": CENTRINGS[cells], "nz": shape[0] if axes == 3 else None,
+            "source": 10 * (draw.normal(size=shape) + draw.normal()),
+            "initial": draw.normal(size=shape) if draw.random() < 0.7 else None,
+            "spacing": [h, list(h * 10 ** draw.uniform(-0.7, 0.7, axes))][draw.integers(2)],
+            "shift": [None, None, None, 10 ** draw.uniform(-1, 4),
+                      100 * draw.random(shape) * (draw.random(shape) < 0.5)][draw.integers(5)],
+            "fixed": draw.random(shape) < 0.03 if draw.random() < 0.3 else None,
+            **random_coefficients(draw, shape), **random_sides(draw, shape)}
+
+
+def solvable(options, shape):
+    """Balances the sources of the regions that holes cut off."""
+    equations = Equations(command(**options), shape)
+    regions = equations.floating_regions()
+    if len(regions) > equations.singular:
+        excess = equations.imbalance(np.zeros(shape))
+        for region in regions:
+            options["source"][region] -= excess[region].sum() / equations.volume[region].sum()
+    return command(**options)
+
+
+def check_fluxes(equations, u, row, slack):
+    found = np.array([row["flux_" + side] for side in SIDES[:2 * equations.axes]])
+    expected = [equations.through(side, u) for side in range(len(found))]
+    scale = np.abs(equations.source).sum() + sum(np.abs(flow).sum() for flow in expected)
+    if not equations.edges.any() and not equations.fixed.any():
+        assert np.abs(found - [flow.sum() for flow in expected]).max() <= slack * scale, row
+    if equations.coupled.all() and not equations.fixed.any():
+        made = (equations.source - equations.shift * u).sum()
+        assert abs(found.sum() + made) <= slack * (scale + np.abs(found).sum()), row
+
+
+@cases((seed, 2 + seed % 2, ["odd", "even", "thin"][seed // 2 % 3], 1 + seed // 6 % 6,
+        "f32" if seed % 5 == 4 else "f64") for seed in range(144))
+def a_random_mix_of_all_options(seed, axes, form, ranks, precision):
+    draw = np.random.default_rng(seed)
+    cells = int(draw.integers(2))
+    shape = random_shape(draw, form, axes, cells, ranks)
+    arguments = solvable(random_options(draw, shape, cells), shape)
+    equations, single = Equations(arguments, shape), precision == "f32"
+    found, row = solve(arguments, "--precision", precision, ranks=ranks)
+    assert found.shape == shape and found.itemsize == (4 if single else 8)
+    assert row["converged"] and row["verified"], row
+    assert (found == equations.initial.astype(found.dtype))[~equations.unknown].all()
+
+    expected = equations.solution()
+    size = np.abs(expected).max()
+    assert np.abs(equations.centred(found) - expected).max() <= (1e-4 if single else 1e-6) * size
+    if equations.singular:
+        mean = np.average(found, weights=equations.volume * equations.unknown)
+        assert abs(mean) <= (1e-6 if single else 1e-13) * size
+    if not single:
+        assert np.isclose(row["residual"], equations.residual(found), rtol=0.01, atol=1e-10)
+        assert row["residual"] <= 1e-8 or row["ending"] == "floor"
+        check_fluxes(equations, found, row, 1e-6)
+
+
+def positions(n, centring):
+    return (np.arange(n) + 0.5) / n if centring == "cell" else np.linspace(0, 1, n + 1)
+
+
+def error_of_a_smooth_problem(n, axes, centring):
+    """u = sin(a.x) and k = exp(b.x), with every kind of side that takes values."""
+    a, b = np.array([2.0, 1.0, -1.5])[:axes], np.array([1.0, -0.5, 0.7])[:axes]
+    kinds = ["dirichlet", "robin:2", "neumann", "dirichlet", "robin:2", "neumann"][:2 * axes]
+
+    def at(places):
+        x = np.stack(np.meshgrid(*places[::-1], indexing="ij")[::-1], -1).squeeze()
+        return np.sin(x @ a), np.cos(x @ a), np.exp(x @ b)
+
+    places, values = [positions(n, centring)] * axes, {}
+    for side, kind in enumerate(kinds):
+        u, slope, k = at(places[:side // 2] + [[side % 2]] + places[side // 2 + 1:])
+        flux = k * slope * a[side // 2] * (1 if side % 2 else -1)
+        values[SIDES[side]] = {"dirichlet": u, "neumann": flux, "robin:2": u + flux / 2}[kind]
+    u, slope, k = at(places)
+    found, _ = solve(command(centring=centring, bc=kinds, coefficient=k, shift=k * k, **values,
+                             source=k * (a @ a * u - a @ b * slope) + k * k * u))
+    return np.abs(found - u).max()
+
+
+@cases((axes, centring) for axes in (2, 3) for centring in CENTRINGS)
+def a_smooth_problem_is_second_order(axes, centring):
+    coarse, fine = (error_of_a_smooth_problem(n, axes, centring) for n in (16, 32))
+    assert 3.5 < coarse / fine < 4.5 and fine < 2e-3
+
+
+@cases([("cell", "dirichlet", 2, {}), ("point", "dirichlet", 3, {}),
+        ("cell", "periodic", 3, {"shift": 30}), ("cell", "neumann", 3, {"coefficient": "1,2,3"}),
+        ("point", "robin:3", 2, {"coefficient": 2}), ("cell", "robin:3", 3, {"shift": 1})])
+def the_built_in_problem_is_second_order_and_balances(centring, bc, axes, options):
+    def row_of(n):
+        sizes = {f"n{axis}": n + (centring == "point") for axis in "xyz"[:axes]}
+        spacing = [2 / n, 1 / n, 3 / n][:axes]
+        arguments = command(centring=centring, bc=bc, spacing=spacing, **sizes, **options)
+        u, row = solve(arguments, ranks=2)
+        assert row["verified"] and row["nz"] == sizes.get("nz", 0)
+        if bc != "dirichlet" or centring == "cell":
+            equations = Equations(arguments, u.shape)
+            for side in range(2 * axes):
+                assert np.isclose(row["flux_" + SIDES[side]], equations.through(side, u).sum())
+        return row
+
+    assert 3.7 < row_of(16)["error"] / row_of(32)["error"] < 4.3
+
+
+@test
+def two_layers_in_series():
+    k = np.where(np.arange(40) < 20, 1.0, 100.0) * np.ones((6, 1))
+    u, row = solve(command(centring="cell", bc=ALONG_X, coefficient=k, east=1, tolerance=1e-12))
+    assert np.allclose((u[:, 19] + 100 * u[:, 20]) / 101, 100 / 101, rtol=0, atol=1e-10)
+    flux = 200 / 101 * 6 / 40
+    assert np.allclose([row["flux_" + side] for side in SIDES[:4]], [-flux, flux, 0, 0])
+
+
+@every_case(CENTRINGS)
+def a_robin_side_gives_a_straight_line(centring):
+    x = positions(32, centring)
+    u, row = solve(command(centring=centring, bc="dirichlet,robin:1,neumann,neumann", west=1,
+                           nx=len(x), ny=len(x), tolerance=1e-13))
+    assert np.abs(u - (1 - x / 2)).max() < 1e-12
+    assert np.allclose([row["flux_" + side] for side in SIDES[:4]], [0.5, -0.5, 0, 0])
+
+
+@test
+def a_fixed_plate():
+    plate = (np.arange(41) == 20) * np.ones((9, 1))
+    u, _ = solve(command(bc=ALONG_X, fixed=plate, initial=plate), ranks=2)
+    assert np.allclose(u[:, 10], 0.5, rtol=0, atol=1e-7) and (u[:, 20] == 1).all()
+
+
+@test
+def a_cylinder_by_its_faces():
+    def error_on_the_axis(n):
+        r, rows = positions(n, "cell"), np.ones((4, 1))
+        faces = [positions(n, "point") * rows, r * np.ones((5, 1))]
+        u, _ = solve(command(centring="cell", bc="neumann,dirichlet,neumann,neumann", faces=faces,
+                             source=r * rows, tolerance=1e-11))
+        assert np.abs(u - (1 - r * r) / 4).max() < 0.1 / n ** 2
+        return np.abs(u[:, 0] - 0.25).max()
+
+    assert error_on_the_axis(20) < 0.1 / 20 ** 2 and error_on_the_axis(80) < 0.1 / 80 ** 2
+
+
+@cases([((30, 41), 1), ((12, 9, 14), 4)])
+def a_projection_removes_the_divergence(shape, ranks):
+    def between_walls(inner, axis):
+        return np.pad(inner, [(int(a == axis),) * 2 for a in range(len(shape))])
+
+    def divergence(velocity):
+        return sum(np.diff(v, axis=axis) for axis, v in enumerate(velocity))
+
+    draw = np.random.default_rng(6)
+    velocity = [between_walls(np.diff(draw.normal(size=shape), axis=axis), axis)
+                for axis in range(len(shape))]
+    p, _ = solve(command(centring="cell", bc="neumann", spacing=1, source=-divergence(velocity)),
+                 ranks=ranks)
+    projected = [v - between_walls(np.diff(p, axis=axis), axis) for axis, v in enumerate(velocity)]
+    assert np.linalg.norm(divergence(projected)) <= 1e-8 * np.linalg.norm(divergence(velocity))
+
+
+@cases([("jacobi", 2), ("multigrid", 3)])
+def side_values_and_one_k_on_points(method, ranks):
+    draw = np.random.default_rng(7)
+    arguments = command(bc="dirichlet,neumann,dirichlet,neumann", coefficient=3, west=2, north=-1,
+                        south=draw.normal(size=17), east=draw.normal(size=13))
+    u, row = solve(arguments, "--method", method, ranks=ranks)
+    equations = Equations(arguments, (13, 17))
+    assert row["name"] == method and np.abs(u - equations.solution()).max() < 1e-5
+    check_fluxes(equations, u, row, 1e-5)
+
+
+def walled_room(source, axes, centring, bc):
+    """A region behind walls of k = 0, with a sink of 1 and that source. Returns it too."""
+    shape = (14, 15, 16)[:axes]
+    k, f, room = np.ones(shape), np.zeros(shape), (slice(4, 10),) * axes
+    k[(slice(3, 11),) * axes], k[room] = 0, 2
+    f[(5,) * axes], f[(8,) * axes], f[(1,) * axes], f[(12,) * axes] = source, -1, -source, 1
+    return command(centring=centring, bc=bc, coefficient=k, source=f, initial=7 * (k == 0)), k
+
+
+ROOMS = [(2, "cell", "dirichlet", 1), (2, "point", "neumann", 3), (3, "cell", "periodic", 2),
+         (3, "point", "robin:1", 4)]
+
+
+@cases(ROOMS)
+def a_region_that_is_cut_off_is_solved_if_it_balances(axes, centring, bc, ranks):
+    arguments, k = walled_room(1, axes, centring, bc)
+    u, row = solve(arguments, ranks=ranks)
+    equations = Equations(arguments, k.shape)
+    assert row["converged"] and (u[k == 0] == 7).all() and equations.residual(u) <= 1e-8
+    assert np.abs(equations.centred(u) - equations.solution()).max() < 1e-9
+
+
+@cases((source, *room) for source in (2, 1.001) for room in ROOMS)
+def a_region_that_does_not_balance_has_no_solution(source, axes, centring, bc, ranks):
+    arguments, _ = walled_room(source, axes, centring, bc)
+    result = run("ferry-poisson", *arguments, "--output", "initial.npy", status=5, ranks=ranks)
+    assert re.search(r"ending +no_solution", result.stdout) and "balance" in result.stderr
+    assert re.search(r"converged +no", result.stdout)
+    assert set(np.load("initial.npy").ravel()) == {0, 7}
+
+
+@test
+def the_flux_of_the_sides_counts_in_the_mean_that_is_removed():
+    arguments = command(centring="cell", bc="neumann", nx=8, ny=4, nz=2, west=2.5)
+    assert "mean, 2.5," in run("ferry-poisson", *arguments).stderr
+    assert "mean" not in run("ferry-poisson", *arguments, "--east", -2.5).stderr
+
+
+@test
+def the_last_face_of_a_periodic_axis_is_ignored_with_a_notice():
+    faces = [np.ones((5, 7)), np.ones((6, 6))]
+    options = {"bc": "periodic,periodic,dirichlet,neumann", "source": np.eye(5, 6), "faces": faces}
+    said = run("ferry-poisson", *command(**options, output="same.npy"), ranks=2).stderr
+    faces[0][2, -1] = 9
+    assert "periodic" in run("ferry-poisson", *command(**options, output="u.npy"), ranks=2).stderr
+    assert "periodic" not in said and (np.load("u.npy") == np.load("same.npy")).all()
+
+
+@test
+def the_report_has_set_up_and_solve_apart():
+    row, = report("ferry-poisson", "--nx=9", "--ny=8", "--nz=7", "--centering=cell")["results"]
+    assert (row["nx"], row["ny"], row["nz"], row["grid"]) == (9, 8, 7, "1x1x1")
+    assert row["set_up_seconds"] > 0 < row["solve_seconds"]
+    assert np.isclose(row["seconds"], row["set_up_seconds"] + row["solve_seconds"], rtol=1e-4)
+
+
+@every_case(["A stretched grid", "An axisymmetric grid"])
+def the_manuals_example_gives_what_it_says(heading):
+    section = (SOURCE / "docs/poisson.md").read_text().split(f"### {heading}\n")[1].split("\n#")[0]
+    (making, checking), (line,) = (re.findall(f"```{language}\n(.*?)```", section, re.S)
+                                   for language in ("python", "sh"))
+    need(backend() == BUILT_FOR, "a device")
+    names = {}
+    exec(making, names)
+    subprocess.run(f"{BUILD}/{line}", shell=True, check=True, capture_output=True)
+    assert checking.count("assert ") == 1
+    exec(checking, names)
+
+
+main()
