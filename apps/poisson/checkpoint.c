@@ -24,8 +24,7 @@ enum {
   REFERENCE,
   BEST,
   STALLS,
-  SHORT_WORDS,
-  NZ = SHORT_WORDS,
+  NZ,
   CELLS,
   SPACING_Y,
   SPACING_Z,
@@ -37,6 +36,7 @@ enum {
   INITIAL_SUM,
   WORDS
 };
+enum { SHORT_WORDS = NZ };
 
 typedef union {
   uint64_t bits;

@@ -24,15 +24,9 @@ static inline int64_t box_values(ferry_box box) {
 
 /* arguments.c: the options whose values are lists, or either a number or a file. */
 
-enum {
-  SOURCE,
-  INITIAL,
-  SHIFT,
-  FIXED,
-  COEFFICIENT,            /* one for each axis */
-  SIDE = COEFFICIENT + 3, /* one for each side */
-  INPUTS = SIDE + 6
-};
+/* The inputs. There is a coefficient for each axis, and a value for each side. */
+enum { SOURCE, INITIAL, SHIFT, FIXED, COEFFICIENT };
+enum { SIDE = COEFFICIENT + 3, INPUTS = SIDE + 6 };
 
 typedef struct {
   const char *option; /* NULL: it was not given */

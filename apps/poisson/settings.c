@@ -1,6 +1,7 @@
 #include "poisson.h"
 
 #include <limits.h>
+#include <string.h>
 
 static const char summary[] =
     "Solves Poisson's equation on a grid, with one GPU per MPI rank.\n"
@@ -81,8 +82,10 @@ static bool take_inputs(settings *s, const typed_options *t, ferry_error *error)
          parse_coefficients(&inputs[COEFFICIENT], 3, "--faces", t->faces, error);
 }
 
-static bool start_job(settings *s, typed_options *t, ferry_job **job, int argc, char **argv,
-                      ferry_error *error) {
+enum { MOST_OPTIONS = 20 }; /* of each of the two lists */
+
+/* Returns the end of what it has written. */
+static ferry_option *list_problem_options(settings *s, typed_options *t, ferry_option *list) {
   int64_t *size = s->solver.size;
   const ferry_option options[] = {
       {"--source", "FILE", "f; zero if only other files or side values are given",
@@ -116,7 +119,14 @@ static bool start_job(settings *s, typed_options *t, ferry_job **job, int argc, 
       {"--south", "V", "at the first row", .text = &t->sides[2]},
       {"--north", "V", "at the last row", .text = &t->sides[3]},
       {"--bottom", "V", "at the first plane", .text = &t->sides[4]},
-      {"--top", "V", "at the last plane", .text = &t->sides[5]},
+      {"--top", "V", "at the last plane", .text = &t->sides[5]}};
+  _Static_assert(sizeof options <= MOST_OPTIONS * sizeof *options, "raise MOST_OPTIONS");
+  memcpy(list, options, sizeof options);
+  return list + sizeof options / sizeof *options;
+}
+
+static void list_solve_options(settings *s, typed_options *t, ferry_option *list) {
+  const ferry_option options[] = {
       {"--method", "jacobi|multigrid", "the solver", .choice = &t->method, .preset = "multigrid"},
       {"--iterations", "K",
        "alone: exactly K iterations; with --tolerance: the most allowed (default: 50 cycles, 1000 "
@@ -152,18 +162,21 @@ static bool start_job(settings *s, typed_options *t, ferry_job **job, int argc, 
       {"--restart", "FILE", "continue from a checkpoint, with the first run's problem options",
        .text = &s->restart},
       {0}};
+  _Static_assert(sizeof options <= MOST_OPTIONS * sizeof *options, "raise MOST_OPTIONS");
+  memcpy(list, options, sizeof options);
+}
+
+bool settings_start_job(settings *s, ferry_job **job, int argc, char **argv, ferry_error *error) {
+  typed_options t = {0};
+  ferry_option options[2 * MOST_OPTIONS];
+  list_solve_options(s, &t, list_problem_options(s, &t, options));
   ferry_program program = {.name = "ferry-poisson",
                            .summary = summary,
                            .examples = examples,
                            .options = options,
                            .one_device_per_rank = true,
                            .catches_signals = true};
-  return ferry_job_start(job, &program, argc, argv, error);
-}
-
-bool settings_start_job(settings *s, ferry_job **job, int argc, char **argv, ferry_error *error) {
-  typed_options t = {0};
-  if (!start_job(s, &t, job, argc, argv, error))
+  if (!ferry_job_start(job, &program, argc, argv, error))
     return false;
   ferry_poisson_options *solver = &s->solver;
   solver->jacobi = t.method == 0;
