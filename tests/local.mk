@@ -34,6 +34,7 @@ EXTRA_DIST += $(program_tests) $(peer_sources) tests/release tests/run tests/har
   tests/stand_ins.py tests/helpers/message_path.c tests/helpers/other_cuda.c \
   tests/helpers/other_job.c tests/helpers/other_mpi.c tests/helpers/thread_levels.c \
   tests/helpers/pipeline_guest.c tests/helpers/real_options.c tests/helpers/faults.c tests/data
+EXTRA_DIST += tests/baselines/hypre.c
 
 # Preloaded by tests, to make devices and links misbehave.
 check_DATA += tests/faults.so

@@ -9,6 +9,9 @@ import numpy as np
 
 from harness import SOURCE, cases, every_case, main, need_disk, test
 
+sys.path.insert(0, str(SOURCE / "scripts"))
+from benchmarks.cells import Problem  # noqa: E402
+
 
 def stand_in(name, output, backend="nvptx"):
     Path(name).write_text(f"""#!/bin/sh
@@ -42,6 +45,7 @@ def the_ratio_is_against_the_peers_best():
 
 @cases([("pipeline", "emulated", True, 3), ("pipeline", "nvptx", False, 1),
         ("poisson", "nvptx", True, 2), ("growth", "nvptx", True, 2),
+        ("solver", "nvptx", True, 2), ("hypre", "nvptx", True, 2), ("spe10", "nvptx", True, 2),
         ("stencils", "nvptx", True, 2), ("nonesuch", "nvptx", True, 2)])
 def no_figure_without_a_gpu_a_verified_result_or_a_program(name, backend, verified, status):
     assert bench(name, backend=backend, verified=verified).returncode == status
@@ -89,6 +93,40 @@ def resident_needs_arrays_that_stayed_and_the_peers_centroids(streamed, centroid
             script.write(f'cp {name}.npy "$6"\n')
     assert bench("resident").returncode == status
     assert status or json.loads(Path("out.json").read_text())[0]["ratio"] == 0.5
+
+
+@every_case([(0, 0), (1e-6, 1), (np.nan, 1)])
+def spe10_needs_an_answer_that_solves_it(flaw, status):
+    """With k constant along the flow, the pressure falls evenly."""
+    shape = (85, 220, 60)
+    k = np.broadcast_to(np.random.default_rng(0).uniform(1, 9, (85, 1, 60)), shape)
+    np.savez("k.npz", kxy=k, kz=k / 7)
+    u = np.ones(shape) - (np.arange(220)[:, None] + 0.5) / 220
+    u[40, 100, 30] += flaw
+    np.save("u.npy", u)
+    stand_in("ferry-poisson", {"backend": "nvptx", "devices": [{"name": "G"}],
+                               "results": [{"seconds": 0.125, "iterations": 9}]})
+    with open("ferry-poisson", "a") as script:
+        script.write('while [ $# -gt 1 ]; do [ "$1" != --output ] || cp u.npy "$2"; shift; done\n')
+    result = run_bench("--spe10", "k.npz", "spe10")
+    assert result.returncode == status and ("residual" in result.stderr) == bool(status), result
+    assert status or json.loads(Path("out.json").read_text())[0]["ratio"] == 2
+    assert run_bench("--spe10", "u.npy", "spe10").returncode == 2
+
+
+@test
+def hypres_matrix_is_the_one_that_answers_are_verified_by():
+    shape, draw = (7, 4, 5), np.random.default_rng(0)
+    for name in "f", "kx", "kz":
+        np.save(name, draw.uniform(1, 9, shape))
+    problem = Problem("--centring cell --source f.npy --coefficient kx.npy,3,kz.npy --west 2 "
+                      "--bc dirichlet,neumann,neumann,dirichlet,neumann,dirichlet --south 3 "
+                      "--bottom 4 --top 5 --spacing 1,2,3".split())
+    diagonal, *lower, right = problem.matrix().reshape(5, -1)
+    below = sum(np.diag(entries[stride:], -stride) for entries, stride in zip(lower, (1, 5, 20)))
+    matrix, u = np.diag(diagonal) + below + below.T, draw.normal(size=shape)
+    expected = np.linalg.norm(right - matrix @ u.ravel()) / np.linalg.norm(right)
+    np.testing.assert_allclose([problem.residual(u, count) for count in (1, 3, 8)], expected)
 
 
 main()

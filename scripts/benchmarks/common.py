@@ -1,11 +1,12 @@
 """Running programs and peers, and turning their samples into a row."""
+import importlib
 import json
 import shutil
 import statistics
 import subprocess
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Sequence
+from typing import Any, Optional, Sequence
 
 BASELINES = Path(__file__).resolve().parents[2] / "tests/baselines"
 
@@ -39,6 +40,13 @@ def compare(name: str, ferry: Sequence[float], peer: Sequence[float], unit: str,
     return Row(name, ours, theirs, unit, ratio, goal, spread, note)
 
 
+def module(name: str) -> Any:
+    try:
+        return importlib.import_module(name)
+    except ImportError:
+        raise Failure(f"this Python has no {name}.", 3) from None
+
+
 def output_of(*command: object) -> str:
     words = [str(word) for word in command]
     try:
@@ -51,12 +59,14 @@ def output_of(*command: object) -> str:
     return result.stdout
 
 
+@dataclass
 class Bench:
-    def __init__(self, bindir: Path, scratch: Path, turns: int) -> None:
-        self.turns = turns
-        self.bindir = bindir
-        self.scratch = scratch
-        self.gpu = "no GPU"
+    bindir: Path
+    scratch: Path
+    turns: int
+    hypre: Optional[Path] = None
+    spe10: Optional[Path] = None
+    gpu: str = "no GPU"
 
     def ferry(self, program: str, *arguments: object) -> list[dict[str, Any]]:
         """Runs a program on the first GPU, and returns its rows, all verified."""

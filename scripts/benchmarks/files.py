@@ -2,22 +2,14 @@
 
 The figures are rates, so a ratio near 1 is linear growth, and one near 0.1 quadratic.
 """
-import importlib
 import time
 from pathlib import Path
 from typing import Any, Callable
 
-from .common import Bench, Failure, Row, compare, output_of
+from .common import Bench, Failure, Row, compare, module, output_of
 
 GOAL = 0.7
 SNAPSHOT_SIDE = 1000
-
-
-def module(name: str) -> Any:
-    try:
-        return importlib.import_module(name)
-    except ImportError:
-        raise Failure(f"this Python has no {name}.", 3) from None
 
 
 def seconds_of(bench: Bench, *arguments: object) -> float:

@@ -109,7 +109,8 @@ template <class P, int BX, int BY, int AHEAD> struct plane_ring {
   using real = typename P::real;
   static constexpr int V = 16 / sizeof(real), SLOTS = P::R + 1 + AHEAD, THREADS = BX * BY;
   static constexpr int PITCH = (BX + 2) * V, PACKS = (BX + 2) * (BY + 2 * P::R);
-  static constexpr int BYTES = 16 * (SLOTS * PACKS + (P::IN_PLACE ? 2 * (1 + AHEAD) * THREADS : 0));
+  static constexpr int OTHERS = P::IN_PLACE + P::READS_SPEED;
+  static constexpr int BYTES = 16 * (SLOTS * PACKS + OTHERS * (1 + AHEAD) * THREADS);
   static_assert(P::R <= V, "the halo along x is one pack");
   real *values;
 
@@ -127,8 +128,8 @@ template <class P, int BX, int BY, int AHEAD> struct plane_ring {
 
   /* PREVIOUS and SPEED have a shorter ring, from z to z + AHEAD, with no halos. */
   INLINE real *own(int f, unsigned plane) const {
-    return values +
-           (SLOTS * PACKS + (plane % (1 + AHEAD) * 2 + (f == SPEED)) * THREADS + thread()) * V;
+    unsigned place = plane % (1 + AHEAD) * OTHERS + (P::IN_PLACE && f == SPEED);
+    return values + (SLOTS * PACKS + place * THREADS + thread()) * V;
   }
 
   /* `corner` is the block's first point in that plane. */
@@ -157,8 +158,9 @@ __global__ void __launch_bounds__((BX * BY)) marching_step(STEP_ARRAYS) {
   auto fetch_for = [&](int plane) {
     if (plane < planes)
       ring.start_copy(plane + R, corner + (plane + R) * P::PLANE);
-    if (P::IN_PLACE && plane >= 0 && plane < planes) {
-      __pipeline_memcpy_async(ring.own(PREVIOUS, plane), to + (first + plane * P::PLANE), 16);
+    if (P::READS_SPEED && plane >= 0 && plane < planes) {
+      if (P::IN_PLACE)
+        __pipeline_memcpy_async(ring.own(PREVIOUS, plane), to + (first + plane * P::PLANE), 16);
       __pipeline_memcpy_async(ring.own(SPEED, plane), speed + (first + plane * P::PLANE), 16);
     }
     __pipeline_commit();

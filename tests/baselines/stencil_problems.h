@@ -7,15 +7,17 @@
 #define INLINE __device__ __forceinline__
 
 /* Changing fields count from 0. A wave also reads these two, at the point only, and its next value
- * replaces the previous one. */
-enum { PREVIOUS = -1, SPEED = -2 };
+ * replaces the previous one. Jacobi's source takes the place of the speed. */
+enum { PREVIOUS = -1, SPEED = -2, SOURCE = SPEED };
 
 /* Sizes are constants, so that offsets become part of the instructions. */
-template <class T, int Axes, int Radius, int Fields = 1, bool InPlace = false> struct problem {
+template <class T, int Axes, int Radius, int Fields = 1, bool InPlace = false,
+          int Side = Axes == 2 ? 10240 : 512>
+struct problem {
   using real = T;
   static constexpr int AXES = Axes, R = Radius, FIELDS = Fields;
-  static constexpr bool IN_PLACE = InPlace;
-  static constexpr int N = Axes == 2 ? 10240 : 512, NZ = Axes == 2 ? 1 : N;
+  static constexpr bool IN_PLACE = InPlace, READS_SPEED = InPlace;
+  static constexpr int N = Side, NZ = Axes == 2 ? 1 : N;
   static constexpr int PLANE = N * N, POINTS = PLANE * NZ;
 
   static INLINE bool is_fixed(int x, int y, int z) {
@@ -87,6 +89,14 @@ struct wave3d : problem<float, 3, 4, 1, true> {
     real laplacian = -205.f / 24 * u + 8.f / 5 * star(at, 1) - 1.f / 5 * star(at, 2) +
                      8.f / 315 * star(at, 3) - 1.f / 560 * star(at, 4);
     return 2 * u - centre(at, PREVIOUS) + speed * speed * laplacian;
+  }
+};
+
+/* The peer of ferry-poisson in three dimensions. The source has been multiplied by h^2. */
+template <int Side> struct jacobi3d : problem<double, 3, 1, 1, false, Side> {
+  static constexpr bool READS_SPEED = true;
+  template <class At> static INLINE double next(At at, int) {
+    return (1.0 / 6) * (star(at, 1) + centre(at, SOURCE));
   }
 };
 

@@ -1,4 +1,4 @@
-/* The peers of template-stencil and its examples: one time step per launch, in many shapes.
+/* The peers of template-stencil, its examples and 3-D solves: one step per launch, in many shapes.
  *
  *   baseline-stencils NAME
  *   baseline-stencils heat STEPS FIRST.npy LAST.npy
@@ -35,7 +35,7 @@ template <class P> shape<P> plain_shape() {
 
 template <class P, int V, int ROWS, int PLANES = 1> void add_tiled(shapes<P> &all) {
   for (dim3 block : {dim3(32, 4), dim3(32, 8), dim3(64, 4), dim3(128, 1), dim3(128, 2),
-                     dim3(128, 4), dim3(256, 1)})
+                     dim3(128, 4), dim3(256, 1), dim3(192, 1), dim3(192, 2)})
     if (P::N % (block.x * V) == 0 && P::N % (block.y * ROWS) == 0)
       all.push_back({text_of(dim3(V, ROWS, PLANES)) + " points, " + text_of(block) + " threads",
                      tiled_step<P, V, ROWS, PLANES>,
@@ -51,7 +51,7 @@ template <class P, int BX, int BY, int AHEAD> void add_marching(shapes<P> &all) 
   if (ring::BYTES > most_bytes)
     return;
   check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, ring::BYTES));
-  for (int planes : {32, 64, 128, 256, 512})
+  for (int planes : {32, 48, 64, 96, 128, 192, 256, 384, 512})
     if (P::NZ % planes == 0)
       all.push_back({"marching " + std::to_string(planes) + " planes, " + std::to_string(AHEAD) +
                          " ahead, " + text_of(dim3(BX, BY)) + " threads",
@@ -97,7 +97,7 @@ template <class P> struct simulation {
   using real = typename P::real;
   static constexpr size_t COUNT = (size_t)P::FIELDS * P::POINTS, BYTES = COUNT * sizeof(real);
   static constexpr size_t SLACK = (P::R + 1) * (P::AXES == 3 ? P::PLANE : P::N);
-  real *from = allocate(), *to = allocate(), *speed = P::IN_PLACE ? allocate() : from;
+  real *from = allocate(), *to = allocate(), *speed = P::READS_SPEED ? allocate() : from;
 
   static real *allocate() {
     real *values = nullptr;
@@ -109,12 +109,12 @@ template <class P> struct simulation {
   /* Every problem is stable from these values. An output that is not read is filled with NaN. */
   void restart() {
     randomise<<<1024, 256>>>(from, COUNT, 0, 0, 0.5);
-    if (P::IN_PLACE) {
+    if (P::IN_PLACE)
       randomise<<<1024, 256>>>(to, COUNT, COUNT, 0, 0.5);
-      randomise<<<1024, 256>>>(speed, COUNT, 2 * COUNT, 0.2, 0.2);
-    } else {
+    else
       check(cudaMemset(to, 0xff, BYTES));
-    }
+    if (P::READS_SPEED)
+      randomise<<<1024, 256>>>(speed, COUNT, 2 * COUNT, 0.2, 0.2);
   }
 
   void advance(const shape<P> &s, int steps) {
@@ -179,9 +179,14 @@ static size_t differing_from_plain_heat(int steps, const char *first, const char
 
 int main(int argc, char **argv) {
   const std::pair<std::string, void (*)()> problems[] = {
-      {"heat", report_best<heat>},     {"box", report_best<box>},
-      {"wave", report_best<wave>},     {"reaction", report_best<reaction>},
-      {"heat3d", report_best<heat3d>}, {"wave3d", report_best<wave3d>}};
+      {"heat", report_best<heat>},
+      {"box", report_best<box>},
+      {"wave", report_best<wave>},
+      {"reaction", report_best<reaction>},
+      {"heat3d", report_best<heat3d>},
+      {"wave3d", report_best<wave3d>},
+      {"jacobi-384", report_best<jacobi3d<384>>},
+      {"jacobi-512", report_best<jacobi3d<512>>}};
   if (argc == 5 && strcmp(argv[1], "heat") == 0 && atoi(argv[2]) > 0) {
     printf("{\"differing\": %zu}\n", differing_from_plain_heat(atoi(argv[2]), argv[3], argv[4]));
     return 0;
@@ -191,7 +196,7 @@ int main(int argc, char **argv) {
       report();
       return 0;
     }
-  fputs("usage: baseline-stencils heat|box|wave|reaction|heat3d|wave3d\n"
+  fputs("usage: baseline-stencils heat|box|wave|reaction|heat3d|wave3d|jacobi-384|jacobi-512\n"
         "       baseline-stencils heat STEPS FIRST.npy LAST.npy\n",
         stderr);
   return 2;
