@@ -42,6 +42,7 @@ include apps/check/local.mk
 include apps/template/local.mk
 include apps/template-plain/local.mk
 include apps/template-stencil/local.mk
+include apps/template-solver/local.mk
 include apps/templates.mk
 include scripts/local.mk
 include docs/local.mk

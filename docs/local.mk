@@ -1,7 +1,7 @@
 dist_doc_DATA = docs/architecture.md docs/check.md docs/formats.md docs/grids.md \
   docs/installing.md docs/jobs.md docs/ladder.md docs/library.md docs/measuring.md \
   docs/performance.md docs/poisson.md docs/porting.md docs/running.md docs/stencils.md \
-  docs/troubleshooting.md docs/tutorial.md \
+  docs/solver.md docs/troubleshooting.md docs/tutorial.md \
   docs/break-even.png docs/roofline.png
 
 # Man pages come from --help. A tarball brings its own, for machines without help2man.

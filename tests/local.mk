@@ -9,6 +9,7 @@ unit_tests = tests/bin/chunks tests/bin/npy-fuzz tests/bin/numbers tests/bin/pla
 # The longest come first, for `make -j check`.
 program_tests = tests/test_slurm.py tests/test_promises.py tests/test_multigrid.py \
   tests/test_templates.py tests/test_stencil_template.py tests/test_stencil_program.py \
+  tests/test_solver.py tests/test_solver_examples.py \
   tests/test_stencil_examples.py tests/test_resident.py tests/test_loop_examples.py \
   tests/test_jacobi_bits.py tests/test_check.py tests/test_jobs.py tests/test_measuring.py \
   tests/test_equation.py tests/test_equation_files.py tests/test_hard_problems.py \
@@ -71,6 +72,14 @@ tests_bin_random_probe_SOURCES = tests/helpers/random_kernel.c
 tests_bin_random_probe_CPPFLAGS = $(example_CPPFLAGS)
 tests_bin_random_probe_LDADD = libtemplate.a $(LDADD)
 endif
+
+# Programs that call the solver.
+check_PROGRAMS += tests/bin/solver-probe $(solver_examples)
+EXTRA_DIST += tests/solver_calls.py
+tests_bin_solver_probe_SOURCES = tests/helpers/solver_probe.c tests/helpers/allocations.c \
+  tests/helpers/allocations.h
+tests_bin_solver_probe_LDADD = $(shared_libs)
+tests_bin_solver_probe_LDFLAGS = $(shared_flags)
 
 # ferry-poisson with its warp kernels on a model of a warp.
 warp_models = tests/libwarp_f64.a tests/libwarp_f32.a
