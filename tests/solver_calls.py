@@ -108,7 +108,7 @@ class Solve(dict):
             result, single = answer["result"], self.problem.single
             assert result["converged"] and (single or result["ending"] == AT_TOLERANCE), answer
             residual = self.problem.residual(self.u())
-            assert residual <= 3 * self["tolerance"], (self, residual, answer)
+            assert residual <= 1.1 * self["tolerance"], (self, residual, answer)
 
 
 @dataclasses.dataclass
@@ -165,9 +165,6 @@ class Problem:
             widths[[0, -1]] /= 2
         return widths.reshape([-1] + [1] * axis)
 
-    def volumes(self):
-        return np.prod(np.broadcast_arrays(*map(self.widths, range(len(self.size)))), axis=0)
-
     def faces(self, axis):
         """k on the n + 1 faces along the axis, which comes last."""
         k = self.k[axis if axis < len(self.k) else 0]
@@ -210,7 +207,7 @@ class Problem:
         for axis in range(u.ndim):
             change = np.diff(self.gradients(u, axis)).swapaxes(-1, -1 - axis)
             result = result + change / self.widths(axis)
-        return result * self.volumes()
+        return result
 
     def residual(self, u):
         held, values = self.held()

@@ -281,6 +281,7 @@ int main(int argc, char **argv) {
   require(quickest, "find a setting that converges");
   printf("{\"seconds\": %.6g, \"iterations\": %d, \"setting\": \"%s\"}\n", best.seconds,
          (int)best.iterations, quickest);
+  free(u);
   HYPRE_Finalize();
   MPI_Finalize();
   return 0;

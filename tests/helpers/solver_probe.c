@@ -12,10 +12,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MOST_VALUES = 12, FILLER = 0xff }; /* bytes of which make a NaN in either type */
+enum { FILLER = 0xff }; /* bytes of which make a NaN in either type */
 
 /* What lies behind one ferry_values. */
-typedef struct {
+typedef struct holding {
+  struct holding *next;
   ferry_values values;
   const json_t *wish;
   ferry_box box;
@@ -32,8 +33,7 @@ typedef struct {
   ferry_poisson *solver;
   ferry_poisson_options options;
   ferry_box share;
-  holding held[MOST_VALUES];
-  int held_count;
+  holding *held;
   json_t *step, *answer;
   ferry_error error;
 } probe;
@@ -160,12 +160,14 @@ static int64_t whole_count(const holding *h) {
 
 static holding *hold(probe *p, const json_t *wish, ferry_box box) {
   ferry_error error = {0};
-  holding *h = &p->held[p->held_count++];
-  *h = (holding){.wish = wish,
+  holding *h = allocate(sizeof *h);
+  *h = (holding){.next = p->held,
+                 .wish = wish,
                  .box = box,
                  .values = {.kind = (ferry_values_kind)number(wish, "kind"),
                             .number = json_number_value(json_object_get(wish, "number")),
                             .name = text(wish, "name")}};
+  p->held = h;
   for (int a = 0; a < 3; a++) {
     h->extent[a] = entry(wish, "extent", a);
     h->values.ghosts[a] = (int)entry(wish, "ghosts", a);
@@ -219,8 +221,8 @@ static void save(probe *p, holding *h, const char *path) {
 /* Returns how many arrays have a stray change. All are spoilt, in case the solver kept any. */
 static int release_all(probe *p) {
   int strays = 0;
-  for (; p->held_count > 0; p->held_count--) {
-    holding *h = &p->held[p->held_count - 1];
+  for (holding *h; (h = p->held); free(h)) {
+    p->held = h->next;
     fetch_array(p, h);
     if (h->array) {
       strays += memcmp(h->array, h->before, (size_t)h->bytes) != 0;
@@ -234,7 +236,6 @@ static int release_all(probe *p) {
     free(h->array);
     free(h->before);
     free(h->whole);
-    *h = (holding){0};
   }
   return strays;
 }
