@@ -5,6 +5,8 @@ plotsdir = $(scriptsdir)/plots
 dist_plots_DATA = scripts/plots/__init__.py scripts/plots/bandwidth.py \
   scripts/plots/break_even.py scripts/plots/common.py scripts/plots/roofline.py \
   scripts/plots/scaling.py
+dist_plots_DATA += scripts/plots/arrays.py scripts/plots/convergence.py scripts/plots/fields.py \
+  scripts/plots/traces.py
 
 script_links = ferry-plot ferry-scaling
 noinst_SCRIPTS = $(script_links)

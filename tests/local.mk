@@ -20,6 +20,7 @@ program_tests = tests/test_slurm.py tests/test_promises.py tests/test_multigrid.
   tests/test_hdf5_meaning.py tests/test_stencil_kernels.py tests/test_jacobi_convergence.py \
   tests/test_configure.py tests/test_vendor.py tests/test_wrappers.py tests/test_layers.py \
   tests/test_bench.py tests/test_sampling.py
+program_tests += tests/test_results.py tests/test_result_plots.py
 TESTS = $(program_tests) $(unit_tests)
 check_DATA = tests/environment
 check_PROGRAMS = $(unit_tests) tests/bin/array-copy tests/bin/pipeline-probe \

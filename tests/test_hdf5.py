@@ -225,7 +225,7 @@ def a_source_of_a_virtual_dataset_that_is_saved_again():
         ("data.h5:/g/x", "text.h5:/x", "text.h5:/x"), ("data.h5:/g/x", "data.h5", "data.h5:/u"),
         ("data.h5:/g/x", "data.h5:/link/x", "data.h5:/link/x"),
         ("data.h5:/g/x", "data.h5:/g/x/y", "data.h5:/g/x/y"),
-        ("data.h5:/g/x", "u.nc:/u", "not .nc"), ("data.h5:/g/x", "matlab:/u", "MATLAB")])
+        ("data.h5:/g/x", "u.nc4:/u", "not .nc4"), ("data.h5:/g/x", "matlab:/u", "MATLAB")])
 def what_is_refused_changes_nothing(source, target, words):
     with h5("data.h5", "w") as file, h5("linked.h5", "w"):
         file["g/x"], file["complex"] = np.ones(3), [1j]

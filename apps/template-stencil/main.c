@@ -12,7 +12,8 @@ static bool set_up(run_state *run, ferry_error *error) {
   run->facts = ferry_stepper_describe(run->stepper);
 
   double began = ferry_now();
-  if (outputs_check(run, error) &&
+  if (ferry_grid_set_coordinates(run->facts->grid, run->origin, run->spacing, error) &&
+      outputs_check(run, error) &&
       (run->restart ? checkpoint_load(run, error) : inputs_load(run, error))) {
     run->file_seconds = ferry_now() - began;
     run->bandwidth = ferry_stepper_bandwidth(run->stepper, error);

@@ -14,7 +14,7 @@ typedef struct {
   char names[MOST_OPTIONS][NAME_ROOM], presets[FERRY_MOST_PARAMETERS][32];
   char field_names[FERRY_MOST_STENCIL_FIELDS * NAME_ROOM];
 
-  const char *ranks;
+  const char *ranks, *origin, *spacing;
   int halo, kernel; /* each in the order of its enumeration */
   bool no_check;
 } command_line;
@@ -57,6 +57,10 @@ static void add_grid(command_line *c, run_state *run) {
        "the sides, each dirichlet (fixed), neumann (mirrored at its points), symmetric (mirrored "
        "beyond them) or periodic (default: STENCIL_SIDES, or dirichlet)",
        .text = &run->bc},
+      {"--grid-origin", "X[,Y,...]", "the first point's coordinates in output files",
+       .text = &c->origin, .preset = "0"},
+      {"--grid-spacing", "DX[,DY,...]", "and the distance between points there",
+       .text = &c->spacing, .preset = "1"},
       {"--steps", "K", "time steps, counted from the first run's start", .count = &run->steps,
        .preset = "1000"},
       {0}};
@@ -75,8 +79,8 @@ static void add_fields(command_line *c, run_state *run) {
         (ferry_option){name, "FILE", "read that field from a .npy file, or FILE.h5:/DATASET",
                        .text = &run->inputs[k], .alias = k ? NULL : "--input"});
     add(c, "--output-",
-        (ferry_option){name, "FILE", "write that field", .text = &run->outputs[k],
-                       .alias = k ? NULL : "--output"});
+        (ferry_option){name, "FILE", "write that field: .npy, .nc, FILE.h5:/DATASET or .vti",
+                       .text = &run->outputs[k], .alias = k ? NULL : "--output"});
     size_t used = strlen(c->field_names);
     snprintf(c->field_names + used, NAME_ROOM, "%s%s", k ? "|" : "", name);
   }
@@ -117,6 +121,25 @@ static void add_the_rest(command_line *c, run_state *run) {
        .flag = &c->no_check},
       {0}};
   add_all(c, options);
+}
+
+/* One number for each axis, or one for all. */
+static void parse_per_axis(const char *option, const char *list, double *values,
+                           ferry_error *error) {
+  const char *text = list;
+  int count = 0;
+  char *end;
+  do {
+    values[count++] = strtod(text, &end);
+    text = end == text ? NULL : end + 1;
+  } while (text && *end == ',' && count < stencil.axes);
+  if (!text || *end || (count != 1 && count != stencil.axes))
+    ferry_error_set(
+        error, FERRY_BAD_INPUT,
+        "%s takes one number, or one for each of %d axes with commas between, not '%s'.", option,
+        stencil.axes, list);
+  for (; count < stencil.axes; count++)
+    values[count] = values[0];
 }
 
 /* The parameters come first, so one of them would hide a later option. */
@@ -162,6 +185,8 @@ bool options_start_job(run_state *run, int argc, char **argv, ferry_error *error
   o->check = !c.no_check;
   o->grid.path = (ferry_halo_path)c.halo;
   ferry_grid_parse(&o->grid, stencil.axes, run->bc ? run->bc : stencil.sides, c.ranks, error);
+  parse_per_axis("--grid-origin", c.origin, run->origin, error);
+  parse_per_axis("--grid-spacing", c.spacing, run->spacing, error);
   if (o->kernel == FERRY_KERNEL_PLAIN && run->fuse > 1)
     ferry_error_set(error, FERRY_BAD_INPUT, "--kernel plain cannot fuse steps; drop --fuse.");
   if (run->checkpoint_every && !run->checkpoint)

@@ -3,13 +3,15 @@
 
 #include <stdio.h>
 #include <string.h>
+#include <strings.h>
 
 enum { PATH_ROOM = 4200, SNAPSHOTS_CHECKED_AHEAD = 100 };
 
 /* All files of a run: those that it reads, and from OUTPUTS on those that it writes. */
 enum { INPUTS };
 enum { SOURCES = INPUTS + FERRY_MOST_STENCIL_FIELDS, SIGNALS, PROBES, RESTART, OUTPUTS };
-enum { IMAGE = OUTPUTS + FERRY_MOST_STENCIL_FIELDS, TRACES, CHECKPOINT, FILES };
+enum { IMAGE = OUTPUTS + FERRY_MOST_STENCIL_FIELDS, TRACES, CHECKPOINT, COLLECTIONS };
+enum { FILES = COLLECTIONS + FERRY_MOST_STENCIL_FIELDS };
 
 typedef struct {
   const char *paths[FILES];
@@ -46,10 +48,32 @@ static const char *with_step(const char *name, int64_t step, char *path) {
   return path;
 }
 
+/* The .pvd file that lists a series of .vti files: u.pvd for u%d.vti or u_%d.vti, s_u.pvd for
+ * s%d/u.vti, and the field's name for %d.vti. NULL for any other output. */
+static const char *collection_of(const char *name, const char *field, char *path) {
+  const char *suffix = has_mark(name) ? strrchr(name, '.') : NULL;
+  if (!suffix || strcasecmp(suffix, ".vti") != 0)
+    return NULL;
+  int used = 0;
+  for (bool after_mark = false; name < suffix && used < PATH_ROOM - 32;) {
+    name += strchr("_-.", *name) && mark_length(name + 1);
+    int length = mark_length(name);
+    after_mark |= length > 0;
+    if (!length)
+      path[used++] = (char)(after_mark && *name == '/' ? '_' : *name);
+    name += length ? length : 1;
+  }
+  snprintf(path + used, (size_t)(PATH_ROOM - used), "%s.pvd",
+           used && path[used - 1] != '/' ? "" : field);
+  return path;
+}
+
 static void list_files(const run_state *run, int64_t step, file_list *f) {
   for (int k = 0; k < FERRY_MOST_STENCIL_FIELDS; k++) {
     f->paths[INPUTS + k] = run->inputs[k];
     f->paths[OUTPUTS + k] = with_step(run->outputs[k], step, f->numbered[OUTPUTS + k]);
+    f->paths[COLLECTIONS + k] =
+        collection_of(run->outputs[k], stencil.fields[k].name, f->numbered[COLLECTIONS + k]);
   }
   f->paths[SOURCES] = run->sources.list_path;
   f->paths[SIGNALS] = run->sources.values_path;
@@ -103,7 +127,9 @@ bool outputs_check(const run_state *run, ferry_error *error) {
 
   const ferry_grid *grid = run->facts->grid;
   for (int k = 0; k < stencil.field_count; k++)
-    ferry_grid_check_outputs(grid, stencil.type, f.paths[OUTPUTS + k], NULL, NULL, error);
+    if (ferry_grid_check_outputs(grid, stencil.type, f.paths[OUTPUTS + k], NULL, NULL, error))
+      ferry_field_write_snapshot(ferry_stepper_field(run->stepper, k), NULL, 0,
+                                 f.paths[COLLECTIONS + k], error);
   if (ferry_grid_check_outputs(grid, stencil.type, NULL, f.paths[IMAGE], run->checkpoint, error) &&
       f.paths[TRACES])
     ferry_array_close(ferry_array_create(run->job, f.paths[TRACES], FERRY_F64,
@@ -135,7 +161,8 @@ bool outputs_write(run_state *run, ferry_error *error) {
       if (replacing && run->ending == INTERRUPTED)
         ferry_job_notice(run->job, "note: %s is an input, and stays as it was.", run->inputs[k]);
       else
-        ferry_field_write(ferry_stepper_field(run->stepper, k), f.paths[OUTPUTS + k], NULL, error);
+        ferry_field_write_snapshot(ferry_stepper_field(run->stepper, k), f.paths[OUTPUTS + k],
+                                   run->facts->step, f.paths[COLLECTIONS + k], error);
     }
   return !error->status;
 }

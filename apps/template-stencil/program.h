@@ -29,6 +29,7 @@ typedef struct {
   const char *inputs[FERRY_MOST_STENCIL_FIELDS], *outputs[FERRY_MOST_STENCIL_FIELDS];
   const char *bc, *image, *checkpoint, *restart;
   int image_field;
+  double origin[3], spacing[3];
   point_series sources, probes;
 
   ferry_job *job;

@@ -21,6 +21,15 @@ class BadFigure(Exception):
     pass
 
 
+class MissingModule(Exception):
+    pass
+
+
+def plain(text: str) -> str:
+    """Matplotlib takes what lies between dollar signs for a formula, and only valid Unicode."""
+    return text.encode(errors="replace").decode().replace("$", r"\$")
+
+
 def number(row: Row, key: str) -> float:
     """Matplotlib would draw text as a category, and leave out anything else without a word."""
     value = row.get(key)
@@ -60,8 +69,12 @@ def start(reports: list[Report], title: str, panels: int = 1) -> tuple[Any, list
     if len(names) > 1:
         raise Unsuitable(f"one picture cannot mix {' and '.join(names)}. Draw them apart.")
     on_cpu = reports[0]["backend"] in ("emulated", "host")
+    return blank(f"{title}: {names[0]}{' (not a GPU)' if on_cpu else ''}", panels)
+
+
+def blank(title: str, panels: int = 1) -> tuple[Any, list[Any]]:
     figure = Figure(figsize=(3 + 5 * panels, 5), layout="constrained")
-    figure.suptitle(f"{title}: {names[0]}{' (not a GPU)' if on_cpu else ''}".replace("$", r"\$"))
+    figure.suptitle(plain(title))
     axes = list(figure.subplots(1, panels, squeeze=False)[0])
     for panel in axes:
         panel.set_prop_cycle(color=COLOURS)

@@ -69,6 +69,8 @@ static void start_draft(ferry_array_file *file, ferry_error *error) {
     return;
   if (file->dataset_name)
     ferry_hdf5_start_draft(file, error);
+  else if (ferry_names_vtk_image(file->path))
+    ferry_vtk_start_draft(file, error);
   else
     start_npy_draft(file, error);
   if (!error->status && flags_for_sharing(file->job, file->draft.draft_path)) {
@@ -92,14 +94,26 @@ static void join_draft(ferry_array_file *file, ferry_error *error) {
                     ferry_job_rank(file->job), file->path, strerror(errno));
 }
 
-ferry_array_file *ferry_array_create(const ferry_job *job, const char *path, ferry_type type,
-                                     const ferry_shape *shape, ferry_error *error) {
+static void take_labels(ferry_array_file *file, const ferry_labels *labels) {
+  file->is_field = labels != NULL;
+  if (labels)
+    file->labels = *labels;
+  if (!file->labels.name)
+    file->labels.name = "u";
+  if (!file->dataset_name && ferry_names_netcdf(file->path))
+    file->dataset_name = file->labels.name;
+}
+
+ferry_array_file *ferry_array_create_labelled(const ferry_job *job, const char *path,
+                                              ferry_type type, const ferry_shape *shape,
+                                              const ferry_labels *labels, ferry_error *error) {
   ferry_array_file *file = ferry_array_new(path, error);
   if (type > FERRY_U8 || shape->axes < 0 || shape->axes > FERRY_MOST_AXES)
     ferry_error_set(error, FERRY_BAD_INPUT, "cannot write %s: no such type or shape.", path);
   if (file && !error->status) {
     file->job = job;
     file->type = type;
+    take_labels(file, labels);
     file->layout = (ferry_layout){.element = ferry_element_of(type), .shape = *shape};
     if (ferry_array_measure(file, error) && ferry_job_rank(job) == 0)
       start_draft(file, error);
@@ -111,6 +125,11 @@ ferry_array_file *ferry_array_create(const ferry_job *job, const char *path, fer
   }
   ferry_array_close(file);
   return NULL;
+}
+
+ferry_array_file *ferry_array_create(const ferry_job *job, const char *path, ferry_type type,
+                                     const ferry_shape *shape, ferry_error *error) {
+  return ferry_array_create_labelled(job, path, type, shape, NULL, error);
 }
 
 bool ferry_array_check_writable(const ferry_job *job, const char *path, ferry_type type,

@@ -25,6 +25,19 @@ bool ferry_array_write_trailer(const ferry_array_file *file, const void *from, i
                                ferry_error *error);
 int64_t ferry_array_read_trailer(const ferry_array_file *file, void *to, int64_t room);
 
+/* What a field's file says beside its values. Lists run x first. */
+typedef struct {
+  const char *name; /* or NULL; it must outlast the file */
+  double origin[3], spacing[3];
+  bool has_step;
+  int64_t step;
+} ferry_labels;
+
+/* As ferry_array_create, for a field: HDF5 gets coordinates, and the path may be a .vti file. */
+ferry_array_file *ferry_array_create_labelled(const ferry_job *job, const char *path,
+                                              ferry_type type, const ferry_shape *shape,
+                                              const ferry_labels *labels, ferry_error *error);
+
 /* Collective. Finds out, before long work, whether every rank could write such an array. */
 bool ferry_array_check_writable(const ferry_job *job, const char *path, ferry_type type,
                                 const ferry_shape *shape, ferry_error *error);
@@ -84,5 +97,10 @@ bool ferry_is_same_file(const char *first, const char *second);
 
 /* Sets the error for a write that failed with errno, and returns false. */
 bool ferry_write_failed(const char *path, ferry_error *error);
+
+/* vtk/collection.c: drafts the .pvd file `path` with its entries before `step`, and then
+ * `snapshot`. If that is NULL, the draft is only a trial. */
+bool ferry_collection_draft(ferry_draft *draft, const char *path, const char *snapshot,
+                            int64_t step, ferry_error *error);
 
 #endif

@@ -42,6 +42,7 @@ static const struct {
     {"SIMPLE  =", {"a FITS file"}},
     {"GRIB", {"a GRIB file"}},
     {"# vtk", {"a VTK file"}},
+    {"<VTKFile", {"a VTK file", .is_vtk = true}},
     {"%PDF", {"a PDF file"}},
     {"\177ELF", {"a program"}}};
 

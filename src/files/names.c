@@ -6,11 +6,11 @@
 #include <unistd.h>
 
 static const char written_as_hdf5[] = ".h5 .hdf .hdf5 ";
-static const char read_as_hdf5[] = ".he5 .mat .nc .nc4 ";
+static const char read_as_hdf5[] = ".he5 .mat .nc4 ";
 static const char other_formats[] =
     ".bmp .bz2 .c .cdf .csv .fit .fits .gif .grb .grb2 .grib .grib2 .gz .h .h4 .hdf4 .he4 .html "
     ".jpeg .jpg .json .md .nii .npz .parquet .pdf .pgm .pickle .pkl .png .ppm .pt .py .sh .svg "
-    ".tar .tif .tiff .tsv .txt .vti .vtk .vtr .vts .vtu .xdmf .xls .xlsx .xmf .xml .xz .yaml "
+    ".tar .tif .tiff .tsv .txt .vtk .vtr .vts .vtu .xdmf .xls .xlsx .xmf .xml .xz .yaml "
     ".zarr .zip .zst ";
 
 bool ferry_has_suffix(const char *path, const char *suffixes) {
@@ -18,6 +18,14 @@ bool ferry_has_suffix(const char *path, const char *suffixes) {
   char word[16];
   return dot && snprintf(word, sizeof word, "%s ", dot) < (int)sizeof word &&
          strcasestr(suffixes, word);
+}
+
+bool ferry_names_netcdf(const char *path) {
+  return ferry_has_suffix(path, ".nc ");
+}
+
+bool ferry_names_vtk_image(const char *path) {
+  return ferry_has_suffix(path, ".vti ");
 }
 
 /* A colon may also belong to the name of a folder or of a .npy file. */
@@ -31,7 +39,7 @@ const char *ferry_dataset_of(const char *path) {
     if (access(path, F_OK) == 0)
       continue;
     bool is_plain_file = stat(file, &status) == 0 && S_ISREG(status.st_mode);
-    bool names_hdf5 = ferry_has_suffix(file, written_as_hdf5) ||
+    bool names_hdf5 = ferry_has_suffix(file, written_as_hdf5) || ferry_names_netcdf(file) ||
                       ferry_has_suffix(file, read_as_hdf5) || ferry_format_at(file)->is_hdf5;
     if ((is_plain_file && colon[1] == '/') || (names_hdf5 && !ferry_has_suffix(path, ".npy ")))
       return colon + 1;
@@ -40,16 +48,22 @@ const char *ferry_dataset_of(const char *path) {
 }
 
 bool ferry_names_hdf5_output(const char *path) {
-  return ferry_dataset_of(path) || ferry_has_suffix(path, written_as_hdf5);
+  return ferry_dataset_of(path) || ferry_has_suffix(path, written_as_hdf5) ||
+         ferry_names_netcdf(path);
 }
 
 bool ferry_check_output_name(const ferry_array_file *file, ferry_error *error) {
   const char *path = file->disk_path, *name = file->dataset_name;
   if (ferry_has_suffix(path, read_as_hdf5) || ferry_has_suffix(path, other_formats))
     return ferry_fail(error, FERRY_BAD_INPUT,
-                      "cannot write %s: arrays are written as .npy or HDF5, not %s. Name a .npy "
+                      "cannot write %s: arrays are written as .npy, HDF5 or .nc, and fields as "
+                      ".vti too, not %s. Name a .npy "
                       "file, and convert what numpy.load gives.",
                       file->path, strrchr(path, '.'));
+  if (ferry_names_vtk_image(path) && (name || !file->is_field))
+    return ferry_fail(error, FERRY_BAD_INPUT,
+                      "cannot write %s: a .vti file holds one field of a grid, and nothing else.",
+                      file->path);
   if (name ? !*name : ferry_has_suffix(path, written_as_hdf5))
     return ferry_fail(error, FERRY_BAD_INPUT, "cannot write %s: name a dataset too, as in %s:/u.",
                       file->path, path);

@@ -30,7 +30,7 @@ typedef struct {
   const char *name;
   const char *loader; /* Python for the array in such a file, or NULL */
   const char *recipe; /* in its place, a whole program that saves the array */
-  bool is_npy, is_hdf5, is_matlab;
+  bool is_npy, is_hdf5, is_matlab, is_vtk;
   bool is_replaceable; /* by a .npy file */
 } ferry_format;
 
@@ -72,6 +72,8 @@ struct ferry_array_file {
   /* An output */
   const ferry_job *job;
   ferry_type type;
+  bool is_field; /* otherwise its labels have only a name */
+  ferry_labels labels;
   ferry_draft draft;           /* rank 0's to publish or discard */
   char joined_draft[PATH_MAX]; /* its path, on the other ranks */
   bool draft_is_bare;          /* it holds only the values of a dataset */
@@ -90,6 +92,8 @@ ferry_array_file *ferry_array_inspect(const char *path, ferry_error *error);
 
 /* names.c. Each of `suffixes` is followed by a space. */
 bool ferry_has_suffix(const char *path, const char *suffixes);
+bool ferry_names_netcdf(const char *path);
+bool ferry_names_vtk_image(const char *path);
 bool ferry_check_output_name(const ferry_array_file *file, ferry_error *error);
 
 /* formats.c */
@@ -240,6 +244,9 @@ bool ferry_npy_read_header(int descriptor, const char *path, int64_t file_bytes,
 
 /* Writes a C-order header into `text`, and sets data_offset to its length. */
 void ferry_npy_format_header(ferry_layout *header, char *text);
+
+/* vtk/image.c: creates the draft, and sets file->descriptor and file->layout.data_offset. */
+bool ferry_vtk_start_draft(ferry_array_file *file, ferry_error *error);
 
 /* hdf5/. Without the HDF5 library, these fail with a recipe. */
 

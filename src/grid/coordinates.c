@@ -1,7 +1,10 @@
-/* Where a grid's points lie. Only output files use it. */
+/* Where a grid's points lie. Only the files of its fields use that. */
 #include "grid.h"
 
+#include "files/files.h"
+
 #include <math.h>
+#include <string.h>
 
 bool ferry_grid_set_coordinates(ferry_grid *grid, const double *origin, const double *spacing,
                                 ferry_error *error) {
@@ -23,4 +26,14 @@ bool ferry_grid_set_coordinates(ferry_grid *grid, const double *origin, const do
     grid->spacing[a] = spacing ? spacing[a] : 1;
   }
   return true;
+}
+
+ferry_array_file *ferry_grid_create_file(const ferry_grid *grid, const char *path, ferry_type type,
+                                         const char *name, const int64_t *step,
+                                         ferry_error *error) {
+  ferry_shape shape = ferry_grid_shape(grid);
+  ferry_labels labels = {.name = name, .has_step = step != NULL, .step = step ? *step : 0};
+  memcpy(labels.origin, grid->origin, sizeof labels.origin);
+  memcpy(labels.spacing, grid->spacing, sizeof labels.spacing);
+  return ferry_array_create_labelled(grid->job, path, type, &shape, &labels, error);
 }

@@ -69,19 +69,18 @@ static bool draft_picture(field_file *f, ferry_picture *picture, ferry_draft *dr
   return ferry_job_agree(job, error);
 }
 
-bool ferry_field_write(const ferry_field *field, const char *path, ferry_picture *picture,
-                       ferry_error *error) {
+bool ferry_field_write_at(const ferry_field *field, const char *path, const int64_t *step,
+                          ferry_picture *picture, ferry_error *error) {
   if (!ferry_field_exists(field, error))
     return false;
   const ferry_job *job = field->grid->job;
-  ferry_shape shape = ferry_grid_shape(field->grid);
   field_file f = {field};
   ferry_draft drawing = {0};
   bool draws = picture && picture->path;
   if (draws && ferry_picture_check(picture->path, error))
     ferry_picture_create(&f.picture, field->grid, error);
   if (path)
-    f.file = ferry_array_create(job, path, field->type, &shape, error);
+    f.file = ferry_grid_create_file(field->grid, path, field->type, field->name, step, error);
 
   bool whole = (path || draws) && ferry_field_visit(field, field->type, write_band, &f, error) &&
                (!draws || draft_picture(&f, picture, &drawing, error)) &&
@@ -92,6 +91,11 @@ bool ferry_field_write(const ferry_field *field, const char *path, ferry_picture
   free(f.picture.means);
   ferry_array_close(f.file);
   return ferry_job_agree(job, error);
+}
+
+bool ferry_field_write(const ferry_field *field, const char *path, ferry_picture *picture,
+                       ferry_error *error) {
+  return ferry_field_write_at(field, path, NULL, picture, error);
 }
 
 bool ferry_check_checkpoint_path(const char *path, ferry_error *error) {
@@ -111,7 +115,8 @@ bool ferry_grid_check_outputs(const ferry_grid *grid, ferry_type type, const cha
     ferry_check_writable(picture, 0, error);
   if (checkpoint)
     ferry_check_checkpoint_path(checkpoint, error);
-  return ferry_job_agree(grid->job, error) &&
-         (!array || ferry_array_check_writable(grid->job, array, type, &shape, error)) &&
+  if (ferry_job_agree(grid->job, error) && array)
+    ferry_array_close(ferry_grid_create_file(grid, array, type, NULL, NULL, error));
+  return !error->status &&
          (!checkpoint || ferry_array_check_writable(grid->job, checkpoint, type, &shape, error));
 }

@@ -151,7 +151,8 @@ struct ferry_grid {
 struct ferry_field {
   ferry_grid *grid;
   ferry_type type;
-  void **values; /* each part's first point */
+  void **values;    /* each part's first point */
+  const char *name; /* in files; may be NULL */
 };
 
 /* Not collective. A grid on a division that all ranks make alike, whose tables it takes over in
@@ -313,5 +314,13 @@ void *ferry_picture_encode(grid_picture *picture, const ferry_job *job, ferry_pi
 void ferry_box_ranges(ferry_box box, int axes, ferry_range *ranges);
 bool ferry_shapes_match(const ferry_shape *a, const ferry_shape *b);
 bool ferry_check_checkpoint_path(const char *path, ferry_error *error);
+
+/* As ferry_field_write, with the step unless that is NULL. */
+bool ferry_field_write_at(const ferry_field *field, const char *path, const int64_t *step,
+                          ferry_picture *picture, ferry_error *error);
+
+/* coordinates.c: collective. Starts a field's file. `name` and `step` may be NULL. */
+ferry_array_file *ferry_grid_create_file(const ferry_grid *grid, const char *path, ferry_type type,
+                                         const char *name, const int64_t *step, ferry_error *error);
 
 #endif

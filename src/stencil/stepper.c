@@ -53,6 +53,8 @@ static bool make_fields(ferry_stepper *s, ferry_error *error) {
     return false;
   for (int f = 0; f < stencil->field_count; f++) {
     s->fields[f] = ferry_field_create(grid, stencil->type, error);
+    if (s->fields[f])
+      s->fields[f]->name = stencil->fields[f].name;
     s->spares[f] = f < s->moving ? ferry_field_create(grid, stencil->type, error) : NULL;
   }
   int64_t most_at_once = greater(s->moving, stencil->field_count - s->moving);

@@ -197,6 +197,20 @@ static void write_file(probe *p) {
   p->answer = json_pack("{s[oo]}", "range", real(picture.least), real(picture.most));
 }
 
+static void coordinates(probe *p) {
+  double lists[2][3];
+  const json_t *given[] = {json_object_get(p->step, "origin"), json_object_get(p->step, "spacing")};
+  for (int k = 0; k < 6; k++)
+    lists[k / 3][k % 3] = json_number_value(json_array_get(given[k / 3], (size_t)k % 3));
+  ferry_grid_set_coordinates(p->grids[p->slot], given[0] ? lists[0] : NULL,
+                             given[1] ? lists[1] : NULL, &p->error);
+}
+
+static void snapshot(probe *p) {
+  ferry_field_write_snapshot(p->fields[p->slot], text(p, "path"), number(p->step, "step"),
+                             text(p, "collection"), &p->error);
+}
+
 static void checkpoint(probe *p) {
   ferry_field *fields[SLOTS];
   char *state = strdup(text(p, "state"));
@@ -249,11 +263,15 @@ static void take_step(probe *p) {
   static const struct {
     const char *name;
     void (*take)(probe *);
-  } steps[] = {{"grid", make_grid},     {"field", make_field},    {"mark", mark},
-               {"dump", dump},          {"begin", begin},         {"end", end},
-               {"copy", copy},          {"array", through_array}, {"totals", totals},
-               {"read", read_file},     {"write", write_file},    {"save", checkpoint},
-               {"restore", checkpoint}, {"pattern", pattern},     {"clear", clear}};
+  } steps[] = {{"grid", make_grid},     {"field", make_field},
+               {"mark", mark},          {"dump", dump},
+               {"begin", begin},        {"end", end},
+               {"copy", copy},          {"array", through_array},
+               {"totals", totals},      {"read", read_file},
+               {"write", write_file},   {"save", checkpoint},
+               {"restore", checkpoint}, {"pattern", pattern},
+               {"clear", clear},        {"coordinates", coordinates},
+               {"snapshot", snapshot}};
   size_t k = 0;
   while (strcmp(steps[k].name, text(p, "do")) != 0)
     k++;

@@ -73,6 +73,15 @@ typedef struct {
 bool ferry_hdf5_visit_sources(storage_survey *survey, const stored_dataset *set,
                               ferry_error *error);
 
+/* dimensions.c. `access` is for the links on the way to the dataset. */
+
+/* Gives a field, or any array in a .nc file, its dimensions and attributes. */
+bool ferry_hdf5_name_axes(const ferry_array_file *file, hid_t container, hid_t access,
+                          hid_t dataset, bool replaced_one);
+
+/* If the output's name is that of other datasets' axis, renames that, and returns true. */
+bool ferry_hdf5_move_scale_aside(const ferry_array_file *file, hid_t container, hid_t access);
+
 /* overlay.c: a file as the library has changed it, with the changes kept in memory. */
 
 typedef struct {

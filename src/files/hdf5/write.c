@@ -71,6 +71,7 @@ static bool free_name(const ferry_array_file *file, hid_t container, hid_t acces
     return ferry_fail(error, FERRY_BAD_INPUT, "cannot write %s: that is a group, not a dataset.",
                       file->path);
   return (old < 0 && H5Lexists(container, name, access) <= 0) ||
+         ferry_hdf5_move_scale_aside(file, container, access) ||
          H5Ldelete(container, name, access) >= 0 ||
          ferry_hdf5_failed("replace", file->path, FERRY_BAD_INPUT, error);
 }
@@ -103,11 +104,17 @@ static int64_t add_dataset(const ferry_array_file *file, hid_t container, bool i
   H5Pset_create_intermediate_group(links, 1);
   H5Pset_elink_fapl(access, linked); /* a link must not lead a write to another file */
   H5Pset_elink_acc_flags(access, H5F_ACC_RDONLY);
-  bool added = (in_place || free_name(file, container, access, error)) &&
-               (dataset = reserve(file, container, error)) >= 0 &&
-               (!in_place || free_name(file, container, access, error)) &&
-               (H5Olink(dataset, container, file->dataset_name, links, access) >= 0 ||
-                ferry_hdf5_failed("create", file->path, FERRY_BAD_INPUT, error));
+  bool replaces = H5Lexists(container, file->dataset_name, access) > 0;
+  bool added =
+      (in_place || free_name(file, container, access, error)) &&
+      (dataset = reserve(file, container, error)) >= 0 &&
+      (!in_place || free_name(file, container, access, error)) &&
+      (H5Olink(dataset, container, file->dataset_name, links, access) >= 0 ||
+       ferry_hdf5_failed("create", file->path, FERRY_BAD_INPUT, error)) &&
+      (ferry_hdf5_name_axes(file, container, access, dataset, replaces) ||
+       ferry_fail(error, FERRY_BAD_INPUT,
+                  "cannot write %s: HDF5 cannot add its coordinates to that file. Name another.",
+                  file->path));
   int64_t offset = !added ? -1 : file->data_bytes ? (int64_t)H5Dget_offset(dataset) : 0;
   ferry_hdf5_release(dataset);
   ferry_hdf5_release(linked);
@@ -116,14 +123,25 @@ static int64_t add_dataset(const ferry_array_file *file, hid_t container, bool i
   return offset;
 }
 
+/* netCDF adds only to files that keep the order in which their contents were made. */
+static hid_t create_container(const ferry_array_file *file, hid_t access) {
+  hid_t creation = H5Pcreate(H5P_FILE_CREATE);
+  if (ferry_names_netcdf(file->disk_path)) {
+    H5Pset_link_creation_order(creation, H5P_CRT_ORDER_TRACKED | H5P_CRT_ORDER_INDEXED);
+    H5Pset_attr_creation_order(creation, H5P_CRT_ORDER_TRACKED | H5P_CRT_ORDER_INDEXED);
+  }
+  hid_t container = H5Fcreate(file->disk_path, H5F_ACC_TRUNC, creation, access);
+  ferry_hdf5_release(creation);
+  return container;
+}
+
 /* Finds the changes that give the file the dataset. Returns the offset of its values, or -1. */
 static int64_t plan(const ferry_array_file *file, ferry_overlay *overlay, bool in_place,
                     ferry_error *error) {
   ferry_hdf5_enter();
   hid_t access = ferry_overlay_access(overlay);
-  hid_t container = overlay->old_bytes
-                        ? H5Fopen(file->disk_path, H5F_ACC_RDWR, access)
-                        : H5Fcreate(file->disk_path, H5F_ACC_TRUNC, H5P_DEFAULT, access);
+  hid_t container = overlay->old_bytes ? H5Fopen(file->disk_path, H5F_ACC_RDWR, access)
+                                       : create_container(file, access);
   int64_t offset = container < 0 ? -1 : add_dataset(file, container, in_place, error);
   if (offset < 0 || H5Fclose(container) < 0) {
     ferry_hdf5_failed("add", file->path, FERRY_BAD_INPUT, error);

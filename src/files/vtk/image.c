@@ -1,0 +1,103 @@
+/* A field as VTK's ImageData. Its values follow the XML as raw bytes, in the order of a .npy file,
+ * so all ranks fill the one file as they would that. */
+#include "vtk.h"
+
+#include <inttypes.h>
+#include <locale.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { AXES = 3, ALIGNMENT = 64 };
+
+static const char ending[] = "\n  </AppendedData>\n</VTKFile>\n";
+
+static void print_extent(FILE *xml, const ferry_shape *shape) {
+  for (int a = 0; a < AXES; a++)
+    fprintf(xml, "%s0 %" PRId64, a ? " " : "",
+            a < shape->axes ? shape->size[shape->axes - 1 - a] - 1 : 0);
+}
+
+/* ParaView takes TimeValue as the time of a numbered file. */
+static void print_step(FILE *xml, int64_t step) {
+  static const char array[] = "      <DataArray type=\"%s\" Name=\"%s\" NumberOfTuples=\"1\" "
+                              "format=\"ascii\">%" PRId64 "</DataArray>\n";
+  fputs("    <FieldData>\n", xml);
+  fprintf(xml, array, "Int64", "step", step);
+  fprintf(xml, array, "Float64", "TimeValue", step);
+  fputs("    </FieldData>\n", xml);
+}
+
+static void print_header(FILE *xml, const ferry_array_file *file) {
+  const double *origin = file->labels.origin, *spacing = file->labels.spacing;
+  fprintf(xml,
+          "<VTKFile type=\"ImageData\" version=\"1.0\" byte_order=\"%sEndian\" "
+          "header_type=\"UInt64\">\n  <ImageData WholeExtent=\"",
+          __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ ? "Little" : "Big");
+  print_extent(xml, &file->layout.shape);
+  fprintf(xml, "\" Origin=\"%.17g %.17g %.17g\" Spacing=\"%.17g %.17g %.17g\">\n", origin[0],
+          origin[1], origin[2], spacing[0], spacing[1], spacing[2]);
+  if (file->labels.has_step)
+    print_step(xml, file->labels.step);
+  fputs("    <Piece Extent=\"", xml);
+  print_extent(xml, &file->layout.shape);
+  fputs("\">\n      <PointData Scalars=\"", xml);
+  ferry_xml_print(xml, file->labels.name);
+  fprintf(xml, "\">\n        <DataArray type=\"Float%d\" Name=\"", 8 * file->layout.element.size);
+  ferry_xml_print(xml, file->labels.name);
+  fputs("\" format=\"appended\" offset=\"0\"/>\n      </PointData>\n    </Piece>\n  </ImageData>\n"
+        "  <AppendedData encoding=\"raw\">\n",
+        xml);
+  while ((ftell(xml) + 1 + (long)sizeof file->data_bytes) % ALIGNMENT)
+    fputc(' ', xml);
+  fputc('_', xml);
+  fwrite(&file->data_bytes, sizeof file->data_bytes, 1, xml);
+}
+
+/* For free(); NULL without memory. The program's locale may have decimal commas. */
+static char *format_header(const ferry_array_file *file, size_t *bytes) {
+  char *header = NULL;
+  locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0);
+  FILE *xml = plain ? open_memstream(&header, bytes) : NULL;
+  if (xml) {
+    locale_t programs = uselocale(plain);
+    print_header(xml, file);
+    uselocale(programs);
+    fclose(xml);
+  }
+  if (plain)
+    freelocale(plain);
+  return header;
+}
+
+static bool check_image(const ferry_array_file *file, ferry_error *error) {
+  const ferry_format *format = ferry_format_at(file->path);
+  const ferry_shape *shape = &file->layout.shape;
+  for (int axis = 0; axis < shape->axes; axis++)
+    if (shape->size[axis] > INT_MAX)
+      return ferry_fail(error, FERRY_BAD_INPUT,
+                        "cannot write %s: VTK takes %d points along an axis, and the grid has the "
+                        "shape %s. Name a .npy or .nc file.",
+                        file->path, INT_MAX, ferry_describe_shape(shape).text);
+  return format->is_replaceable || format->is_vtk ||
+         ferry_fail(error, FERRY_BAD_INPUT,
+                    "cannot write %s: it is %s, which a VTK file would replace. Name another file, "
+                    "or remove this one.",
+                    file->path, format->name);
+}
+
+bool ferry_vtk_start_draft(ferry_array_file *file, ferry_error *error) {
+  if (!check_image(file, error))
+    return false;
+  size_t bytes = 0;
+  char *header = format_header(file, &bytes);
+  if (!header)
+    return ferry_write_failed(file->path, error);
+  file->layout.data_offset = (int64_t)bytes;
+  int64_t end = file->layout.data_offset + file->data_bytes, last = sizeof ending - 1;
+  file->descriptor = ferry_draft_create(&file->draft, file->path, end + last, error);
+  if (file->descriptor >= 0 && !(ferry_write_at(file->descriptor, header, (int64_t)bytes, 0) &&
+                                 ferry_write_at(file->descriptor, ending, last, end)))
+    ferry_write_failed(file->path, error);
+  free(header);
+  return !error->status;
+}

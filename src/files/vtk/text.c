@@ -1,0 +1,32 @@
+/* Users' names in XML. */
+#include "vtk.h"
+
+#include <jansson.h>
+#include <stdlib.h>
+#include <string.h>
+
+bool ferry_xml_can_hold(const char *text) {
+  json_t *if_utf8 = json_string(text);
+  bool holds = if_utf8 && !strstr(text, "\xef\xbf\xbe") && !strstr(text, "\xef\xbf\xbf");
+  json_decref(if_utf8);
+  for (; holds && *text; text++)
+    holds = (unsigned char)*text >= ' ' || strchr("\t\n\r", *text);
+  return holds;
+}
+
+void ferry_xml_print(FILE *stream, const char *text) {
+  for (; *text; text++)
+    fprintf(stream, strchr("\"&<>\t\n\r", *text) ? "&#%d;" : "%c", *text);
+}
+
+bool ferry_xml_scan(const char *value, char *text, size_t room) {
+  size_t used = 0;
+  for (; *value && *value != '"' && used + 1 < room; value++) {
+    char *end = (char *)value;
+    text[used++] = strncmp(value, "&#", 2) == 0 ? (char)strtol(value + 2, &end, 10) : *value;
+    if (!*(value = end))
+      return false;
+  }
+  text[used] = '\0';
+  return *value == '"';
+}
