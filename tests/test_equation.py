@@ -158,7 +158,7 @@ def the_built_in_problem_is_second_order_and_balances(centring, bc, axes, option
                 assert np.isclose(row["flux_" + SIDES[side]], equations.through(side, u).sum())
         return row
 
-    assert 3.7 < row_of(16)["error"] / row_of(32)["error"] < 4.3
+    assert 3.7 < row_of(24)["error"] / row_of(48)["error"] < 4.3
 
 
 @test

@@ -22,7 +22,7 @@ bool built_in_create(built_in *b, const settings *s, ferry_poisson_options *opti
                         given->name);
     b->stiffness[axis] = k / (h * h);
     wave_axis *a = &b->along[axis];
-    *a = (wave_axis){.cells = options->cells, .length = (double)axis_intervals(options, axis)};
+    *a = (wave_axis){.cells = options->cells, .length = (double)intervals_along(options, axis)};
     for (int end = 0; end < 2; end++) {
       int side = 2 * axis + end;
       options->robin[side] *= unit;
@@ -35,7 +35,7 @@ bool built_in_create(built_in *b, const settings *s, ferry_poisson_options *opti
 
 /* The two smoothest waves that are not constant. */
 static wave wave_along(const built_in *b, int axis, int mode, bool discrete) {
-  return wave_of(&b->along[axis], mode + axis_is_floating(&b->along[axis]), discrete);
+  return wave_of(&b->along[axis], mode + floats_along(&b->along[axis]), discrete);
 }
 
 /* What the equation multiplies a mode by. */

@@ -1,7 +1,7 @@
 /* The options that depend on the number of axes, which only the files may tell. */
 #include "poisson.h"
 
-int64_t axis_intervals(const ferry_poisson_options *options, int axis) {
+int64_t intervals_along(const ferry_poisson_options *options, int axis) {
   int low_side = 2 * axis;
   return options->size[axis] - !(options->cells || options->sides[low_side] == FERRY_BC_PERIODIC);
 }
@@ -9,7 +9,7 @@ int64_t axis_intervals(const ferry_poisson_options *options, int axis) {
 static bool take_spacings(const char *text, ferry_poisson_options *options, ferry_error *error) {
   int axes = axes_of(options);
   for (int axis = 0; axis < axes; axis++)
-    options->spacing[axis] = 1 / (double)axis_intervals(options, 0);
+    options->spacing[axis] = 1 / (double)intervals_along(options, 0);
   int count = text ? parse_spacings(options->spacing, text, error) : 1;
   if (axes == 2)
     options->spacing[2] = 0;

@@ -79,7 +79,7 @@ static inline int axes_of(const ferry_poisson_options *options) {
 }
 
 /* From side to side, in spacings. */
-int64_t axis_intervals(const ferry_poisson_options *options, int axis);
+int64_t intervals_along(const ferry_poisson_options *options, int axis);
 
 /* Whether the side passes through points, and fixes them. */
 static inline bool holds_points(const ferry_poisson_options *options, int side) {
@@ -101,7 +101,7 @@ typedef struct {
 } wave;
 
 /* Whether nothing anchors the axis, so that mode 0 is constant. */
-bool axis_is_floating(const wave_axis *a);
+bool floats_along(const wave_axis *a);
 
 /* Of the second derivative, or of its `discrete` form; mode 0 is the smoothest. */
 wave wave_of(const wave_axis *a, int mode, bool discrete);

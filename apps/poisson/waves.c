@@ -8,7 +8,7 @@ static bool is_leaky(const wave_axis *a, int end) {
   return a->ends[end] == FERRY_BC_ROBIN && a->robin[end] > 0;
 }
 
-bool axis_is_floating(const wave_axis *a) {
+bool floats_along(const wave_axis *a) {
   return a->ends[0] != FERRY_BC_DIRICHLET && a->ends[1] != FERRY_BC_DIRICHLET && !is_leaky(a, 0) &&
          !is_leaky(a, 1);
 }

@@ -122,7 +122,7 @@ typedef struct {
   bool converged;
   ferry_poisson_ending ending;
   int64_t iterations;
-  double residual; /* its 2-norm, relative to that with all unknowns 0 */
+  double residual;     /* its 2-norm, relative to that with all unknowns 0 */
   double removed_mean; /* from f, if nothing anchors u */
 
   /* What the stopping rule remembers, for ferry_poisson_resume. */

@@ -19,11 +19,12 @@ void describe_axes(ferry_poisson *s) {
     bool halved = !periodic && !s->options.cells;
     int64_t first = periodic && points > 1 ? INT64_MIN / 2 : 0;
     int64_t last = periodic && points > 1 ? INT64_MAX / 2 : points - 1;
-    e->axis[a] = (equation_axis){.first = index_in_share(s, a, first),
-                                 .last = index_in_share(s, a, last),
-                                 .first_unknown = index_in_share(s, a, first + fixes_points(s, low)),
-                                 .last_unknown = index_in_share(s, a, last - fixes_points(s, high)),
-                                 .end_weight = halved ? 2 : 1};
+    e->axis[a] =
+        (equation_axis){.first = index_in_share(s, a, first),
+                        .last = index_in_share(s, a, last),
+                        .first_unknown = index_in_share(s, a, first + fixes_points(s, low)),
+                        .last_unknown = index_in_share(s, a, last - fixes_points(s, high)),
+                        .end_weight = halved ? 2 : 1};
     int fixed = fixes_points(s, low) + fixes_points(s, high);
     s->facts.unknowns *= (double)(points - fixed);
     s->volume *= (double)(points - fixed) - (halved ? (2 - fixed) / 2.0 : 0);
@@ -39,10 +40,9 @@ bool choose_unit(ferry_poisson *s, const double *k, double shift, ferry_error *e
     is_empty &= k[a] == 0;
   }
   s->unit = is_empty ? 1 : unit;
-  return isnormal(s->unit) ||
-         ferry_fail(error, FERRY_BAD_INPUT,
-                    "k over h*h, or c, is too %s for f64. Choose other units.",
-                    s->unit < 1 ? "large" : "small");
+  return isnormal(s->unit) || ferry_fail(error, FERRY_BAD_INPUT,
+                                         "k over h*h, or c, is too %s for f64. Choose other units.",
+                                         s->unit < 1 ? "large" : "small");
 }
 
 bool describe_constants(ferry_poisson *s, const double *k, double shift, ferry_error *error) {

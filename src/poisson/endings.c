@@ -9,14 +9,15 @@ bool floor_will_do(const ferry_poisson *s) {
          (!s->problem.tolerance || s->result.residual <= s->tolerance);
 }
 
-void explain_ending(ferry_poisson *s, const char *steps, double typical_error) {
+void write_remark(ferry_poisson *s, const char *steps, double typical_error) {
   ferry_poisson_result *result = &s->result;
   char *remark = result->remark;
   size_t room = sizeof result->remark;
   bool is_small = result->residual <= s->tolerance;
   if (floor_will_do(s)) {
-    int length = snprintf(remark, room, "the residual stopped at %.3g, the floor that rounding sets.",
-                          result->residual);
+    int length =
+        snprintf(remark, room, "the residual stopped at %.3g, the floor that rounding sets.",
+                 result->residual);
     if (s->options.jacobi)
       snprintf(remark + length, room - (size_t)length, " A typical value may be wrong by %.2g.",
                typical_error);

@@ -49,7 +49,7 @@ INLINE void store_at(void *values, ferry_type type, int64_t index, double value)
 
 /* 1 over the volume along an axis. */
 INLINE double weight_along(const equation_axis *a, int index) {
-  return (index == a->first) | (index == a->last) ? a->end_weight : 1;
+  return ((index == a->first) | (index == a->last)) ? a->end_weight : 1;
 }
 
 INLINE bool is_unknown_along(const equation_axis *a, int index) {
@@ -67,7 +67,7 @@ INLINE row row_at(const equation *e, run point) {
            .volume = 1,
            .is_unknown = true};
   double weight = 1;
-  UNROLLED (int a = 0; a < AXES; a++) {
+  UNROLLED(int a = 0; a < AXES; a++) {
     const equation_axis *axis = &e->axis[a];
     double along = weight_along(axis, index[a]);
     r.low[a] = along * (index[a] == axis->first ? axis->leak[0] : axis->coupling);
@@ -80,7 +80,7 @@ INLINE row row_at(const equation *e, run point) {
     double shift = value_at(e->stored, e->type, r.at);
     r.shift = weight * fabs(shift);
     r.is_unknown = !signbit(shift);
-    UNROLLED (int a = 0; a < AXES; a++) {
+    UNROLLED(int a = 0; a < AXES; a++) {
       int64_t link = link_index(e, a < e->axes ? a : 0, r.at);
       double has = a < e->axes ? weight : 0;
       r.low[a] = has * value_at(e->stored, e->type, link - e->axis[a].stride);
@@ -94,9 +94,9 @@ INLINE row row_at(const equation *e, run point) {
  * Differences come first: they are exact where u is smooth. */
 INLINE double outflow(const equation *e, const row *r, const void *u, double centre) {
   double sum = r->shift * centre;
-  UNROLLED (int a = 0; a < AXES; a++)
-    sum += r->low[a] * (centre - value_at(u, e->type, r->at - e->axis[a].stride)) +
-           r->high[a] * (centre - value_at(u, e->type, r->at + e->axis[a].stride));
+  UNROLLED(int a = 0; a < AXES; a++)
+  sum += r->low[a] * (centre - value_at(u, e->type, r->at - e->axis[a].stride)) +
+         r->high[a] * (centre - value_at(u, e->type, r->at + e->axis[a].stride));
   return sum;
 }
 

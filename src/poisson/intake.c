@@ -18,9 +18,10 @@ INLINE void take_run(const intake_task *t, run r, double *totals) {
   ALONG(r) {
     double value = piece_value(&t->piece, r), size = fabs(t->how.factor * value);
     size = size > 0 || value == 0 || value != value ? size : DBL_TRUE_MIN; /* still not nothing */
-    bool is_bad = role == AS_MASK          ? value != value
-                  : role == AS_COEFFICIENT ? value != 0 && !(value >= t->smallest && size <= t->largest)
-                                           : !(size <= t->largest);
+    bool is_bad = role == AS_MASK ? value != value
+                  : role == AS_COEFFICIENT
+                      ? value != 0 && !(value >= t->smallest && size <= t->largest)
+                      : !(size <= t->largest);
     if (is_bad)
       totals[FAULT] = fmax(totals[FAULT], fault_mark(t->piece.low, t->piece.size, r));
     int64_t at = r.x + r.y * e.axis[1].stride + r.z * e.axis[2].stride;
@@ -46,7 +47,8 @@ piece piece_of(const ferry_poisson *s, const ferry_values *values, grid_view vie
 }
 
 /* Returns the value, and writes " at row 3, column 4 (counting from 0)" for an array. */
-static double locate(const ferry_poisson *s, const piece *p, double mark, char *place, size_t room) {
+static double locate(const ferry_poisson *s, const piece *p, double mark, char *place,
+                     size_t room) {
   if (!p->view.values)
     return p->number;
   int64_t index[AXES], offset = 0, rest = (int64_t)-mark;

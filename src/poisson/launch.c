@@ -17,7 +17,8 @@ tiling tile(const launch_site *site, ferry_box box, int axes, int vector, int le
     length = (int)greater(clamped(filling, 1, length), 1 + (layer * depth >> 30));
   }
   int64_t rows = blocks * height * groups_of(depth, length);
-  int64_t parts = on_gpu ? groups_of(rows * across, TEAM) : ferry_loop_threads(device, box_points(box));
+  int64_t parts =
+      on_gpu ? groups_of(rows * across, TEAM) : ferry_loop_threads(device, box_points(box));
   return (tiling){.width = (unsigned)width,
                   .height = (unsigned)height,
                   .depth = (unsigned)depth,

@@ -7,10 +7,16 @@
 #include "ferry/stencil/lanes.h"
 #include "grid/grid.h"
 
-#include <string.h>
-#include <stdio.h> // TUNE
+#include <stdio.h>  // TUNE
 #include <stdlib.h> // TUNE
-#define TUNE(name, preset) ({ static int v = -1; if (v < 0) v = getenv(name) ? atoi(getenv(name)) : (preset); v; })
+#include <string.h>
+#define TUNE(name, preset)                                                                         \
+  ({                                                                                               \
+    static int v = -1;                                                                             \
+    if (v < 0)                                                                                     \
+      v = getenv(name) ? atoi(getenv(name)) : (preset);                                            \
+    v;                                                                                             \
+  })
 
 #define INLINE static inline __attribute__((always_inline))
 #define UNROLLED _Pragma("GCC unroll 9") for
@@ -58,8 +64,8 @@ INLINE run run_at(const tiling *t, unsigned row, unsigned lane) {
 }
 
 INLINE void start_totals(double *mine, int sums) {
-  UNROLLED (int k = 0; k < MOST_TOTALS; k++)
-    mine[k] = k < sums ? 0 : -INFINITY;
+  UNROLLED(int k = 0; k < MOST_TOTALS; k++)
+  mine[k] = k < sums ? 0 : -INFINITY;
 }
 
 #if defined __NVPTX__ || defined __AMDGCN__

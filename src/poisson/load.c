@@ -18,8 +18,8 @@ INLINE void survey_run(const survey_task *t, run r, double *totals) {
     double value = value_at(t->u, e.type, point.at), links = 0;
     int outside = !is_unknown_along(&e.axis[0], r.x) + !is_unknown_along(&e.axis[1], r.y) +
                   !is_unknown_along(&e.axis[2], r.z);
-    UNROLLED (int a = 0; a < AXES; a++)
-      links += point.low[a] + point.high[a];
+    UNROLLED(int a = 0; a < AXES; a++)
+    links += point.low[a] + point.high[a];
     if (point.is_unknown) {
       totals[GUESS] = fmax(totals[GUESS], value);
       totals[GUESS + 1] = fmax(totals[GUESS + 1], -value);

@@ -9,11 +9,11 @@ static const char *beyond_plane(const ferry_poisson *s, bool is_stored) {
   for (int side = 0; side < 2 * s->axes; side++)
     if (s->options.sides[side] == FERRY_BC_ROBIN)
       return "a Robin side";
-  return s->axes == 3                                       ? "three dimensions"
-         : s->options.cells                                 ? "cells"
-         : is_stored                                        ? "fixed points, or coefficients that vary"
-         : e->shift > 0                                     ? "a shift"
-         : e->axis[0].coupling != e->axis[1].coupling       ? "a spacing or a k for each axis"
+  return s->axes == 3                                 ? "three dimensions"
+         : s->options.cells                           ? "cells"
+         : is_stored                                  ? "fixed points, or coefficients that vary"
+         : e->shift > 0                               ? "a shift"
+         : e->axis[0].coupling != e->axis[1].coupling ? "a spacing or a k for each axis"
          : s->options.size[0] < 3 || s->options.size[1] < 3 ? "fewer than 3 points along an axis"
                                                             : NULL;
 }
@@ -26,10 +26,10 @@ static ferry_grid *fine_grid(const ferry_poisson *s, bool is_plane, int halo, fe
   for (int side = 0; side < 2 * s->axes; side++) {
     grid_axis *axis = &division.axes[side / 2];
     ferry_bc kind = s->options.sides[side];
-    *(side % 2 ? &axis->high : &axis->low) =
-        kind == FERRY_BC_PERIODIC && axis->points > 1 ? FERRY_PERIODIC
-        : kind == FERRY_BC_NEUMANN && is_plane        ? FERRY_MIRRORED
-                                                      : FERRY_FIXED;
+    *(side % 2 ? &axis->high : &axis->low) = kind == FERRY_BC_PERIODIC && axis->points > 1
+                                                 ? FERRY_PERIODIC
+                                             : kind == FERRY_BC_NEUMANN && is_plane ? FERRY_MIRRORED
+                                                                                    : FERRY_FIXED;
   }
   ferry_grid *grid = grid_on(s->division, &division, halo, error);
   for (int a = 0; grid && a < s->axes; a++) {
@@ -64,9 +64,10 @@ static bool check_memory(const ferry_poisson *s, int64_t bytes, ferry_error *err
   const ferry_grid *grid = s->fine.grid;
   char what[96];
   int length = snprintf(what, sizeof what, "a grid of %" PRId64 " x %" PRId64, size[0], size[1]);
-  snprintf(what + length, sizeof what - (size_t)length, size[2] ? " x %" PRId64 " points" : " points",
-           size[2]);
-  int64_t halo = box_points(box_grown(grid->share, s->axes, grid->options.halo)) - box_points(grid->share);
+  snprintf(what + length, sizeof what - (size_t)length,
+           size[2] ? " x %" PRId64 " points" : " points", size[2]);
+  int64_t halo =
+      box_points(box_grown(grid->share, s->axes, grid->options.halo)) - box_points(grid->share);
   double passing = 2.0 * (double)halo * value_bytes(s->options.type) +
                    8.0 * (double)ferry_band_points(grid->share);
   return ferry_job_agree(s->job, error) &&
@@ -82,7 +83,8 @@ static bool upload_equation(ferry_poisson *s, ferry_error *error) {
   if (!s->equation_on_device)
     s->equation_on_device = ferry_device_alloc(s->site.device, sizeof s->equation, error);
   if (!s->site.parts)
-    s->site.parts = ferry_pinned_alloc(s->site.device, sizeof(double[MOST_PARTS][MOST_TOTALS]), error);
+    s->site.parts =
+        ferry_pinned_alloc(s->site.device, sizeof(double[MOST_PARTS][MOST_TOTALS]), error);
   if (!error->status)
     ferry_copy_to_device(s->site.device, s->equation_on_device, &s->equation, sizeof s->equation,
                          error);

@@ -17,8 +17,8 @@ enum { INFLOW, MAGNITUDE, FAULT, SIDE_TOTALS };
 /* The row's coefficient for what lies beyond the side. */
 INLINE double outward(const row *r, int side) {
   double link = 0;
-  UNROLLED (int a = 0; a < AXES; a++)
-    link = side / 2 != a ? link : side % 2 ? r->high[a] : r->low[a];
+  UNROLLED(int a = 0; a < AXES; a++)
+  link = side / 2 != a ? link : side % 2 ? r->high[a] : r->low[a];
   return link;
 }
 
@@ -72,15 +72,15 @@ ferry_box side_box(const ferry_poisson *s, int side) {
 
 static side_task task_for(const ferry_poisson *s, int side) {
   ferry_bc kind = s->options.sides[side];
-  return (side_task){
-      .equation = s->equation_on_device,
-      .u = s->fine.u,
-      .b = s->fine.b,
-      .side = side,
-      .kind = kind,
-      .fixes_points = kind == FERRY_BC_DIRICHLET && !s->options.cells,
-      .per_flux = s->unit / s->facts.spacing[side / 2] * s->equation.axis[side / 2].end_weight,
-      .largest = largest_of(s)};
+  return (side_task){.equation = s->equation_on_device,
+                     .u = s->fine.u,
+                     .b = s->fine.b,
+                     .side = side,
+                     .kind = kind,
+                     .fixes_points = kind == FERRY_BC_DIRICHLET && !s->options.cells,
+                     .per_flux = s->unit / s->facts.spacing[side / 2] *
+                                 s->equation.axis[side / 2].end_weight,
+                     .largest = largest_of(s)};
 }
 
 typedef struct {

@@ -116,12 +116,15 @@ static bool check_coefficients(const ferry_poisson *s, const ferry_poisson_coeff
   double numbers[11] = {given->on_faces};
   for (int k = 0; k < 5; k++) {
     const char *name = k < AXES ? "the coefficient k" : k == AXES ? "the shift c" : "the mask";
-    check_values(s, all[k], name, k < AXES ? coefficient_box(s, given, k) : s->division->share, error);
+    check_values(s, all[k], name, k < AXES ? coefficient_box(s, given, k) : s->division->share,
+                 error);
     numbers[1 + 2 * k] = all[k]->kind;
     numbers[2 + 2 * k] = all[k]->kind == FERRY_NUMBER ? all[k]->number : 0;
-    if (k < AXES && (k < s->axes ? given->on_faces && !all[k]->kind : all[k]->kind != FERRY_NOT_GIVEN))
+    if (k < AXES &&
+        (k < s->axes ? given->on_faces && !all[k]->kind : all[k]->kind != FERRY_NOT_GIVEN))
       ferry_error_set(error, FERRY_BAD_INPUT, "on a grid of %d axes, k along %c %s.", s->axes,
-                      "xyz"[k], k < s->axes ? "is needed too, as it is on faces" : "cannot be given");
+                      "xyz"[k],
+                      k < s -> axes ? "is needed too, as it is on faces" : "cannot be given");
   }
   return check_ranks_agree(s, numbers, 11, "kinds of coefficient, or numbers", error);
 }
@@ -131,13 +134,15 @@ static bool check_coefficients(const ferry_poisson *s, const ferry_poisson_coeff
 static bool is_constant(const ferry_values *values, bool may_be_zero, double *number) {
   if (values->kind == FERRY_NUMBER)
     *number = values->number;
-  return values->kind <= FERRY_NUMBER && ((*number > 0 && isnormal(*number)) || (may_be_zero && *number == 0));
+  return values->kind <= FERRY_NUMBER &&
+         ((*number > 0 && isnormal(*number)) || (may_be_zero && *number == 0));
 }
 
 static bool take_coefficients(ferry_poisson *s, const ferry_poisson_coefficients *given,
                               ferry_error *error) {
   double k[AXES] = {1}, shift = 0, fixed = 0;
-  bool constant = is_constant(&given->shift, true, &shift) && is_constant(&given->fixed, true, &fixed) && fixed == 0;
+  bool constant = is_constant(&given->shift, true, &shift) &&
+                  is_constant(&given->fixed, true, &fixed) && fixed == 0;
   for (int a = 0; a < s->axes; a++) {
     k[a] = k[0];
     constant &= is_constant(&given->k[a], false, &k[a]);

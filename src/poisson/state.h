@@ -45,7 +45,7 @@ struct ferry_poisson {
   /* The coefficients. */
   bool has_coefficients, is_set_up;
   equation equation, *equation_on_device;
-  double unit; /* b is f times this */
+  double unit;           /* b is f times this */
   double volume;         /* of the unknowns */
   double strength[AXES]; /* how strongly each axis couples the points */
   bool singular;         /* nothing anchors u */
@@ -236,7 +236,7 @@ bool store_coefficients(ferry_poisson *s, const ferry_poisson_coefficients *give
 bool floor_will_do(const ferry_poisson *s);
 
 /* Writes the remark for the floor or the limit. `steps` names the iterations. */
-void explain_ending(ferry_poisson *s, const char *steps, double typical_error);
+void write_remark(ferry_poisson *s, const char *steps, double typical_error);
 
 /* The two methods. A plan allocates nothing on the device, and gives the bytes that setting up
  * will. The others keep s->result. */

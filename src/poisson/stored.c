@@ -6,7 +6,7 @@
 typedef struct {
   const equation *equation;
   const void *given; /* k at the points or before them; or the mask */
-  int axis;
+  int axis, seam;    /* the second: the last point of a periodic axis */
   bool on_faces, cells;
   ferry_bc kinds[2];
   double factor, transfer[2]; /* scaled: 1 over h*h, and a Robin side's H over h */
@@ -26,6 +26,8 @@ INLINE double harmonic_mean(double a, double b) {
   return least > 0 ? least * (2 / (1 + least / fmax(a, b))) : 0;
 }
 
+enum { LARGEST, SEAM_CHANGED, FACE_TOTALS };
+
 /* Puts the faces' k where the links will be. Points on a side have no face there. */
 INLINE void face_run(const coefficient_task *t, run r, double *totals) {
   const equation e = *t->equation;
@@ -33,20 +35,23 @@ INLINE void face_run(const coefficient_task *t, run r, double *totals) {
   ALONG(r) {
     int64_t at = offset_of(&e, r), link = link_index(&e, t->axis, at);
     int index = index_along(r, t->axis);
-    double here = value_at(t->given, e.type, at), next = value_at(t->given, e.type, at + axis.stride);
+    double here = value_at(t->given, e.type, at),
+           next = value_at(t->given, e.type, at + axis.stride);
     bool has_sides = t->cells || !t->on_faces;
     double face = t->on_faces ? next : index == axis.last ? here : harmonic_mean(here, next);
+    if (index == t->seam && face != value_at(e.stored, e.type, link))
+      totals[SEAM_CHANGED] = 1;
     store_at(e.stored, e.type, link, index != axis.last || has_sides ? face : 1);
     if (index == axis.first)
       store_at(e.stored, e.type, link - axis.stride, has_sides ? here : 1);
     if (index != axis.last || t->cells)
-      totals[0] = fmax(totals[0], face);
+      totals[LARGEST] = fmax(totals[LARGEST], face);
     if (index == axis.first && t->cells)
-      totals[0] = fmax(totals[0], here);
+      totals[LARGEST] = fmax(totals[LARGEST], here);
   }
 }
 
-DEFINE_KERNEL(find_faces, coefficient_task, face_run, 1, 0)
+DEFINE_KERNEL(find_faces, coefficient_task, face_run, FACE_TOTALS, 0)
 
 INLINE double volume_at(const equation *e, run r) {
   return 1 / (weight_along(&e->axis[0], r.x) * weight_along(&e->axis[1], r.y) *
@@ -58,7 +63,8 @@ INLINE void link_side(const coefficient_task *t, const equation *e, int end, int
   double k = value_at(e->stored, e->type, link);
   ferry_bc kind = end ? t->kinds[1] : t->kinds[0];
   bool is_closed = kind == FERRY_BC_DIRICHLET && !t->cells ? is_masked : k == 0;
-  double value = area * side_link(kind, t->cells, k * t->factor, end ? t->transfer[1] : t->transfer[0]);
+  double value =
+      area * side_link(kind, t->cells, k * t->factor, end ? t->transfer[1] : t->transfer[0]);
   store_at(e->stored, e->type, link, is_closed ? -0.0 : value);
 }
 
@@ -69,7 +75,8 @@ INLINE void link_run(const coefficient_task *t, run r, double *totals) {
     int64_t at = offset_of(&e, r), link = link_index(&e, t->axis, at);
     int index = index_along(r, t->axis);
     double area = volume_at(&e, r) * weight_along(&axis, index);
-    bool is_masked = (index == axis.first || index == axis.last) && value_at(t->given, e.type, at) != 0;
+    bool is_masked =
+        (index == axis.first || index == axis.last) && value_at(t->given, e.type, at) != 0;
     if (index == axis.first)
       link_side(t, &e, 0, link - axis.stride, area, is_masked);
     if (index == axis.last)
@@ -88,7 +95,7 @@ INLINE void shift_run(const coefficient_task *t, run r, double *totals) {
     row point = row_at(&e, r);
     double shift = value_at(e.stored, e.type, point.at) * t->factor * point.volume, all = shift;
     bool is_unknown = value_at(t->given, e.type, point.at) == 0;
-    UNROLLED (int a = 0; a < AXES; a++) {
+    UNROLLED(int a = 0; a < AXES; a++) {
       all += point.low[a] + point.high[a];
       is_unknown &= is_unknown_along(&e.axis[a], index_along(r, a));
     }
@@ -108,7 +115,7 @@ INLINE void survey_run(const coefficient_task *t, run r, double *totals) {
   ALONG(r) {
     row point = row_at(&e, r);
     bool is_anchored = point.shift > 0, has_gap = false;
-    UNROLLED (int a = 0; a < AXES; a++) {
+    UNROLLED(int a = 0; a < AXES; a++) {
       int64_t stride = e.axis[a].stride;
       bool is_first = index_along(r, a) == e.axis[a].first;
       bool is_last = index_along(r, a) == e.axis[a].last;
@@ -141,6 +148,7 @@ static coefficient_task task_for(const ferry_poisson *s, const ferry_poisson_coe
   return (coefficient_task){.equation = s->equation_on_device,
                             .given = s->fine.b,
                             .axis = a,
+                            .seam = (int)(s->options.size[a] - 1 - s->division->share.low[a]),
                             .on_faces = given->on_faces,
                             .cells = s->options.cells,
                             .kinds = {kinds[0], kinds[1]},
@@ -153,15 +161,25 @@ static double load_faces(ferry_poisson *s, const ferry_poisson_coefficients *giv
                          ferry_error *error) {
   const ferry_values one = {FERRY_NUMBER, .number = 1};
   const ferry_values *k = given->k[a].kind ? &given->k[a] : given->k[0].kind ? &given->k[0] : &one;
-  intake how = {.role = AS_COEFFICIENT, .name = "the coefficient k", .field = s->fine.b, .factor = 1};
+  intake how = {
+      .role = AS_COEFFICIENT, .name = "the coefficient k", .field = s->fine.b, .factor = 1};
+  coefficient_task task = task_for(s, given, a);
+  tiling tiles = tile_points(s, s->division->share);
+  bool has_seam = given->on_faces && task.kinds[0] == FERRY_BC_PERIODIC;
+  double totals[FACE_TOTALS];
   if (a == 0 || given->k[1].kind || given->k[2].kind) {
     take_in(s, k, coefficient_box(s, given, a), how, error);
+    if (has_seam) /* the last face as it is given, before the first replaces it */
+      find_faces(&s->site, &task, tiles, totals);
     exchange_field(s, s->fine.b, error);
   }
-  coefficient_task task = task_for(s, given, a);
-  double largest;
-  find_faces(&s->site, &task, tile_points(s, s->division->share), &largest);
-  return fmax(largest, 0);
+  find_faces(&s->site, &task, tiles, totals);
+  if (has_seam && ferry_job_max(s->job, totals[SEAM_CHANGED]) > 0 && !s->has_solved)
+    ferry_job_notice(s->job,
+                     "warning: %c is periodic, so its first and last faces are one, but their k "
+                     "differs. That of the first is used.",
+                     "xyz"[a]);
+  return fmax(totals[LARGEST], 0);
 }
 
 static void link_points(ferry_poisson *s, const ferry_poisson_coefficients *given,
@@ -191,8 +209,10 @@ bool store_coefficients(ferry_poisson *s, const ferry_poisson_coefficients *give
   double largest[AXES + 1] = {0};
   for (int a = 0; a < s->axes; a++)
     largest[a] = load_faces(s, given, a, error);
-  intake shift = {.role = AS_COEFFICIENT, .name = "the shift c", .field = s->fine.stored, .factor = 1};
-  intake mask = {.role = AS_MASK, .name = "the mask of fixed points", .field = s->fine.b, .factor = 1};
+  intake shift = {
+      .role = AS_COEFFICIENT, .name = "the shift c", .field = s->fine.stored, .factor = 1};
+  intake mask = {
+      .role = AS_MASK, .name = "the mask of fixed points", .field = s->fine.b, .factor = 1};
   largest[AXES] = take_in(s, &given->shift, share, shift, error);
   take_in(s, &given->fixed, share, mask, error);
   ferry_job_combine(s->job, largest, AXES + 1, MPI_DOUBLE, MPI_MAX);

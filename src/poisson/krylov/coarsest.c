@@ -5,12 +5,15 @@
 
 #include <stdlib.h>
 
-enum { MOST_POINTS = 1100, MOST_ENTRIES = 40000 }; /* a solve then takes as long as a few launches */
+enum {
+  MOST_POINTS = 1100,
+  MOST_ENTRIES = 40000
+}; /* a solve then takes as long as a few launches */
 
 typedef struct {
-  int64_t at;     /* in a field's storage */
-  int first;      /* the first column of its envelope */
-  double *links;  /* by column; they become the factor's multipliers */
+  int64_t at;    /* in a field's storage */
+  int first;     /* the first column of its envelope */
+  double *links; /* by column; they become the factor's multipliers */
   double sum, sum_size, pivot, volume;
 } unknown;
 
@@ -66,7 +69,10 @@ static int neighbour_of(const coarsest_solver *c, int number, int offset) {
 static axis_row uniform_row(const coarsest_solver *c, int number, int axis) {
   const uniform_operator *op = &c->level->op.uniform;
   bool is_layer = axis == c->level->grid->axes - 1;
-  return axis_row_at(axis == 0 ? &op->x : is_layer ? &op->layer : &op->row, index_of(c, number, axis));
+  return axis_row_at(axis == 0  ? &op->x
+                     : is_layer ? &op->layer
+                                : &op->row,
+                     index_of(c, number, axis));
 }
 
 static double volume_of(const coarsest_solver *c, int number) {
@@ -164,7 +170,8 @@ static void factorise(coarsest_solver *c, ferry_error *error) {
 coarsest_solver *coarsest_create(const ferry_device *device, const level_fields *l,
                                  ferry_error *error) {
   int64_t count = box_points(l->grid->share), length = field_length(l->grid);
-  coarsest_solver *c = count ? ferry_allocate(1, sizeof *c + (size_t)count * sizeof(unknown), error) : NULL;
+  coarsest_solver *c =
+      count ? ferry_allocate(1, sizeof *c + (size_t)count * sizeof(unknown), error) : NULL;
   if (!c)
     return NULL;
   int64_t stored = l->op.is_stored ? (1 + __builtin_popcount(l->op.stored.present)) * length : 0;

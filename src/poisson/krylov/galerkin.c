@@ -39,7 +39,6 @@ unsigned coarser_links(unsigned present, int halved, const int64_t *coarse_point
 typedef struct {
   level_operator op;
   halving halving;
-  weight_pair *weights;
   float *minus_diagonal, *onward;
   bool wraps_onto_itself; /* both coarse neighbours are one point */
   float mass;
@@ -57,7 +56,7 @@ INLINE void weights_run(const weights_task *t, run r, double *totals) {
   ALONG(r) {
     int64_t at = fine_at(h, r);
     if ((index_along(r, h->axis) + h->odd_start) % 2 == 0) {
-      t->weights[at] = (weight_pair){is_fixed(op, at) ? 0 : WHOLE_WEIGHT};
+      h->weights[at] = (weight_pair){is_fixed(op, at) ? 0 : WHOLE_WEIGHT};
       continue;
     }
     float low = 0, high = 0, sum = op->fields[at], diagonal = sum, onward = 0;
@@ -77,8 +76,10 @@ INLINE void weights_run(const weights_task *t, run r, double *totals) {
     high = high > 0 ? high : 0;
     float links = low + high, kept = sum > 0 ? links / (links + t->mass * sum) : 1;
     int whole = is_fixed(op, at) || diagonal == 0 ? 0 : (int)(kept * WHOLE_WEIGHT + 0.5F);
-    int lower = t->wraps_onto_itself ? whole : (int)((links > 0 ? low / links : 0.5F) * (float)whole + 0.5F);
-    t->weights[at] = (weight_pair){(uint16_t)lower, (uint16_t)(whole - lower)};
+    int lower = t->wraps_onto_itself
+                    ? whole
+                    : (int)((links > 0 ? low / links : 0.5F) * (float)whole + 0.5F);
+    h->weights[at] = (weight_pair){(uint16_t)lower, (uint16_t)(whole - lower)};
     t->minus_diagonal[at] = -diagonal;
     t->onward[at] = is_fixed(op, at + fine_step(h)) ? 0 : onward;
   }
@@ -110,9 +111,10 @@ typedef struct {
 
 INLINE hat hat_at(const halving *h, int64_t at, bool is_last) {
   weight_pair before = h->weights[at - fine_step(h)], after = h->weights[at + fine_step(h)];
-  return (hat){{fraction(before.high), fraction(h->weights[at].low), is_last ? 0 : fraction(after.low)},
-               fraction(before.low),
-               fraction(is_last ? after.low : after.high)};
+  return (hat){
+      {fraction(before.high), fraction(h->weights[at].low), is_last ? 0 : fraction(after.low)},
+      fraction(before.low),
+      fraction(is_last ? after.low : after.high)};
 }
 
 INLINE void product_run(const product_task *t, run r, double *totals) {
@@ -126,13 +128,16 @@ INLINE void product_run(const product_task *t, run r, double *totals) {
     hat p = hat_at(h, at, is_last), q = hat_at(h, at + t->across, is_last);
     float down = 0, level = 0, up = 0;
     if (t->coarse_links[0] || wraps)
-      down = (p.own[1] * link_at(links[0], at) + p.own[0] * link_at(links[1], at - step)) * q.previous +
+      down = (p.own[1] * link_at(links[0], at) + p.own[0] * link_at(links[1], at - step)) *
+                 q.previous +
              (wraps ? 0 : p.own[0] * link_at(links[0], at - step));
     if (t->coarse_links[1])
-      level = (p.own[0] * link_at(links[1], at - step) + p.own[1] * link_at(links[0], at)) * q.own[0] +
-              (p.own[0] * link_at(links[2], at - step) + p.own[1] * link_at(links[1], at) +
-               p.own[2] * link_at(links[0], at + step)) * q.own[1] +
-              (p.own[1] * link_at(links[2], at) + p.own[2] * link_at(links[1], at + step)) * q.own[2];
+      level =
+          (p.own[0] * link_at(links[1], at - step) + p.own[1] * link_at(links[0], at)) * q.own[0] +
+          (p.own[0] * link_at(links[2], at - step) + p.own[1] * link_at(links[1], at) +
+           p.own[2] * link_at(links[0], at + step)) *
+              q.own[1] +
+          (p.own[1] * link_at(links[2], at) + p.own[2] * link_at(links[1], at + step)) * q.own[2];
     if (t->coarse_links[2] || wraps)
       up = (p.own[1] * link_at(links[2], at) + p.own[2] * link_at(links[1], at + step)) * q.next +
            p.own[2] * link_at(t->onward, at + step);
@@ -152,8 +157,9 @@ DEFINE_KERNEL(multiply_lines, product_task, product_run, 0, 0)
 static const float *links_to(const level_operator *op, int offset) {
   if (offset == CENTRE || !has_offset(op->stored.present, offset))
     return NULL;
-  return offset > CENTRE ? link_field(&op->stored, offset)
-                         : link_field(&op->stored, 2 * CENTRE - offset) + offset_in_memory(op, offset);
+  return offset > CENTRE
+             ? link_field(&op->stored, offset)
+             : link_field(&op->stored, 2 * CENTRE - offset) + offset_in_memory(op, offset);
 }
 
 static tiling tile_points_of(const launch_site *site, const ferry_grid *grid) {
@@ -169,11 +175,11 @@ static void interpolate_level(krylov_solver *k, level *l, ferry_error *error) {
   level_fields *f = &l->own;
   weights_task task = {.op = f->op,
                        .halving = halving_of(l, reached(l + 1)),
-                       .weights = l->weights,
                        .minus_diagonal = f->x,
                        .onward = f->spare,
                        .mass = 0.01F * TUNE("MASS", 100),
-                       .wraps_onto_itself = is_periodic(l) && l->shape.points[l->shape.halved] == 2};
+                       .wraps_onto_itself =
+                           is_periodic(l) && l->shape.points[l->shape.halved] == 2};
   find_weights(site, &task, tile_points_of(site, f->grid), NULL);
   exchange_halos(k, f, l->weights, error);
   exchange_halos(k, f, f->x, error);
@@ -188,7 +194,8 @@ static void multiply_links(const launch_site *site, level *l) {
     product_task task = {.halving = halving_of(l, coarse),
                          .across = offset_in_memory(&fine->op, middle),
                          .first = is_periodic(l) ? INT32_MIN : (int)-first,
-                         .last = is_periodic(l) ? INT32_MAX : (int)(l[1].shape.points[axis] - 1 - first),
+                         .last = is_periodic(l) ? INT32_MAX
+                                                : (int)(l[1].shape.points[axis] - 1 - first),
                          .wraps_onto_itself = is_periodic(l) && l->shape.points[axis] == 2};
     bool is_wanted = false;
     for (int k = 0; k < 3 && offset_along(middle, axis) == 0; k++) {

@@ -60,7 +60,7 @@ static bool has_no_solution(krylov_solver *k, ferry_error *error) {
 }
 
 /* A u that has settled gets a fresh start from its true residual, for as long as that gains. */
-static ferry_poisson_ending judge(krylov_solver *k) {
+static ferry_poisson_ending judge(krylov_solver *k, bool is_start) {
   ferry_poisson *s = k->solver;
   ferry_poisson_result *result = &s->result;
   bool has_settled = is_settled(k), gains = k->measured.residual < result->best / 2;
@@ -68,7 +68,7 @@ static ferry_poisson_ending judge(krylov_solver *k) {
     result->best = fmin(result->best, k->measured.residual);
     k->product = 0;
   }
-  if (has_settled || k->measured.residual > 8 * k->measured.rounding)
+  if (is_start || has_settled || k->measured.residual > 8 * k->measured.rounding)
     take_true_residual(k);
   return !isfinite(result->residual)            ? FERRY_POISSON_OVERFLOWED
          : s->problem.exactly                   ? FERRY_POISSON_GOING_ON
@@ -81,34 +81,35 @@ static void conclude(krylov_solver *k, ferry_poisson_ending ending, ferry_error 
   ferry_poisson *s = k->solver;
   ferry_poisson_result *result = &s->result;
   result->ending = !ending && result->iterations >= s->limit ? FERRY_POISSON_AT_LIMIT : ending;
-  bool is_doubtful = k->own > MOST_GROWTH * k->least_own || result->ending == FERRY_POISSON_OVERFLOWED ||
+  bool is_doubtful = k->own > MOST_GROWTH * k->least_own ||
+                     result->ending == FERRY_POISSON_OVERFLOWED ||
                      result->iterations - k->improved_at > PATIENCE ||
                      (result->ending == FERRY_POISSON_AT_LIMIT && !s->problem.exactly) ||
                      (result->ending == FERRY_POISSON_AT_FLOOR && result->residual > 1);
   if (is_doubtful && result->ending != FERRY_POISSON_AT_TOLERANCE && has_no_solution(k, error))
     result->ending = FERRY_POISSON_NO_SOLUTION;
   result->converged = (k->measured_at == result->iterations && is_accurate(k)) || floor_will_do(s);
-  explain_ending(s, "iterations", k->correction / s->data.scale / sqrt(s->facts.unknowns));
+  write_remark(s, "iterations", k->correction / s->data.scale / sqrt(s->facts.unknowns));
   if (!ferry_job_agree(s->job, error))
     result->ending = FERRY_POISSON_FAILED;
 }
 
 static void start_from_measure(krylov_solver *k, ferry_error *error) {
-  take_true_residual(k);
-  k->least_own = k->own;
+  k->least_own = k->measured.residual;
   k->improved_at = k->measured_at;
   k->product = 0;
   k->correction = INFINITY;
   k->knows_regions = false;
   k->solver->result.best = INFINITY;
-  conclude(k, judge(k), error);
+  conclude(k, judge(k, true), error);
 }
 
 void krylov_begin(krylov_solver *k, ferry_error *error) {
   ferry_poisson *s = k->solver;
   ferry_poisson_result *result = &s->result;
   measure(k, error);
-  result->reference = s->data.u_is_zero ? k->measured.residual : measure_residual(k, true, error).residual;
+  result->reference =
+      s->data.u_is_zero ? k->measured.residual : measure_residual(k, true, error).residual;
   if (!(k->measured.residual <= hopeless_guess * result->reference) ||
       (result->reference == 0 && k->measured.size > 0)) {
     shift_unknowns(s, s->fine.u, NAN);
@@ -177,14 +178,20 @@ void krylov_step(krylov_solver *k, ferry_error *error) {
     return;
   }
   advance(k, length);
-  if (TUNE("SHOW", 0) && !ferry_job_rank(s->job)) printf("it %d own %.3g corr %.3g len %.3g true %.3g round %.3g size %.3g\n", (int)result->iterations, result->residual, k->correction, length, k->measured.residual/result->reference, k->measured.rounding/result->reference, k->measured.size);
-  bool may_end = result->residual <= s->tolerance && (k->own > k->measured.rounding / 64 || k->measured.residual <= s->tolerance * result->reference);
+  if (TUNE("SHOW", 0) && !ferry_job_rank(s->job))
+    printf("it %d own %.3g corr %.3g len %.3g true %.3g round %.3g size %.3g\n",
+           (int)result->iterations, result->residual, k->correction, length,
+           k->measured.residual / result->reference, k->measured.rounding / result->reference,
+           k->measured.size);
+  bool may_end = result->residual <= s->tolerance &&
+                 (k->own > k->measured.rounding / 64 ||
+                  k->measured.residual <= s->tolerance * result->reference);
   bool is_due = may_end || is_settled(k) || !isfinite(k->own) || result->iterations >= s->limit ||
                 k->own <= fall_between_measures * k->own_when_measured ||
                 result->iterations - k->measured_at >= PATIENCE;
   if (is_due)
     measure(k, error);
-  conclude(k, is_due ? judge(k) : FERRY_POISSON_GOING_ON, error);
+  conclude(k, is_due ? judge(k, false) : FERRY_POISSON_GOING_ON, error);
 }
 
 void krylov_end(krylov_solver *k, ferry_error *error) {

@@ -6,7 +6,7 @@
 #include "state.h"
 
 typedef struct {
-  const weight_pair *weights;
+  weight_pair *weights;
   int64_t fine_y, fine_z, coarse_y, coarse_z; /* strides */
   int axis;
   int odd_start; /* 1 if the fine share starts between two coarse points */

@@ -43,13 +43,15 @@ static int choose_shapes(const krylov_solver *k, level_shape *shapes) {
   int count = 1;
   do {
     level_shape *fine = &shapes[count - 1];
-    shapes[count] = is_stored(k) ? coarser_stored_shape(fine, strength) : coarser_uniform_shape(s, fine);
+    shapes[count] =
+        is_stored(k) ? coarser_stored_shape(fine, strength) : coarser_uniform_shape(s, fine);
   } while (!is_small_enough(shapes[count++].points));
   return count;
 }
 
 static level_fields fields_on(ferry_grid *grid, bool stored, unsigned present) {
-  level_fields f = {.grid = grid, .op = {.width = (int)box_size(grid->share, 0), .is_stored = stored}};
+  level_fields f = {.grid = grid,
+                    .op = {.width = (int)box_size(grid->share, 0), .is_stored = stored}};
   if (grid->part_count) {
     f.op.stride_y = grid->parts[0].stride[1];
     f.op.stride_z = grid->parts[0].stride[2];
@@ -68,7 +70,7 @@ static void plan_level(const krylov_solver *k, level *l, bool is_last, ferry_err
   for (int a = 0; a < AXES; a++) {
     grid_axis *axis = &division.axes[a];
     for (int64_t *cut = axis->cuts; cut <= axis->cuts + axis->ranks; cut++)
-      *cut = !stored                   ? uniform_cut(&fine->shape.spans[a], &l->shape.spans[a], *cut)
+      *cut = !stored ? uniform_cut(&fine->shape.spans[a], &l->shape.spans[a], *cut)
              : a == fine->shape.halved ? groups_of(*cut, 2)
                                        : *cut;
     axis->points = l->shape.points[a];
@@ -77,7 +79,8 @@ static void plan_level(const krylov_solver *k, level *l, bool is_last, ferry_err
   }
   ferry_grid *grid = grid_on(fine->own.grid, &division, fine->own.grid->options.halo, error);
   ferry_grid *gathered = grid ? gathered_grid(grid, is_last, error) : NULL;
-  unsigned present = stored ? coarser_links(fine->own.op.stored.present, fine->shape.halved, l->shape.points) : 0;
+  unsigned present =
+      stored ? coarser_links(fine->own.op.stored.present, fine->shape.halved, l->shape.points) : 0;
   if (gathered)
     l->spread = fields_on(grid, stored, present);
   if (grid)

@@ -62,7 +62,7 @@ typedef struct {
 INLINE column column_at(const level_operator *op, int x, int row) {
   column c = {.row = axis_row_at(&op->uniform.row, row)};
   bool is_inner = !ON_GPU && x > op->uniform.x.first && x + LANES <= op->uniform.x.last;
-  UNROLLED (int i = 0; i < LANES; i++) {
+  UNROLLED(int i = 0; i < LANES; i++) {
     float k = op->uniform.x.coupling;
     axis_row along = is_inner ? (axis_row){k, k, 4 * k, 1} : axis_row_at(&op->uniform.x, x + i);
     c.west[i] = along.low;
@@ -146,12 +146,12 @@ INLINE void stored_run(const operator_task *t, operation what, run r, double *to
     floats sum = load(link), s = load_side(t, what, at);
     row_sums sums = {.x = load(x), .product = sum * load(x), .diagonal = sum};
     add_links(&sums, link += length, x, 0, 1);
-    UNROLLED (int group = 0; group < 4; group++) {
+    UNROLLED(int group = 0; group < 4; group++) {
       unsigned present = op->stored.present >> (1 + 3 * group);
       int64_t step = offset_in_memory(op, CENTRE + 3 + 3 * group);
       if (present & 1) {
-        UNROLLED (int dx = -1; dx <= 1; dx++)
-          add_links(&sums, link += length, x, step, dx);
+        UNROLLED(int dx = -1; dx <= 1; dx++)
+        add_links(&sums, link += length, x, step, dx);
       } else if (present & 2) {
         add_links(&sums, link += length, x, step, 0);
       }
@@ -185,7 +185,8 @@ DEFINE_KERNEL_FOR(stored, INVERSE, 0)
 
 void apply_operator(const launch_site *site, const ferry_grid *grid, operation what,
                     const operator_task *task, double *totals) {
-  static void (*const kernels[][2])(const launch_site *, const operator_task *, tiling, double *) = {
+  static void (*const kernels[][2])(const launch_site *, const operator_task *, tiling,
+                                    double *) = {
       [SWEEP] = {uniform_SWEEP, stored_SWEEP},
       [SWEEP_DOT] = {uniform_SWEEP_DOT, stored_SWEEP_DOT},
       [RESIDUAL] = {uniform_RESIDUAL, stored_RESIDUAL},
@@ -194,7 +195,8 @@ void apply_operator(const launch_site *site, const ferry_grid *grid, operation w
       [INVERSE] = {NULL, stored_INVERSE}};
   bool is_stored = task->op.is_stored, on_gpu = site->device->kind == FERRY_GPU;
   int length = is_stored ? (on_gpu ? TUNE("SL", 4) : 1) : (on_gpu ? TUNE("UL", 16) : TUNE("CL", 8));
-  kernels[what][is_stored](site, task, tile(site, own_box(grid), grid->axes, LANES, length), totals);
+  kernels[what][is_stored](site, task, tile(site, own_box(grid), grid->axes, LANES, length),
+                           totals);
 }
 
 typedef struct {
@@ -208,7 +210,8 @@ typedef struct {
 INLINE void combine_run(const combine_task *t, run r, double *totals) {
   ALONG(r) {
     int64_t at = r.x + r.y * t->stride_y + r.z * t->stride_z;
-    floats sum = t->from ? load(t->from + at) + t->factor * load(t->to + at) : t->factor + (floats){0};
+    floats sum =
+        t->from ? load(t->from + at) + t->factor * load(t->to + at) : t->factor + (floats){0};
     *(floats *)(t->to + at) = where(lanes_below(r.x, t->width), sum);
   }
   (void)totals;

@@ -91,7 +91,7 @@ INLINE axis_row axis_row_at(const uniform_axis *a, int index) {
                           : is_halved                         ? 0.5F
                                                               : 1};
   float own = (is_first ? r.low : 2 * r.low) + (is_last ? r.high : 2 * r.high);
-  float inner = is_first & is_last ? 0 : 4 * a->coupling;
+  float inner = (is_first & is_last) ? 0 : 4 * a->coupling;
   r.size = own > inner ? own : inner;
   return r;
 }
@@ -99,8 +99,9 @@ INLINE axis_row axis_row_at(const uniform_axis *a, int index) {
 /* The field of the link to an offset beyond CENTRE, or NULL. */
 INLINE float *link_field(const stored_operator *op, int offset) {
   unsigned bit = 1U << (offset - CENTRE - 1);
-  return op->present & bit ? op->fields + op->length * (1 + __builtin_popcount(op->present & (bit - 1)))
-                           : NULL;
+  return op->present & bit
+             ? op->fields + op->length * (1 + __builtin_popcount(op->present & (bit - 1)))
+             : NULL;
 }
 
 INLINE int offset_along(int offset, int axis) {

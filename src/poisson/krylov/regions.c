@@ -21,7 +21,8 @@ typedef struct {
 
 static run point_of(const region_map *m, int64_t number) {
   int64_t width = box_size(m->part->box, 0), height = box_size(m->part->box, 1);
-  return (run){(int)(number % width), (int)(number / width % height), (int)(number / width / height)};
+  return (run){(int)(number % width), (int)(number / width % height),
+               (int)(number / width / height)};
 }
 
 static int64_t root_of(const region_map *m, int64_t at) {
@@ -43,11 +44,13 @@ static void join_point(const region_map *m, run point) {
   const int64_t *first = m->part->box.low, *size = m->solver->options.size;
   const int index[AXES] = {point.x, point.y, point.z};
   row r = row_at(e, point);
-  int64_t number = first[0] + point.x + size[0] * (first[1] + point.y + size[1] * (first[2] + point.z));
+  int64_t number =
+      first[0] + point.x + size[0] * (first[1] + point.y + size[1] * (first[2] + point.z));
   m->parents[r.at] = r.at;
   m->labels[r.at] = !r.is_unknown || r.shift > 0 ? ANCHORED : (double)number;
   for (int a = 0; a < e->axes; a++) {
-    if ((r.low[a] > 0 && index[a] == e->axis[a].first) || (r.high[a] > 0 && index[a] == e->axis[a].last))
+    if ((r.low[a] > 0 && index[a] == e->axis[a].first) ||
+        (r.high[a] > 0 && index[a] == e->axis[a].last))
       lower_label(m, r.at, ANCHORED);
     if (r.low[a] > 0 && index[a] > 0) {
       int64_t own = root_of(m, r.at), other = root_of(m, r.at - e->axis[a].stride);
@@ -117,7 +120,8 @@ static region *list_regions(const region_map *m, int *count, ferry_error *error)
   for (int64_t k = 0; regions && k < m->points; k++) {
     row r = row_at(e, point_of(m, k));
     double index = m->labels[root_of(m, r.at)];
-    double source = r.volume * (value_at(e->stored, e->type, r.at - e->length) - m->solver->data.leftover);
+    double source =
+        r.volume * (value_at(e->stored, e->type, r.at - e->length) - m->solver->data.leftover);
     if (index != ANCHORED) {
       regions[(int64_t)index].points++;
       regions[(int64_t)index].source += source;
@@ -149,8 +153,8 @@ static region find_unbalanced(const ferry_poisson *s, region *pieces, int count,
   if (count)
     qsort(pieces, (size_t)count, sizeof *pieces, by_label);
   for (int k = 0; k < count; k++) {
-    whole = (region){pieces[k].label, whole.points + pieces[k].points, whole.source + pieces[k].source,
-                     whole.source_size + pieces[k].source_size};
+    whole = (region){pieces[k].label, whole.points + pieces[k].points,
+                     whole.source + pieces[k].source, whole.source_size + pieces[k].source_size};
     if (k + 1 < count && pieces[k + 1].label == whole.label)
       continue;
     bool is_rounding = fabs(whole.source) <= 8 * epsilon_of(s) * whole.source_size;
@@ -197,7 +201,8 @@ bool has_unbalanced_region(ferry_poisson *s, double allowed, ferry_error *error)
                   .labels_on_device = ferry_device_alloc(s->site.device, part->length * 8, error)};
   ferry_exchange *halos = ferry_exchange_create(grid, grid, sizeof(double), error);
   if (!error->status) /* b lies just before the stored fields */
-    ferry_copy_from_device(s->site.device, m.fields, (char *)s->fine.b - part->origin * size, bytes, error);
+    ferry_copy_from_device(s->site.device, m.fields, (char *)s->fine.b - part->origin * size, bytes,
+                           error);
   region worst = {0};
   if (ferry_job_agree(s->job, error)) {
     m.equation.stored = m.fields + (part->length + part->origin) * size;

@@ -15,7 +15,7 @@ enum { RESIDUALS, TERMS, VALUES, SQUARES, NORM_TOTALS };
 INLINE double size_of_row(const equation *e, const row *point, run r) {
   const int index[AXES] = {r.x, r.y, r.z};
   double size = point->shift;
-  UNROLLED (int a = 0; a < AXES; a++) {
+  UNROLLED(int a = 0; a < AXES; a++) {
     const equation_axis *axis = &e->axis[a];
     bool is_first = !e->stored && index[a] == axis->first_unknown;
     bool is_last = !e->stored && index[a] == axis->last_unknown;
@@ -30,17 +30,18 @@ INLINE double size_of_row(const equation *e, const row *point, run r) {
 INLINE double from_fixed(const equation *e, const row *point, const void *u, run r) {
   const int index[AXES] = {r.x, r.y, r.z};
   double sum = 0;
-  UNROLLED (int a = 0; a < AXES; a++)
-    UNROLLED (int way = -1; way <= 1; way += 2) {
-      int64_t at = point->at + way * e->axis[a].stride;
-      bool is_fixed = e->stored ? signbit(value_at(e->stored, e->type, at))
-                                : !is_unknown_along(&e->axis[a], index[a] + way);
-      sum += is_fixed ? (way < 0 ? point->low[a] : point->high[a]) * value_at(u, e->type, at) : 0;
-    }
+  UNROLLED(int a = 0; a < AXES; a++)
+  UNROLLED(int way = -1; way <= 1; way += 2) {
+    int64_t at = point->at + way * e->axis[a].stride;
+    bool is_fixed = e->stored ? signbit(value_at(e->stored, e->type, at))
+                              : !is_unknown_along(&e->axis[a], index[a] + way);
+    sum += is_fixed ? (way < 0 ? point->low[a] : point->high[a]) * value_at(u, e->type, at) : 0;
+  }
   return sum;
 }
 
-INLINE void typed_run(const residual_task *t, ferry_type type, bool is_stored, run r, double *totals) {
+INLINE void typed_run(const residual_task *t, ferry_type type, bool is_stored, run r,
+                      double *totals) {
   equation e = *t->equation;
   e.type = type;
   e.stored = is_stored ? e.stored : NULL;
@@ -103,9 +104,10 @@ norms measure_residual(krylov_solver *k, bool of_zeros, ferry_error *error) {
                         .type = s->options.type};
   exchange(s, s->fine.halos, task.type, s->fine.u, s->fine.u, error);
   double sums[NORM_TOTALS];
-  (of_zeros             ? measure_zeros
-   : s->equation.stored ? measure_stored
-                        : measure_uniform)(&s->site, &task, tile_points(s, s->division->share), sums);
+  (of_zeros ? measure_zeros
+   : s->equation.stored
+       ? measure_stored
+       : measure_uniform)(&s->site, &task, tile_points(s, s->division->share), sums);
   add_over_ranks(s, sums, NORM_TOTALS);
   double mean = sums[VALUES] / fmax(s->facts.unknowns, 1);
   return (norms){.residual = sqrt(sums[RESIDUALS]),

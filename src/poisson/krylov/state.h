@@ -1,5 +1,5 @@
-/* Conjugate gradients round a multigrid cycle. Their files, in the order in which they build on each
- * other. */
+/* Conjugate gradients round a multigrid cycle. Their files, in the order in which they build on
+ * each other. */
 #ifndef POISSON_KRYLOV_STATE_H
 #define POISSON_KRYLOV_STATE_H
 
@@ -76,7 +76,8 @@ struct krylov_solver {
   float *direction;
   coarsest_solver *coarsest;
 
-  /* The solve. The iteration's own residual drifts from the true one, which replaces it at times. */
+  /* The solve. The iteration's own residual drifts from the true one, which replaces it at times.
+   */
   norms measured;
   int64_t measured_at, improved_at; /* iterations */
   double own, least_own, own_when_measured;

@@ -18,7 +18,7 @@ INLINE fractions load_fractions(const weight_pair *weights) {
     weight_pair pairs[LANES];
   } four = {*(const lane_mask *)weights};
   fractions f;
-  UNROLLED (int i = 0; i < LANES; i++) {
+  UNROLLED(int i = 0; i < LANES; i++) {
     f.low[i] = fraction(four.pairs[i].low);
     f.high[i] = fraction(four.pairs[i].high);
   }
@@ -36,7 +36,7 @@ INLINE void prolong_run(const transfer_task *t, run r, double *totals) {
       low = load(coarse);
       high = load(coarse + coarse_step(h));
     } else {
-      UNROLLED (int i = 0; i < LANES; i++) {
+      UNROLLED(int i = 0; i < LANES; i++) {
         low[i] = coarse[(i + h->odd_start) / 2];
         high[i] = coarse[(i + h->odd_start) / 2 + 1];
       }
@@ -62,7 +62,7 @@ INLINE floats restrict_along_x(const transfer_task *t, run r) {
   const halving *h = &t->halving;
   int64_t at = fine_of_coarse(h, r) - h->odd_start, beside = at + (h->odd_start ? 2 * LANES : -1);
   floats low[2], high[2], sum;
-  UNROLLED (int64_t k = 0; k < 2; k++) {
+  UNROLLED(int64_t k = 0; k < 2; k++) {
     fractions f = load_fractions(h->weights + at + k * LANES);
     low[k] = f.low * load(t->from + at + k * LANES);
     high[k] = f.high * load(t->from + at + k * LANES);
@@ -93,7 +93,8 @@ INLINE void restrict_run(const transfer_task *t, run r, double *totals) {
 DEFINE_KERNEL(restrict_residual, transfer_task, restrict_run, 0, 0)
 
 static tiling tile_vectors(const launch_site *site, const ferry_grid *grid) {
-  return tile(site, own_box(grid), grid->axes, LANES, site->device->kind == FERRY_GPU ? TUNE("TL", 2) : 1);
+  return tile(site, own_box(grid), grid->axes, LANES,
+              site->device->kind == FERRY_GPU ? TUNE("TL", 2) : 1);
 }
 
 void prolong_stored(const launch_site *site, const level *fine, const level_fields *coarse) {

@@ -1,5 +1,5 @@
-/* An axis that is coarsened becomes one of cells, with half the intervals rounded up. Lengths are in
- * units of the finest spacing. */
+/* An axis that is coarsened becomes one of cells, with half the intervals rounded up. Lengths are
+ * in units of the finest spacing. */
 #include "state.h"
 
 #include <stdlib.h>
@@ -32,7 +32,8 @@ level_shape coarser_uniform_shape(const ferry_poisson *s, const level_shape *fin
     const uniform_span *span = &fine->spans[a];
     int64_t intervals = span->points - !span->has_cells, cells = groups_of(intervals, 2);
     if (span->points > 1 && coupling_of(s, a, span) >= strongest / 2.01)
-      coarse.spans[a] = (uniform_span){cells, true, span->spacing * (double)intervals / (double)cells};
+      coarse.spans[a] =
+          (uniform_span){cells, true, span->spacing * (double)intervals / (double)cells};
     coarse.points[a] = coarse.spans[a].points;
   }
   return coarse;
@@ -63,12 +64,14 @@ static double leak_of(const ferry_poisson *s, int side, const uniform_span *span
   ferry_bc kind = s->options.sides[side];
   double coupling = coupling_of(s, side / 2, span);
   double transfer = s->options.robin[side] * s->unit / s->facts.spacing[side / 2] / span->spacing;
-  return kind == FERRY_BC_DIRICHLET && !span->has_cells ? coupling
-                                                        : side_link(kind, span->has_cells, coupling, transfer);
+  return kind == FERRY_BC_DIRICHLET && !span->has_cells
+             ? coupling
+             : side_link(kind, span->has_cells, coupling, transfer);
 }
 
 /* `first` is the share's first point. */
-static uniform_axis axis_of(const ferry_poisson *s, int a, const uniform_span *span, int64_t first) {
+static uniform_axis axis_of(const ferry_poisson *s, int a, const uniform_span *span,
+                            int64_t first) {
   uniform_axis axis = {0};
   if (a >= s->axes)
     return axis;
@@ -148,7 +151,8 @@ static taps restricting(const axis_pair *p, int64_t index) {
     taps from = prolonging(p, own - 1 + k);
     int64_t tap = index - from.first;
     if (tap == 0 || tap == 1)
-      result.weights[k] = (float)(from.weights[tap] * axis_row_at(&fine, result.first + k).volume / volume);
+      result.weights[k] =
+          (float)(from.weights[tap] * axis_row_at(&fine, result.first + k).volume / volume);
   }
   return result;
 }

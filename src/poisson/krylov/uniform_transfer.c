@@ -30,7 +30,7 @@ typedef struct {
 
 INLINE floats along_x(const float *row, const pairs *p) {
   floats low, high;
-  UNROLLED (int i = 0; i < LANES; i++) {
+  UNROLLED(int i = 0; i < LANES; i++) {
     low[i] = row[p->first[i]];
     high[i] = row[p->first[i] + 1];
   }
@@ -39,7 +39,7 @@ INLINE floats along_x(const float *row, const pairs *p) {
 
 INLINE void prolong_run(const transfer_task *t, run r, double *totals) {
   pairs p;
-  UNROLLED (int i = 0; i < LANES; i++) { /* the table has zeros up to a whole vector */
+  UNROLLED(int i = 0; i < LANES; i++) { /* the table has zeros up to a whole vector */
     p.first[i] = t->x[r.x + i].first;
     p.low[i] = t->x[r.x + i].weights[0];
     p.high[i] = t->x[r.x + i].weights[1];
@@ -74,22 +74,23 @@ INLINE float restrict_layer(const transfer_task *t, const taps *x, const taps *r
   if (!t->row)
     return four_taps(x->weights, corner);
   float rows[4];
-  UNROLLED (int j = 0; j < 4; j++)
-    rows[j] = four_taps(x->weights, corner + j * t->from_row);
+  UNROLLED(int j = 0; j < 4; j++)
+  rows[j] = four_taps(x->weights, corner + j * t->from_row);
   return four_taps(row->weights, rows);
 }
 
 INLINE void restrict_run(const transfer_task *t, run r, double *totals) {
   const uniform_operator *op = &t->op.uniform;
   const taps x = t->x[r.x], row = t->row ? t->row[r.y] : (taps){0};
-  float size = axis_row_at(&op->x, r.x).size + axis_row_at(&op->row, r.up ? 0 : r.y).size + op->shift;
+  float size =
+      axis_row_at(&op->x, r.x).size + axis_row_at(&op->row, r.up ? 0 : r.y).size + op->shift;
   float layers[4] = {0};
   int next = t->layer[r.up ? r.y : r.z].first;
   ALONG(r) {
     int index = r.up ? r.y : r.z;
     for (; next < t->layer[index].first + 4; next++) {
-      UNROLLED (int k = 0; k < 3; k++)
-        layers[k] = layers[k + 1];
+      UNROLLED(int k = 0; k < 3; k++)
+      layers[k] = layers[k + 1];
       layers[3] = restrict_layer(t, &x, &row, next);
     }
     float sum = four_taps(t->layer[index].weights, layers);

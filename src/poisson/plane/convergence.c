@@ -121,10 +121,11 @@ static void explain(const plane_solver *p) {
   bool is_spoilt = result->ending == FERRY_POISSON_SPOILT;
   /* Jacobi loses a source whose every step rounds away, though u could hold their sum. */
   if (is_spoilt && is_lost_in_rounding(p))
-    snprintf(remark, room,
-             "not converged: beside edge values near %g, the source's effect is lost in rounding.%s",
-             s->data.edge_mean,
-             is_jacobi(p) && source_shows(p, 24) ? " It may show with multigrid." : "");
+    snprintf(
+        remark, room,
+        "not converged: beside edge values near %g, the source's effect is lost in rounding.%s",
+        s->data.edge_mean,
+        is_jacobi(p) && source_shows(p, 24) ? " It may show with multigrid." : "");
   else if (is_spoilt)
     snprintf(remark, room,
              "not converged: rounding stops Jacobi while a typical value may be wrong by %.2g.",
@@ -135,7 +136,7 @@ static void explain(const plane_solver *p) {
              "and the residual stays at %.3g.",
              result->residual);
   else
-    explain_ending(s, is_jacobi(p) ? "sweeps" : "cycles", typical_error(p));
+    write_remark(s, is_jacobi(p) ? "sweeps" : "cycles", typical_error(p));
 }
 
 void convergence_check(plane_solver *p, norms now) {

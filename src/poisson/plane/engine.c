@@ -5,8 +5,7 @@ bool engine_create(engine *e, const ferry_job *job, const ferry_poisson_options 
   *e = (engine){.job = job,
                 .device = ferry_job_device(job, 0),
                 .kernels = options->type == FERRY_F32 ? &kernels_f32 : &kernels_f64};
-  const ferry_stencil *sweep =
-      options->jacobi ? e->kernels->jacobi : e->kernels->smoother;
+  const ferry_stencil *sweep = options->jacobi ? e->kernels->jacobi : e->kernels->smoother;
   e->kind = ferry_choose_kernel(job, e->kernels->jacobi, options->kernel, error);
   e->inner = e->rim = (ferry_launcher){sweep, e->device, e->kind};
   if (e->kind != PLAIN_KERNEL && e->kind != HOST_KERNEL)

@@ -24,7 +24,8 @@ void plane_destroy(plane_solver *p) {
 /* Jacobi's halos are as deep as a pass has sweeps, which the thinnest share limits. */
 int plane_halo(const plane_solver *p) {
   const ferry_poisson *s = p->solver;
-  int64_t depth = lesser(s->options.fuse ? s->options.fuse : engine_best_depth(&p->engine), MOST_FUSED);
+  int64_t depth =
+      lesser(s->options.fuse ? s->options.fuse : engine_best_depth(&p->engine), MOST_FUSED);
   for (int a = 0; a < s->axes; a++) {
     const grid_axis *axis = &s->division->division.axes[a];
     for (int k = 0; k < axis->ranks; k++)

@@ -1,5 +1,6 @@
-/* The tuned methods for -(u_xx + u_yy) = f on points with square cells: Jacobi, and a multigrid that
- * needs no conjugate gradients. Their files, in the order in which they build on each other. */
+/* The tuned methods for -(u_xx + u_yy) = f on points with square cells: Jacobi, and a multigrid
+ * that needs no conjugate gradients. Their files, in the order in which they build on each other.
+ */
 #ifndef POISSON_PLANE_STATE_H
 #define POISSON_PLANE_STATE_H
 
@@ -142,7 +143,7 @@ typedef struct {
 typedef struct {
   double residual_at_edge_mean, source, first_variation, first_residual; /* norms at the start */
   norms now;                                                             /* at the last check */
-  int64_t checked;  /* the iterations there */
+  int64_t checked;                                                       /* the iterations there */
   int64_t recorded; /* and at the last check that went into the result's history */
 } convergence;
 
@@ -186,8 +187,8 @@ double convergence_rounding(const plane_solver *p);
 void jacobi_pass(plane_solver *s, int depth, ferry_error *error);
 void multigrid_cycle(plane_solver *s, ferry_error *error);
 
-/* verify.c: collective. At the corners, edges and middle of every share, Jacobi's last pass gave the
- * bits of plain sweeps on the CPU. */
+/* verify.c: collective. At the corners, edges and middle of every share, Jacobi's last pass gave
+ * the bits of plain sweeps on the CPU. */
 bool verify_last_pass(const plane_solver *s, ferry_error *error);
 
 #endif
