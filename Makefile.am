@@ -29,6 +29,7 @@ include src/pipeline/local.mk
 include src/grid/local.mk
 include src/stencil/local.mk
 include src/poisson/local.mk
+include src/bindings/local.mk
 include apps/common/local.mk
 include apps/poisson/local.mk
 include apps/ladder/local.mk

@@ -8,11 +8,11 @@ from collections import defaultdict
 from harness import BUILD, SOURCE, main, need, test
 
 LAYERS = ["src/base", "src/device", "src/job", "src/files", "src/program", "src/pipeline",
-          "src/grid", "src/stencil", "src/poisson", "apps/common"]
+          "src/grid", "src/stencil", "src/poisson", "src/bindings", "apps/common"]
 INSTALLED = {"src/base": "chunks error random timer version", "src/device": "buffer device",
              "src/job": "job options", "src/files": "array_file", "src/program": "progress report",
              "src/pipeline": "pipeline", "src/grid": "checkpoint grid",
-             "src/stencil": "stencil", "src/poisson": "poisson"}
+             "src/stencil": "stencil", "src/poisson": "poisson", "src/bindings": "bindings"}
 SOURCES = sorted(path.relative_to(SOURCE) for top in ("src", "apps")
                  for path in (SOURCE / top).rglob("*")
                  if path.suffix in (".c", ".h", ".inc") and path.name != "config.h")

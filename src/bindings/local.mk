@@ -1,0 +1,1 @@
+libferry_a_SOURCES += %D%/job.c

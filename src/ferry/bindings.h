@@ -1,0 +1,16 @@
+/* What the Fortran module and the Python package need, beyond what C programs do. */
+#ifndef FERRY_BINDINGS_H
+#define FERRY_BINDINGS_H
+
+#include "job.h"
+
+FERRY_API_BEGIN
+
+/* As ferry_job_create, with Fortran's handle of the communicator. If `comm` is NULL the job is this
+ * process alone, and MPI, unless it is running, is started now and ended when the process exits. */
+ferry_job *ferry_job_create_f(const MPI_Fint *comm, const ferry_job_options *options,
+                              ferry_error *error);
+
+FERRY_API_END
+
+#endif
