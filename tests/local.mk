@@ -93,8 +93,9 @@ tests_libwarp_f32_a_SOURCES = tests/helpers/warp_kernels.c
 tests_libwarp_f32_a_CFLAGS = $(model_CFLAGS) -DPRECISION=32
 tests_bin_poisson_model_SOURCES = $(ferry_poisson_SOURCES) tests/helpers/warp_model.c \
   tests/helpers/warp_model.h tests/helpers/gpu_aware.c
-tests_bin_poisson_model_LDADD = libpoisson.a $(warp_models) $(ferry_poisson_LDADD)
-tests_bin_poisson_model_LDFLAGS = $(AM_LDFLAGS) -rdynamic
+tests_bin_poisson_model_LDADD = $(poisson_methods) $(warp_models) $(poisson_kernels) libcommon.a \
+  $(stream_kernels) $(LDADD)
+tests_bin_poisson_model_LDFLAGS = $(AM_LDFLAGS) -rdynamic -Wl,--allow-multiple-definition
 
 # The stepper on stencils that would show any fault, and the same on the model.
 test_stencils = tests/helpers/stencils/box.c tests/helpers/stencils/cube.c \

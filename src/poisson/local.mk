@@ -1,9 +1,33 @@
 # The solver is part of libferry.so. Ferry's own programs get it from archives of its own, because a
 # program gets all the device code of any archive that it names.
-poisson_libs = libpoisson.a libplane_f64.a libplane_f32.a libsweeps_f64.a libsweeps_f32.a
-noinst_LIBRARIES += $(poisson_libs)
+noinst_LIBRARIES += libpoisson.a libplane_f64.a libplane_f32.a libsweeps_f64.a libsweeps_f32.a
+
+if PRELINK
+# The time to link device code grows far faster than its size. So each part is linked once, alone.
+poisson_methods = poisson.o
+poisson_kernels = plane_f64.o plane_f32.o sweeps_f64.o sweeps_f32.o
+poisson_objects = $(poisson_methods) $(poisson_kernels)
+CLEANFILES += $(poisson_objects)
+prelink = $(AM_V_CCLD)$(LINK) -r -lomptarget.devicertl
+# Clang 19 would take the finished image for more code to link, unless it is plain data.
+seal = `$(CC) -print-prog-name=llvm-objcopy` --set-section-type .llvm.offloading.relocatable=1 $@
+poisson.o: $(libpoisson_a_OBJECTS)
+	$(prelink) $(libpoisson_a_OBJECTS) && $(seal)
+plane_f64.o: $(libplane_f64_a_OBJECTS)
+	$(prelink) $(libplane_f64_a_OBJECTS) && $(seal)
+plane_f32.o: $(libplane_f32_a_OBJECTS)
+	$(prelink) $(libplane_f32_a_OBJECTS) && $(seal)
+sweeps_f64.o: $(libsweeps_f64_a_OBJECTS)
+	$(prelink) $(libsweeps_f64_a_OBJECTS) && $(seal)
+sweeps_f32.o: $(libsweeps_f32_a_OBJECTS)
+	$(prelink) $(libsweeps_f32_a_OBJECTS) && $(seal)
+else
+poisson_methods = libpoisson.a
+poisson_kernels = libplane_f64.a libplane_f32.a libsweeps_f64.a libsweeps_f32.a
 poisson_objects = $(libpoisson_a_OBJECTS) $(libplane_f64_a_OBJECTS) $(libplane_f32_a_OBJECTS) \
   $(libsweeps_f64_a_OBJECTS) $(libsweeps_f32_a_OBJECTS)
+endif
+poisson_libs = $(poisson_methods) $(poisson_kernels)
 
 libpoisson_a_SOURCES = %D%/constants.c %D%/endings.c %D%/equation.h %D%/grids.c %D%/intake.c \
   %D%/launch.c %D%/launch.h %D%/load.c %D%/means.c %D%/method.c %D%/sides.c %D%/solve.c \
