@@ -303,7 +303,7 @@ def flawed(values, flaw, kind=ON_HOST):
 def bad_options_are_refused_on_all_ranks(ranks):
     problem = problem_of("faces")
     whole = {"low": [0, 0], "high": problem.size}
-    changes = [{"size": [30]}, {"size": [30, -4]}, {"size": [2, 30], "cells": False},
+    changes = [{"size": [30]}, {"size": [30, -4]}, {"size": [30, 2], "cells": False},
                {"spacing": [0.1, -0.1]}, {"sides": [PERIODIC, NEUMANN]}, {"sides": [9]},
                {"robin": [0, -1]}, {"type": 3}, {"jacobi": True}, {"ranks": [ranks + 1, 1]},
                {"share": {"low": [0, 1], "high": problem.size}}]

@@ -3,7 +3,13 @@
 
 #include "ferry/timer.h"
 
+#include <stdio.h>
+
 static const double default_tolerance = 1e-8;
+
+static double number_of(const ferry_values *values) {
+  return values->kind == FERRY_NUMBER ? values->number : 0;
+}
 
 static bool check_problem(const ferry_poisson *s, const ferry_poisson_problem *p,
                           ferry_error *error) {
@@ -19,17 +25,18 @@ static bool check_problem(const ferry_poisson *s, const ferry_poisson_problem *p
     ferry_error_set(error, FERRY_BAD_INPUT, "the solution must be an array or a field.");
   check_values(s, &p->solution, "the solution", share, error);
 
-  double numbers[5 + SIDES] = {p->tolerance, (double)p->iterations, p->exactly, p->initial.kind,
-                               p->initial.kind == FERRY_NUMBER ? p->initial.number : 0};
+  double numbers[7 + SIDES] = {p->tolerance,         (double)p->iterations,  p->exactly,
+                               p->initial.kind,      number_of(&p->initial), p->source.kind,
+                               number_of(&p->source)};
   for (int side = 0; side < SIDES; side++) {
-    numbers[5 + side] = p->sides[side].kind != FERRY_NOT_GIVEN;
+    numbers[7 + side] = p->sides[side].kind != FERRY_NOT_GIVEN;
     if (p->sides[side].kind && (side >= 2 * s->axes || s->options.sides[side] == FERRY_BC_PERIODIC))
       ferry_error_set(error, FERRY_BAD_INPUT, "%s %s, so it takes no values.", side_name(side),
                       side >= 2 * s->axes ? "is not one of this grid's" : "is periodic");
     else if (side < 2 * s->axes)
       check_values(s, &p->sides[side], side_name(side), side_box(s, side), error);
   }
-  return check_ranks_agree(s, numbers, 5 + SIDES, "limits, or kinds of guess or side value", error);
+  return check_ranks_agree(s, numbers, 7 + SIDES, "limits, kinds of value, or numbers", error);
 }
 
 /* Seconds go to solving, but for those that went to loading meanwhile. */
@@ -71,6 +78,16 @@ static bool prepare(ferry_poisson *s, const ferry_poisson_problem *problem, ferr
   return loaded;
 }
 
+/* Such a guess was probably meant to be held. The plane's methods word their own notices. */
+static void note_poor_guess(ferry_poisson *s) {
+  const char *name = s->problem.initial.name ? s->problem.initial.name : "`initial`";
+  if (!s->data.guess_is_uniform && (s->result.residual > 0.999 || s->result.reference == 0))
+    snprintf(s->guess_notice, sizeof s->guess_notice,
+             "note: the first guess fits no better than zeros. Values inside %s are only a first "
+             "guess, except at fixed points.",
+             name);
+}
+
 ferry_poisson_result ferry_poisson_begin(ferry_poisson *s, const ferry_poisson_problem *problem,
                                          ferry_error *error) {
   if (!s || !problem)
@@ -82,10 +99,12 @@ ferry_poisson_result ferry_poisson_begin(ferry_poisson *s, const ferry_poisson_p
       !prepare(s, problem, error))
     return failed;
   stopwatch watch = start_watch(s);
-  if (s->plane)
+  if (s->plane) {
     plane_begin(s->plane, error);
-  else
+  } else {
     krylov_begin(s->krylov, error);
+    note_poor_guess(s);
+  }
   stop_watch(s, watch);
   if (!ferry_job_agree(s->job, error))
     return failed;
