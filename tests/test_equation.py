@@ -1,12 +1,13 @@
 """ferry-poisson's general equation against SciPy's direct solution, and against known values."""
 import re
 import subprocess
+import sys
 
 import numpy as np
 
 from finite_volumes import SIDES, Equations, command, solve
-from harness import (BUILD, BUILT_FOR, SOURCE, backend, cases, every_case, main, need, report, run,
-                     test)
+from harness import (BUILD, BUILT_FOR, MOST_CASES, SOURCE, backend, cases, every_case, main, need,
+                     report, run, test)
 
 CENTRINGS = ["point", "cell"]
 ALONG_X = "dirichlet,dirichlet,neumann,neumann"
@@ -110,6 +111,44 @@ def a_random_mix_of_all_options(seed, axes, form, ranks, precision):
         assert np.isclose(row["residual"], equations.residual(found), rtol=0.01, atol=1e-10)
         assert row["residual"] <= 1e-8 or row["ending"] == "floor"
         check_fluxes(equations, found, row, 1e-6)
+
+
+# The first coarse level has over 32768 points for each rank, and so stays spread. Later ones are
+# gathered in up to three stages.
+@cases([((760, 731), False, "dirichlet", "2x2"), ((901, 930), False, "periodic", "6x1"),
+        ((105, 108, 107), False, "periodic", "1x2x2"), ((120, 119, 121), False, "robin:2", "3x1x2"),
+        ((530, 511), True, "periodic", "1x4"), ((641, 660), True, "neumann", "2x3"),
+        ((66, 65, 68), True, "dirichlet", "2x2x1"), ((75, 76, 77), True, "periodic", "1x1x6")],
+       most=sys.maxsize if MOST_CASES > 8 else 1)
+def coarse_levels_do_the_same_work_on_any_ranks(shape, varies, bc, grid):
+    draw = np.random.default_rng(shape)
+    arguments = command(centring="cell", bc=bc, source=1 + draw.normal(size=shape),
+                        coefficient=draw.uniform(1, 3, shape) if varies else None, iterations=3)
+    alone, _ = solve(arguments)
+    shared, row = solve(arguments, "--grid", grid, ranks=np.prod(list(map(int, grid.split("x")))))
+    assert np.abs(shared - alone).max() < 1e-5 * np.abs(alone).max()
+    residual = Equations(arguments, shape).residual(shared)
+    assert residual < 0.02 and np.isclose(row["residual"], residual, rtol=1e-3), row
+
+
+@cases([((17, 18, 19), "point", 1.0), ((40, 41), "cell", None), ((17, 18, 19), "cell", None)])
+def a_constant_in_the_sides_is_added_to_the_answer(shape, centring, k):
+    draw = np.random.default_rng(2)
+    options = {"centring": centring, "source": np.full(shape, 1e-3),
+               "coefficient": k or draw.uniform(1, 3, shape)}
+    small, _ = solve(command(**options))
+    for guess in (None, np.full(shape, 300.0)):
+        sides = dict.fromkeys(SIDES[:2 * len(shape)], 300)
+        large, _ = solve(command(**options, **sides, initial=guess))
+        assert np.abs(large - 300 - small).max() < 1e-4 * small.max()
+
+
+@cases([{}, {"west": 1}, {"centring": "cell", "source": np.ones((9, 10, 11))}])
+def an_electrode_that_is_not_fixed_gets_a_notice(options):
+    electrode = np.pad(np.ones((3, 4, 5)), 3)
+    arguments = command(initial=electrode, **options)
+    assert "only a first guess" in run("ferry-poisson", *arguments, ranks=2).stderr
+    assert "guess" not in run("ferry-poisson", *arguments, "--fixed", "initial.npy").stderr
 
 
 def positions(n, centring):

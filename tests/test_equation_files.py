@@ -8,7 +8,8 @@ import numpy as np
 from array_files import save_h5
 from finite_volumes import Equations, command, solve
 from grids import checksum, read_checkpoint
-from harness import SOURCE, built_with, cases, every_case, main, need, refuses, run, test
+from harness import (SOURCE, built_with, cases, every_case, main, module, need,
+                     refuses, run, test)
 from poisson import assert_same_bits, lightness_of
 
 SHAPE = (5, 6, 7)
@@ -126,6 +127,7 @@ def other_layouts_give_the_same_bits_on_any_process_grid(layout):
         values = np.load(f"{name}.npy")
         if layout == "hdf5":
             need(built_with("HDF5"), "a build with HDF5")
+            os.remove(f"{name}.npy")
             save_h5(f"{name}.npy", values, compression="gzip")
         else:
             np.save(f"{name}.npy", np.asfortranarray(values[None]))
@@ -140,6 +142,50 @@ def the_picture_is_of_the_middle_plane():
     run("ferry-poisson", *command(initial=u, iterations=0, image="u.png"), ranks=3)
     light = lightness_of("u.png")
     assert (light == light[0]).all() and (np.diff(light[0]) >= 0).all() and np.ptp(light) > 100
+
+
+@cases([("cell", (5, 6, 7), 4), ("point", (6, 7), 1)])
+def outputs_say_where_their_values_lie(centring, shape, ranks):
+    need(built_with("HDF5"), "a build with HDF5")
+    module("netCDF4")
+    spacing, first = [0.25, 0.5, 2][:len(shape)], 0.5 * (centring == "cell")
+    sizes = {f"n{axis}": n for axis, n in zip("xyz", shape[::-1])}
+    for problem in ({"source": pattern(shape, 3)}, sizes):
+        arguments = command(centring=centring, spacing=spacing, **problem)
+        for output in ("u.nc", "u.h5:/u", "u.vti"):
+            run("ferry-poisson", *arguments, "--output", output, ranks=ranks)
+        for path in ("u.nc", "u.h5"):
+            u = module("xarray").load_dataset(path)["u"]
+            assert u.dims == tuple("zyx"[-len(shape):]) and u.shape == shape
+            for axis, h in zip("xyz", spacing):
+                assert np.allclose(u[axis], (first + np.arange(u[axis].size)) * h), u[axis]
+        reader = module("vtkmodules.vtkIOXML").vtkXMLImageDataReader()
+        reader.SetFileName("u.vti")
+        reader.Update()
+        assert np.allclose(reader.GetOutput().GetSpacing()[:len(shape)], spacing)
+        assert np.allclose(reader.GetOutput().GetOrigin()[:len(shape)], first * np.array(spacing))
+
+
+@cases([("--nz 9", 2, 1), ("--bc neumann", 1, 1), ("--method jacobi", 3, 200)])
+def the_history_has_each_residual(options, ranks, every):
+    arguments = ["--nx", 19, "--ny", 17, *options.split()]
+    _, row = solve(arguments, "--history", "h.csv", ranks=ranks)
+    history = np.genfromtxt("h.csv", delimiter=",", names=True)
+    assert history.dtype.names == ("iteration", "residual", "seconds")
+    assert history["iteration"].tolist() == list(range(0, row["iterations"] + 1, every))
+    assert np.allclose(history["residual"][[0, -1]], [1, row["residual"]], rtol=1e-5, atol=0)
+    assert (np.diff(history["seconds"]) > 0).all()
+    _, row = solve(arguments, "--iterations", every, *SAVING)
+    assert np.isclose(history["residual"][1], row["residual"], rtol=1e-3, atol=0)
+    solve(arguments, "--iterations", every + 1, *RESTART, "--history", "h.csv")
+    assert np.loadtxt("h.csv", delimiter=",", skiprows=1)[:, 0].tolist() == [every, every + 1]
+
+
+@cases([("--history f.npy", "would overwrite"), ("--history h.txt", ".csv"),
+        ("--history nowhere/h.csv", "nowhere")])
+def a_history_is_refused_before_the_solve(typed, words):
+    np.save("f.npy", np.ones((9, 9)))
+    refuses("ferry-poisson", "--source", "f.npy", *typed.split(), saying=words, ranks=2)
 
 
 @cases([(1, 3, "point"), (4, 1, "cell")])

@@ -5,7 +5,7 @@ noinst_LIBRARIES += libcommon.a $(stream_kernels) $(product_kernels)
 libcommon_a_SOURCES = \
   %D%/common.h %D%/copies.c %D%/links.c %D%/pattern.c %D%/product.c %D%/product.h \
   %D%/product_error.c %D%/roofline.c %D%/roofline.h %D%/software.c %D%/stream.c %D%/stream.h \
-  %D%/survey.c %D%/survey.h %D%/timing.c %D%/transfers.h
+  %D%/survey.c %D%/survey.h %D%/table_file.c %D%/table_file.h %D%/timing.c %D%/transfers.h
 
 # Peak speed needs FMA, and no result here is compared bit by bit across back ends.
 FMA_CFLAGS = $(AM_CFLAGS) -ffp-contract=fast

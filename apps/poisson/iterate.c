@@ -36,6 +36,7 @@ static bool advance(run_state *run, ferry_error *error) {
   while (result->ending == FERRY_POISSON_GOING_ON && !stopped && saved) {
     int64_t most = every ? every - result->iterations % every : INT64_MAX;
     *result = ferry_poisson_step(run->solver, most, error);
+    history_add(run);
     ferry_progress_update(progress, fraction_done(run), "%s %" PRId64 ", residual %.2e",
                           run->options.jacobi ? "sweep" : "cycle", result->iterations,
                           result->residual);
@@ -54,6 +55,7 @@ bool iterate(run_state *run, ferry_error *error) {
       (run->settings->restart && !checkpoint_read(run, error)))
     return false;
   run->first_iteration = run->result.iterations;
+  history_add(run);
   explain_method(run);
   if (!advance(run, error))
     return false;
@@ -64,6 +66,7 @@ bool iterate(run_state *run, ferry_error *error) {
     run->result = last;
   else if (stopped)
     run->result.ending = FERRY_POISSON_INTERRUPTED;
+  history_add(run);
   if (ferry_job_agree(run->job, error) && stopped && run->settings->checkpoint)
     checkpoint_write(run, error);
   return !error->status ||

@@ -30,7 +30,7 @@ static bool plan(run_state *run, ferry_error *error) {
   return inputs_open(run, error) && create_solver(run, error) &&
          ferry_grid_check_outputs(run->facts->grid, run->options.type, s->output, s->image,
                                   s->checkpoint, error) &&
-         checkpoint_prepare(run, error);
+         history_start(run, error) && checkpoint_prepare(run, error);
 }
 
 static bool measure_bandwidth(run_state *run, ferry_error *error) {
@@ -52,7 +52,7 @@ static void deliver(run_state *run, ferry_error *error) {
   take_fluxes(run, error);
   double start = ferry_now();
   run->written = !error->status && (!is_built_in(run->settings) || built_in_verify(run, error)) &&
-                 output_write(run, error);
+                 output_write(run, error) && history_write(run, error);
   run->file_seconds += ferry_now() - start;
   summary_print(run, error);
   explain_ending(run, error);
@@ -65,6 +65,7 @@ static void solve(const ferry_job *job, const settings *s, ferry_error *error) {
       iterate(&run, error))
     deliver(&run, error);
   ferry_poisson_destroy(run.solver);
+  history_free(&run);
   inputs_close(&run);
   ferry_stop_destroy(run.stop);
 }

@@ -5,6 +5,7 @@
 #include <ferry/poisson.h>
 #include <ferry/progress.h>
 
+#include <stdio.h>
 #include <stdlib.h>
 
 static inline void *allocate(int64_t count, size_t size, ferry_error *error) {
@@ -50,7 +51,7 @@ int parse_boundaries(ferry_poisson_options *options, const char *text, ferry_err
 typedef struct {
   argument inputs[INPUTS];
   bool on_faces;
-  const char *output, *image, *checkpoint, *restart;
+  const char *output, *image, *history, *checkpoint, *restart;
   const char *boundaries, *spacings, *process_grid; /* whose lengths depend on the axes */
   int64_t iterations, checkpoint_every, fuse;
   double tolerance, time_limit;
@@ -140,6 +141,16 @@ typedef struct {
 } checksums;
 
 typedef struct {
+  FILE *stream; /* into `text` */
+  char *text;
+  size_t bytes;
+  struct {
+    int64_t iteration; /* -1 before the first */
+    double residual, seconds;
+  } last;
+} history;
+
+typedef struct {
   const ferry_job *job;
   const settings *settings;
   ferry_stop *stop;
@@ -153,6 +164,7 @@ typedef struct {
   const ferry_poisson_facts *facts;
   ferry_poisson_result result;
   int64_t first_iteration; /* not 0 after a restart */
+  history history;
 
   double bandwidth;    /* the devices', in bytes per second */
   double file_seconds; /* without what the solver took to load */
@@ -185,6 +197,12 @@ bool checksums_take(run_state *run, ferry_error *error);
 bool checkpoint_prepare(run_state *run, ferry_error *error);
 bool checkpoint_read(run_state *run, ferry_error *error);
 bool checkpoint_write(run_state *run, ferry_error *error);
+
+/* history.c: --history. Adding takes run->result as it is now, and is not collective. */
+bool history_start(run_state *run, ferry_error *error);
+void history_add(run_state *run);
+bool history_write(run_state *run, ferry_error *error);
+void history_free(run_state *run);
 
 /* endings.c: what to tell the user. */
 

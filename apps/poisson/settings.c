@@ -24,11 +24,12 @@ bool is_built_in(const settings *s) {
 
 /* --output may replace --initial, and --checkpoint --restart: that is how a solve is carried on. */
 static bool check_files(const settings *s, ferry_error *error) {
-  enum { RESTART = INPUTS, OUTPUT, CHECKPOINT, IMAGE, FILES };
+  enum { RESTART = INPUTS, OUTPUT, CHECKPOINT, IMAGE, HISTORY, FILES };
   argument files[FILES] = {[RESTART] = {"--restart", s->restart},
                            [OUTPUT] = {"--output", s->output},
                            [CHECKPOINT] = {"--checkpoint", s->checkpoint},
-                           [IMAGE] = {"--image", s->image}};
+                           [IMAGE] = {"--image", s->image},
+                           [HISTORY] = {"--history", s->history}};
   for (int k = 0; k < INPUTS; k++)
     files[k] = s->inputs[k];
   for (int written = OUTPUT; written < FILES; written++)
@@ -151,8 +152,10 @@ static void list_solve_options(settings *s, typed_options *t, ferry_option *list
       {"--kernel", "auto|portable|plain",
        "the device's fastest, the one in standard OpenMP, or the plain loop", .choice = &t->kernel,
        .preset = "auto"},
-      {"--output", "FILE", "write u as a .npy file, or as FILE.h5:/DATASET", .text = &s->output},
+      {"--output", "FILE", "write u as a .npy, .nc or .vti file, or as FILE.h5:/DATASET",
+       .text = &s->output},
       {"--image", "FILE", "draw u, or its middle plane, as a PNG picture", .text = &s->image},
+      {"--history", "FILE", "write the residual of each iteration, as .csv", .text = &s->history},
       {"--checkpoint", "FILE", "save the solve there when it is stopped, by TERM or USR1 too",
        .text = &s->checkpoint},
       {"--checkpoint-every", "K", "and every K iterations", .count = &s->checkpoint_every,
