@@ -70,7 +70,9 @@ def the_capacitor_is_two_coaxial_layers(permittivity, ranks):
                    ranks=ranks)
     outside = np.log(0.53935 / 0.25)
     known = 2 * np.pi / (np.log(2.5) / permittivity + outside)
-    assert abs(row["capacitance"] / known - 1) < 0.01 and abs(row["known"] / known - 1) < 1e-4, row
+    # Cells make steps of both circles. The wire's outermost lie up to half a cell inside it.
+    steps = 0.003 + 0.5 / 256 / 0.1 / (np.log(2.5) + permittivity * outside)
+    assert abs(row["capacitance"] / known - 1) < steps and abs(row["known"] / known - 1) < 1e-4, row
     u = np.load("u.npy")
     assert u[128, 128] == 1 and abs(u[128, 191:193].mean() - known * outside / 2 / np.pi) < 0.01
 
