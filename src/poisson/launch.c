@@ -37,7 +37,7 @@ void collect_totals(const launch_site *site, const tiling *t, int count, int sum
     double total = k < sums ? 0 : -INFINITY;
     for (const double *part = site->parts + k; part < site->parts + (size_t)t->parts * count;
          part += count)
-      total = k < sums ? total + *part : larger_or_nan(total, *part);
+      total = joined(total, *part, k < sums);
     totals[k] = total;
   }
 }

@@ -4,6 +4,7 @@
 #ifndef POISSON_LAUNCH_H
 #define POISSON_LAUNCH_H
 
+#include "base/config.h"
 #include "ferry/stencil/lanes.h"
 #include "grid/grid.h"
 
@@ -21,7 +22,13 @@
 #define INLINE static inline __attribute__((always_inline))
 #define UNROLLED _Pragma("GCC unroll 9") for
 
-enum { TEAM = SUMMING_TEAM, MOST_TOTALS = 6, MOST_PARTS = 16384 };
+#ifndef V_TEAM
+#define V_TEAM 256
+#define V_BOUND 1024
+#define V_PRE 3
+#endif
+enum { TEAM = V_TEAM, MOST_TOTALS = 6, MOST_PARTS = 16384 };
+enum { PREFETCHED = V_PRE }; /* steps of a run that are on their way into a GPU's L2 cache */
 
 typedef struct {
   const ferry_device *device;
@@ -35,6 +42,17 @@ typedef struct {
 } run;
 
 #define ALONG(r) for (; (r).count > 0; (r).count--, (r).y += (r).up, (r).z += (r).along_z)
+
+/* Cuts off the run's first steps: all that lie between two layers, or else one. */
+INLINE run take_alike(run *r, int first, int last) {
+  int index = r->up ? r->y : r->z;
+  run part = *r;
+  part.count = index <= first || index >= last ? 1 : (int)lesser(r->count, (int64_t)last - index);
+  r->count -= part.count;
+  r->y += part.count * r->up;
+  r->z += part.count * r->along_z;
+  return part;
+}
 
 /* Runs are numbered across a block of a row first, then over the rows of a plane, the blocks, and
  * the last axis. So a team on a GPU has a tile, whose neighbours are in its cache. */
@@ -63,6 +81,10 @@ INLINE run run_at(const tiling *t, unsigned row, unsigned lane) {
                .along_z = !t->is_plane};
 }
 
+INLINE double joined(double total, double value, bool is_sum) {
+  return is_sum ? total + value : larger_or_nan(total, value);
+}
+
 INLINE void start_totals(double *mine, int sums) {
   UNROLLED(int k = 0; k < MOST_TOTALS; k++)
   mine[k] = k < sums ? 0 : -INFINITY;
@@ -71,9 +93,26 @@ INLINE void start_totals(double *mine, int sums) {
 #if defined __NVPTX__ || defined __AMDGCN__
 enum { ON_GPU = true };
 
+/* On NVIDIA, each warp first gathers its own. */
 INLINE void leave_totals(const double *mine, int count, int sums, double *part) {
-  static __attribute__((address_space(3), loader_uninitialized)) double shared[MOST_TOTALS][TEAM];
-  team_totals_leave((double(*)[TEAM])shared, mine, count, sums, part);
+  enum { GROUP = FERRY_ON_WARPS ? 32 : 1, GROUPS = TEAM / GROUP };
+  static __attribute__((address_space(3), loader_uninitialized)) double shared[MOST_TOTALS][GROUPS];
+  int thread = omp_get_thread_num();
+  UNROLLED(int k = 0; k < count; k++) {
+    double total = mine[k];
+    UNROLLED(int distance = GROUP / 2; distance > 0; distance /= 2)
+    total = joined(total, ferry_lane_f64(total, distance), k < sums);
+    if (thread % GROUP == 0)
+      shared[k][thread / GROUP] = total;
+  }
+#pragma omp barrier
+  if (thread < count) {
+    double total = shared[thread][0];
+    for (int group = 1; group < omp_get_num_threads() / GROUP; group++)
+      total = joined(total, shared[thread][group], thread < sums);
+    part[thread] = total;
+  }
+#pragma omp barrier
 }
 
 /* A part is a team's. */
@@ -106,6 +145,15 @@ INLINE void leave_totals(const double *mine, int count, int sums, double *part) 
          r.x += (t)->vector)
 #endif
 
+/* The kernels wait for memory, so many threads pay better than many registers. A bound of 1024
+ * threads leaves each 64. */
+#if FERRY_NVPTX
+#define FEW_REGISTERS ompx_attribute(__attribute__((launch_bounds(V_BOUND))))
+#else
+#define FEW_REGISTERS
+#endif
+#define ON_TEAMS(...) FERRY_PRAGMA(omp target teams __VA_ARGS__)
+
 /* LLVM's runtime passes at most 32 scalars to a parallel region. */
 enum { LAUNCH_WORDS = 30 };
 #define TEN_WORDS(f, n)                                                                            \
@@ -135,8 +183,7 @@ enum { LAUNCH_WORDS = 30 };
     bool on_gpu = site->device->kind == FERRY_GPU;                                                 \
     int teams = on_gpu ? (int)tiles.parts : 1, threads = on_gpu ? TEAM : (int)tiles.parts;         \
     if (tiles.parts) {                                                                             \
-      FERRY_PRAGMA(omp target teams device(site->device->id) num_teams(teams)                      \
-                       thread_limit(threads))                                                      \
+      ON_TEAMS(device(site->device->id) num_teams(teams) thread_limit(threads) FEW_REGISTERS)      \
       FERRY_PRAGMA(omp parallel) {                                                                 \
         const parcel got = {{ALL_WORDS(WORD_NAME)}};                                               \
         FOR_PARTS(&got.tiles, part) {                                                              \

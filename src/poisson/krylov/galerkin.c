@@ -41,7 +41,6 @@ typedef struct {
   halving halving;
   float *minus_diagonal, *onward;
   bool wraps_onto_itself; /* both coarse neighbours are one point */
-  float mass;
 } weights_task;
 
 INLINE bool is_fixed(const stored_operator *op, int64_t at) {
@@ -74,7 +73,7 @@ INLINE void weights_run(const weights_task *t, run r, double *totals) {
       }
     low = low > 0 ? low : 0;
     high = high > 0 ? high : 0;
-    float links = low + high, kept = sum > 0 ? links / (links + t->mass * sum) : 1;
+    float links = low + high, kept = sum > 0 ? links / (links + sum) : 1;
     int whole = is_fixed(op, at) || diagonal == 0 ? 0 : (int)(kept * WHOLE_WEIGHT + 0.5F);
     int lower = t->wraps_onto_itself
                     ? whole
@@ -177,7 +176,6 @@ static void interpolate_level(krylov_solver *k, level *l, ferry_error *error) {
                        .halving = halving_of(l, reached(l + 1)),
                        .minus_diagonal = f->x,
                        .onward = f->spare,
-                       .mass = 0.01F * TUNE("MASS", 100),
                        .wraps_onto_itself =
                            is_periodic(l) && l->shape.points[l->shape.halved] == 2};
   find_weights(site, &task, tile_points_of(site, f->grid), NULL);
@@ -214,15 +212,15 @@ static void multiply_links(const launch_site *site, level *l) {
 static void find_row_sums(krylov_solver *k, level *l, ferry_error *error) {
   const launch_site *site = &k->solver->site;
   level_fields *f = &l->own, *coarse = reached(l + 1);
-  combine_vectors(site, coarse->grid, coarse->x, NULL, -1);
+  combine_vectors(site, coarse->grid, coarse->x, NULL, 1);
   exchange_halos(k, coarse, coarse->x, error);
-  combine_vectors(site, f->grid, f->x, NULL, 0);
-  combine_vectors(site, f->grid, f->s, NULL, 0);
-  prolong_stored(site, l, coarse);
+  prolong_stored(site, l, (multiple){0}, coarse);
   exchange_halos(k, f, f->x, error);
-  apply_operator(site, f->grid, RESIDUAL, &(operator_task){f->op, f->x, f->s, f->spare}, NULL);
+  combine_vectors(site, f->grid, f->s, NULL, 0);
+  operator_task product = {.op = f->op, .x = f->x, .s = f->s, .out = f->spare, .weight = -1};
+  apply_operator(site, f->grid, RESIDUAL, &product, NULL);
   exchange_halos(k, f, f->spare, error);
-  restrict_stored(site, l, coarse, coarse->op.stored.fields, false);
+  restrict_stored(site, l, f->spare, coarse, coarse->op.stored.fields, false);
 }
 
 static void complete_level(krylov_solver *k, level *l, ferry_error *error) {
@@ -231,6 +229,8 @@ static void complete_level(krylov_solver *k, level *l, ferry_error *error) {
     exchange(k->solver, l->gather ? l->gather : l->own.halos, FERRY_F32,
              from->fields + field * from->length, to->fields + field * to->length, error);
   level_fields *f = &l->own;
+  if (!l->sweeps)
+    return;
   operator_task task = {.op = f->op, .x = f->x, .out = l->scatter ? f->spare : f->inverse};
   apply_operator(&k->solver->site, f->grid, INVERSE, &task, NULL);
   if (l->scatter)
@@ -242,18 +242,28 @@ static void round_finest(const ferry_poisson *s, const stored_operator *op) {
   const ferry_grid *grid = s->fine.grid;
   if (s->options.type == FERRY_F32 || !grid->part_count)
     return;
-  int64_t origin = grid->parts[0].origin, row = 32, rows = (1 + s->axes) * op->length / row;
+  int64_t origin = grid->parts[0].origin, row = op->length, rows = 1 + s->axes;
   grid_view from = {(double *)s->fine.stored - origin, FERRY_F64, {1, row}};
   ferry_copy_box(s->site.device, (grid_view){op->fields - origin, FERRY_F32, {1, row}}, from,
                  (ferry_box){.high = {row, rows, 1}});
 }
 
+/* Where the axes couple about equally, the finest level's sweeps serve until each has been halved.
+ * That saves a third of a cycle's work. */
+static bool is_smoothed_by_finest(const krylov_solver *k, int n) {
+  const double *strength = k->solver->strength;
+  int axis = k->levels[n].shape.halved;
+  bool is_smoothed = n > 0 && strength[axis] >= strength[k->levels[0].shape.halved] / 2;
+  for (int finer = 0; finer < n; finer++)
+    is_smoothed &= k->levels[finer].shape.halved != axis && !(finer && k->levels[finer].sweeps);
+  return is_smoothed;
+}
+
 void set_up_stored(krylov_solver *k, ferry_error *error) {
   round_finest(k->solver, &k->levels[0].own.op.stored);
+  for (int n = 0; n < k->count - 1; n++)
+    set_sweeps(k->levels + n, is_smoothed_by_finest(k, n) ? 0 : 2, 0.2);
   for (level *l = k->levels; l < k->levels + k->count - 1; l++) {
-    /* The Chebyshev polynomial of the upper four fifths of the spectrum. */
-    l->sweep_weights[0] = 0.01F * TUNE("W0", 114);
-    l->sweep_weights[1] = 0.01F * TUNE("W1", 320);
     interpolate_level(k, l, error);
     multiply_links(&k->solver->site, l);
     find_row_sums(k, l, error);

@@ -35,7 +35,7 @@ INLINE void finish(const operator_task *t, operation what, int64_t at, floats s,
   if (what == SWEEP_DOT)
     totals[0] += weighted_dot(x, s, a.size * a.volume);
   if (what == RESIDUAL)
-    *out = where(a.is_unknown, a.size * s - a.product);
+    *out = where(a.is_unknown, a.size * s - t->weight * a.product);
   if (what == ENERGY) {
     totals[0] += weighted_dot(x, a.product, a.volume);
     totals[1] += weighted_dot(x, x, ones);
@@ -74,8 +74,6 @@ INLINE column column_at(const level_operator *op, int x, int row) {
   return c;
 }
 
-enum { PREFETCHED = 3 }; /* layers that are on their way into a GPU's L2 cache */
-
 INLINE void prefetch(const operator_task *t, operation what, int64_t at, int64_t up) {
   ferry_prefetch(t->x + at + up);
   if (what != ENERGY)
@@ -84,31 +82,29 @@ INLINE void prefetch(const operator_task *t, operation what, int64_t at, int64_t
     ferry_prefetch((char *)t->out + at * value_bytes(t->type));
 }
 
-/* A thread climbs through the layers, and keeps its own column in registers. */
-INLINE void uniform_run(const operator_task *t, operation what, run r, double *totals) {
+/* A thread climbs through layers that are alike, and keeps its own column in registers. */
+INLINE void climb(const operator_task *t, operation what, run r, double *totals) {
   const level_operator *op = &t->op;
   int64_t at = r.x + r.y * op->stride_y + r.z * op->stride_z;
   int64_t up = r.up ? op->stride_y : op->stride_z, across = r.up ? 0 : op->stride_y;
-  int first = r.up ? r.y : r.z, end = first + r.count;
-  column c = column_at(op, r.x, r.up ? 0 : r.y);
   floats below = load(t->x + at - up), here = load(t->x + at);
-  axis_row layer;
-  applied a;
-  for (int index = first; index < end; index++, at += up) {
+  UNROLLED(int k = 0; k < PREFETCHED; k++)
+  if (ON_GPU && k < r.count)
+    prefetch(t, what, at + k * up, up);
+  column c = column_at(op, r.x, r.up ? 0 : r.y);
+  axis_row layer = axis_row_at(&op->uniform.layer, r.up ? r.y : r.z);
+  applied a = {.size = c.size + layer.size, .volume = c.volume * layer.volume};
+  a.inverse = inverse_of(a.size);
+  a.is_unknown = a.volume > 0;
+#pragma GCC unroll 1
+  for (; r.count > 0; r.count--, at += up) {
     const float *x = t->x + at;
     floats above = load(x + up), s = load_side(t, what, at);
     floats south = load(x - across), north = load(x + across);
     floats west = ON_GPU ? (floats){x[-1], here[0], here[1], here[2]} : load_shifted(x, -1);
     floats east = ON_GPU ? (floats){here[1], here[2], here[3], x[LANES]} : load_shifted(x, 1);
-    if (ON_GPU && index + PREFETCHED < end)
+    if (ON_GPU && r.count > PREFETCHED)
       prefetch(t, what, at + PREFETCHED * up, up);
-    if (index == first || index <= op->uniform.layer.first + 1 || index >= op->uniform.layer.last) {
-      layer = axis_row_at(&op->uniform.layer, index);
-      a.size = c.size + layer.size;
-      a.inverse = inverse_of(a.size);
-      a.volume = c.volume * layer.volume;
-      a.is_unknown = a.volume > 0;
-    }
     a.x = here;
     a.product = op->uniform.shift * here + (c.west * (here - west) + c.east * (here - east)) +
                 (c.row.low * (here - south) + c.row.high * (here - north)) +
@@ -117,6 +113,13 @@ INLINE void uniform_run(const operator_task *t, operation what, run r, double *t
     below = here;
     here = above;
   }
+}
+
+INLINE void uniform_run(const operator_task *t, operation what, run r, double *totals) {
+  const uniform_axis *axis = &t->op.uniform.layer;
+#pragma GCC unroll 1
+  while (r.count > 0)
+    climb(t, what, take_alike(&r, axis->first, axis->last), totals);
 }
 
 typedef struct {
@@ -194,7 +197,8 @@ void apply_operator(const launch_site *site, const ferry_grid *grid, operation w
       [ADVANCE] = {uniform_ADVANCE, stored_ADVANCE},
       [INVERSE] = {NULL, stored_INVERSE}};
   bool is_stored = task->op.is_stored, on_gpu = site->device->kind == FERRY_GPU;
-  int length = is_stored ? (on_gpu ? TUNE("SL", 4) : 1) : (on_gpu ? TUNE("UL", 16) : TUNE("CL", 8));
+  int length =
+      is_stored ? (on_gpu ? TUNE("SL", 16) : 1) : (on_gpu ? TUNE("UL", 32) : TUNE("CL", 8));
   kernels[what][is_stored](site, task, tile(site, own_box(grid), grid->axes, LANES, length),
                            totals);
 }

@@ -118,7 +118,7 @@ INLINE int64_t offset_in_memory(const level_operator *op, int offset) {
 typedef enum {
   SWEEP,     /* out = of_x * x + of_s * s - weight * A x / D */
   SWEEP_DOT, /* the same, and the total is out . r */
-  RESIDUAL,  /* out = r - A x */
+  RESIDUAL,  /* out = r - weight * A x */
   ENERGY,    /* the totals are x . A x, and x . x */
   ADVANCE,   /* s -= weight * A x / D and u += step * x; the total is r . r */
   INVERSE    /* out = 1 / D */

@@ -40,27 +40,43 @@ INLINE double from_fixed(const equation *e, const row *point, const void *u, run
   return sum;
 }
 
+INLINE void measure_point(const residual_task *t, const equation *e, row point, double size,
+                          double *totals) {
+  double u = value_at(t->u, e->type, point.at), b = value_at(t->b, e->type, point.at) - t->leftover;
+  double residual = t->scale * (b - outflow(e, &point, t->u, u));
+  float inverse = size > 1e-35 ? 1 / (float)size : 0;
+  t->s[point.at] = point.is_unknown ? (float)residual * inverse : 0;
+  u = point.is_unknown ? t->scale * u : 0;
+  totals[RESIDUALS] += point.is_unknown ? residual * residual : 0;
+  totals[TERMS] += (size * u) * (size * u);
+  totals[VALUES] += u;
+  totals[SQUARES] += u * u;
+}
+
+/* With constant coefficients, the points between the first and last layers share one row. */
 INLINE void typed_run(const residual_task *t, ferry_type type, bool is_stored, run r,
                       double *totals) {
   equation e = *t->equation;
   e.type = type;
   e.stored = is_stored ? e.stored : NULL;
-  int64_t up = r.up ? e.axis[1].stride : e.axis[2].stride;
-  ALONG(r) {
-    row point = row_at(&e, r);
-    double u = value_at(t->u, type, point.at), b = value_at(t->b, type, point.at) - t->leftover;
-    double residual = t->scale * (b - outflow(&e, &point, t->u, u));
-    double size = size_of_row(&e, &point, r);
-    if (ON_GPU && r.count > 3) {
-      ferry_prefetch((const char *)t->u + (point.at + 4 * up) * value_bytes(type));
-      ferry_prefetch((const char *)t->b + (point.at + 3 * up) * value_bytes(type));
+  const equation_axis *layers = &t->equation->axis[r.up ? 1 : 2];
+  int64_t up = layers->stride;
+  while (r.count > 0) {
+    run alike = take_alike(&r, is_stored ? INT32_MAX : layers->first_unknown, layers->last_unknown);
+    row point = row_at(&e, alike);
+    double size = size_of_row(&e, &point, alike);
+#pragma GCC unroll 1
+    for (; alike.count > 0; alike.count--, point.at += up) {
+      if (ON_GPU && alike.count + r.count > PREFETCHED) {
+        int64_t ahead = (point.at + PREFETCHED * up) * value_bytes(type);
+        ferry_prefetch((const char *)t->u + ahead + up * value_bytes(type));
+        ferry_prefetch((const char *)t->b + ahead);
+        UNROLLED(int field = 0; field <= AXES; field++)
+        if (is_stored && field <= e.axes)
+          ferry_prefetch((const char *)e.stored + ahead + field * e.length * value_bytes(type));
+      }
+      measure_point(t, &e, point, size, totals);
     }
-    t->s[point.at] = point.is_unknown && size > 1e-35 ? (float)residual / (float)size : 0;
-    u = point.is_unknown ? t->scale * u : 0;
-    totals[RESIDUALS] += point.is_unknown ? residual * residual : 0;
-    totals[TERMS] += (size * u) * (size * u);
-    totals[VALUES] += u;
-    totals[SQUARES] += u * u;
   }
 }
 

@@ -5,7 +5,7 @@
 
 #include "operator.h"
 
-enum { MOST_LEVELS = 96 };
+enum { MOST_LEVELS = 96, MOST_SMOOTHING = 4 };
 
 /* A grid's fields for the cycle. */
 typedef struct {
@@ -44,7 +44,8 @@ typedef struct {
 typedef struct {
   level_shape shape;
   level_fields own;
-  float sweep_weights[2];
+  int sweeps; /* with none, s is not divided by D */
+  float sweep_weights[MOST_SMOOTHING];
 
   /* If the level is gathered onto fewer ranks, the finer one reaches it through these, which are
    * still divided as that is. */
@@ -58,6 +59,17 @@ typedef struct {
 
 static inline level_fields *reached(level *l) {
   return l->spread.grid ? &l->spread : &l->own;
+}
+
+typedef struct {
+  const float *values;
+  float factor;
+} multiple;
+
+/* What the sweeps on the way down make of zero. One or none need no x. */
+static inline multiple smoothed(const level *l) {
+  return l->sweeps > 1 ? (multiple){l->own.x, 1}
+                       : (multiple){l->own.s, l->sweeps ? l->sweep_weights[0] : 0};
 }
 
 typedef struct coarsest_solver coarsest_solver;
@@ -86,14 +98,16 @@ struct krylov_solver {
   bool knows_regions;
 };
 
-/* uniform_transfer.c and stored_transfer.c: add the coarse x to the fine one; or restrict the fine
- * `spare` to the coarse s, divided by D if `scaled`. */
-void prolong_uniform(const launch_site *site, const level *fine, const level_fields *coarse);
-void restrict_uniform(const launch_site *site, const level *fine, const level_fields *coarse,
-                      bool scaled);
-void prolong_stored(const launch_site *site, const level *fine, const level_fields *coarse);
-void restrict_stored(const launch_site *site, const level *fine, const level_fields *coarse,
-                     float *to, bool scaled);
+/* uniform_transfer.c and stored_transfer.c: make the fine x from `start` and the coarse x; or
+ * restrict a residual to the coarse s, divided by D if `scaled`. */
+void prolong_uniform(const launch_site *site, const level *fine, multiple start,
+                     const level_fields *coarse);
+void restrict_uniform(const launch_site *site, const level *fine, const float *residual,
+                      const level_fields *coarse, bool scaled);
+void prolong_stored(const launch_site *site, const level *fine, multiple start,
+                    const level_fields *coarse);
+void restrict_stored(const launch_site *site, const level *fine, const float *residual,
+                     const level_fields *coarse, float *to, bool scaled);
 
 /* coarsest.c: the last level lies on one rank, whose host solves it exactly. Not collective. */
 
@@ -104,6 +118,13 @@ void coarsest_destroy(coarsest_solver *c);
 
 /* From s, which is not divided by D, to x. */
 void coarsest_solve(const coarsest_solver *c, const level_fields *l, ferry_error *error);
+
+/* cycle.c */
+
+void set_sweeps(level *l, int count, double least);
+
+/* Collective. From the finest s to its x. Returns this rank's part of x . r. */
+double apply_cycle(krylov_solver *k, ferry_error *error);
 
 /* uniform.c: every level is a uniform grid over the same box, and need not be nested. */
 
@@ -123,9 +144,6 @@ void set_up_uniform(krylov_solver *k, char *tables, ferry_error *error);
 level_shape coarser_stored_shape(level_shape *fine, double *strength);
 unsigned coarser_links(unsigned present, int halved, const int64_t *coarse_points);
 void set_up_stored(krylov_solver *k, ferry_error *error);
-
-/* cycle.c: collective. From the finest s to its x. Returns this rank's part of x . r. */
-double apply_cycle(krylov_solver *k, ferry_error *error);
 
 /* residual.c: collective. The true residual of the equation, in f64. */
 

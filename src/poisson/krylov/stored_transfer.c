@@ -4,6 +4,7 @@
 typedef struct {
   halving halving;
   const float *from, *inverse;
+  multiple start;
   float *to;
   int width; /* of the share that is written */
 } transfer_task;
@@ -41,7 +42,10 @@ INLINE void prolong_run(const transfer_task *t, run r, double *totals) {
         high[i] = coarse[(i + h->odd_start) / 2 + 1];
       }
     }
-    *out += where(lanes_below(r.x, t->width), f.low * low + f.high * high);
+    floats sum = f.low * low + f.high * high;
+    if (t->start.factor != 0)
+      sum += t->start.factor * load(t->start.values + fine_at(h, r));
+    *out = where(lanes_below(r.x, t->width), sum);
   }
   (void)totals;
 }
@@ -97,18 +101,20 @@ static tiling tile_vectors(const launch_site *site, const ferry_grid *grid) {
               site->device->kind == FERRY_GPU ? TUNE("TL", 2) : 1);
 }
 
-void prolong_stored(const launch_site *site, const level *fine, const level_fields *coarse) {
+void prolong_stored(const launch_site *site, const level *fine, multiple start,
+                    const level_fields *coarse) {
   transfer_task task = {.halving = halving_of(fine, coarse),
                         .from = coarse->x,
+                        .start = start,
                         .to = fine->own.x,
                         .width = fine->own.op.width};
   prolong(site, &task, tile_vectors(site, fine->own.grid), NULL);
 }
 
-void restrict_stored(const launch_site *site, const level *fine, const level_fields *coarse,
-                     float *to, bool scaled) {
+void restrict_stored(const launch_site *site, const level *fine, const float *residual,
+                     const level_fields *coarse, float *to, bool scaled) {
   transfer_task task = {.halving = halving_of(fine, coarse),
-                        .from = fine->own.spare,
+                        .from = residual,
                         .inverse = scaled ? coarse->inverse : NULL,
                         .to = to,
                         .width = coarse->op.width};

@@ -97,7 +97,8 @@ static void set_operator(const ferry_poisson *s, const level_shape *shape, level
                                      .shift = (float)s->equation.shift};
 }
 
-/* Two sweeps make the Chebyshev polynomial of the modes that the next level cannot see. */
+/* The sweeps damp the modes that the next level cannot see, and a few more. Coarse levels are
+ * cheap, and a third sweep there saves an iteration. */
 static void set_sweep_weights(const ferry_poisson *s, level *l) {
   double size = s->equation.shift, weakest = INFINITY;
   for (int a = 0; a < s->axes; a++) {
@@ -106,9 +107,8 @@ static void set_sweep_weights(const ferry_poisson *s, level *l) {
     if (l->shape.points[a] > l[1].shape.points[a])
       weakest = fmin(weakest, 2 * coupling);
   }
-  double least = fmin((weakest + s->equation.shift) / size, 0.5);
-  for (int k = 0; k < 2; k++)
-    l->sweep_weights[k] = (float)(2 / (1 + least + (k ? -1 : 1) * (1 - least) * M_SQRT1_2));
+  set_sweeps(l, l == s->krylov->levels ? 2 : TUNE("U1", 3),
+             0.85 * fmin((weakest + s->equation.shift) / size, 0.5));
 }
 
 typedef struct {

@@ -8,6 +8,7 @@ typedef struct {
   int64_t from_row, from_layer; /* strides */
   float *to;
   level_operator op; /* of the grid that is written */
+  multiple start;
   bool scaled;
 } transfer_task;
 
@@ -47,17 +48,24 @@ INLINE void prolong_run(const transfer_task *t, run r, double *totals) {
   taps row = t->row ? t->row[r.y] : (taps){0, {1}};
   int next = t->layer[r.up ? r.y : r.z].first;
   floats low = {0}, high = {0};
+  int64_t at = r.x + r.y * t->op.stride_y + r.z * t->op.stride_z;
+  int64_t up = r.up ? t->op.stride_y : t->op.stride_z;
   ALONG(r) {
-    floats *out = (floats *)(t->to + r.x + r.y * t->op.stride_y + r.z * t->op.stride_z), old = *out;
+    floats start = t->start.factor * load(t->start.values + at);
     const taps *layer = &t->layer[r.up ? r.y : r.z];
+    if (ON_GPU && r.count > PREFETCHED)
+      ferry_prefetch(t->start.values + at + PREFETCHED * up);
     for (; next < layer->first + 2; next++) {
       const float *south = t->from + next * t->from_layer + row.first * t->from_row;
+      if (ON_GPU && r.count > 4)
+        ferry_prefetch(south + 2 * t->from_layer + p.first[0]);
       low = high;
       high = row.weights[0] * along_x(south, &p);
       if (t->row)
         high += row.weights[1] * along_x(south + t->from_row, &p);
     }
-    *out = old + (layer->weights[0] * low + layer->weights[1] * high);
+    *(floats *)(t->to + at) = start + (layer->weights[0] * low + layer->weights[1] * high);
+    at += up;
   }
   (void)totals;
 }
@@ -91,6 +99,10 @@ INLINE void restrict_run(const transfer_task *t, run r, double *totals) {
     for (; next < t->layer[index].first + 4; next++) {
       UNROLLED(int k = 0; k < 3; k++)
       layers[k] = layers[k + 1];
+      UNROLLED(int j = 1; j <= 2; j++)
+      if (ON_GPU && r.count > PREFETCHED)
+        ferry_prefetch(t->from + (next + PREFETCHED) * t->from_layer + x.first + 1 +
+                       (t->row ? row.first + j : 0) * t->from_row);
       layers[3] = restrict_layer(t, &x, &row, next);
     }
     float sum = four_taps(t->layer[index].weights, layers);
@@ -102,18 +114,20 @@ INLINE void restrict_run(const transfer_task *t, run r, double *totals) {
 
 DEFINE_KERNEL(restrict_residual, transfer_task, restrict_run, 0, 0)
 
-void prolong_uniform(const launch_site *site, const level *fine, const level_fields *coarse) {
+void prolong_uniform(const launch_site *site, const level *fine, multiple start,
+                     const level_fields *coarse) {
   const ferry_grid *grid = fine->own.grid;
   transfer_task task = task_of(fine->prolonging, coarse, coarse->x, &fine->own);
   task.to = fine->own.x;
-  prolong(site, &task, tile(site, own_box(grid), grid->axes, LANES, TUNE("PL", 16)), NULL);
+  task.start = start;
+  prolong(site, &task, tile(site, own_box(grid), grid->axes, LANES, TUNE("PL", 32)), NULL);
 }
 
-void restrict_uniform(const launch_site *site, const level *fine, const level_fields *coarse,
-                      bool scaled) {
+void restrict_uniform(const launch_site *site, const level *fine, const float *residual,
+                      const level_fields *coarse, bool scaled) {
   const ferry_grid *grid = coarse->grid;
-  transfer_task task = task_of(fine->restricting, &fine->own, fine->own.spare, coarse);
+  transfer_task task = task_of(fine->restricting, &fine->own, residual, coarse);
   task.to = coarse->s;
   task.scaled = scaled;
-  restrict_residual(site, &task, tile(site, own_box(grid), grid->axes, 1, TUNE("RL", 16)), NULL);
+  restrict_residual(site, &task, tile(site, own_box(grid), grid->axes, 1, TUNE("RL", 32)), NULL);
 }
