@@ -56,6 +56,17 @@ INLINE bool is_unknown_along(const equation_axis *a, int index) {
   return (index >= a->first_unknown) & (index <= a->last_unknown);
 }
 
+INLINE bool is_unknown_at(const equation *e, run point, int64_t at) {
+  return e->stored
+             ? !signbit(value_at(e->stored, e->type, at))
+             : is_unknown_along(&e->axis[0], point.x) && is_unknown_along(&e->axis[1], point.y) &&
+                   is_unknown_along(&e->axis[2], point.z);
+}
+
+INLINE int64_t stride_along(const equation *e, run r) {
+  return r.up ? e->axis[1].stride : e->axis[2].stride;
+}
+
 INLINE int64_t link_index(const equation *e, int axis, int64_t at) {
   return (1 + axis) * e->length + at;
 }
@@ -88,6 +99,12 @@ INLINE row row_at(const equation *e, run point) {
     }
   }
   return r;
+}
+
+INLINE void look_ahead_of_row(const equation *e, run r, int64_t at) {
+  UNROLLED(int field = 0; field <= AXES; field++)
+  if (e->stored && field <= e->axes)
+    look_ahead(r, e->stored, e->type, at + field * e->length, stride_along(e, r));
 }
 
 /* What flows out of the point, which has the value `centre`, to neighbours that have theirs from u.

@@ -15,7 +15,11 @@ enum { MAGNITUDE, FAULT, INTAKE_TOTALS };
 INLINE void take_run(const intake_task *t, run r, double *totals) {
   const equation e = *t->equation;
   intake_role role = t->how.role;
+  const grid_view *view = &t->piece.view;
   ALONG(r) {
+    if (view->values)
+      look_ahead(r, view->values, view->type, piece_offset(&t->piece, r),
+                 r.up ? view->stride[1] : view->stride[2]);
     double value = piece_value(&t->piece, r), size = fabs(t->how.factor * value);
     size = size > 0 || value == 0 || value != value ? size : DBL_TRUE_MIN; /* still not nothing */
     bool is_bad = role == AS_MASK ? value != value
@@ -25,7 +29,7 @@ INLINE void take_run(const intake_task *t, run r, double *totals) {
     if (is_bad)
       totals[FAULT] = fmax(totals[FAULT], fault_mark(t->piece.low, t->piece.size, r));
     int64_t at = r.x + r.y * e.axis[1].stride + r.z * e.axis[2].stride;
-    bool counts = role > AS_GUESS || row_at(&e, r).is_unknown == (role == AS_SOURCE);
+    bool counts = role > AS_GUESS || is_unknown_at(&e, r, at) == (role == AS_SOURCE);
     if (counts && (role != AS_GUESS || size < t->smallest))
       totals[MAGNITUDE] = fmax(totals[MAGNITUDE], size);
     store_at(t->how.field, e.type, at,

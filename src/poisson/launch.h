@@ -19,12 +19,18 @@
     v;                                                                                             \
   })
 
+#if defined __NVPTX__ || defined __AMDGCN__
+#define ON_GPU 1
+#else
+#define ON_GPU 0
+#endif
+
 #define INLINE static inline __attribute__((always_inline))
 #define UNROLLED _Pragma("GCC unroll 9") for
 
 #ifndef V_TEAM
-#define V_TEAM 256
-#define V_BOUND 1024
+#define V_TEAM 128
+#define V_BOUND 768
 #define V_PRE 3
 #endif
 enum { TEAM = V_TEAM, MOST_TOTALS = 6, MOST_PARTS = 16384 };
@@ -42,6 +48,12 @@ typedef struct {
 } run;
 
 #define ALONG(r) for (; (r).count > 0; (r).count--, (r).y += (r).up, (r).z += (r).along_z)
+
+/* Starts a later step's value on its way. */
+INLINE void look_ahead(run r, const void *values, ferry_type type, int64_t at, int64_t stride) {
+  if (ON_GPU && r.count > PREFETCHED)
+    ferry_prefetch((const char *)values + (at + PREFETCHED * stride) * value_bytes(type));
+}
 
 /* Cuts off the run's first steps: all that lie between two layers, or else one. */
 INLINE run take_alike(run *r, int first, int last) {
@@ -90,9 +102,7 @@ INLINE void start_totals(double *mine, int sums) {
   mine[k] = k < sums ? 0 : -INFINITY;
 }
 
-#if defined __NVPTX__ || defined __AMDGCN__
-enum { ON_GPU = true };
-
+#if ON_GPU
 /* On NVIDIA, each warp first gathers its own. */
 INLINE void leave_totals(const double *mine, int count, int sums, double *part) {
   enum { GROUP = FERRY_ON_WARPS ? 32 : 1, GROUPS = TEAM / GROUP };
@@ -126,8 +136,6 @@ INLINE void leave_totals(const double *mine, int count, int sums, double *part) 
       for (run r = run_at(t, item / (t)->across, item % (t)->across);                              \
            r.count && item < (t)->rows * (t)->across; r.count = 0)
 #else
-enum { ON_GPU = false };
-
 INLINE void leave_totals(const double *mine, int count, int sums, double *part) {
   memcpy(part, mine, (size_t)count * sizeof *mine);
   (void)sums;
@@ -137,16 +145,16 @@ INLINE void leave_totals(const double *mine, int count, int sums, double *part) 
 #define FOR_PARTS(t, part)                                                                         \
   for (unsigned part = omp_get_thread_num(); part < (t)->parts; part += omp_get_num_threads())
 #define FOR_RUNS(t, part, r)                                                                       \
-  for (uint64_t row = (uint64_t)(t)->rows * (part) / (t)->parts;                                   \
-       row < (uint64_t)(t)->rows * ((part) + 1) / (t)->parts; row++)                               \
-    for (run r = run_at(t, (unsigned)row, 0), first = r;                                           \
+  for (uint64_t line = (uint64_t)(t)->rows * (part) / (t)->parts;                                  \
+       line < (uint64_t)(t)->rows * ((part) + 1) / (t)->parts; line++)                             \
+    for (run r = run_at(t, (unsigned)line, 0), first = r;                                          \
          r.x < first.x + (int)(t)->across * (t)->vector &&                                         \
          r.x < (t)->low[0] + (int)(t)->width * (t)->vector;                                        \
          r.x += (t)->vector)
 #endif
 
-/* The kernels wait for memory, so many threads pay better than many registers. A bound of 1024
- * threads leaves each 64. */
+/* The kernels wait for memory, so many threads pay better than many registers. A bound of 768
+ * threads leaves each 80. */
 #if FERRY_NVPTX
 #define FEW_REGISTERS ompx_attribute(__attribute__((launch_bounds(V_BOUND))))
 #else

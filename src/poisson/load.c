@@ -57,9 +57,9 @@ static double survey_u(ferry_poisson *s) {
 static double load_u(ferry_poisson *s, ferry_error *error) {
   const ferry_poisson_problem *p = &s->problem;
   intake how = {.role = AS_GUESS, .name = "the first guess", .field = s->fine.u, .factor = 1};
-  double lost = p->initial.kind == FERRY_LAST_ANSWER
-                    ? 0
-                    : take_in(s, &p->initial, s->division->share, how, error);
+  bool is_there = p->initial.kind == FERRY_LAST_ANSWER || (!p->initial.kind && s->fine.is_fresh);
+  double lost = is_there ? 0 : take_in(s, &p->initial, s->division->share, how, error);
+  hand_out_solution(s);
   double magnitude = fmax(lost, apply_sides(s, true, error));
   s->data.u_is_zero = p->initial.kind == FERRY_NOT_GIVEN ||
                       (p->initial.kind == FERRY_NUMBER && p->initial.number == 0);

@@ -35,14 +35,14 @@ libpoisson_a_SOURCES = %D%/constants.c %D%/endings.c %D%/equation.h %D%/grids.c 
   %D%/krylov/coarsest.c %D%/krylov/cycle.c %D%/krylov/galerkin.c %D%/krylov/gradients.c \
   %D%/krylov/halving.h %D%/krylov/levels.c %D%/krylov/operator.c %D%/krylov/operator.h \
   %D%/krylov/regions.c %D%/krylov/residual.c %D%/krylov/state.h %D%/krylov/stored_transfer.c \
-  %D%/krylov/uniform.c %D%/krylov/uniform_transfer.c \
+  %D%/krylov/uniform.c %D%/krylov/uniform_transfer.c %D%/krylov/vectors.c \
   %D%/plane/axis.c %D%/plane/coarsening.c %D%/plane/convergence.c %D%/plane/direct.c \
   %D%/plane/engine.c %D%/plane/guess.c %D%/plane/hierarchy.c %D%/plane/jacobi.c %D%/plane/level.c \
   %D%/plane/measure.c %D%/plane/multigrid.c %D%/plane/plane.c %D%/plane/state.h %D%/plane/verify.c
 libpoisson_a_CFLAGS = $(AM_CFLAGS) $(STENCIL_CFLAGS)
 
 plane_kernels = %D%/plane/kernels/kernel_set.c %D%/plane/kernels/kernels.h \
-  %D%/plane/kernels/multiply.c %D%/plane/kernels/precision.h %D%/plane/kernels/rect.h \
+  %D%/plane/kernels/waves.c %D%/plane/kernels/precision.h %D%/plane/kernels/rect.h \
   %D%/plane/kernels/residual.c %D%/plane/kernels/set.c %D%/plane/kernels/transfer_plain.c \
   %D%/plane/kernels/warp.h %D%/plane/kernels/warp_strip.h %D%/plane/kernels/warp_transfer.h
 if NVPTX

@@ -104,10 +104,10 @@ bool allocate_fine(ferry_poisson *s, ferry_error *error) {
       return false;
     }
     fine->storage = next;
+    fine->is_fresh = true;
     fine->u = take_fields(fine->grid, 1, size, &next);
     fine->b = take_fields(fine->grid, 1, size, &next);
     fine->stored = fine->count > 2 ? take_fields(fine->grid, 1, size, &next) : NULL;
-    s->facts.solution = &s->solution;
   }
   return upload_equation(s, error);
 }
@@ -118,6 +118,7 @@ static void carry_answer_over(ferry_poisson *s, fine_fields *old, ferry_error *e
   if (allocate_fine(s, error) && !box_is_empty(share))
     ferry_copy_box(s->site.device, ferry_field_view(&s->solution, 0, share),
                    ferry_field_view(&last, 0, share), share);
+  hand_out_solution(s);
 }
 
 static bool change_method(ferry_poisson *s, bool is_plane, int count, ferry_error *error) {

@@ -20,6 +20,7 @@ typedef struct {
   char *storage;
   void *u, *b, *stored;
   int count;
+  bool is_fresh; /* u is still all zeros */
 } fine_fields;
 
 /* What loading finds out about a problem. */
@@ -66,6 +67,11 @@ struct ferry_poisson {
   char guess_notice[512]; /* waits until it is clear that the guess is not replaced by a saved u */
   bool has_solved;        /* notices about a problem are given for the first one only */
 };
+
+static inline void hand_out_solution(ferry_poisson *s) {
+  s->fine.is_fresh = false;
+  s->facts.solution = &s->solution;
+}
 
 static inline double epsilon_of(const ferry_poisson *s) {
   return s->options.type == FERRY_F32 ? FLT_EPSILON : DBL_EPSILON;
@@ -171,11 +177,15 @@ typedef struct {
 
 piece piece_of(const ferry_poisson *s, const ferry_values *values, grid_view view, ferry_box box);
 
-INLINE double piece_value(const piece *p, run point) {
+INLINE int64_t piece_offset(const piece *p, run point) {
   const int64_t *stride = p->view.stride;
-  int64_t at = (point.x - p->low[0]) * stride[0] + (point.y - p->low[1]) * stride[1] +
-               (point.z - p->low[2]) * stride[2];
-  return p->view.values ? value_at(p->view.values, p->view.type, at) : p->number;
+  return (point.x - p->low[0]) * stride[0] + (point.y - p->low[1]) * stride[1] +
+         (point.z - p->low[2]) * stride[2];
+}
+
+INLINE double piece_value(const piece *p, run point) {
+  return p->view.values ? value_at(p->view.values, p->view.type, piece_offset(p, point))
+                        : p->number;
 }
 
 /* Names the value at that mark, its place, and what is wrong with it. */

@@ -35,6 +35,7 @@ INLINE void face_run(const coefficient_task *t, run r, double *totals) {
   ALONG(r) {
     int64_t at = offset_of(&e, r), link = link_index(&e, t->axis, at);
     int index = index_along(r, t->axis);
+    look_ahead(r, t->given, e.type, at, stride_along(&e, r));
     double here = value_at(t->given, e.type, at),
            next = value_at(t->given, e.type, at + axis.stride);
     bool has_sides = t->cells || !t->on_faces;
@@ -74,6 +75,7 @@ INLINE void link_run(const coefficient_task *t, run r, double *totals) {
   ALONG(r) {
     int64_t at = offset_of(&e, r), link = link_index(&e, t->axis, at);
     int index = index_along(r, t->axis);
+    look_ahead(r, e.stored, e.type, link, stride_along(&e, r));
     double area = volume_at(&e, r) * weight_along(&axis, index);
     bool is_masked =
         (index == axis.first || index == axis.last) && value_at(t->given, e.type, at) != 0;
@@ -93,6 +95,7 @@ INLINE void shift_run(const coefficient_task *t, run r, double *totals) {
   const equation e = *t->equation;
   ALONG(r) {
     row point = row_at(&e, r);
+    look_ahead_of_row(&e, r, point.at);
     double shift = value_at(e.stored, e.type, point.at) * t->factor * point.volume, all = shift;
     bool is_unknown = value_at(t->given, e.type, point.at) == 0;
     UNROLLED(int a = 0; a < AXES; a++) {
@@ -114,6 +117,7 @@ INLINE void survey_run(const coefficient_task *t, run r, double *totals) {
   const equation e = *t->equation;
   ALONG(r) {
     row point = row_at(&e, r);
+    look_ahead_of_row(&e, r, point.at);
     bool is_anchored = point.shift > 0, has_gap = false;
     UNROLLED(int a = 0; a < AXES; a++) {
       int64_t stride = e.axis[a].stride;

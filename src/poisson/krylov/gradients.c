@@ -149,13 +149,9 @@ static double find_direction(krylov_solver *k, ferry_error *error) {
 static void advance(krylov_solver *k, double length) {
   ferry_poisson *s = k->solver;
   level_fields *f = finest(k);
-  operator_task task = {.op = f->op,
-                        .x = k->direction,
-                        .s = f->s,
-                        .out = s->fine.u,
-                        .weight = (float)length,
-                        .type = s->options.type,
-                        .step = (float)length / s->data.scale};
+  operator_task task = {.op = f->op, .x = k->direction, .s = f->s, .weight = (float)length};
+  step_along(&s->site, f->grid, s->fine.u, s->options.type, k->direction,
+             task.weight / s->data.scale);
   double square;
   apply_operator(&s->site, f->grid, ADVANCE, &task, &square);
   add_over_ranks(s, &square, 1);
@@ -178,11 +174,6 @@ void krylov_step(krylov_solver *k, ferry_error *error) {
     return;
   }
   advance(k, length);
-  if (TUNE("SHOW", 0) && !ferry_job_rank(s->job))
-    printf("it %d own %.3g corr %.3g len %.3g true %.3g round %.3g size %.3g\n",
-           (int)result->iterations, result->residual, k->correction, length,
-           k->measured.residual / result->reference, k->measured.rounding / result->reference,
-           k->measured.size);
   bool may_end = result->residual <= s->tolerance &&
                  (k->own > k->measured.rounding / 64 ||
                   k->measured.residual <= s->tolerance * result->reference);

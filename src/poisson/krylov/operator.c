@@ -12,23 +12,10 @@ INLINE double weighted_dot(floats a, floats b, floats weights) {
          ((double)a[2] * weighted[2] + (double)a[3] * weighted[3]);
 }
 
-INLINE void add_step(const operator_task *t, int64_t at, floats x) {
-  typedef double pair __attribute__((vector_size(2 * sizeof(double)), may_alias));
-  if (t->type == FERRY_F32) {
-    floats *u = (floats *)((float *)t->out + at), old = *u;
-    *u = (floats){(float)(old[0] + t->step * x[0]), (float)(old[1] + t->step * x[1]),
-                  (float)(old[2] + t->step * x[2]), (float)(old[3] + t->step * x[3])};
-  } else {
-    pair *u = (pair *)((double *)t->out + at), west = u[0], east = u[1];
-    u[0] = west + t->step * (pair){x[0], x[1]};
-    u[1] = east + t->step * (pair){x[2], x[3]};
-  }
-}
-
 /* Lanes beyond the share get zeros, as the halo beyond a side must have. */
 INLINE void finish(const operator_task *t, operation what, int64_t at, floats s, applied a,
                    double *totals) {
-  floats *out = (floats *)((float *)t->out + at), ones = {1, 1, 1, 1};
+  floats *out = (floats *)(t->out + at), ones = {1, 1, 1, 1};
   floats x = where(a.is_unknown, a.x), scaled = t->weight * a.inverse * a.product;
   if (what == SWEEP || what == SWEEP_DOT)
     *out = x = where(a.is_unknown, t->of_x * a.x + t->of_s * s - scaled);
@@ -41,7 +28,6 @@ INLINE void finish(const operator_task *t, operation what, int64_t at, floats s,
     totals[1] += weighted_dot(x, x, ones);
   }
   if (what == ADVANCE) {
-    add_step(t, at, x);
     *(floats *)(t->s + at) = s = where(a.is_unknown, s - scaled);
     totals[0] += weighted_dot(s * a.size, s, a.size);
   }
@@ -78,8 +64,6 @@ INLINE void prefetch(const operator_task *t, operation what, int64_t at, int64_t
   ferry_prefetch(t->x + at + up);
   if (what != ENERGY)
     ferry_prefetch(t->s + at);
-  if (what == ADVANCE)
-    ferry_prefetch((char *)t->out + at * value_bytes(t->type));
 }
 
 /* A thread climbs through layers that are alike, and keeps its own column in registers. */
@@ -201,39 +185,4 @@ void apply_operator(const launch_site *site, const ferry_grid *grid, operation w
       is_stored ? (on_gpu ? TUNE("SL", 16) : 1) : (on_gpu ? TUNE("UL", 32) : TUNE("CL", 8));
   kernels[what][is_stored](site, task, tile(site, own_box(grid), grid->axes, LANES, length),
                            totals);
-}
-
-typedef struct {
-  float *to;
-  const float *from;
-  int64_t stride_y, stride_z;
-  int width;
-  float factor;
-} combine_task;
-
-INLINE void combine_run(const combine_task *t, run r, double *totals) {
-  ALONG(r) {
-    int64_t at = r.x + r.y * t->stride_y + r.z * t->stride_z;
-    floats sum =
-        t->from ? load(t->from + at) + t->factor * load(t->to + at) : t->factor + (floats){0};
-    *(floats *)(t->to + at) = where(lanes_below(r.x, t->width), sum);
-  }
-  (void)totals;
-}
-
-DEFINE_KERNEL(combine, combine_task, combine_run, 0, 0)
-
-void combine_vectors(const launch_site *site, const ferry_grid *grid, float *to, const float *from,
-                     float factor) {
-  if (!grid->part_count)
-    return;
-  const int64_t *stride = grid->parts[0].stride;
-  combine_task task = {.to = to,
-                       .from = from,
-                       .stride_y = stride[1],
-                       .stride_z = stride[2],
-                       .width = (int)box_size(grid->share, 0),
-                       .factor = factor};
-  int length = site->device->kind == FERRY_GPU ? TUNE("VL", 2) : 1;
-  combine(site, &task, tile(site, own_box(grid), grid->axes, LANES, length), NULL);
 }

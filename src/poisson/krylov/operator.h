@@ -120,7 +120,7 @@ typedef enum {
   SWEEP_DOT, /* the same, and the total is out . r */
   RESIDUAL,  /* out = r - weight * A x */
   ENERGY,    /* the totals are x . A x, and x . x */
-  ADVANCE,   /* s -= weight * A x / D and u += step * x; the total is r . r */
+  ADVANCE,   /* s -= weight * A x / D; the total is r . r */
   INVERSE    /* out = 1 / D */
 } operation;
 
@@ -128,17 +128,21 @@ typedef struct {
   level_operator op;
   const float *x;
   float *s;
-  void *out; /* or u */
+  float *out;
   float of_x, of_s, weight;
-  ferry_type type; /* of u */
-  double step;
 } operator_task;
 
 void apply_operator(const launch_site *site, const ferry_grid *grid, operation what,
                     const operator_task *task, double *totals);
 
+/* vectors.c */
+
 /* to = from + factor * to; with a NULL `from`, to = factor. */
 void combine_vectors(const launch_site *site, const ferry_grid *grid, float *to, const float *from,
                      float factor);
+
+/* u += length * direction */
+void step_along(const launch_site *site, const ferry_grid *grid, void *u, ferry_type type,
+                const float *direction, double length);
 
 #endif

@@ -3,7 +3,7 @@
 
 typedef struct {
   const equation *equation;
-  const void *u, *b;
+  const void *u, *b; /* a NULL u is zero */
   float *s;
   double scale, leftover;
   ferry_type type;
@@ -42,8 +42,9 @@ INLINE double from_fixed(const equation *e, const row *point, const void *u, run
 
 INLINE void measure_point(const residual_task *t, const equation *e, row point, double size,
                           double *totals) {
-  double u = value_at(t->u, e->type, point.at), b = value_at(t->b, e->type, point.at) - t->leftover;
-  double residual = t->scale * (b - outflow(e, &point, t->u, u));
+  double b = value_at(t->b, e->type, point.at) - t->leftover;
+  double u = t->u ? value_at(t->u, e->type, point.at) : 0;
+  double residual = t->scale * (t->u ? b - outflow(e, &point, t->u, u) : b);
   float inverse = size > 1e-35 ? 1 / (float)size : 0;
   t->s[point.at] = point.is_unknown ? (float)residual * inverse : 0;
   u = point.is_unknown ? t->scale * u : 0;
@@ -67,14 +68,11 @@ INLINE void typed_run(const residual_task *t, ferry_type type, bool is_stored, r
     double size = size_of_row(&e, &point, alike);
 #pragma GCC unroll 1
     for (; alike.count > 0; alike.count--, point.at += up) {
-      if (ON_GPU && alike.count + r.count > PREFETCHED) {
-        int64_t ahead = (point.at + PREFETCHED * up) * value_bytes(type);
-        ferry_prefetch((const char *)t->u + ahead + up * value_bytes(type));
-        ferry_prefetch((const char *)t->b + ahead);
-        UNROLLED(int field = 0; field <= AXES; field++)
-        if (is_stored && field <= e.axes)
-          ferry_prefetch((const char *)e.stored + ahead + field * e.length * value_bytes(type));
-      }
+      run rest = {.count = alike.count + r.count, .up = r.up};
+      if (t->u)
+        look_ahead(rest, t->u, type, point.at + up, up);
+      look_ahead(rest, t->b, type, point.at, up);
+      look_ahead_of_row(&e, rest, point.at);
       measure_point(t, &e, point, size, totals);
     }
   }
@@ -112,7 +110,8 @@ DEFINE_KERNEL(measure_zeros, residual_task, zeros_run, NORM_TOTALS, NORM_TOTALS)
 norms measure_residual(krylov_solver *k, bool of_zeros, ferry_error *error) {
   ferry_poisson *s = k->solver;
   residual_task task = {.equation = s->equation_on_device,
-                        .u = s->fine.u,
+                        .u = s->data.u_is_zero && !s->result.iterations && !of_zeros ? NULL
+                                                                                     : s->fine.u,
                         .b = s->fine.b,
                         .s = k->levels[0].own.spare,
                         .scale = s->data.scale,

@@ -58,7 +58,7 @@ INLINE floats restrict_across(const transfer_task *t, run r) {
   floats sum = load_fractions(h->weights + at - step).high * load(t->from + at - step) +
                load_fractions(h->weights + at).low * load(t->from + at);
   floats after = load_fractions(h->weights + at + step).low * load(t->from + at + step);
-  return ends_fine_grid(h, index_along(r, h->axis)) ? sum : sum + after;
+  return sum + where((lane_mask){0} - !ends_fine_grid(h, index_along(r, h->axis)), after);
 }
 
 /* Nine fine points reach the four coarse ones: two vectors, and one beside them. */
@@ -87,8 +87,13 @@ INLINE floats restrict_along_x(const transfer_task *t, run r) {
 INLINE void restrict_run(const transfer_task *t, run r, double *totals) {
   ALONG(r) {
     int64_t at = coarse_at(&t->halving, r);
-    floats sum = t->halving.axis ? restrict_across(t, r) : restrict_along_x(t, r);
-    sum = t->inverse ? sum * load(t->inverse + at) : sum;
+    floats sum;
+    if (t->halving.axis)
+      sum = restrict_across(t, r);
+    else
+      sum = restrict_along_x(t, r);
+    if (t->inverse)
+      sum *= load(t->inverse + at);
     *(floats *)(t->to + at) = where(lanes_below(r.x, t->width), sum);
   }
   (void)totals;

@@ -107,7 +107,10 @@ static void set_sweep_weights(const ferry_poisson *s, level *l) {
     if (l->shape.points[a] > l[1].shape.points[a])
       weakest = fmin(weakest, 2 * coupling);
   }
-  set_sweeps(l, l == s->krylov->levels ? 2 : TUNE("U1", 3),
+  set_sweeps(l,
+             l == s->krylov->levels       ? 2
+             : l == s->krylov->levels + 1 ? TUNE("U1", 3)
+                                          : TUNE("U2", 3),
              0.85 * fmin((weakest + s->equation.shift) / size, 0.5));
 }
 

@@ -16,18 +16,15 @@ bool axis_is_floating(const grid_axis *a) {
   return a->low != FERRY_FIXED && a->high != FERRY_FIXED;
 }
 
-/* In radians per spacing. */
-static double axis_wave_number(const grid_axis *a, int64_t mode) {
-  double fixed_ends = (double)(a->points - axis_unknowns(a));
-  double half_waves = a->low == FERRY_PERIODIC ? 2 * (double)mode : (double)mode + fixed_ends / 2;
-  return M_PI * half_waves / (double)axis_intervals(a);
+int64_t axis_quarter_waves(const grid_axis *a, int64_t mode) {
+  return a->low == FERRY_PERIODIC ? 4 * mode : 2 * mode + a->points - axis_unknowns(a);
 }
 
-double axis_wave(const grid_axis *a, int64_t mode, int64_t index) {
-  double angle = axis_wave_number(a, mode) * (double)index;
+double axis_wave(const grid_axis *a, double angle) {
   return (a->low != FERRY_MIRRORED ? sin(angle) : 0) + (a->low != FERRY_FIXED ? cos(angle) : 0);
 }
 
 double axis_eigenvalue(const grid_axis *a, int64_t mode) {
-  return pow(2 * sin(axis_wave_number(a, mode) / 2), 2);
+  double half_waves = (double)axis_quarter_waves(a, mode) / 2;
+  return pow(2 * sin(M_PI * half_waves / (double)axis_intervals(a) / 2), 2);
 }

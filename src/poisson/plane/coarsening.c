@@ -51,8 +51,11 @@ ferry_grid *coarsen(const level *fine, spacings *h, transfer *t, ferry_error *er
   return grid_on(grid, &coarse, LEVEL_HALO, error);
 }
 
+/* A GPU takes longer to launch the passes of small levels than to multiply large matrices. */
 bool is_solved_directly(const level *l) {
-  return l->x->points <= DIRECT_POINTS && l->y->points <= DIRECT_POINTS;
+  int most =
+      ferry_job_device(l->grid->job, 0)->kind == FERRY_GPU ? TUNE("DP", MOST_DIRECT_POINTS) : 65;
+  return l->x->points <= most && l->y->points <= most;
 }
 
 coupling coupling_of(const level *l, spacings h) {

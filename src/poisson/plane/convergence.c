@@ -95,6 +95,19 @@ static void record(plane_solver *p) {
   p->convergence.recorded = result->iterations;
 }
 
+bool convergence_is_far_off(plane_solver *p, double residual) {
+  const ferry_poisson *s = p->solver;
+  ferry_poisson_result *result = &p->solver->result;
+  if (!(residual > s->tolerance * result->reference && residual < result->best / 4) ||
+      result->iterations >= s->limit)
+    return false;
+  result->residual = residual / result->reference;
+  result->converged = false;
+  result->best = residual;
+  result->stalls = 0;
+  return true;
+}
+
 static ferry_poisson_ending judge_stall(const plane_solver *p) {
   const ferry_poisson_result *result = &p->solver->result;
   bool explained = p->convergence.now.residual <= convergence_rounding(p);

@@ -1,36 +1,50 @@
-/* Solves multigrid's coarsest level exactly, in four launches: two small products take the source
- * into the stencil's eigenvectors, which are known waves, and two take the solution back. */
+/* Solves multigrid's coarsest level exactly: two small products take the source into the stencil's
+ * eigenvectors, which are known waves, and two take the solution back. */
 #include "state.h"
 
 #include <stdlib.h>
 
-/* Dense matrices, each in a slot of its own. */
+/* Dense matrices, each in a slot of its own. Those before WORK come from the host. */
 enum { INTO_X, OUT_OF_X, INTO_Y, OUT_OF_Y, INVERSE_EIGENVALUES, WORK, MORE_WORK, SLOTS };
-enum { SLOT = DIRECT_POINTS * DIRECT_POINTS };
 
-static void put(const engine *e, void *tables, int slot, int64_t index, double value) {
-  if (e->kernels->type == FERRY_F32)
-    ((float *)tables)[(int64_t)slot * SLOT + index] = (float)value;
-  else
-    ((double *)tables)[(int64_t)slot * SLOT + index] = value;
+static int64_t slot_bytes(const engine *e, const level *l) {
+  int64_t longest = greater(axis_unknowns(l->x), axis_unknowns(l->y));
+  return longest * longest * e->kernels->size;
 }
 
 /* Along y a table multiplies from the left, and along x from the right, so it is transposed. */
-static void fill_waves(const engine *e, void *tables, const grid_axis *a, int into,
+static void fill_waves(ferry_type type, void *into, void *out_of, const grid_axis *a,
                        bool from_left) {
-  int64_t count = axis_unknowns(a), first = axis_first_unknown(a);
+  int64_t count = axis_unknowns(a), first = axis_first_unknown(a), period = 4 * axis_intervals(a);
+  double one_wave[4 * MOST_DIRECT_POINTS];
+  for (int64_t k = 0; k < period; k++)
+    one_wave[k] = axis_wave(a, 2 * M_PI * (double)k / (double)period);
   for (int64_t mode = 0; mode < count; mode++) {
-    double wave[DIRECT_POINTS], weighted[DIRECT_POINTS], norm = 0;
-    for (int64_t i = 0; i < count; i++) {
+    double wave[MOST_DIRECT_POINTS], weighted[MOST_DIRECT_POINTS], norm = 0;
+    int64_t step = axis_quarter_waves(a, mode), phase = first * step;
+    for (int64_t i = 0; i < count; i++, phase += step - (phase + step < period ? 0 : period)) {
       bool is_edge = first + i == 0 || first + i == a->points - 1;
-      wave[i] = axis_wave(a, mode, first + i);
+      wave[i] = one_wave[phase]; // NOLINT(clang-analyzer-core.uninitialized.Assign): below period
       weighted[i] = is_edge && a->low != FERRY_PERIODIC ? wave[i] / 2 : wave[i];
       norm += weighted[i] * wave[i];
     }
     for (int64_t i = 0; i < count; i++) {
-      put(e, tables, into, from_left ? mode * count + i : i * count + mode, weighted[i] / norm);
-      put(e, tables, into + 1, from_left ? i * count + mode : mode * count + i, wave[i]);
+      store_at(into, type, from_left ? mode * count + i : i * count + mode, weighted[i] / norm);
+      store_at(out_of, type, from_left ? i * count + mode : mode * count + i, wave[i]);
     }
+  }
+}
+
+static void fill_inverses(ferry_type type, void *table, const level *l, coupling c) {
+  int64_t columns = axis_unknowns(l->x);
+  double along_x[MOST_DIRECT_POINTS];
+  for (int64_t i = 0; i < columns; i++)
+    along_x[i] = c.x * axis_eigenvalue(l->x, i);
+  for (int64_t j = 0; j < axis_unknowns(l->y); j++) {
+    double along_y = c.y * axis_eigenvalue(l->y, j);
+    for (int64_t i = 0; i < columns; i++)
+      store_at(table, type, j * columns + i,
+               along_x[i] + along_y > 0 ? 1 / (along_x[i] + along_y) : 0);
   }
 }
 
@@ -38,18 +52,15 @@ bool direct_create(direct_solver *d, const engine *e, const level *l, coupling c
                    ferry_error *error) {
   if (rect_is_empty(l->share))
     return true;
-  int64_t bytes = (int64_t)SLOTS * SLOT * e->kernels->size, columns = axis_unknowns(l->x);
-  void *tables = ferry_allocate(bytes, 1, error);
-  d->tables = ferry_device_alloc(e->device, bytes, error);
+  int64_t slot = slot_bytes(e, l);
+  ferry_type type = e->kernels->type;
+  char *tables = ferry_allocate(WORK, (size_t)slot, error);
+  d->tables = ferry_device_alloc(e->device, SLOTS * slot, error);
   if (tables && d->tables) {
-    fill_waves(e, tables, l->x, INTO_X, false);
-    fill_waves(e, tables, l->y, INTO_Y, true);
-    for (int64_t j = 0; j < axis_unknowns(l->y); j++)
-      for (int64_t i = 0; i < columns; i++) {
-        double eigenvalue = c.x * axis_eigenvalue(l->x, i) + c.y * axis_eigenvalue(l->y, j);
-        put(e, tables, INVERSE_EIGENVALUES, j * columns + i, eigenvalue > 0 ? 1 / eigenvalue : 0);
-      }
-    ferry_copy_to_device(e->device, d->tables, tables, bytes, error);
+    fill_waves(type, tables + INTO_X * slot, tables + OUT_OF_X * slot, l->x, false);
+    fill_waves(type, tables + INTO_Y * slot, tables + OUT_OF_Y * slot, l->y, true);
+    fill_inverses(type, tables + INVERSE_EIGENVALUES * slot, l, c);
+    ferry_copy_to_device(e->device, d->tables, tables, WORK * slot, error);
   }
   free(tables);
   return !error->status;
@@ -59,27 +70,21 @@ void direct_destroy(direct_solver *d, const engine *e) {
   ferry_device_free(e->device, d->tables);
 }
 
-static matrix table(const direct_solver *d, const engine *e, int slot, int columns) {
-  return (matrix){(char *)d->tables + (int64_t)slot * SLOT * e->kernels->size, columns};
-}
-
 void direct_solve(const direct_solver *d, const engine *e, const level *l) {
   if (!d->tables)
     return;
-  int m = (int)axis_unknowns(l->y), n = (int)axis_unknowns(l->x);
-  int64_t x = axis_first_unknown(l->x), y = axis_first_unknown(l->y);
-  matrix source = {level_point(l, e, l->source, x, y), l->pitch};
-  matrix u = {level_point(l, e, l->u, x, y), l->pitch};
-  matrix work = table(d, e, WORK, n), waves = table(d, e, MORE_WORK, n);
-  const small_product steps[] = {
-      {.out = work, .a = table(d, e, INTO_Y, m), .b = source, .inner = m},
-      {.out = waves,
-       .a = work,
-       .b = table(d, e, INTO_X, n),
-       .inner = n,
-       .factors = table(d, e, INVERSE_EIGENVALUES, n).values},
-      {.out = work, .a = waves, .b = table(d, e, OUT_OF_X, n), .inner = n},
-      {.out = u, .a = table(d, e, OUT_OF_Y, m), .b = work, .inner = m}};
-  for (size_t k = 0; k < sizeof steps / sizeof *steps; k++)
-    e->kernels->multiply(e->device, &steps[k], m, n);
+  int64_t x = axis_first_unknown(l->x), y = axis_first_unknown(l->y), slot = slot_bytes(e, l);
+  wave_task task = {.source = level_point(l, e, l->source, x, y),
+                    .u = level_point(l, e, l->u, x, y),
+                    .into_x = d->tables + INTO_X * slot,
+                    .into_y = d->tables + INTO_Y * slot,
+                    .factors = d->tables + INVERSE_EIGENVALUES * slot,
+                    .out_of_x = d->tables + OUT_OF_X * slot,
+                    .out_of_y = d->tables + OUT_OF_Y * slot,
+                    .work = d->tables + WORK * slot,
+                    .waves = d->tables + MORE_WORK * slot,
+                    .pitch = l->pitch,
+                    .rows = (int)axis_unknowns(l->y),
+                    .columns = (int)axis_unknowns(l->x)};
+  e->kernels->solve_in_waves(e->device, &task);
 }

@@ -2,7 +2,7 @@
  * finest level, one pass ends a cycle and starts the next, so a cycle visits that memory once. */
 #include "state.h"
 
-enum { FROM_ZERO = 1, PROLONG = 2, RESTRICT = 4 };
+enum { FROM_ZERO = 1, PROLONG = 2, RESTRICT = 4, MEASURE = 8 };
 
 static void move(plane_solver *s, ferry_exchange *x, const void *from, void *to,
                  ferry_error *error) {
@@ -45,8 +45,9 @@ static void pass_in_steps(engine *e, level *l, sweep_task task, const transfer *
   }
 }
 
-static void pass(plane_solver *s, level *l, coupling c, coarse_level *next, int steps,
-                 ferry_error *error) {
+/* Returns this rank's part of the squared residual, or NaN. */
+static double pass(plane_solver *s, level *l, coupling c, coarse_level *next, int steps,
+                   ferry_error *error) {
   engine *e = &s->engine;
   level *below = &next->level;
   transfer coarse = next->from_finer;
@@ -67,9 +68,13 @@ static void pass(plane_solver *s, level *l, coupling c, coarse_level *next, int 
                      .to = l->spare,
                      .pitch = l->pitch,
                      .unknowns = l->unknowns,
-                     .smoothing = c};
+                     .smoothing = c,
+                     .parts = steps & MEASURE ? s->solver->site.parts : NULL,
+                     .most_parts = MOST_PARTS * MOST_TOTALS,
+                     .scale = s->solver->data.scale};
+  double square = NAN;
   if (!rect_is_empty(share) && e->kind == WARP_KERNEL) {
-    e->kernels->pass_warp(&task, &coarse, share);
+    square = e->kernels->pass_warp(&task, &coarse, share);
     swap_fields(l);
   } else if (!rect_is_empty(share)) {
     pass_in_steps(e, l, task, &coarse, error);
@@ -77,6 +82,7 @@ static void pass(plane_solver *s, level *l, coupling c, coarse_level *next, int 
 
   if (steps & RESTRICT)
     move(s, next->gather ? next->gather : below->halos, coarse.restricted, below->source, error);
+  return square;
 }
 
 /* Finds the correction on the first coarse level. */
@@ -89,10 +95,12 @@ static void correct(plane_solver *s, ferry_error *error) {
     pass(s, &c[-1].level, c[-1].coupling, c, PROLONG, error);
 }
 
-void multigrid_cycle(plane_solver *s, ferry_error *error) {
+double multigrid_cycle(plane_solver *s, ferry_error *error) {
   const coupling finest = {1, 1};
   if (s->passes == 0)
     pass(s, &s->fine, finest, s->coarse.levels, RESTRICT, error);
   correct(s, error);
-  pass(s, &s->fine, finest, s->coarse.levels, PROLONG | RESTRICT, error);
+  double square = pass(s, &s->fine, finest, s->coarse.levels, PROLONG | RESTRICT | MEASURE, error);
+  add_over_ranks(s->solver, &square, 1);
+  return sqrt(square);
 }

@@ -73,6 +73,13 @@ bool plane_set_up(plane_solver *p, ferry_error *error) {
   return ferry_job_agree(e->job, error);
 }
 
+/* Jacobi's bits must not depend on when it is measured. */
+static norms measure_centred(plane_solver *p, ferry_error *error) {
+  if (!p->solver->options.jacobi)
+    centre(p->solver);
+  return plane_measure(p, AS_IT_IS, error);
+}
+
 static void start_from(plane_solver *p, norms first) {
   p->passes = p->last_depth = 0;
   p->convergence.first_residual = first.residual;
@@ -90,25 +97,25 @@ void plane_begin(plane_solver *p, ferry_error *error) {
 
 void plane_resume(plane_solver *p, ferry_error *error) {
   p->convergence.recorded = p->solver->result.iterations;
-  start_from(p, plane_measure(p, AS_IT_IS, error));
+  start_from(p, measure_centred(p, error));
 }
 
 void plane_step(plane_solver *p, int64_t most, ferry_error *error) {
   ferry_poisson *s = p->solver;
   int64_t check = convergence_next_check(p), count = 1;
+  double seen = NAN;
   if (s->options.jacobi) {
     count = lesser(lesser(s->facts.fuse, most), check - s->result.iterations);
     jacobi_pass(p, (int)count, error);
   } else {
-    multigrid_cycle(p, error);
+    seen = multigrid_cycle(p, error);
   }
   s->fine.u = p->fine.u;
-  if (!s->options.jacobi)
-    centre(s);
   p->passes++;
   s->result.iterations += count;
   if (s->result.iterations == check) {
-    convergence_check(p, plane_measure(p, AS_IT_IS, error));
+    if (!convergence_is_far_off(p, seen))
+      convergence_check(p, measure_centred(p, error));
     if (!ferry_job_agree(s->job, error))
       s->result.ending = FERRY_POISSON_FAILED;
   }
@@ -119,7 +126,7 @@ void plane_end(plane_solver *p, ferry_error *error) {
   ferry_poisson *s = p->solver;
   const convergence *c = &p->convergence;
   if (c->checked != s->result.iterations)
-    convergence_check(p, plane_measure(p, AS_IT_IS, error));
+    convergence_check(p, measure_centred(p, error));
   if (!s->result.ending)
     s->result.ending = FERRY_POISSON_INTERRUPTED;
   if (s->result.ending == FERRY_POISSON_OVERFLOWED || !verify_last_pass(p, error))
@@ -129,6 +136,6 @@ void plane_end(plane_solver *p, ferry_error *error) {
                     "the residual grew from %.3g to %.3g, which neither method allows. Nothing was "
                     "written. Try the plain kernel, and another device.",
                     c->first_residual / s->result.reference, s->result.residual);
-  if (s->options.jacobi) /* multigrid does so after every cycle */
+  if (s->options.jacobi)
     centre(s);
 }

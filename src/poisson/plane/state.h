@@ -21,8 +21,10 @@ int64_t axis_unknowns(const grid_axis *a);
 bool axis_is_floating(const grid_axis *a);
 
 /* The stencil's eigenvectors along an axis, from mode 0, the smoothest, to axis_unknowns() - 1.
- * The eigenvalue is that of 2u - west - east. */
-double axis_wave(const grid_axis *a, int64_t mode, int64_t index);
+ * Each turns through so many quarter waves from end to end. The eigenvalue is that of
+ * 2u - west - east. */
+int64_t axis_quarter_waves(const grid_axis *a, int64_t mode);
+double axis_wave(const grid_axis *a, double angle);
 double axis_eigenvalue(const grid_axis *a, int64_t mode);
 
 /* engine.c: how this rank computes. */
@@ -73,7 +75,7 @@ void *level_point(const level *l, const engine *e, const void *field, int64_t x,
  * intervals of the last. Its points need not lie on finer ones, so any size works alike. */
 
 enum {
-  DIRECT_POINTS = 65,          /* along each axis of a level that is solved directly */
+  MOST_DIRECT_POINTS = 257,    /* along each axis of a level that is solved directly */
   LEVEL_HALO = PASS_REACH + 2, /* interpolation reads a coarse point further, shares being askew */
 };
 
@@ -92,7 +94,7 @@ coupling coupling_of(const level *l, spacings h);
 /* direct.c: the coarsest level, which must lie on one rank. */
 
 typedef struct {
-  void *tables; /* on the device; NULL on a rank that does not hold the level */
+  char *tables; /* on the device; NULL on a rank that does not hold the level */
 } direct_solver;
 
 bool direct_create(direct_solver *d, const engine *e, const level *l, coupling c,
@@ -180,12 +182,18 @@ int64_t convergence_next_check(const plane_solver *p);
 /* Takes the norms after the result's iterations, and sets its ending if a check is due there. */
 void convergence_check(plane_solver *p, norms now);
 
+/* Whether a residual that a pass saw is plainly on its way, so that the check can be left out. If
+ * so, it becomes the result's. */
+bool convergence_is_far_off(plane_solver *p, double residual);
+
 /* About the most residual that the rounding of u explains. */
 double convergence_rounding(const plane_solver *p);
 
 /* jacobi.c and multigrid.c: collective. */
 void jacobi_pass(plane_solver *s, int depth, ferry_error *error);
-void multigrid_cycle(plane_solver *s, ferry_error *error);
+
+/* Returns the residual's norm if the last pass saw it, and otherwise NaN. */
+double multigrid_cycle(plane_solver *s, ferry_error *error);
 
 /* verify.c: collective. At the corners, edges and middle of every share, Jacobi's last pass gave
  * the bits of plain sweeps on the CPU. */

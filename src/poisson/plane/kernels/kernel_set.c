@@ -15,5 +15,5 @@ const kernel_set TYPED(kernels) = {
     .prolong = TYPED(prolong),
     .store_residual = TYPED(store_residual),
     .restrict_residual = TYPED(restrict_residual),
-    .multiply = TYPED(multiply),
+    .solve_in_waves = TYPED(solve_in_waves),
 };

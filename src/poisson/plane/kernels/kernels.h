@@ -42,6 +42,8 @@ typedef struct {
    * only. */
   coupling smoothing;
   int stage;
+  double *parts, scale; /* pinned room for the residual's norm, or NULL; as in residual_task */
+  int most_parts;
 } sweep_task;
 typedef void sweep_kernel(const sweep_task *task, rect region);
 
@@ -78,17 +80,14 @@ typedef struct {
   void *restricted;       /* if not NULL, it receives the residual at the end */
 } transfer;
 
+/* u = out_of_y ((into_y source into_x) * factors) out_of_x, in products of dense matrices. The
+ * factors apply point by point. */
 typedef struct {
-  void *values;
-  int64_t pitch;
-} matrix;
-
-/* out = a * b, or that times `factors`, point by point. */
-typedef struct {
-  matrix out, a, b;
-  int inner; /* a's columns */
-  const void *factors;
-} small_product;
+  const void *source, *into_x, *into_y, *factors, *out_of_x, *out_of_y;
+  void *u, *work, *waves;
+  int64_t pitch; /* of the source and u */
+  int rows, columns;
+} wave_task;
 
 typedef struct {
   ferry_type type;
@@ -101,9 +100,10 @@ typedef struct {
   void (*prolong)(const sweep_task *task, const transfer *coarse, rect region);
   sweep_kernel *store_residual;
   void (*restrict_residual)(const sweep_task *task, const transfer *coarse);
-  /* All of them and the sweeps in one. A NULL task->from is zero. NULL unless built for NVIDIA. */
-  void (*pass_warp)(const sweep_task *task, const transfer *coarse, rect share);
-  void (*multiply)(const ferry_device *device, const small_product *product, int rows, int columns);
+  /* All of them and the sweeps in one. A NULL task->from is zero. NULL unless built for NVIDIA.
+   * Returns the residual's squared norm, or NaN if it has no room for its parts. */
+  double (*pass_warp)(const sweep_task *task, const transfer *coarse, rect share);
+  void (*solve_in_waves)(const ferry_device *device, const wave_task *task);
 } kernel_set;
 
 extern const kernel_set kernels_f64, kernels_f32;

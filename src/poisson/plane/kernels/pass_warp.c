@@ -1,6 +1,9 @@
 /* A whole multigrid pass in one trip through memory, for NVIDIA GPUs. It is the walk of
  * ferry/stencil/warps.inc with two more stages: a row gets the coarse correction as it is loaded,
  * and the smoothed rows yield their residual, which is restricted without ever being stored. */
+#ifdef __clang__
+#pragma clang fp contract(on)
+#endif
 #include "warp_transfer.h"
 
 typedef struct {
@@ -12,6 +15,7 @@ typedef struct {
   stencil k;
   transfer coarse;
   real per_fine_y, restriction_scale;
+  double norm_scale;
 } pass_strip;
 
 /* Takes the next row of a stage's input. Returns the row below it, smoothed, or in the last stage,
@@ -35,8 +39,9 @@ WARP_FUNCTION vector advance_stage(sweep_state *state, int stage, stencil k, vec
   return result;
 }
 
-/* The flags are constants wherever this is inlined. Without `prolongs`, u may be NULL. */
-WARP_FUNCTION void walk_pass(const pass_strip *s, bool prolongs, bool restricts, bool at_edge) {
+/* The flags are constants wherever this is inlined. Without `prolongs`, u may be NULL. With both,
+ * it returns this lane's part of the squared residual. */
+WARP_FUNCTION double walk_pass(const pass_strip *s, bool prolongs, bool restricts, bool at_edge) {
   int reach = restricts ? PASS_REACH : SMOOTHING, stages = SMOOTHING + restricts;
   int64_t y0 = s->result.y0, at = y0 * s->pitch + s->x;
   strip_bounds bounds = bounds_of(rect_shifted(s->result, -s->x, -y0),
@@ -49,6 +54,7 @@ WARP_FUNCTION void walk_pass(const pass_strip *s, bool prolongs, bool restricts,
   restrictor down = restricts ? restrictor_start(&s->coarse, s->x, y0 - reach - stages, s->result,
                                                  s->restriction_scale)
                               : (restrictor){{0}};
+  double squares = 0;
 
 #pragma nounroll
   for (int turn = -reach; turn < bounds.end; turn += AHEAD) {
@@ -69,20 +75,25 @@ WARP_FUNCTION void walk_pass(const pass_strip *s, bool prolongs, bool restricts,
         if (t == SMOOTHING - 1)
           store_row(&bounds, out, row, y - SMOOTHING, at_edge);
       }
+#pragma unroll
+      for (int c = 0; c < VECTOR; c++) {
+        double residual = s->norm_scale * row[c];
+        bool counts = (y >= stages) & (y - stages < bounds.height) &
+                      (c >= (at_edge ? bounds.first : 0)) & (c < (at_edge ? bounds.last : VECTOR));
+        squares += prolongs && restricts && counts ? residual * residual : 0;
+      }
       if (restricts)
         restrict_row(&down, &s->coarse, s->per_fine_y, row);
       out += s->pitch;
     }
   }
+  return bounds.first < bounds.last ? squares : 0;
 }
 
-WARP_FUNCTION void walk_any_pass(const pass_strip *s, bool at_edge) {
-  if (!s->coarse.correction)
-    walk_pass(s, false, true, at_edge);
-  else if (s->coarse.restricted)
-    walk_pass(s, true, true, at_edge);
-  else
-    walk_pass(s, true, false, at_edge);
+WARP_FUNCTION double walk_any_pass(const pass_strip *s, bool at_edge) {
+  return !s->coarse.correction  ? walk_pass(s, false, true, at_edge)
+         : s->coarse.restricted ? walk_pass(s, true, true, at_edge)
+                                : walk_pass(s, true, false, at_edge);
 }
 
 /* A pass takes about its waves times the rows that a strip walks, margins included. The coarse
@@ -115,7 +126,8 @@ static pass_strips pass_strips_of(const ferry_device *device, const transfer *co
   return s;
 }
 
-void TYPED(pass_warp)(const sweep_task *task, const transfer *coarse, rect share) {
+static void TYPED(launch_pass)(const sweep_task *task, const transfer *coarse, rect share,
+                               pass_strips strips, double *parts) {
   const real *u = task->from, *g = task->source, *correction = coarse->correction;
   real *out = task->to, *restricted = coarse->restricted;
   /* Scalars travel with the launch; a struct would need a copy of its own. */
@@ -130,17 +142,17 @@ void TYPED(pass_warp)(const sweep_task *task, const transfer *coarse, rect share
   stencil k = stencil_of(task);
   real kx = k.x, ky = k.y, kg = k.source, per_fine_y = 1 / (real)fine_y;
   real scale = (real)((double)coarse_x / (double)fine_x * (double)coarse_y / (double)fine_y / kg);
+  double norm_scale = task->scale / kg;
+  int across = strips.across, height = strips.height;
 
-  pass_strips strips = pass_strips_of(task->device, coarse, share);
-  int reach = strips.reach, across = strips.across, height = strips.height;
-
-#pragma omp target teams device(task->device->id) is_device_ptr(u, g, out, correction, restricted) \
-    num_teams(strips.count) thread_limit(WARP)
+#pragma omp target teams device(task->device->id)                                                  \
+    is_device_ptr(u, g, out, correction, restricted, parts) num_teams(strips.count)                \
+    thread_limit(WARP)
 #pragma omp parallel
   if (FERRY_ON_WARPS) {
     rect unknowns = rect_of(west, east, south, north);
-    strip_place place =
-        place_strip(rect_of_size(x1, y1), unknowns, ferry_lane_team(), across, height, reach);
+    strip_place place = place_strip(rect_of_size(x1, y1), unknowns, ferry_lane_team(), across,
+                                    height, restricted ? PASS_REACH : SMOOTHING);
     transfer below = {
         .x = {.fine = fine_x, .coarse = coarse_x, .fine_first = left, .coarse_first = coarse_left},
         .y = {.fine = fine_y,
@@ -161,10 +173,31 @@ void TYPED(pass_warp)(const sweep_task *task, const transfer *coarse, rect share
                        .k = {kx, ky, kg},
                        .coarse = below,
                        .per_fine_y = per_fine_y,
-                       .restriction_scale = scale};
-    if (place.at_edge)
-      walk_any_pass(&mine, true);
-    else
-      walk_any_pass(&mine, false);
+                       .restriction_scale = scale,
+                       .norm_scale = norm_scale};
+    double squares = place.at_edge ? walk_any_pass(&mine, true) : walk_any_pass(&mine, false);
+    for (int distance = WARP / 2; parts && distance > 0; distance /= 2)
+      squares += ferry_from_lane(squares, distance);
+    if (parts && ferry_lane_thread() == 0)
+      parts[ferry_lane_team()] = squares;
   }
 }
+
+static double *room_for_parts(const sweep_task *task, pass_strips strips) {
+  return strips.count <= task->most_parts ? task->parts : NULL;
+}
+
+static double sum_of_parts(const double *parts, int count) {
+  double sum = parts ? 0 : NAN;
+  for (int k = 0; parts && k < count; k++)
+    sum += parts[k];
+  return sum;
+}
+
+#ifndef WARP_MODEL
+double TYPED(pass_warp)(const sweep_task *task, const transfer *coarse, rect share) {
+  pass_strips strips = pass_strips_of(task->device, coarse, share);
+  TYPED(launch_pass)(task, coarse, share, strips, room_for_parts(task, strips));
+  return sum_of_parts(room_for_parts(task, strips), strips.count);
+}
+#endif

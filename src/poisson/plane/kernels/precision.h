@@ -23,13 +23,14 @@ static inline real smoothing_weight(int stage) {
   return (real)weights[stage];
 }
 
-/* `source` has its weight already. */
+/* `source` has its weight already. `north` comes last, as it is the last that a fused pass knows.
+ */
 static inline real smoothed_point(stencil k, real weight, real centre, real west, real east,
                                   real south, real north, real source) {
 #ifdef __clang__
 #pragma clang fp contract(on)
 #endif
-  return centre + weight * ((k.x * (west + east) + (k.y * (south + north) + source)) - centre);
+  return centre + weight * (k.y * north + (k.y * south + (k.x * (west + east) - centre) + source));
 }
 
 /* The residual times k.source. Differences of neighbours are exact where the field is smooth. */
@@ -60,8 +61,7 @@ void TYPED(set)(const ferry_device *device, void *field, int64_t pitch, rect reg
 void TYPED(prolong)(const sweep_task *task, const transfer *coarse, rect region);
 sweep_kernel TYPED(store_residual);
 void TYPED(restrict_residual)(const sweep_task *task, const transfer *coarse);
-void TYPED(pass_warp)(const sweep_task *task, const transfer *coarse, rect share);
-void TYPED(multiply)(const ferry_device *device, const small_product *product, int rows,
-                     int columns);
+double TYPED(pass_warp)(const sweep_task *task, const transfer *coarse, rect share);
+void TYPED(solve_in_waves)(const ferry_device *device, const wave_task *task);
 
 #endif
