@@ -39,6 +39,16 @@ static bool measure_bandwidth(run_state *run, ferry_error *error) {
                                &run->bandwidth, error);
 }
 
+/* The solver has the built-in problem in units of hx, but the output is in the user's. */
+static bool place_output(const run_state *run, ferry_error *error) {
+  const ferry_poisson_options *o = &run->options;
+  double origin[3];
+  for (int axis = 0; axis < 3; axis++)
+    origin[axis] = o->cells ? o->spacing[axis] / 2 : 0;
+  return !run->settings->output ||
+         ferry_grid_set_coordinates(run->facts->grid, origin, o->spacing, error);
+}
+
 static void take_fluxes(run_state *run, ferry_error *error) {
   int axes = axes_of(&run->options);
   double unit = is_built_in(run->settings) && axes == 3 ? run->built_in.unit : 1;
@@ -62,7 +72,7 @@ static void solve(const ferry_job *job, const settings *s, ferry_error *error) {
   run_state run = {.job = job, .settings = s, .options = s->solver, .error = NAN};
   if ((run.stop = ferry_stop_create(job, s->time_limit, error)) && plan(&run, error) &&
       measure_bandwidth(&run, error) && inputs_set_coefficients(&run, error) &&
-      iterate(&run, error))
+      place_output(&run, error) && iterate(&run, error))
     deliver(&run, error);
   ferry_poisson_destroy(run.solver);
   history_free(&run);

@@ -154,8 +154,8 @@ bool ferry_poisson_fluxes(ferry_poisson *solver, double *fluxes, ferry_error *er
 /* The library makes this; new members go at the end. */
 typedef struct {
   /* Both may be replaced when coefficients are set. */
-  const ferry_grid *grid; /* ferry_grid_describe gives this rank's share */
-  ferry_field *solution;  /* NULL until a solve has begun */
+  ferry_grid *grid;      /* the solver's own; ferry_grid_describe gives this rank's share */
+  ferry_field *solution; /* NULL until a solve has begun */
 
   double spacing[3];
   const char *kernel;
