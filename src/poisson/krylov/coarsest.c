@@ -29,7 +29,7 @@ struct coarsest_solver {
 bool is_small_enough(const int64_t *points) {
   double all = (double)points[0] * (double)points[1] * (double)points[2];
   double longest = (double)greater(points[0], greater(points[1], points[2]));
-  return all <= TUNE("MP", MOST_POINTS) && all * all / longest <= TUNE("ME", MOST_ENTRIES);
+  return all <= MOST_POINTS && all * all / longest <= MOST_ENTRIES;
 }
 
 /* The longest axis varies slowest, which keeps the envelope narrow. */

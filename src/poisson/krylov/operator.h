@@ -130,6 +130,7 @@ typedef struct {
   float *s;
   float *out;
   float of_x, of_s, weight;
+  int ahead;
 } operator_task;
 
 void apply_operator(const launch_site *site, const ferry_grid *grid, operation what,

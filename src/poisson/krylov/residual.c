@@ -3,7 +3,7 @@
 
 typedef struct {
   const equation *equation;
-  const void *u, *b; /* a NULL u is zero */
+  const void *u, *b;
   float *s;
   double scale, leftover;
   ferry_type type;
@@ -41,10 +41,10 @@ INLINE double from_fixed(const equation *e, const row *point, const void *u, run
 }
 
 INLINE void measure_point(const residual_task *t, const equation *e, row point, double size,
-                          double *totals) {
+                          bool is_zero, double *totals) {
   double b = value_at(t->b, e->type, point.at) - t->leftover;
-  double u = t->u ? value_at(t->u, e->type, point.at) : 0;
-  double residual = t->scale * (t->u ? b - outflow(e, &point, t->u, u) : b);
+  double u = is_zero ? 0 : value_at(t->u, e->type, point.at);
+  double residual = t->scale * (is_zero ? b : b - outflow(e, &point, t->u, u));
   float inverse = size > 1e-35 ? 1 / (float)size : 0;
   t->s[point.at] = point.is_unknown ? (float)residual * inverse : 0;
   u = point.is_unknown ? t->scale * u : 0;
@@ -55,7 +55,7 @@ INLINE void measure_point(const residual_task *t, const equation *e, row point, 
 }
 
 /* With constant coefficients, the points between the first and last layers share one row. */
-INLINE void typed_run(const residual_task *t, ferry_type type, bool is_stored, run r,
+INLINE void typed_run(const residual_task *t, ferry_type type, bool is_stored, bool is_zero, run r,
                       double *totals) {
   equation e = *t->equation;
   e.type = type;
@@ -69,11 +69,11 @@ INLINE void typed_run(const residual_task *t, ferry_type type, bool is_stored, r
 #pragma GCC unroll 1
     for (; alike.count > 0; alike.count--, point.at += up) {
       run rest = {.count = alike.count + r.count, .up = r.up};
-      if (t->u)
+      if (!is_zero)
         look_ahead(rest, t->u, type, point.at + up, up);
       look_ahead(rest, t->b, type, point.at, up);
       look_ahead_of_row(&e, rest, point.at);
-      measure_point(t, &e, point, size, totals);
+      measure_point(t, &e, point, size, is_zero, totals);
     }
   }
 }
@@ -81,16 +81,21 @@ INLINE void typed_run(const residual_task *t, ferry_type type, bool is_stored, r
 /* With the kind a constant, a point's loads are all under way at once. */
 INLINE void uniform_run(const residual_task *t, run r, double *totals) {
   if (t->type == FERRY_F32)
-    typed_run(t, FERRY_F32, false, r, totals);
+    typed_run(t, FERRY_F32, false, false, r, totals);
   else
-    typed_run(t, FERRY_F64, false, r, totals);
+    typed_run(t, FERRY_F64, false, false, r, totals);
 }
 
 INLINE void stored_run(const residual_task *t, run r, double *totals) {
   if (t->type == FERRY_F32)
-    typed_run(t, FERRY_F32, true, r, totals);
+    typed_run(t, FERRY_F32, true, false, r, totals);
   else
-    typed_run(t, FERRY_F64, true, r, totals);
+    typed_run(t, FERRY_F64, true, false, r, totals);
+}
+
+/* u is 0 everywhere, at fixed points too. */
+INLINE void source_run(const residual_task *t, run r, double *totals) {
+  typed_run(t, t->type, t->equation->stored != NULL, true, r, totals);
 }
 
 INLINE void zeros_run(const residual_task *t, run r, double *totals) {
@@ -105,6 +110,7 @@ INLINE void zeros_run(const residual_task *t, run r, double *totals) {
 
 DEFINE_KERNEL(measure_uniform, residual_task, uniform_run, NORM_TOTALS, NORM_TOTALS)
 DEFINE_KERNEL(measure_stored, residual_task, stored_run, NORM_TOTALS, NORM_TOTALS)
+DEFINE_KERNEL(measure_source, residual_task, source_run, NORM_TOTALS, NORM_TOTALS)
 DEFINE_KERNEL(measure_zeros, residual_task, zeros_run, NORM_TOTALS, NORM_TOTALS)
 
 norms measure_residual(krylov_solver *k, bool of_zeros, ferry_error *error) {
@@ -119,6 +125,7 @@ norms measure_residual(krylov_solver *k, bool of_zeros, ferry_error *error) {
                         .type = s->options.type};
   exchange(s, s->fine.halos, task.type, s->fine.u, s->fine.u, error);
   double sums[NORM_TOTALS];
+  bool is_zero = s->data.u_is_zero && s->result.iterations == 0;
   (of_zeros ? measure_zeros
    : s->equation.stored
        ? measure_stored

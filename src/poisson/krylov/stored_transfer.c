@@ -102,8 +102,7 @@ INLINE void restrict_run(const transfer_task *t, run r, double *totals) {
 DEFINE_KERNEL(restrict_residual, transfer_task, restrict_run, 0, 0)
 
 static tiling tile_vectors(const launch_site *site, const ferry_grid *grid) {
-  return tile(site, own_box(grid), grid->axes, LANES,
-              site->device->kind == FERRY_GPU ? TUNE("TL", 2) : 1);
+  return tile(site, own_box(grid), grid->axes, LANES, site->device->kind == FERRY_GPU ? 4 : 1);
 }
 
 void prolong_stored(const launch_site *site, const level *fine, multiple start,

@@ -120,7 +120,7 @@ void prolong_uniform(const launch_site *site, const level *fine, multiple start,
   transfer_task task = task_of(fine->prolonging, coarse, coarse->x, &fine->own);
   task.to = fine->own.x;
   task.start = start;
-  prolong(site, &task, tile(site, own_box(grid), grid->axes, LANES, TUNE("PL", 32)), NULL);
+  prolong(site, &task, tile(site, own_box(grid), grid->axes, LANES, 32), NULL);
 }
 
 void restrict_uniform(const launch_site *site, const level *fine, const float *residual,
@@ -129,5 +129,5 @@ void restrict_uniform(const launch_site *site, const level *fine, const float *r
   transfer_task task = task_of(fine->restricting, &fine->own, residual, coarse);
   task.to = coarse->s;
   task.scaled = scaled;
-  restrict_residual(site, &task, tile(site, own_box(grid), grid->axes, 1, TUNE("RL", 32)), NULL);
+  restrict_residual(site, &task, tile(site, own_box(grid), grid->axes, 1, 16), NULL);
 }

@@ -17,7 +17,7 @@ static void launch(void (*kernel)(const launch_site *, const sum_task *, tiling,
   task.stride_y = grid->parts[0].stride[1];
   task.stride_z = grid->parts[0].stride[2];
   task.width = (int)box_size(grid->share, 0);
-  int length = site->device->kind == FERRY_GPU ? TUNE("VL", 2) : 1;
+  int length = site->device->kind == FERRY_GPU ? 2 : 1;
   kernel(site, &task, tile(site, own_box(grid), grid->axes, vector, length), NULL);
 }
 
@@ -60,6 +60,7 @@ DEFINE_KERNEL(step, sum_task, step_run, 0, 0)
 
 void step_along(const launch_site *site, const ferry_grid *grid, void *u, ferry_type type,
                 const float *direction, double length) {
-  launch(step, site, grid, (sum_task){.to = u, .from = direction, .type = type, .factor = length},
+  double finite = fmin(length, DBL_MAX); /* the zeros beyond a side must outlast an overflow */
+  launch(step, site, grid, (sum_task){.to = u, .from = direction, .type = type, .factor = finite},
          2);
 }

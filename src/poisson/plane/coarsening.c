@@ -53,8 +53,7 @@ ferry_grid *coarsen(const level *fine, spacings *h, transfer *t, ferry_error *er
 
 /* A GPU takes longer to launch the passes of small levels than to multiply large matrices. */
 bool is_solved_directly(const level *l) {
-  int most =
-      ferry_job_device(l->grid->job, 0)->kind == FERRY_GPU ? TUNE("DP", MOST_DIRECT_POINTS) : 65;
+  int most = ferry_job_device(l->grid->job, 0)->kind == FERRY_GPU ? MOST_DIRECT_POINTS : 65;
   return l->x->points <= most && l->y->points <= most;
 }
 
