@@ -8,8 +8,7 @@ tiling tile(const launch_site *site, ferry_box box, int axes, int vector, int le
   const ferry_device *device = site->device;
   bool on_gpu = device->kind == FERRY_GPU;
   int64_t width = groups_of(box_size(box, 0), vector), depth = box_size(box, axes - 1);
-  int64_t height = axes == 2 ? 1 : box_size(box, 1),
-          across = on_gpu ? (axes == 3 && vector == 4 ? TUNE("AC", 32) : WARP_LANES) : CPU_BLOCK;
+  int64_t height = axes == 2 ? 1 : box_size(box, 1), across = on_gpu ? WARP_LANES : CPU_BLOCK;
   while (on_gpu && across / 2 >= width)
     across /= 2;
   int64_t blocks = groups_of(width, across), layer = blocks * across * height;

@@ -8,16 +8,7 @@
 #include "ferry/stencil/lanes.h"
 #include "grid/grid.h"
 
-#include <stdio.h>  // TUNE
-#include <stdlib.h> // TUNE
 #include <string.h>
-#define TUNE(name, preset)                                                                         \
-  ({                                                                                               \
-    static int v = -1;                                                                             \
-    if (v < 0)                                                                                     \
-      v = getenv(name) ? atoi(getenv(name)) : (preset);                                            \
-    v;                                                                                             \
-  })
 
 #if defined __NVPTX__ || defined __AMDGCN__
 #define ON_GPU 1
@@ -28,13 +19,8 @@
 #define INLINE static inline __attribute__((always_inline))
 #define UNROLLED _Pragma("GCC unroll 9") for
 
-#ifndef V_TEAM
-#define V_TEAM 128
-#define V_BOUND 768
-#define V_PRE 3
-#endif
-enum { TEAM = V_TEAM, MOST_TOTALS = 6, MOST_PARTS = 16384 };
-enum { PREFETCHED = V_PRE }; /* steps of a run that are on their way into a GPU's L2 cache */
+enum { TEAM = 128, MOST_TOTALS = 6, MOST_PARTS = 16384 };
+enum { PREFETCHED = 3 }; /* steps of a run that are on their way into a GPU's L2 cache */
 
 typedef struct {
   const ferry_device *device;
@@ -156,7 +142,7 @@ INLINE void leave_totals(const double *mine, int count, int sums, double *part) 
 /* The kernels wait for memory, so many threads pay better than many registers. A bound of 768
  * threads leaves each 80. */
 #if FERRY_NVPTX
-#define FEW_REGISTERS ompx_attribute(__attribute__((launch_bounds(V_BOUND))))
+#define FEW_REGISTERS ompx_attribute(__attribute__((launch_bounds(768))))
 #else
 #define FEW_REGISTERS
 #endif

@@ -12,6 +12,7 @@ enum {
 
 typedef struct {
   int64_t at;    /* in a field's storage */
+  int last;      /* the last row whose envelope has its column */
   int first;     /* the first column of its envelope */
   double *links; /* by column; they become the factor's multipliers */
   double sum, sum_size, pivot, volume;
@@ -76,7 +77,7 @@ static axis_row uniform_row(const coarsest_solver *c, int number, int axis) {
 }
 
 static double volume_of(const coarsest_solver *c, int number) {
-  double volume = number >= 0;
+  double volume = 1;
   for (int a = 0; a < AXES && volume > 0 && !c->level->op.is_stored; a++)
     volume *= uniform_row(c, number, a).volume;
   return volume;
@@ -103,13 +104,12 @@ static void assemble(coarsest_solver *c) {
   const level_operator *op = &c->level->op;
   for (int i = 0; i < c->count; i++) {
     unknown *u = &c->unknowns[i];
-    u->volume = volume_of(c, i);
     u->sum = op->is_stored ? c->stored[u->at] : u->volume * op->uniform.shift;
     for (int offset = 0; offset < OFFSETS; offset++) {
       double link = link_of(c, i, offset);
       int j = link != 0 ? neighbour_of(c, i, offset) : i;
       unknown *later = &c->unknowns[greater(i, j)];
-      if (j != i && volume_of(c, j) == 0)
+      if (j != i && (j < 0 || c->unknowns[j].volume == 0))
         u->sum += link;
       else if (j != i && offset > CENTRE && c->entries)
         later->links[lesser(i, j)] += link;
@@ -131,7 +131,7 @@ static double dot(const double *a, const double *b, int first, int end) {
 /* A pivot that is lost in the rounding of its terms belongs to a point that others already stand
  * for. */
 static void eliminate(coarsest_solver *c, int k) {
-  unknown *own = &c->unknowns[k], *end = c->unknowns + c->count;
+  unknown *own = &c->unknowns[k], *end = c->unknowns + own->last + 1;
   for (int j = own->first; j < k; j++)
     c->values[j] = own->links[j] * c->unknowns[j].pivot;
   double pivot = own->sum, size = own->sum_size;
@@ -153,10 +153,15 @@ static void eliminate(coarsest_solver *c, int k) {
 
 static void factorise(coarsest_solver *c, ferry_error *error) {
   number_points(c);
+  for (int i = 0; i < c->count; i++)
+    c->unknowns[i].volume = volume_of(c, i);
   assemble(c);
   int64_t entries = c->count; /* a row's pointer is to its column 0 */
-  for (int i = 0; i < c->count; i++)
+  for (int i = 0; i < c->count; i++) {
     entries += i - c->unknowns[i].first;
+    for (int j = c->unknowns[i].first; j <= i; j++)
+      c->unknowns[j].last = i;
+  }
   if (!(c->entries = ferry_allocate(entries, sizeof *c->entries, error)))
     return;
   double *next = c->entries + c->count;

@@ -212,11 +212,11 @@ static void multiply_links(const launch_site *site, level *l) {
 static void find_row_sums(krylov_solver *k, level *l, ferry_error *error) {
   const launch_site *site = &k->solver->site;
   level_fields *f = &l->own, *coarse = reached(l + 1);
-  combine_vectors(site, coarse->grid, coarse->x, NULL, 1);
+  combine_vectors(site, coarse->grid, coarse->x, (multiple){.factor = 1});
   exchange_halos(k, coarse, coarse->x, error);
   prolong_stored(site, l, (multiple){0}, coarse);
   exchange_halos(k, f, f->x, error);
-  combine_vectors(site, f->grid, f->s, NULL, 0);
+  combine_vectors(site, f->grid, f->s, (multiple){0});
   operator_task product = {.op = f->op, .x = f->x, .s = f->s, .out = f->spare, .weight = -1};
   apply_operator(site, f->grid, RESIDUAL, &product, NULL);
   exchange_halos(k, f, f->spare, error);

@@ -13,8 +13,17 @@ static level_fields *finest(krylov_solver *k) {
   return &k->levels[0].own;
 }
 
+static void move_u(krylov_solver *k, float length, multiple earlier) {
+  ferry_poisson *s = k->solver;
+  step_along(&s->site, s->fine.grid, s->fine.u, s->options.type, 1 / s->data.scale,
+             (multiple){k->direction, length}, earlier);
+  k->pending = 0;
+}
+
 static void measure(krylov_solver *k, ferry_error *error) {
   ferry_poisson *s = k->solver;
+  if (k->pending != 0)
+    move_u(k, k->pending, (multiple){0});
   if (s->result.iterations > 0 || !s->data.u_is_zero)
     centre(s);
   k->measured = measure_residual(k, false, error);
@@ -107,6 +116,7 @@ static void start_from_measure(krylov_solver *k, ferry_error *error) {
 void krylov_begin(krylov_solver *k, ferry_error *error) {
   ferry_poisson *s = k->solver;
   ferry_poisson_result *result = &s->result;
+  k->pending = 0;
   measure(k, error);
   result->reference =
       s->data.u_is_zero ? k->measured.residual : measure_residual(k, true, error).residual;
@@ -124,19 +134,18 @@ void krylov_resume(krylov_solver *k, ferry_error *error) {
   start_from_measure(k, error);
 }
 
-/* Returns how far to go along the new direction. */
+/* Returns how far to go along the new direction. The last one is left in the finest x. */
 static double find_direction(krylov_solver *k, ferry_error *error) {
   ferry_poisson *s = k->solver;
   level_fields *f = finest(k);
   double product = apply_cycle(k, error), sums[2];
   add_over_ranks(s, &product, 1);
-  if (k->product > 0) {
-    combine_vectors(&s->site, f->grid, k->direction, f->x, (float)(product / k->product));
-  } else {
-    float *correction = f->x;
-    f->x = k->direction;
-    k->direction = correction;
-  }
+  float *last = k->direction;
+  k->direction = f->x;
+  f->x = last;
+  if (k->product > 0)
+    combine_vectors(&s->site, f->grid, k->direction,
+                    (multiple){last, (float)(product / k->product)});
   exchange_halos(k, f, k->direction, error);
   apply_operator(&s->site, f->grid, ENERGY, &(operator_task){f->op, k->direction}, sums);
   add_over_ranks(s, sums, 2);
@@ -146,12 +155,15 @@ static double find_direction(krylov_solver *k, ferry_error *error) {
   return length;
 }
 
+/* u takes two steps at a time, which saves a pass over it. */
 static void advance(krylov_solver *k, double length) {
   ferry_poisson *s = k->solver;
   level_fields *f = finest(k);
   operator_task task = {.op = f->op, .x = k->direction, .s = f->s, .weight = (float)length};
-  step_along(&s->site, f->grid, s->fine.u, s->options.type, k->direction,
-             task.weight / s->data.scale);
+  if (k->pending != 0)
+    move_u(k, task.weight, (multiple){f->x, k->pending});
+  else
+    k->pending = task.weight;
   double square;
   apply_operator(&s->site, f->grid, ADVANCE, &task, &square);
   add_over_ranks(s, &square, 1);

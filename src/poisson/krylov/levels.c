@@ -137,10 +137,7 @@ static int64_t lay_out(krylov_solver *k, char *base) {
 }
 
 static int64_t all_bytes(krylov_solver *k) {
-  int64_t bytes = lay_out(k, k->storage);
-  for (level *l = k->levels; l < k->levels + k->count - 1 && !is_stored(k); l++)
-    bytes += uniform_table_bytes(l->own.grid, reached(l + 1)->grid);
-  return bytes;
+  return lay_out(k, k->storage) + (is_stored(k) ? 0 : uniform_table_bytes(k));
 }
 
 /* New coefficients keep the levels, unless they want other axes coarsened. */
@@ -192,7 +189,7 @@ bool krylov_set_up(krylov_solver *k, ferry_error *error) {
   }
   if (!ferry_job_agree(s->job, error))
     return false;
-  char *tables = k->storage + lay_out(k, k->storage);
+  taps *tables = (taps *)(k->storage + lay_out(k, k->storage));
   if (is_stored(k))
     set_up_stored(k, error);
   else

@@ -73,7 +73,7 @@ INLINE void climb(const operator_task *t, operation what, run r, double *totals)
   int64_t up = r.up ? op->stride_y : op->stride_z, across = r.up ? 0 : op->stride_y;
   floats below = load(t->x + at - up), here = load(t->x + at);
   UNROLLED(int k = 0; k < PREFETCHED; k++)
-  if (ON_GPU && k < r.count && k < t->ahead)
+  if (ON_GPU && k < r.count)
     prefetch(t, what, at + k * up, up);
   column c = column_at(op, r.x, r.up ? 0 : r.y);
   axis_row layer = axis_row_at(&op->uniform.layer, r.up ? r.y : r.z);
@@ -87,8 +87,8 @@ INLINE void climb(const operator_task *t, operation what, run r, double *totals)
     floats south = load(x - across), north = load(x + across);
     floats west = ON_GPU ? (floats){x[-1], here[0], here[1], here[2]} : load_shifted(x, -1);
     floats east = ON_GPU ? (floats){here[1], here[2], here[3], x[LANES]} : load_shifted(x, 1);
-    if (ON_GPU && t->ahead && r.count > t->ahead)
-      prefetch(t, what, at + t->ahead * up, up);
+    if (ON_GPU && r.count > PREFETCHED)
+      prefetch(t, what, at + PREFETCHED * up, up);
     a.x = here;
     a.product = op->uniform.shift * here + (c.west * (here - west) + c.east * (here - east)) +
                 (c.row.low * (here - south) + c.row.high * (here - north)) +
@@ -180,10 +180,8 @@ void apply_operator(const launch_site *site, const ferry_grid *grid, operation w
       [ENERGY] = {uniform_ENERGY, stored_ENERGY},
       [ADVANCE] = {uniform_ADVANCE, stored_ADVANCE},
       [INVERSE] = {NULL, stored_INVERSE}};
-  ((operator_task *)task)->ahead = TUNE("AH", 3);
   bool is_stored = task->op.is_stored, on_gpu = site->device->kind == FERRY_GPU;
-  int length =
-      is_stored ? (on_gpu ? TUNE("SL", 16) : 1) : (on_gpu ? TUNE("UL", 32) : TUNE("CL", 8));
+  int length = is_stored ? (on_gpu ? 16 : 1) : (on_gpu ? 32 : 8);
   kernels[what][is_stored](site, task, tile(site, own_box(grid), grid->axes, LANES, length),
                            totals);
 }

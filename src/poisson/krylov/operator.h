@@ -130,7 +130,6 @@ typedef struct {
   float *s;
   float *out;
   float of_x, of_s, weight;
-  int ahead;
 } operator_task;
 
 void apply_operator(const launch_site *site, const ferry_grid *grid, operation what,
@@ -138,12 +137,16 @@ void apply_operator(const launch_site *site, const ferry_grid *grid, operation w
 
 /* vectors.c */
 
-/* to = from + factor * to; with a NULL `from`, to = factor. */
-void combine_vectors(const launch_site *site, const ferry_grid *grid, float *to, const float *from,
-                     float factor);
+typedef struct {
+  const float *values;
+  float factor;
+} multiple;
 
-/* u += length * direction */
+/* to += term; or if that has no values, to = its factor. */
+void combine_vectors(const launch_site *site, const ferry_grid *grid, float *to, multiple term);
+
+/* u += unit * (first + second); the second may have no values. */
 void step_along(const launch_site *site, const ferry_grid *grid, void *u, ferry_type type,
-                const float *direction, double length);
+                double unit, multiple first, multiple second);
 
 #endif

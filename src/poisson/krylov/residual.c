@@ -116,8 +116,7 @@ DEFINE_KERNEL(measure_zeros, residual_task, zeros_run, NORM_TOTALS, NORM_TOTALS)
 norms measure_residual(krylov_solver *k, bool of_zeros, ferry_error *error) {
   ferry_poisson *s = k->solver;
   residual_task task = {.equation = s->equation_on_device,
-                        .u = s->data.u_is_zero && !s->result.iterations && !of_zeros ? NULL
-                                                                                     : s->fine.u,
+                        .u = s->fine.u,
                         .b = s->fine.b,
                         .s = k->levels[0].own.spare,
                         .scale = s->data.scale,
@@ -126,7 +125,8 @@ norms measure_residual(krylov_solver *k, bool of_zeros, ferry_error *error) {
   exchange(s, s->fine.halos, task.type, s->fine.u, s->fine.u, error);
   double sums[NORM_TOTALS];
   bool is_zero = s->data.u_is_zero && s->result.iterations == 0;
-  (of_zeros ? measure_zeros
+  (of_zeros  ? measure_zeros
+   : is_zero ? measure_source
    : s->equation.stored
        ? measure_stored
        : measure_uniform)(&s->site, &task, tile_points(s, s->division->share), sums);

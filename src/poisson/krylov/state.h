@@ -61,11 +61,6 @@ static inline level_fields *reached(level *l) {
   return l->spread.grid ? &l->spread : &l->own;
 }
 
-typedef struct {
-  const float *values;
-  float factor;
-} multiple;
-
 /* What the sweeps on the way down make of zero. One or none need no x. */
 static inline multiple smoothed(const level *l) {
   return l->sweeps > 1 ? (multiple){l->own.x, 1}
@@ -95,6 +90,7 @@ struct krylov_solver {
   double own, least_own, own_when_measured;
   double product;    /* of the residual and its correction; 0 starts a new direction */
   double correction; /* the norm of the last */
+  float pending;     /* a step along `direction` that u has yet to take */
   bool knows_regions;
 };
 
@@ -134,8 +130,8 @@ level_shape coarser_uniform_shape(const ferry_poisson *s, const level_shape *fin
 /* The coarse points that lie before a fine one. */
 int64_t uniform_cut(const uniform_span *fine, const uniform_span *coarse, int64_t cut);
 
-int64_t uniform_table_bytes(const ferry_grid *fine, const ferry_grid *coarse);
-void set_up_uniform(krylov_solver *k, char *tables, ferry_error *error);
+int64_t uniform_table_bytes(krylov_solver *k);
+void set_up_uniform(krylov_solver *k, taps *tables, ferry_error *error);
 
 /* galerkin.c: every level halves one axis. Interpolation follows the coefficients, and the coarse
  * operator is the fine one between it and its transpose. */

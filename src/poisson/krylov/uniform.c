@@ -107,10 +107,7 @@ static void set_sweep_weights(const ferry_poisson *s, level *l) {
     if (l->shape.points[a] > l[1].shape.points[a])
       weakest = fmin(weakest, 2 * coupling);
   }
-  set_sweeps(l,
-             l == s->krylov->levels       ? 2
-             : l == s->krylov->levels + 1 ? TUNE("U1", 3)
-                                          : TUNE("U2", 3),
+  set_sweeps(l, l == s->krylov->levels ? 2 : 3,
              0.85 * fmin((weakest + s->equation.shift) / size, 0.5));
 }
 
@@ -164,43 +161,46 @@ static int64_t table_entries(const ferry_grid *grid, int a) {
   return rounded_up(box_size(grid->share, a), LANES);
 }
 
-int64_t uniform_table_bytes(const ferry_grid *fine, const ferry_grid *coarse) {
+int64_t uniform_table_bytes(krylov_solver *k) {
   int64_t entries = 0;
-  for (int a = 0; a < fine->axes; a++)
-    entries += table_entries(fine, a) + table_entries(coarse, a);
+  for (level *l = k->levels; l < k->levels + k->count - 1; l++)
+    for (int a = 0; a < k->solver->axes; a++)
+      entries += table_entries(l->own.grid, a) + table_entries(reached(l + 1)->grid, a);
   return entries * (int64_t)sizeof(taps);
 }
 
-/* For the points of `grid`, with indices from the share of `other`. */
-static taps *make_table(const axis_pair *p, taps (*entry)(const axis_pair *, int64_t),
-                        const ferry_grid *grid, const ferry_grid *other, char **next,
-                        ferry_error *error) {
-  int64_t count = table_entries(grid, p->axis), bytes = count * (int64_t)sizeof(taps);
-  taps *table = ferry_allocate(count, sizeof *table, error), *on_device = (taps *)*next;
-  for (int64_t k = 0; table && k < box_size(grid->share, p->axis); k++) {
+/* For the points of `grid`, with indices from the share of `other`. Returns how many it takes. */
+static int64_t fill_table(taps *table, const axis_pair *p,
+                          taps (*entry)(const axis_pair *, int64_t), const ferry_grid *grid,
+                          const ferry_grid *other) {
+  for (int64_t k = 0; k < box_size(grid->share, p->axis); k++) {
     table[k] = entry(p, grid->share.low[p->axis] + k);
     table[k].first -= (int)other->share.low[p->axis];
   }
-  if (table)
-    ferry_copy_to_device(p->solver->site.device, on_device, table, bytes, error);
-  free(table);
-  *next += bytes;
-  return on_device;
+  return table_entries(grid, p->axis);
 }
 
-void set_up_uniform(krylov_solver *k, char *tables, ferry_error *error) {
+void set_up_uniform(krylov_solver *k, taps *tables, ferry_error *error) {
   const ferry_poisson *s = k->solver;
   for (level *l = k->levels; l < k->levels + k->count; l++) {
     set_operator(s, &l->shape, &l->own);
     set_operator(s, &l->shape, reached(l));
   }
+  int64_t bytes = uniform_table_bytes(k), used = 0;
+  taps *on_host = ferry_allocate(bytes, 1, error);
+  if (!on_host)
+    return;
   for (level *l = k->levels; l < k->levels + k->count - 1; l++) {
     set_sweep_weights(s, l);
     const ferry_grid *fine = l->own.grid, *coarse = reached(l + 1)->grid;
     for (int a = 0; a < s->axes; a++) {
       axis_pair pair = {s, a, &l->shape.spans[a], &l[1].shape.spans[a]};
-      l->prolonging[a] = make_table(&pair, prolonging, fine, coarse, &tables, error);
-      l->restricting[a] = make_table(&pair, restricting, coarse, fine, &tables, error);
+      l->prolonging[a] = tables + used;
+      used += fill_table(on_host + used, &pair, prolonging, fine, coarse);
+      l->restricting[a] = tables + used;
+      used += fill_table(on_host + used, &pair, restricting, coarse, fine);
     }
   }
+  ferry_copy_to_device(s->site.device, tables, on_host, bytes, error);
+  free(on_host);
 }

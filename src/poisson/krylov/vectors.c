@@ -3,11 +3,11 @@
 
 typedef struct {
   void *to;
-  const float *from;
+  multiple first, second;
   int64_t stride_y, stride_z;
   int width;
   ferry_type type; /* of `to` */
-  double factor;
+  double unit;
 } sum_task;
 
 static void launch(void (*kernel)(const launch_site *, const sum_task *, tiling, double *),
@@ -24,9 +24,9 @@ static void launch(void (*kernel)(const launch_site *, const sum_task *, tiling,
 INLINE void combine_run(const sum_task *t, run r, double *totals) {
   ALONG(r) {
     int64_t at = r.x + r.y * t->stride_y + r.z * t->stride_z;
-    floats *to = (floats *)((float *)t->to + at), sum = (float)t->factor + (floats){0};
-    if (t->from)
-      sum = load(t->from + at) + sum * *to;
+    floats *to = (floats *)((float *)t->to + at), sum = t->first.factor + (floats){0};
+    if (t->first.values)
+      sum = *to + sum * load(t->first.values + at);
     *to = where(lanes_below(r.x, t->width), sum);
   }
   (void)totals;
@@ -34,24 +34,30 @@ INLINE void combine_run(const sum_task *t, run r, double *totals) {
 
 DEFINE_KERNEL(combine, sum_task, combine_run, 0, 0)
 
-void combine_vectors(const launch_site *site, const ferry_grid *grid, float *to, const float *from,
-                     float factor) {
-  launch(combine, site, grid, (sum_task){.to = to, .from = from, .factor = factor}, LANES);
+void combine_vectors(const launch_site *site, const ferry_grid *grid, float *to, multiple term) {
+  launch(combine, site, grid, (sum_task){.to = to, .first = term}, LANES);
 }
 
-/* Two points to a thread make whole vectors of f64. One beyond the share changes only a halo. */
+typedef float two_f32 __attribute__((vector_size(2 * sizeof(float)), may_alias));
+typedef double two_f64 __attribute__((vector_size(2 * sizeof(double)), may_alias));
+
+INLINE two_f64 widened(const float *values) {
+  return __builtin_convertvector(*(const two_f32 *)values, two_f64);
+}
+
+/* Two points to a thread make whole vectors of f64. */
 INLINE void step_run(const sum_task *t, run r, double *totals) {
-  typedef float two_f32 __attribute__((vector_size(2 * sizeof(float)), may_alias));
-  typedef double two_f64 __attribute__((vector_size(2 * sizeof(double)), may_alias));
   ALONG(r) {
-    int64_t at = (r.x + r.y * t->stride_y + r.z * t->stride_z) / 2;
-    two_f32 direction = ((const two_f32 *)t->from)[at], *single = (two_f32 *)t->to + at;
+    int64_t at = r.x + r.y * t->stride_y + r.z * t->stride_z;
+    two_f64 step = (double)t->first.factor * widened(t->first.values + at);
+    if (t->second.values)
+      step += (double)t->second.factor * widened(t->second.values + at);
+    step = (two_f64){t->unit * step[0], r.x + 1 < t->width ? t->unit * step[1] : 0};
     if (t->type == FERRY_F64)
-      ((two_f64 *)t->to)[at] += t->factor * __builtin_convertvector(direction, two_f64);
+      *(two_f64 *)((double *)t->to + at) += step;
     else
-      *single = __builtin_convertvector(__builtin_convertvector(*single, two_f64) +
-                                            t->factor * __builtin_convertvector(direction, two_f64),
-                                        two_f32);
+      *(two_f32 *)((float *)t->to + at) =
+          __builtin_convertvector(widened((float *)t->to + at) + step, two_f32);
   }
   (void)totals;
 }
@@ -59,8 +65,7 @@ INLINE void step_run(const sum_task *t, run r, double *totals) {
 DEFINE_KERNEL(step, sum_task, step_run, 0, 0)
 
 void step_along(const launch_site *site, const ferry_grid *grid, void *u, ferry_type type,
-                const float *direction, double length) {
-  double finite = fmin(length, DBL_MAX); /* the zeros beyond a side must outlast an overflow */
-  launch(step, site, grid, (sum_task){.to = u, .from = direction, .type = type, .factor = finite},
-         2);
+                double unit, multiple first, multiple second) {
+  sum_task task = {.to = u, .first = first, .second = second, .type = type, .unit = unit};
+  launch(step, site, grid, task, 2);
 }
