@@ -38,7 +38,7 @@ typedef struct {
   int64_t at;
   double low[AXES], high[AXES], shift, volume;
   bool is_unknown;
-} row;
+} equation_row;
 
 INLINE void store_at(void *values, ferry_type type, int64_t index, double value) {
   if (type == FERRY_F32)
@@ -71,12 +71,12 @@ INLINE int64_t link_index(const equation *e, int axis, int64_t at) {
   return (1 + axis) * e->length + at;
 }
 
-INLINE row row_at(const equation *e, run point) {
+INLINE equation_row row_at(const equation *e, run point) {
   const int index[AXES] = {point.x, point.y, point.z};
-  row r = {.at = point.x + point.y * e->axis[1].stride + point.z * e->axis[2].stride,
-           .shift = e->shift,
-           .volume = 1,
-           .is_unknown = true};
+  equation_row r = {.at = point.x + point.y * e->axis[1].stride + point.z * e->axis[2].stride,
+                    .shift = e->shift,
+                    .volume = 1,
+                    .is_unknown = true};
   double weight = 1;
   UNROLLED(int a = 0; a < AXES; a++) {
     const equation_axis *axis = &e->axis[a];
@@ -109,7 +109,7 @@ INLINE void look_ahead_of_row(const equation *e, run r, int64_t at) {
 
 /* What flows out of the point, which has the value `centre`, to neighbours that have theirs from u.
  * Differences come first: they are exact where u is smooth. */
-INLINE double outflow(const equation *e, const row *r, const void *u, double centre) {
+INLINE double outflow(const equation *e, const equation_row *r, const void *u, double centre) {
   double sum = r->shift * centre;
   UNROLLED(int a = 0; a < AXES; a++)
   sum += r->low[a] * (centre - value_at(u, e->type, r->at - e->axis[a].stride)) +

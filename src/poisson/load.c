@@ -14,7 +14,7 @@ enum { EDGE_SUM, EDGE_COUNT, EDGES, GUESS = EDGES + 2, SURVEY_TOTALS = GUESS + 2
 INLINE void survey_run(const survey_task *t, run r, double *totals) {
   const equation e = *t->equation;
   ALONG(r) {
-    row point = row_at(&e, r);
+    equation_row point = row_at(&e, r);
     double value = value_at(t->u, e.type, point.at), links = 0;
     int outside = !is_unknown_along(&e.axis[0], r.x) + !is_unknown_along(&e.axis[1], r.y) +
                   !is_unknown_along(&e.axis[2], r.z);

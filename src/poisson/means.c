@@ -9,7 +9,7 @@ typedef struct {
 INLINE void shift_run(const shift_task *t, run r, double *totals) {
   const equation e = *t->equation;
   ALONG(r) {
-    row point = row_at(&e, r);
+    equation_row point = row_at(&e, r);
     look_ahead(r, t->field, e.type, point.at, stride_along(&e, r));
     if (!point.is_unknown)
       continue;

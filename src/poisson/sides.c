@@ -15,7 +15,7 @@ typedef struct {
 enum { INFLOW, MAGNITUDE, FAULT, SIDE_TOTALS };
 
 /* The row's coefficient for what lies beyond the side. */
-INLINE double outward(const row *r, int side) {
+INLINE double outward(const equation_row *r, int side) {
   double link = 0;
   UNROLLED(int a = 0; a < AXES; a++)
   link = side / 2 != a ? link : side % 2 ? r->high[a] : r->low[a];
@@ -25,7 +25,7 @@ INLINE double outward(const row *r, int side) {
 INLINE void apply_run(const side_task *t, run r, double *totals) {
   const equation e = *t->equation;
   ALONG(r) {
-    row point = row_at(&e, r);
+    equation_row point = row_at(&e, r);
     double link = outward(&point, t->side), value = piece_value(&t->piece, r);
     double term = value * (t->fixes_points ? 1 : t->kind == FERRY_BC_NEUMANN ? t->per_flux : link);
     double sum = t->fixes_points ? term : term + value_at(t->b, e.type, point.at);
@@ -48,7 +48,7 @@ INLINE void flux_run(const side_task *t, run r, double *totals) {
   const equation e = *t->equation;
   int64_t beyond = (t->side % 2 ? 1 : -1) * t->equation->axis[t->side / 2].stride;
   ALONG(r) {
-    row point = row_at(&e, r);
+    equation_row point = row_at(&e, r);
     double u = value_at(t->u, e.type, point.at), inflow = -outward(&point, t->side) * u;
     int fixing = !is_unknown_along(&e.axis[0], r.x) + !is_unknown_along(&e.axis[1], r.y) +
                  !is_unknown_along(&e.axis[2], r.z);

@@ -220,13 +220,13 @@ void describe_axes(ferry_poisson *s);
 bool describe_constants(ferry_poisson *s, const double *k, double shift, ferry_error *error);
 bool choose_unit(ferry_poisson *s, const double *k, double shift, ferry_error *error);
 
-/* A side's link, from the k beside it. Both are scaled, and `transfer` is a Robin side's H. */
-INLINE double side_link(ferry_bc kind, bool cells, double coupling, double transfer) {
+/* A side's link, from the k beside it. Both are scaled, and `robin` is a Robin side's H. */
+INLINE double side_link(ferry_bc kind, bool cells, double face, double robin) {
   if (kind == FERRY_BC_DIRICHLET)
-    return cells ? 2 * coupling : 0;
-  if (kind != FERRY_BC_ROBIN || !(coupling > 0 && transfer > 0))
+    return cells ? 2 * face : 0;
+  if (kind != FERRY_BC_ROBIN || !(face > 0 && robin > 0))
     return 0;
-  return cells ? 1 / (1 / transfer + 1 / (2 * coupling)) : transfer;
+  return cells ? 1 / (1 / robin + 1 / (2 * face)) : robin;
 }
 
 static inline ferry_box coefficient_box(const ferry_poisson *s,

@@ -94,7 +94,7 @@ DEFINE_KERNEL(make_links, coefficient_task, link_run, 0, 0)
 INLINE void shift_run(const coefficient_task *t, run r, double *totals) {
   const equation e = *t->equation;
   ALONG(r) {
-    row point = row_at(&e, r);
+    equation_row point = row_at(&e, r);
     look_ahead_of_row(&e, r, point.at);
     double shift = value_at(e.stored, e.type, point.at) * t->factor * point.volume, all = shift;
     bool is_unknown = value_at(t->given, e.type, point.at) == 0;
@@ -116,7 +116,7 @@ enum { STRENGTHS, ANCHORS = STRENGTHS + AXES, GAPS, LINK_TOTALS };
 INLINE void survey_run(const coefficient_task *t, run r, double *totals) {
   const equation e = *t->equation;
   ALONG(r) {
-    row point = row_at(&e, r);
+    equation_row point = row_at(&e, r);
     look_ahead_of_row(&e, r, point.at);
     bool is_anchored = point.shift > 0, has_gap = false;
     UNROLLED(int a = 0; a < AXES; a++) {

@@ -125,13 +125,13 @@ INLINE void product_run(const product_task *t, run r, double *totals) {
     int64_t at = fine_of_coarse(h, r), out = coarse_at(h, r);
     bool is_last = ends_fine_grid(h, index), wraps = t->wraps_onto_itself;
     hat p = hat_at(h, at, is_last), q = hat_at(h, at + t->across, is_last);
-    float down = 0, level = 0, up = 0;
+    float down = 0, beside = 0, up = 0;
     if (t->coarse_links[0] || wraps)
       down = (p.own[1] * link_at(links[0], at) + p.own[0] * link_at(links[1], at - step)) *
                  q.previous +
              (wraps ? 0 : p.own[0] * link_at(links[0], at - step));
     if (t->coarse_links[1])
-      level =
+      beside =
           (p.own[0] * link_at(links[1], at - step) + p.own[1] * link_at(links[0], at)) * q.own[0] +
           (p.own[0] * link_at(links[2], at - step) + p.own[1] * link_at(links[1], at) +
            p.own[2] * link_at(links[0], at + step)) *
@@ -143,7 +143,7 @@ INLINE void product_run(const product_task *t, run r, double *totals) {
     if (t->coarse_links[0])
       t->coarse_links[0][out] = index == t->first ? 0 : down;
     if (t->coarse_links[1])
-      t->coarse_links[1][out] = wraps ? down + level + up : level;
+      t->coarse_links[1][out] = wraps ? down + beside + up : beside;
     if (t->coarse_links[2])
       t->coarse_links[2][out] = index == t->last ? 0 : up;
   }

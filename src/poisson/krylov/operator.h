@@ -10,6 +10,9 @@
 
 enum { LANES = 4 };
 typedef float floats __attribute__((vector_size(LANES * sizeof(float)), may_alias));
+#ifndef __clang__ /* GCC 12 takes the setting of one lane for a use of the others */
+#pragma GCC diagnostic ignored "-Wmaybe-uninitialized"
+#endif
 typedef int lane_mask __attribute__((vector_size(LANES * sizeof(int)), may_alias));
 
 /* Constant coefficients, per unit of volume, along an axis. Indices count from the share. */

@@ -43,7 +43,7 @@ static void join_point(const region_map *m, run point) {
   const equation *e = &m->equation;
   const int64_t *first = m->part->box.low, *size = m->solver->options.size;
   const int index[AXES] = {point.x, point.y, point.z};
-  row r = row_at(e, point);
+  equation_row r = row_at(e, point);
   int64_t number =
       first[0] + point.x + size[0] * (first[1] + point.y + size[1] * (first[2] + point.z));
   m->parents[r.at] = r.at;
@@ -62,7 +62,7 @@ static void join_point(const region_map *m, run point) {
 
 static bool take_labels_from_halo(const region_map *m, run point) {
   const int index[AXES] = {point.x, point.y, point.z};
-  row r = row_at(&m->equation, point);
+  equation_row r = row_at(&m->equation, point);
   bool has_changed = false;
   for (int a = 0; a < m->equation.axes; a++) {
     const equation_axis *axis = &m->equation.axis[a];
@@ -118,7 +118,7 @@ static region *list_regions(const region_map *m, int *count, ferry_error *error)
   }
   const equation *e = &m->equation;
   for (int64_t k = 0; regions && k < m->points; k++) {
-    row r = row_at(e, point_of(m, k));
+    equation_row r = row_at(e, point_of(m, k));
     double index = m->labels[root_of(m, r.at)];
     double source =
         r.volume * (value_at(e->stored, e->type, r.at - e->length) - m->solver->data.leftover);

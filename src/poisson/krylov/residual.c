@@ -12,7 +12,7 @@ typedef struct {
 enum { RESIDUALS, TERMS, VALUES, SQUARES, NORM_TOTALS };
 
 /* The finest level's D, per unit of volume. A stored operator takes a side for a neighbour. */
-INLINE double size_of_row(const equation *e, const row *point, run r) {
+INLINE double size_of_row(const equation *e, const equation_row *point, run r) {
   const int index[AXES] = {r.x, r.y, r.z};
   double size = point->shift;
   UNROLLED(int a = 0; a < AXES; a++) {
@@ -27,7 +27,7 @@ INLINE double size_of_row(const equation *e, const row *point, run r) {
 }
 
 /* What fixed neighbours give a point, if all unknowns are 0. */
-INLINE double from_fixed(const equation *e, const row *point, const void *u, run r) {
+INLINE double from_fixed(const equation *e, const equation_row *point, const void *u, run r) {
   const int index[AXES] = {r.x, r.y, r.z};
   double sum = 0;
   UNROLLED(int a = 0; a < AXES; a++)
@@ -40,8 +40,8 @@ INLINE double from_fixed(const equation *e, const row *point, const void *u, run
   return sum;
 }
 
-INLINE void measure_point(const residual_task *t, const equation *e, row point, double size,
-                          double *totals) {
+INLINE void measure_point(const residual_task *t, const equation *e, equation_row point,
+                          double size, double *totals) {
   double b = value_at(t->b, e->type, point.at) - t->leftover;
   double u = t->u ? value_at(t->u, e->type, point.at) : 0;
   double residual = t->scale * (t->u ? b - outflow(e, &point, t->u, u) : b);
@@ -64,7 +64,7 @@ INLINE void typed_run(const residual_task *t, ferry_type type, bool is_stored, r
   int64_t up = layers->stride;
   while (r.count > 0) {
     run alike = take_alike(&r, is_stored ? INT32_MAX : layers->first_unknown, layers->last_unknown);
-    row point = row_at(&e, alike);
+    equation_row point = row_at(&e, alike);
     double size = size_of_row(&e, &point, alike);
 #pragma GCC unroll 1
     for (; alike.count > 0; alike.count--, point.at += up) {
@@ -96,7 +96,7 @@ INLINE void stored_run(const residual_task *t, run r, double *totals) {
 INLINE void zeros_run(const residual_task *t, run r, double *totals) {
   const equation e = *t->equation;
   ALONG(r) {
-    row point = row_at(&e, r);
+    equation_row point = row_at(&e, r);
     double b = value_at(t->b, e.type, point.at) - t->leftover;
     double residual = point.is_unknown ? t->scale * (b + from_fixed(&e, &point, t->u, r)) : 0;
     totals[RESIDUALS] += residual * residual;
