@@ -15,7 +15,8 @@ INLINE double weighted_dot(floats a, floats b, floats weights) {
 /* Lanes beyond the share get zeros, as the halo beyond a side must have. */
 INLINE void finish(const operator_task *t, operation what, int64_t at, floats s, applied a,
                    double *totals) {
-  floats *out = (floats *)(t->out + at), ones = {1, 1, 1, 1};
+  floats *out = what == ENERGY || what == ADVANCE ? NULL : (floats *)(t->out + at);
+  floats ones = {1, 1, 1, 1};
   floats x = where(a.is_unknown, a.x), scaled = t->weight * a.inverse * a.product;
   if (what == SWEEP || what == SWEEP_DOT)
     *out = x = where(a.is_unknown, t->of_x * a.x + t->of_s * s - scaled);
