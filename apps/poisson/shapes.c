@@ -3,8 +3,6 @@
 
 #include <inttypes.h>
 
-static const char *const size_options[] = {"--nx", "--ny", "--nz"};
-
 static int least_points(const settings *s) {
   return s->solver.cells && !is_built_in(s) ? 1 : 3;
 }
@@ -77,13 +75,12 @@ static bool take_sizes(run_state *run, int k, ferry_error *error) {
     int axis = in->axes[index];
     int64_t points = points_along(in, index), typed = run->settings->solver.size[axis];
     if (typed && typed != points && k < SIDE)
-      return ferry_fail(error, FERRY_BAD_INPUT,
-                        "%s has shape %s, which is %s%s, and %s %" PRId64
-                        " says otherwise. With files, leave it out.",
-                        run->settings->inputs[k].name,
-                        ferry_describe_shape(ferry_array_shape(in->file)).text,
-                        order_of_axes(in->rank), in->longer >= 0 ? " with one more face" : "",
-                        size_options[axis], typed);
+      return ferry_fail(
+          error, FERRY_BAD_INPUT,
+          "%s has shape %s, which is %s%s, and --n%c %" PRId64
+          " says otherwise. With files, leave it out.",
+          run->settings->inputs[k].name, ferry_describe_shape(ferry_array_shape(in->file)).text,
+          order_of_axes(in->rank), in->longer >= 0 ? " with one more face" : "", 'x' + axis, typed);
     if (!size[axis])
       size[axis] = points;
   }
@@ -129,11 +126,12 @@ static bool check_sizes(const run_state *run, int axes, ferry_error *error) {
   for (int axis = 0; axis < axes; axis++) {
     int64_t points = run->options.size[axis];
     if (!points)
-      return ferry_fail(error, FERRY_BAD_INPUT, "no file tells the grid's size along %c. Give %s.",
-                        "xyz"[axis], size_options[axis]);
+      return ferry_fail(error, FERRY_BAD_INPUT,
+                        "no file tells the grid's size along %c. Give --n%c.", 'x' + axis,
+                        'x' + axis);
     if (points < least)
-      return ferry_fail(error, FERRY_BAD_INPUT, "%s %" PRId64 " is too small: the least is %d.",
-                        size_options[axis], points, least);
+      return ferry_fail(error, FERRY_BAD_INPUT, "--n%c %" PRId64 " is too small: the least is %d.",
+                        'x' + axis, points, least);
   }
   return true;
 }

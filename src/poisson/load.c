@@ -9,7 +9,8 @@ typedef struct {
 } survey_task;
 
 /* The most and minus the least, of fixed values and of the guess. */
-enum { EDGE_SUM, EDGE_COUNT, EDGES, GUESS = EDGES + 2, SURVEY_TOTALS = GUESS + 2 };
+enum { EDGE_SUM, EDGE_COUNT, EDGES };
+enum { GUESS = EDGES + 2, SURVEY_TOTALS = GUESS + 2 };
 
 INLINE void survey_run(const survey_task *t, run r, double *totals) {
   const equation e = *t->equation;

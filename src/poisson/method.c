@@ -138,8 +138,8 @@ static bool change_method(ferry_poisson *s, bool is_plane, int count, ferry_erro
   s->solution = (ferry_field){s->fine.grid, s->options.type, &s->fine.u};
   s->facts.solution = NULL;
   bool allocates = old.storage || count > 2;
-  if (ferry_job_agree(s->job, error) && allocates && check_memory(s, fine_bytes(s), error) &&
-      old.storage)
+  if (ferry_job_agree(s->job, error) && allocates && s->fine.grid &&
+      check_memory(s, fine_bytes(s), error) && old.storage)
     carry_answer_over(s, &old, error);
   plane_destroy(old_plane);
   release_fine(s, &old);

@@ -111,7 +111,7 @@ INLINE void shift_run(const coefficient_task *t, run r, double *totals) {
 
 DEFINE_KERNEL(make_shifts, coefficient_task, shift_run, 2, 2)
 
-enum { STRENGTHS, ANCHORS = STRENGTHS + AXES, GAPS, LINK_TOTALS };
+enum { STRENGTHS = 0, ANCHORS = STRENGTHS + AXES, GAPS = ANCHORS + 1, LINK_TOTALS = GAPS + 1 };
 
 INLINE void survey_run(const coefficient_task *t, run r, double *totals) {
   const equation e = *t->equation;
