@@ -127,6 +127,7 @@ INLINE void leave_totals(const double *mine, int count, int sums, double *part) 
   (void)sums;
 }
 
+// NOLINTBEGIN(bugprone-macro-parentheses): they declare their arguments
 /* A part is a thread's, which goes along whole blocks. */
 #define FOR_PARTS(t, part)                                                                         \
   for (unsigned part = omp_get_thread_num(); part < (t)->parts; part += omp_get_num_threads())
@@ -137,6 +138,7 @@ INLINE void leave_totals(const double *mine, int count, int sums, double *part) 
          r.x < first.x + (int)(t)->across * (t)->vector &&                                         \
          r.x < (t)->low[0] + (int)(t)->width * (t)->vector;                                        \
          r.x += (t)->vector)
+// NOLINTEND(bugprone-macro-parentheses)
 #endif
 
 /* The kernels wait for memory, so many threads pay better than many registers. A bound of 768
