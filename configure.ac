@@ -32,7 +32,8 @@ AC_ARG_VAR([HELP2MAN], [makes the man pages, or "no"; a tarball has them already
 AS_IF([test "x$HELP2MAN" = xno], [HELP2MAN=], [AC_PATH_PROG([HELP2MAN], [help2man])])
 AM_CONDITIONAL([MAN_PAGES], [test -n "$HELP2MAN" || test -d "$srcdir/docs/man"])
 
-AC_CONFIG_FILES([Makefile ferry.pc tests/environment])
+AC_CONFIG_FILES([Makefile ferry.pc tests/environment src/bindings/ferry-solver.pc
+  src/bindings/cmake/FerryConfig.cmake src/bindings/cmake/FerryConfigVersion.cmake])
 AC_OUTPUT
 
 cat <<SUMMARY

@@ -21,7 +21,7 @@ AC_LINK_IFELSE([$3],
   [CFLAGS=$ferry_saved_CFLAGS LIBS=$ferry_saved_LIBS; $5])
 ])
 
-# FERRY_OPENMP: sets ferry_clang (the major version, or 0) and OPENMP_LDFLAGS.
+# FERRY_OPENMP: sets ferry_clang (the major version, or 0), FERRY_COMPILER and OPENMP_LDFLAGS.
 AC_DEFUN([FERRY_OPENMP], [
 AC_MSG_CHECKING([whether $CC builds C17 with OpenMP target regions])
 FERRY_TRY_LINK([-std=c17 -fopenmp], [], [FERRY_TARGET_PROGRAM], [AC_MSG_RESULT([yes])],
@@ -36,6 +36,8 @@ AC_COMPILE_IFELSE([AC_LANG_PROGRAM([[#if defined __FAST_MATH__ || __FINITE_MATH_
 
 ferry_clang=`echo __clang_major__ | $CC -E -P - 2>/dev/null | $SED -n 's/^\(@<:@0-9@:>@*\)$/\1/p' | tr -d '\n'`
 : ${ferry_clang:=0}
+AS_IF([test "$ferry_clang" -gt 0], [ferry_family=Clang], [ferry_family=GCC])
+AC_SUBST([FERRY_COMPILER], ["$ferry_family `$CC -dumpversion | cut -d. -f1`"])
 
 # Clang links its runtime from a folder that the loader does not search.
 OPENMP_LDFLAGS=

@@ -35,6 +35,8 @@ case `printf '#include <mpi.h>\n' | $CC $CPPFLAGS $MPI_CFLAGS -dM -E - 2>/dev/nu
   *) ferry_mpi_family=unknown ;;
 esac
 AC_MSG_RESULT([$ferry_mpi_family])
+AC_SUBST([FERRY_MPI_FAMILY], [$ferry_mpi_family])
+AC_SUBST([MPICC_PATH], [`command -v "$MPICC"`])
 FERRY_CRAY_GTL
 
 # Succeeds unless ferry_launcher clearly belongs to the other family.

@@ -33,9 +33,9 @@ def install():
         with contextlib.suppress(OSError):  # some parallel file systems have no locks
             fcntl.flock(lock, fcntl.LOCK_EX)
         make(BUILD, "install", f"prefix={PREFIX}", f"libdir={PREFIX}/lib", "DESTDIR=")
-    description = PREFIX / "lib/pkgconfig/ferry.pc"
-    text = re.sub(r"(?m)^prefix=.*", f"prefix={PREFIX}", description.read_text())
-    description.write_text(re.sub(r"(?m)^libdir=.*", f"libdir={PREFIX}/lib", text))
+    for description in (PREFIX / "lib/pkgconfig").iterdir():
+        text = re.sub(r"(?m)^prefix=.*", f"prefix={PREFIX}", description.read_text())
+        description.write_text(re.sub(r"(?m)^libdir=.*", f"libdir={PREFIX}/lib", text))
     return PREFIX
 
 

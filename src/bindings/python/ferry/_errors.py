@@ -1,0 +1,22 @@
+"""Exceptions. A `status` is the exit code that ferry-poisson would give."""
+
+
+class Error(Exception):
+    """Ferry could not do what was asked."""
+    status = 3
+
+
+class InputError(Error, ValueError):
+    """An argument, or a value in an array, is wrong."""
+    status = 2
+
+
+class NotConverged(Error):
+    """From ferry.solve, which has no result to say so in."""
+    status = 5
+
+
+def exception_for(status: int, message: str) -> Error:
+    error = InputError(message) if status == InputError.status else Error(message)
+    error.status = status
+    return error

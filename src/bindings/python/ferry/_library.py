@@ -1,0 +1,115 @@
+"""libferry.so, and the parts of its headers that are used. A test compares the two."""
+import functools
+from ctypes import (CDLL, CFUNCTYPE, POINTER, Structure, c_bool, c_char, c_char_p, c_double, c_int,
+                    c_int64, c_void_p)
+from pathlib import Path
+from typing import Any
+
+from ._errors import Error
+
+PATH = Path(__file__).resolve().parents[2] / "libferry.so.0"
+
+FERRY_GPU = 2
+FERRY_F64, FERRY_F32 = range(2)
+FERRY_HALOS_AUTO, FERRY_HALOS_STAGED, FERRY_HALOS_DIRECT = range(3)
+FERRY_BC_DIRICHLET, FERRY_BC_NEUMANN, FERRY_BC_PERIODIC, FERRY_BC_ROBIN = range(4)
+FERRY_NUMBER, FERRY_ON_HOST, FERRY_ON_DEVICE = range(1, 4)
+FERRY_POISSON_GOING_ON, FERRY_POISSON_AT_LIMIT, FERRY_POISSON_FAILED = 0, 5, 9
+
+Notice = CFUNCTYPE(None, c_void_p, c_char_p)
+
+
+class ferry_error(Structure):
+    _fields_ = [("status", c_int), ("message", c_char * 4092)]
+
+
+class ferry_job_options(Structure):
+    _fields_ = [("devices", POINTER(c_int)), ("device_count", c_int), ("on_host", c_bool),
+                ("one_device_per_rank", c_bool), ("round_robin", c_bool), ("notice", Notice),
+                ("context", c_void_p)]
+
+
+class ferry_device(Structure):
+    _fields_ = [("id", c_int), ("kind", c_int), ("rank", c_int), ("sharers", c_int),
+                ("sharer_index", c_int), ("processors", c_int), ("numa_node", c_int),
+                ("nearness", c_int), ("memory", c_int64), ("host", c_char * 256),
+                ("name", c_char * 128), ("uuid", c_char * 48), ("pci", c_char * 16)]
+
+
+class ferry_box(Structure):
+    _fields_ = [("low", c_int64 * 3), ("high", c_int64 * 3)]
+
+
+class ferry_grid_options(Structure):
+    _fields_ = [("size", c_int64 * 3), ("halo", c_int), ("sides", c_int * 6), ("ranks", c_int * 3),
+                ("share", POINTER(ferry_box)), ("path", c_int)]
+
+
+class ferry_poisson_options(Structure):
+    _fields_ = [("size", c_int64 * 3), ("spacing", c_double * 3), ("cells", c_bool),
+                ("sides", c_int * 6), ("robin", c_double * 6), ("type", c_int),
+                ("ranks", c_int * 3), ("share", POINTER(ferry_box)), ("path", c_int),
+                ("jacobi", c_bool), ("fuse", c_int), ("kernel", c_int)]
+
+
+class ferry_values(Structure):
+    _fields_ = [("kind", c_int), ("data", c_void_p), ("number", c_double), ("ghosts", c_int * 3),
+                ("stride", c_int64 * 3), ("function", c_void_p), ("name", c_char_p)]
+
+
+class ferry_poisson_coefficients(Structure):
+    _fields_ = [("k", ferry_values * 3), ("on_faces", c_bool), ("shift", ferry_values),
+                ("fixed", ferry_values)]
+
+
+class ferry_poisson_problem(Structure):
+    _fields_ = [("source", ferry_values), ("initial", ferry_values), ("sides", ferry_values * 6),
+                ("solution", ferry_values), ("tolerance", c_double), ("iterations", c_int64),
+                ("exactly", c_bool)]
+
+
+class ferry_poisson_result(Structure):
+    _fields_ = [("converged", c_bool), ("ending", c_int), ("iterations", c_int64),
+                ("residual", c_double), ("removed_mean", c_double), ("reference", c_double),
+                ("best", c_double), ("stalls", c_int64), ("remark", c_char * 256)]
+
+
+class ferry_poisson_facts(Structure):
+    """Only its start: the library makes it, and may add members."""
+    _fields_ = [("grid", c_void_p), ("solution", c_void_p), ("spacing", c_double * 3)]
+
+
+_error = POINTER(ferry_error)
+_FUNCTIONS: dict[str, tuple[Any, ...]] = {  # the result's type, and the arguments'
+    "ferry_job_create_f": (c_void_p, POINTER(c_int), POINTER(ferry_job_options), _error),
+    "ferry_job_destroy": (None, c_void_p),
+    "ferry_job_ranks": (c_int, c_void_p),
+    "ferry_job_max": (c_double, c_void_p, c_double),
+    "ferry_job_device": (POINTER(ferry_device), c_void_p, c_int),
+    "ferry_grid_describe": (POINTER(ferry_grid_options), c_void_p),
+    "ferry_poisson_create": (c_void_p, c_void_p, POINTER(ferry_poisson_options), _error),
+    "ferry_poisson_destroy": (None, c_void_p),
+    "ferry_poisson_describe": (POINTER(ferry_poisson_facts), c_void_p),
+    "ferry_poisson_set_coefficients":
+        (c_bool, c_void_p, POINTER(ferry_poisson_coefficients), _error),
+    "ferry_poisson_begin": (ferry_poisson_result, c_void_p, POINTER(ferry_poisson_problem), _error),
+    "ferry_poisson_step": (ferry_poisson_result, c_void_p, c_int64, _error),
+    "ferry_poisson_end": (ferry_poisson_result, c_void_p, _error),
+    "ferry_poisson_fluxes": (c_bool, c_void_p, POINTER(c_double), _error),
+    # These are found in the MPI that the library was linked with.
+    "MPI_Finalized": (c_int, POINTER(c_int)),
+    "MPI_Get_library_version": (c_int, c_char_p, POINTER(c_int)),
+}
+
+
+@functools.lru_cache(maxsize=None)
+def library() -> CDLL:
+    try:
+        loaded = CDLL(str(PATH))
+    except OSError as problem:
+        raise Error(f"cannot load Ferry's library: {problem}. The package must stay where `make "
+                    "install` put it; a symbolic link to it may be anywhere.") from None
+    for name, (result, *arguments) in _FUNCTIONS.items():
+        function = getattr(loaded, name)
+        function.restype, function.argtypes = result, arguments
+    return loaded

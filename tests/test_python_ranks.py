@@ -1,0 +1,94 @@
+"""The Python package with mpi4py, which may run on Ferry's MPI or on another."""
+import importlib.util
+import subprocess
+import sys
+
+import numpy as np
+
+from bindings import configured, manuals_blocks, run_script
+from finite_volumes import Equations, command
+from harness import BUILT_FOR, backend, cases, main, need, test
+
+START = "from mpi4py import MPI\nworld = MPI.COMM_WORLD\n"
+
+
+def need_mpi4py(of_our_mpi):
+    need(importlib.util.find_spec("mpi4py"), "Python's mpi4py")
+    version = subprocess.check_output(
+        [sys.executable, "-c", "import mpi4py; mpi4py.rc.initialize = False\n"
+         "from mpi4py import MPI; print(MPI.Get_library_version())"], text=True)
+    need((configured("FERRY_MPI_FAMILY") in version) == of_our_mpi,
+         f"an mpi4py of {'this' if of_our_mpi else 'another'} MPI")
+
+
+@test
+def another_mpi_is_refused():
+    need_mpi4py(False)
+    lines = run_script(START + """
+for options in ({"comm": world}, {}):
+    try:
+        ferry.Poisson((5, 5), device=DEVICE, **options).solve(1)
+        print("solved")
+    except ferry.Error as problem:
+        print(problem)
+""").stdout.splitlines()
+    assert "Open MPI" in lines[0] and "MPICH" in lines[0], lines
+    assert lines[1] == "solved" or "one MPI" in lines[1], lines
+
+
+@cases([(3, "grid=(1, 3, 1)"), (4, ""),
+        (3, "share=(slice(None), slice(None), slice(*[(4, 9), (0, 0), (0, 4)][world.rank]))")])
+def ranks_share_a_problem_its_errors_and_ctrl_c(ranks, division):
+    need_mpi4py(True)
+    draw, shape = np.random.default_rng(ranks), (6, 7, 9)
+    faces = [draw.uniform(1, 9, size) for size in [(6, 7, 10), (6, 8, 9), (7, 7, 9)]]
+    arguments = command(source=draw.normal(size=shape), north=draw.normal(size=(6, 9)),
+                        faces=faces, centring="cell")
+    result = run_script(START + f"""
+import os, signal, threading, warnings
+warnings.simplefilter("ignore")
+solver = ferry.Poisson({shape}, faces=[np.load(f"faces{{k}}.npy") for k in (2, 1, 0)],
+                       centring="cell", comm=world.Split(0, -world.rank), device=DEVICE, {division})
+f = np.load("source.npy")[solver.share]
+try:
+    solver.solve(np.zeros(77) if world.rank == 1 else f)
+    sys.exit("no error")
+except ferry.InputError as problem:
+    assert "(77,)" in str(problem)
+
+signal.signal(signal.SIGINT, signal.default_int_handler)
+with ferry.Poisson((40, 40), method="jacobi", comm=world, device=DEVICE) as endless:
+    endless.solve(1, iterations=1)
+    if world.rank == 1:
+        threading.Timer(0.2, os.kill, [os.getpid(), signal.SIGINT]).start()
+    try:
+        endless.solve(1, iterations=10 ** 15)
+        sys.exit("no interrupt")
+    except KeyboardInterrupt:
+        assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
+
+u = np.zeros({shape})
+solver.solve(f, north=np.load("north.npy"), out=u[solver.share])
+u = world.reduce(u)
+if world.rank == 0:
+    np.save("u.npy", u)
+MPI.Finalize()
+try:
+    solver.solve(f)
+    sys.exit("no error")
+except ferry.Error as problem:
+    assert "MPI_Finalize" in str(problem)
+del solver
+""", ranks=ranks)
+    assert Equations(arguments, shape).residual(np.load("u.npy")) < 1e-8 and not result.stderr
+
+
+@test
+def the_manuals_example_runs():
+    need_mpi4py(True)
+    need(backend() == BUILT_FOR, "a device")
+    block, = [block for block in manuals_blocks("python.md", "python") if "mpi4py" in block]
+    assert "0.0737" in run_script(block, ranks=2).stdout
+
+
+main()
