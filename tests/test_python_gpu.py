@@ -51,7 +51,7 @@ def a_solve_is_in_place_and_waits_for_a_side_stream(name, shape):
     padded = gpu.to_gpu(np.pad(np.zeros(shape), 1, constant_values=7))
     u = padded[(slice(1, -1),) * len(shape)]
     for _ in range(2):  # the first turn loads the kernels, which waits by itself
-        late_f[...] = 0
+        late_f[...] = 1
         solver.solve(late_f, out=u)
         gpu.forget_allocations()
         with gpu.within(gpu.stream):

@@ -32,7 +32,7 @@ def time_solves(name: str) -> None:
 
 def against_c(bench: Bench, name: str) -> Row:
     """The peer's time is C's plus the allowance."""
-    bench.require_gpu("ferry-poisson")
+    bench.ferry("ferry-poisson", "--nx", 3, "--ny", 3)  # names the GPU, or refuses a build for none
     folder = bench.scratch / name / "python"
     shutil.copytree(SCRIPTS.parent / "src/bindings/python", folder, dirs_exist_ok=True)
     shutil.copy(bench.bindir / "libferry.so.0", folder.parent)

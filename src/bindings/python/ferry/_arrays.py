@@ -2,6 +2,7 @@
 
 NumPy's __array_interface__ and the GPU libraries' __cuda_array_interface__ have the same keys.
 """
+import functools
 import sys
 from typing import Any, Iterable, NamedTuple, Optional
 
@@ -15,13 +16,22 @@ from ._job import Job
 Shape = tuple[int, ...]
 
 
-class _Array(NamedTuple):
-    owner: Any
-    interface: dict[str, Any]
-    on_gpu: bool
+class Place(NamedTuple):
+    """Where values belong: this rank's `share` of a `whole`. A side lacks the axis `flat`, which is
+    counted from x."""
+    name: str
+    whole: Shape
+    share: tuple[slice, ...]
+    shape: Shape
+    flat: Optional[int]
 
 
-def _describe(name: str, value: Any) -> _Array:
+def place(name: str, whole: Shape, share: tuple[slice, ...], flat: Optional[int] = None) -> Place:
+    return Place(name, whole, share, tuple(part.stop - part.start for part in share), flat)
+
+
+def _describe(name: str, value: Any) -> tuple[Any, dict[str, Any], bool]:
+    """The array, its interface, and whether it is on a GPU."""
     interface = getattr(value, "__cuda_array_interface__", None)
     on_gpu = interface is not None
     if interface is None:
@@ -31,7 +41,7 @@ def _describe(name: str, value: Any) -> _Array:
         interface = value.__array_interface__
     if interface["typestr"][1] not in ("fiubV" if on_gpu else "fiub"):  # V: PyTorch's bfloat16
         raise InputError(f"{name} must have real values, not {np.dtype(interface['typestr'])}.")
-    return _Array(value, interface, on_gpu)
+    return value, interface, on_gpu
 
 
 def first_gpu(values: Iterable[Any]) -> Optional[int]:
@@ -44,113 +54,102 @@ def first_gpu(values: Iterable[Any]) -> Optional[int]:
     return None
 
 
-def _module_of(name: str, array: _Array) -> Any:
-    """CuPy and PyTorch have NumPy's names for all that is needed."""
-    if not array.on_gpu:
-        return np
-    for kind in type(array.owner).__mro__:
-        package = kind.__module__.partition(".")[0]
-        if package in ("cupy", "torch"):
-            return sys.modules[package]
-    raise InputError(f"{name} is a {type(array.owner).__name__}, and of the arrays on a GPU only "
+def _zeros(name: str, shape: Shape, dtype: "np.dtype[Any]", on_gpu_like: Any) -> Any:
+    if on_gpu_like is None:
+        return np.zeros(shape, dtype)
+    packages = {kind.__module__.partition(".")[0] for kind in type(on_gpu_like).__mro__}
+    if "cupy" in packages:
+        with on_gpu_like.device:
+            return sys.modules["cupy"].zeros(shape, dtype)
+    if "torch" in packages:
+        return on_gpu_like.new_zeros(shape, dtype=getattr(sys.modules["torch"], dtype.name))
+    raise InputError(f"{name} is a {type(on_gpu_like).__name__}, and of the arrays on a GPU only "
                      "CuPy's and PyTorch's can be made or converted. Give it the solver's "
                      "precision, and pass `out`.")
 
 
+@functools.lru_cache(maxsize=256)  # a time loop passes the same arrays again and again
+def _values_at(name: str, flat: Optional[int], wanted: "np.dtype[Any]", on_gpu: bool, address: int,
+               typestr: str, shape: Shape, strides: Optional[Shape]) -> Optional[c.ferry_values]:
+    """None if the library cannot use the array as it is."""
+    size = wanted.itemsize
+    steps = [stride if length > 1 else size for stride, length in zip(strides or (), shape)][::-1]
+    if typestr != wanted.str or address % size or any(step == 0 or step % size for step in steps):
+        return None
+    if steps and flat is not None:
+        steps.insert(flat, size)
+    return c.ferry_values(c.FERRY_ON_DEVICE if on_gpu else c.FERRY_ON_HOST, address,
+                          stride=tuple(step // size for step in steps), name=name.encode())
+
+
+def _refuse_shape(at: Place, found: Shape) -> InputError:
+    wanted = f"{at.shape}" + f" for this rank's share, or {at.whole}" * (at.whole != at.shape)
+    hint = " Was it transposed?" if found[::-1] in (at.shape, at.whole) else ""
+    return InputError(f"{at.name} has shape {found}, but the solver needs {wanted}.{hint}")
+
+
 class Arguments:
-    """The values of one call, which this keeps alive."""
+    """The arrays of one call, which this keeps alive."""
 
     def __init__(self, job: Job, dtype: "np.dtype[Any]") -> None:
         self._job, self._dtype = job, dtype
-        self._arrays: list[_Array] = []
+        self._arrays: list[Any] = []
+        self._one_on_gpu: Any = None
         self._destination: Any = None
-        self._solution: Any = None
 
-    def _strides(self, array: _Array) -> Optional[list[int]]:
-        """In values, x first; empty if dense; None if the library cannot use the array."""
-        interface, size = array.interface, self._dtype.itemsize
-        if interface["typestr"] != self._dtype.str or interface["data"][0] % size:
-            return None
-        strides = [stride if length > 1 else size
-                   for stride, length in zip(interface.get("strides") or (), interface["shape"])]
-        if any(stride == 0 or stride % size for stride in strides):
-            return None
-        return [stride // size for stride in reversed(strides)]
-
-    def _zeros(self, name: str, shape: Shape, like: _Array) -> _Array:
-        module = _module_of(name, like)
-        place = {"device": like.owner.device} if module.__name__ == "torch" else {}
-        dtype = getattr(module, self._dtype.name)
-        return _describe(name, module.zeros(shape, dtype=dtype, **place))
-
-    def _usable(self, name: str, array: _Array) -> _Array:
-        if self._strides(array) is not None:
-            return array
-        copy = self._zeros(name, tuple(array.interface["shape"]), array)
-        copy.owner[...] = array.owner
-        return copy
-
-    def _point(self, values: c.ferry_values, name: str, array: _Array, flat: Optional[int]) -> None:
-        address, strides = array.interface["data"][0], self._strides(array)
-        if array.on_gpu and address:
-            self._job.check_gpu_array(name, address)
-        values.kind = c.FERRY_ON_DEVICE if array.on_gpu else c.FERRY_ON_HOST
-        values.data, values.name = address, name.encode()
-        if strides:
-            if flat is not None:
-                strides.insert(flat, 1)
-            values.stride[:len(strides)] = strides
+    def _take(self, at: Place, array: Any, interface: dict[str, Any],
+              on_gpu: bool) -> c.ferry_values:
+        """The array, or else a copy of it, goes to the end of the list."""
+        address, strides = interface["data"][0], interface.get("strides")
+        values = _values_at(at.name, at.flat, self._dtype, on_gpu, address, interface["typestr"],
+                            at.shape, strides and tuple(strides))
+        if on_gpu and address:
+            self._job.check_gpu_array(at.name, address)
+            self._one_on_gpu = array
+        if values is None:
+            copy = _zeros(at.name, at.shape, self._dtype, array if on_gpu else None)
+            copy[...] = array
+            return self._take(at, *_describe(at.name, copy))
         self._arrays.append(array)
+        return values
 
-    def _fitted(self, name: str, array: _Array, shape: Shape, whole: Shape,
-                share: tuple[slice, ...]) -> _Array:
-        found = tuple(array.interface["shape"])
-        if found == shape:
-            return array
-        if found == whole:
-            return _describe(name, array.owner[share])
-        wanted = f"{shape}" + (f" for this rank's share, or {whole}" if whole != shape else "")
-        hint = " Was it transposed?" if found[::-1] in (shape, whole) else ""
-        raise InputError(f"{name} has shape {found}, but the solver needs {wanted}.{hint}")
+    def read(self, at: Place, value: Any) -> c.ferry_values:
+        """`value` is a number, or an array for the whole or for the share."""
+        if not isinstance(value, (int, float)):
+            array, interface, on_gpu = _describe(at.name, value)
+            shape = tuple(interface["shape"])
+            if shape == at.shape:
+                return self._take(at, array, interface, on_gpu)
+            if shape == at.whole:
+                return self._take(at, *_describe(at.name, array[at.share]))
+            if shape:
+                raise _refuse_shape(at, shape)
+        return c.ferry_values(c.FERRY_NUMBER, None, float(value), name=at.name.encode())
 
-    def read(self, values: c.ferry_values, name: str, value: Any, whole: Shape,
-             share: tuple[slice, ...], flat: Optional[int] = None) -> None:
-        """`value` is None, a number, or an array for the `whole` or for its `share`. A side's array
-        lacks the axis `flat`, counted from x."""
-        if value is None:
-            return
-        array = _describe(name, value)
-        if not array.interface["shape"]:
-            values.kind, values.number, values.name = c.FERRY_NUMBER, float(value), name.encode()
-        else:
-            shape = tuple(part.stop - part.start for part in share)
-            self._point(values, name,
-                        self._usable(name, self._fitted(name, array, shape, whole, share)), flat)
+    def new_array(self, at: Place) -> Any:
+        """On the GPU if an input is."""
+        return _zeros("an input", at.shape, self._dtype, self._one_on_gpu)
 
-    def write(self, values: c.ferry_values, out: Any, shape: Shape) -> Any:
-        """Returns `out`, or for None a new array, which is on the GPU if an input was."""
-        if out is None:
-            like = next((array for array in self._arrays if array.on_gpu), _Array(None, {}, False))
-            array = self._zeros("an input", shape, like)
-            self._point(values, "out", array, None)
-            return array.owner
-        array = self._fitted("out", _describe("out", out), shape, shape, ())
-        is_a_copy = (array.owner is not out and array.owner.size
-                     and not np.may_share_memory(array.owner, np.asarray(out)))
-        if array.interface["data"][1] or is_a_copy or array.interface["typestr"][1] not in "fV":
+    def write(self, at: Place, out: Any) -> c.ferry_values:
+        array, interface, on_gpu = _describe(at.name, out)
+        if tuple(interface["shape"]) != at.shape:
+            raise _refuse_shape(at, tuple(interface["shape"]))
+        is_a_copy = (array is not out and array.size
+                     and not np.may_share_memory(array, np.asarray(out)))
+        if interface["data"][1] or is_a_copy or interface["typestr"][1] not in "fV":
             raise InputError("out must be an array of floats that can be written to.")
-        usable = self._usable("out", array)
-        if usable is not array:
-            self._destination, self._solution = array.owner, usable.owner
-        self._point(values, "out", usable, None)
-        return out
+        values = self._take(at, array, interface, on_gpu)
+        if self._arrays[-1] is not array:
+            self._destination = array, self._arrays[-1]
+        return values
 
     def wait(self) -> None:
         """Before the call: the GPU may still be writing the inputs, or reading `out`."""
-        if any(array.on_gpu for array in self._arrays):
+        if self._one_on_gpu is not None:
             self._job.wait_for_gpu()
 
     def write_back(self) -> None:
-        if self._destination is not None:
-            self._destination[...] = self._solution
+        if self._destination:
+            out, copy = self._destination
+            out[...] = copy
             self.wait()

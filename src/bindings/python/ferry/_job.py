@@ -113,7 +113,8 @@ class Job:
 
     def conclude(self, error: c.ferry_error) -> None:
         """After a call. Notices wait until now, because a warning may be made an exception."""
-        notices, self._notices[:] = self._notices[:], []
+        notices = self._notices.copy()
+        self._notices.clear()
         if error.status:
             raise exception_for(error.status, _in_python(error.message))
         for notice in notices:
@@ -164,8 +165,8 @@ class Interrupts:
     the same one. A lone rank needs none of this."""
 
     def __init__(self, job: Job) -> None:
-        self._job, self._is_shared, self._pressed = job, job.ranks > 1, False
-        self._holds = (self._is_shared and threading.current_thread() is threading.main_thread()
+        self._job, self.is_shared, self._pressed = job, job.ranks > 1, False
+        self._holds = (self.is_shared and threading.current_thread() is threading.main_thread()
                        and signal.getsignal(signal.SIGINT) is signal.default_int_handler)
 
     def _note(self, number: int, frame: object) -> None:
@@ -178,11 +179,11 @@ class Interrupts:
 
     def check(self) -> None:
         """Collective."""
-        if self._is_shared and c.library().ferry_job_max(self._job.handle, self._pressed):
+        if c.library().ferry_job_max(self._job.handle, self._pressed):
             raise KeyboardInterrupt
 
     def __exit__(self, kind: object, problem: object, trace: object) -> None:
         if self._holds:
             signal.signal(signal.SIGINT, signal.default_int_handler)
-        if kind is None:
+        if kind is None and self.is_shared:
             self.check()

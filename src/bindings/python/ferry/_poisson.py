@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from . import _library as c
 from . import _options
-from ._arrays import Arguments, first_gpu
+from ._arrays import Arguments, first_gpu, place
 from ._errors import Error, InputError, NotConverged
 from ._job import LOCK, Collective, Device, Interrupts, Job, job_for, obstacle, warn
 from ._options import SIDES, Boundaries
@@ -26,7 +26,7 @@ Centring = Literal["point", "cell"]
 _SWEEPS_PER_CHECK = 16  # passes of Jacobi are too short for the ranks to meet after each
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Result:
     """All but `u` is the same on all ranks."""
     u: Any = field(repr=False)
@@ -111,6 +111,12 @@ class Poisson:
         axes = range(len(self.shape))[::-1]
         self.spacing = tuple(facts.spacing[axis] for axis in axes)
         self.share = tuple(slice(box.low[axis], box.high[axis]) for axis in axes)
+        self._source, self._initial = (place(name, self.shape, self.share)
+                                       for name in ("source", "initial"))
+        self._out = place("out", self._source.shape, self.share)
+        self._side_places = [place(SIDES[2 * axis + end], self.shape[:own] + self.shape[own + 1:],
+                                   self.share[:own] + self.share[own + 1:], axis)
+                             for axis, own in enumerate(axes) for end in (0, 1)]
 
     def _collective(self) -> Collective:
         if not self._close.alive:
@@ -124,14 +130,16 @@ class Poisson:
         given, arguments = c.ferry_poisson_coefficients(), Arguments(self._job, self._dtype)
         with LOCK:
             with self._collective() as error:
-                if faces is None:
-                    self._read_coefficient(arguments, given, coefficient)
-                elif coefficient is None:
-                    self._read_faces(arguments, given, faces)
-                else:
+                if coefficient is not None and faces is not None:
                     raise InputError("give coefficient or faces, not both.")
-                arguments.read(given.shift, "shift", shift, self.shape, self.share)
-                arguments.read(given.fixed, "fixed", fixed, self.shape, self.share)
+                if coefficient is not None:
+                    self._read_coefficient(arguments, given, coefficient)
+                if faces is not None:
+                    self._read_faces(arguments, given, faces)
+                if shift is not None:
+                    given.shift = arguments.read(place("shift", self.shape, self.share), shift)
+                if fixed is not None:
+                    given.fixed = arguments.read(place("fixed", self.shape, self.share), fixed)
                 arguments.wait()
             c.library().ferry_poisson_set_coefficients(self._solver, given, error)
             self._job.conclude(error)
@@ -139,29 +147,21 @@ class Poisson:
     def _read_coefficient(self, arguments: Arguments, given: c.ferry_poisson_coefficients,
                           k: Any) -> None:
         if not isinstance(k, (tuple, list)):
-            arguments.read(given.k[0], "coefficient", k, self.shape, self.share)
+            given.k[0] = arguments.read(place("coefficient", self.shape, self.share), k)
             return
         for axis, entry in enumerate(_options.x_first("coefficient", k, len(self.shape))):
-            arguments.read(given.k[axis], f"coefficient[{len(k) - 1 - axis}]",
-                           1 if entry is None else entry, self.shape, self.share)
+            name = f"coefficient[{len(k) - 1 - axis}]"
+            given.k[axis] = arguments.read(place(name, self.shape, self.share), entry)
 
     def _read_faces(self, arguments: Arguments, given: c.ferry_poisson_coefficients,
                     faces: Any) -> None:
         given.on_faces = True
         for axis, entry in enumerate(_options.x_first("faces", faces, len(self.shape))):
             own = len(faces) - 1 - axis
-            arguments.read(given.k[axis], f"faces[{own}]", entry,
-                           tuple(size + (a == own) for a, size in enumerate(self.shape)),
-                           tuple(slice(part.start, part.stop + (a == own))
-                                 for a, part in enumerate(self.share)))
-
-    def _read_side(self, arguments: Arguments, values: c.ferry_values, side: int,
-                   value: Any) -> None:
-        own = len(self.shape) - 1 - side // 2
-        if own < 0:
-            raise InputError(f"a grid of two axes has no {SIDES[side]} side.")
-        arguments.read(values, SIDES[side], value, self.shape[:own] + self.shape[own + 1:],
-                       self.share[:own] + self.share[own + 1:], side // 2)
+            whole = tuple(size + (a == own) for a, size in enumerate(self.shape))
+            share = tuple(slice(part.start, part.stop + (a == own))
+                          for a, part in enumerate(self.share))
+            given.k[axis] = arguments.read(place(f"faces[{own}]", whole, share), entry)
 
     def solve(self, source: Values = None, *, out: Any = None, initial: Values = None,
               west: Values = None, east: Values = None, south: Values = None, north: Values = None,
@@ -180,14 +180,18 @@ class Poisson:
         problem, arguments = c.ferry_poisson_problem(), Arguments(self._job, self._dtype)
         with LOCK:
             with self._collective() as error:
-                arguments.read(problem.source, "source", source, self.shape, self.share)
-                arguments.read(problem.initial, "initial", initial, self.shape, self.share)
-                for side, (value, usual) in enumerate(zip(sides, self._sides)):
-                    if value is not None or usual is not None:
-                        self._read_side(arguments, problem.sides[side], side,
-                                        usual if value is None else value)
-                u = arguments.write(problem.solution, out,
-                                    tuple(part.stop - part.start for part in self.share))
+                if source is not None:
+                    problem.source = arguments.read(self._source, source)
+                if initial is not None:
+                    problem.initial = arguments.read(self._initial, initial)
+                for side, value in enumerate(sides):
+                    value = self._sides[side] if value is None else value
+                    if value is not None and side >= len(self._side_places):
+                        raise InputError(f"a grid of two axes has no {SIDES[side]} side.")
+                    if value is not None:
+                        problem.sides[side] = arguments.read(self._side_places[side], value)
+                u = arguments.new_array(self._out) if out is None else out
+                problem.solution = arguments.write(self._out, u)
                 if initial is None and out is not None:
                     problem.initial = problem.solution
                 if tolerance is not None:
@@ -216,7 +220,7 @@ class Poisson:
                 while result.ending == c.FERRY_POISSON_GOING_ON:
                     result = library.ferry_poisson_step(solver, 2 ** 62, error)
                     steps += 1
-                    if steps % self._steps_per_check == 0:
+                    if interrupts.is_shared and steps % self._steps_per_check == 0:
                         interrupts.check()
             finally:
                 result = library.ferry_poisson_end(solver, error)
