@@ -97,7 +97,7 @@ def sections_and_ghosts_give_scipys_answer(axes, kind, mode, ranks):
 
     if mode == "together":
         lines = run(probe, "misfit", *WHERE, ranks=ranks, as_typed=True).stdout.splitlines()
-        assert len(lines) == ranks and all(line.startswith("2 u has shape (12, 9") for line in lines)
+        assert [line[:20] for line in lines] == ["2 u has shape (12, 9"] * ranks
 
 
 @test

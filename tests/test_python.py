@@ -230,12 +230,16 @@ def arrays_on_a_stand_in_gpu_are_waited_for_and_checked():
     ferry._cuda._driver = lambda: driver
     solver._job._device = ferry._library.ferry_device(kind=ferry._library.FERRY_GPU)
     try:
-        assert solver.solve(f, out=u).u is u and np.array_equal(u.array, solve(F))
+        for _ in range(2):  # the second time, the arrays are known
+            f.array[...] = u.array[...] = 0
+            assert solver.solve(f, out=u).u is u and np.array_equal(u.array, solve(F))
+        with raises(ferry.InputError, "(9, 11)"):
+            solver.solve(f, out=StandInArray(u.array[:, :-1]))
         with raises(ferry.InputError, "StandInArray", "out"):
             solver.solve(f)
         driver.ordinal = 3
         with raises(ferry.InputError, "device=3"):
-            solver.solve(f, out=u)
+            solver.solve(StandInArray(F), out=u)
     finally:
         ferry._cuda._driver, solver._job._device = real
 

@@ -75,7 +75,7 @@ def other_types_are_converted_on_the_gpu(name):
     west = draw.random(30)
     expected = ferry.solve(f, fixed=fixed, west=west)
     u = ferry.solve(gpu.to_gpu(f), fixed=gpu.to_gpu(fixed), west=gpu.to_gpu(west))
-    assert type(u) is type(gpu.to_gpu(f)) and np.array_equal(gpu.to_host(u), expected)
+    assert isinstance(u, type(gpu.to_gpu(f))) and np.array_equal(gpu.to_host(u), expected)
     for precision in ("f64", "f32"):
         out = gpu.to_gpu(np.zeros(f.shape, "f4"))
         ferry.solve(f, fixed=fixed, west=west, out=out, precision=precision, tolerance=1e-5)

@@ -133,7 +133,8 @@ def histories_are_drawn_together():
     Path("_a.csv").write_text("iteration,residual,seconds\n0,1,0\n1,0.01,1\n2,0,2\n")
     Path("b.csv").write_text("iteration,residual,seconds\r\n50,0.5,0\r\n")
     panel, = plot("--convergence", "_a.csv", "b.csv")[0].axes
-    assert [line.get_xydata().tolist() for line in panel.lines] == [[[0, 1], [1, 0.01]], [[50, 0.5]]]
+    points = [line.get_xydata().tolist() for line in panel.lines]
+    assert points == [[[0, 1], [1, 0.01]], [[50, 0.5]]]
     assert [text.get_text() for text in panel.get_legend().get_texts()] == ["_a.csv", "b.csv"]
     assert panel.get_yscale() == "log" and os.path.exists("convergence.png")
 

@@ -13,6 +13,7 @@ from .common import BadFigure, blank, plain
 
 MOST_CELLS = (20000, 1000)  # along a line, and along each side of a plane
 MOST_STRETCH = 8
+BAND_POINTS = 2 ** 21
 FRAME_MILLISECONDS = 100
 
 Place = Optional[tuple[str, float]]
@@ -65,7 +66,8 @@ def view_of(array: Array, source: str, place: Place = None, step: Optional[int] 
     axes = [array.axes[k] for k in kept]
     widths = [-(-axis.size // MOST_CELLS[len(axes) - 1]) for axis in axes]
     starts = [np.arange(0, axis.size, width) for axis, width in zip(axes, widths)]
-    rows = widths[0] * max(1, 2 ** 21 * axes[0].size // np.prod([a.size for a in axes]) // widths[0])
+    row_points = axes[1].size if len(axes) == 2 else 1
+    rows = widths[0] * max(1, BAND_POINTS // (row_points * widths[0]))
     bands = []
     for first in range(0, axes[0].size, rows):
         box[kept[0]] = slice(first, first + rows)
@@ -73,7 +75,8 @@ def view_of(array: Array, source: str, place: Place = None, step: Optional[int] 
         band[np.isinf(band)] = np.nan
         for along, width in enumerate(widths):
             cuts = np.arange(0, band.shape[along], width)
-            counts = np.diff(np.r_[cuts, band.shape[along]]).reshape(-1, *[1] * (band.ndim - 1 - along))
+            counts = np.diff(np.r_[cuts, band.shape[along]])
+            counts = counts.reshape(-1, *[1] * (band.ndim - 1 - along))
             band = np.add.reduceat(band, cuts, along) / counts
         bands.append(band)
     step = step if array.step is None else array.step

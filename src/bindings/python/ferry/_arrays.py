@@ -2,7 +2,6 @@
 
 NumPy's __array_interface__ and the GPU libraries' __cuda_array_interface__ have the same keys.
 """
-import functools
 import sys
 from typing import Any, Iterable, NamedTuple, Optional
 
@@ -14,6 +13,7 @@ from ._errors import InputError
 from ._job import Job
 
 Shape = tuple[int, ...]
+_MOST_KNOWN = 256
 
 
 class Place(NamedTuple):
@@ -68,18 +68,18 @@ def _zeros(name: str, shape: Shape, dtype: "np.dtype[Any]", on_gpu_like: Any) ->
                      "precision, and pass `out`.")
 
 
-@functools.lru_cache(maxsize=256)  # a time loop passes the same arrays again and again
-def _values_at(name: str, flat: Optional[int], wanted: "np.dtype[Any]", on_gpu: bool, address: int,
-               typestr: str, shape: Shape, strides: Optional[Shape]) -> Optional[c.ferry_values]:
+def _in_place(at: Place, wanted: "np.dtype[Any]", interface: dict[str, Any],
+              on_gpu: bool) -> Optional[c.ferry_values]:
     """None if the library cannot use the array as it is."""
-    size = wanted.itemsize
-    steps = [stride if length > 1 else size for stride, length in zip(strides or (), shape)][::-1]
-    if typestr != wanted.str or address % size or any(step == 0 or step % size for step in steps):
+    size, address = wanted.itemsize, interface["data"][0]
+    steps = [stride if length > 1 else size
+             for stride, length in zip(interface.get("strides") or (), at.shape)][::-1]
+    if interface["typestr"] != wanted.str or 0 in steps or any(n % size for n in [address, *steps]):
         return None
-    if steps and flat is not None:
-        steps.insert(flat, size)
+    if steps and at.flat is not None:
+        steps.insert(at.flat, size)
     return c.ferry_values(c.FERRY_ON_DEVICE if on_gpu else c.FERRY_ON_HOST, address,
-                          stride=tuple(step // size for step in steps), name=name.encode())
+                          stride=tuple(step // size for step in steps), name=at.name.encode())
 
 
 def _refuse_shape(at: Place, found: Shape) -> InputError:
@@ -89,23 +89,25 @@ def _refuse_shape(at: Place, found: Shape) -> InputError:
 
 
 class Arguments:
-    """The arrays of one call, which this keeps alive."""
+    """Passes values to a solver's calls, and keeps their copies alive until it is cleared."""
 
     def __init__(self, job: Job, dtype: "np.dtype[Any]") -> None:
         self._job, self._dtype = job, dtype
+        self._known: dict[object, c.ferry_values] = {}
+        self.clear()
+
+    def clear(self) -> None:
         self._arrays: list[Any] = []
         self._one_on_gpu: Any = None
-        self._destination: Any = None
+        self.copied_out: Any = None
 
     def _take(self, at: Place, array: Any, interface: dict[str, Any],
               on_gpu: bool) -> c.ferry_values:
         """The array, or else a copy of it, goes to the end of the list."""
-        address, strides = interface["data"][0], interface.get("strides")
-        values = _values_at(at.name, at.flat, self._dtype, on_gpu, address, interface["typestr"],
-                            at.shape, strides and tuple(strides))
-        if on_gpu and address:
-            self._job.check_gpu_array(at.name, address)
+        if on_gpu and interface["data"][0]:
+            self._job.check_gpu_array(at.name, interface["data"][0])
             self._one_on_gpu = array
+        values = _in_place(at, self._dtype, interface, on_gpu)
         if values is None:
             copy = _zeros(at.name, at.shape, self._dtype, array if on_gpu else None)
             copy[...] = array
@@ -113,24 +115,18 @@ class Arguments:
         self._arrays.append(array)
         return values
 
-    def read(self, at: Place, value: Any) -> c.ferry_values:
-        """`value` is a number, or an array for the whole or for the share."""
-        if not isinstance(value, (int, float)):
-            array, interface, on_gpu = _describe(at.name, value)
-            shape = tuple(interface["shape"])
-            if shape == at.shape:
-                return self._take(at, array, interface, on_gpu)
-            if shape == at.whole:
-                return self._take(at, *_describe(at.name, array[at.share]))
-            if shape:
-                raise _refuse_shape(at, shape)
-        return c.ferry_values(c.FERRY_NUMBER, None, float(value), name=at.name.encode())
+    def _read(self, at: Place, value: Any) -> c.ferry_values:
+        array, interface, on_gpu = _describe(at.name, value)
+        shape = tuple(interface["shape"])
+        if shape == at.shape:
+            return self._take(at, array, interface, on_gpu)
+        if shape == at.whole:
+            return self._take(at, *_describe(at.name, array[at.share]))
+        if shape:
+            raise _refuse_shape(at, shape)
+        return self.values_of(at, float(value))
 
-    def new_array(self, at: Place) -> Any:
-        """On the GPU if an input is."""
-        return _zeros("an input", at.shape, self._dtype, self._one_on_gpu)
-
-    def write(self, at: Place, out: Any) -> c.ferry_values:
+    def _write(self, at: Place, out: Any) -> c.ferry_values:
         array, interface, on_gpu = _describe(at.name, out)
         if tuple(interface["shape"]) != at.shape:
             raise _refuse_shape(at, tuple(interface["shape"]))
@@ -140,16 +136,39 @@ class Arguments:
             raise InputError("out must be an array of floats that can be written to.")
         values = self._take(at, array, interface, on_gpu)
         if self._arrays[-1] is not array:
-            self._destination = array, self._arrays[-1]
+            self.copied_out = array, self._arrays[-1]
         return values
+
+    def values_of(self, at: Place, value: Any, is_out: bool = False) -> c.ferry_values:
+        """Of a number, or of an array for the whole or for the share.
+
+        A time loop passes the same arrays of the GPU again and again, and to check them each time
+        would take a tenth as long as a small solve. So those that are used in place are noted."""
+        if isinstance(value, (int, float)) and not is_out:
+            return c.ferry_values(c.FERRY_NUMBER, None, value, name=at.name.encode())
+        face = getattr(value, "__cuda_array_interface__", None)
+        key = face and (at.name, face["data"], face["shape"], face.get("strides"), face["typestr"])
+        values = self._known.get(key)
+        if values is not None:
+            self._one_on_gpu = value
+            return values
+        values = self._write(at, value) if is_out else self._read(at, value)
+        if len(self._known) == _MOST_KNOWN:
+            self._known.clear()
+        if face and values.data and self._arrays[-1] is value:
+            self._known[key] = values
+        return values
+
+    def new_array(self, at: Place) -> Any:
+        """On the GPU if an input is."""
+        return _zeros("an input", at.shape, self._dtype, self._one_on_gpu)
 
     def wait(self) -> None:
         """Before the call: the GPU may still be writing the inputs, or reading `out`."""
         if self._one_on_gpu is not None:
-            self._job.wait_for_gpu()
+            self._job.gpu.wait()
 
     def write_back(self) -> None:
-        if self._destination:
-            out, copy = self._destination
-            out[...] = copy
-            self.wait()
+        out, copy = self.copied_out
+        out[...] = copy
+        self.wait()

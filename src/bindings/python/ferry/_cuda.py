@@ -15,12 +15,16 @@ def _driver() -> CDLL:
         raise Error(f"an array on a GPU needs NVIDIA's driver: {problem}.") from None
 
 
+def _failure(name: str, status: int) -> Error:
+    text = c_char_p()
+    _driver().cuGetErrorString(status, byref(text))
+    return Error(f"CUDA's {name} failed: {(text.value or b'?').decode()} ({status}).")
+
+
 def _call(name: str, *arguments: object) -> None:
     status = getattr(_driver(), name)(*arguments)
     if status:
-        text = c_char_p()
-        _driver().cuGetErrorString(status, byref(text))
-        raise Error(f"CUDA's {name} failed: {(text.value or b'?').decode()} ({status}).")
+        raise _failure(name, status)
 
 
 def gpu_of(address: int) -> int:
@@ -30,7 +34,7 @@ def gpu_of(address: int) -> int:
 
 
 class Gpu:
-    """OpenMP, CuPy and PyTorch all work in a GPU's primary context."""
+    """OpenMP, CuPy and PyTorch work in a GPU's primary context, which OpenMP leaves current."""
 
     def __init__(self, pci: bytes) -> None:
         ordinal, self._context = c_int(), c_void_p()
@@ -41,8 +45,7 @@ class Gpu:
 
     def wait(self) -> None:
         """For every stream: a PyTorch array does not say which one last used it."""
-        _call("cuCtxPushCurrent_v2", self._context)
-        try:
-            _call("cuCtxSynchronize")
-        finally:
-            _call("cuCtxPopCurrent_v2", byref(c_void_p()))
+        driver = _driver()
+        status = driver.cuCtxSetCurrent(self._context) or driver.cuCtxSynchronize()
+        if status:
+            raise _failure("cuCtxSynchronize", status)

@@ -6,7 +6,7 @@ import sys
 import threading
 import warnings
 from ctypes import c_int, create_string_buffer, pointer
-from typing import Any, Optional, Union
+from typing import Any, Union
 
 from . import _cuda
 from . import _library as c
@@ -42,25 +42,22 @@ def _handle_of(comm: Any) -> c_int:
     return c_int(comm.py2f())
 
 
+_forks: list[str] = []
+
+
 @functools.lru_cache(maxsize=None)
-def _first_process() -> int:
-    return os.getpid()
+def _watch_forks() -> None:
+    os.register_at_fork(after_in_child=lambda: _forks.append(
+        "Ferry cannot be used in a fork of a process that has used it. Give multiprocessing the "
+        'start method "spawn".'))
 
 
-def obstacle() -> Optional[str]:
-    """Why a call of the library would now crash or hang."""
-    if os.getpid() != _first_process():
-        return ("Ferry cannot be used in a fork of a process that has used it. Give "
-                'multiprocessing the start method "spawn".')
+def check_process() -> None:
+    """Refuses a call of the library that would crash or hang."""
     ended = c_int()
     c.library().MPI_Finalized(ended)
-    return "Ferry cannot be used after MPI_Finalize." if ended else None
-
-
-def _check_usable() -> None:
-    reason = obstacle()
-    if reason:
-        raise Error(reason)
+    if ended or _forks:
+        raise Error(_forks[0] if _forks else "Ferry cannot be used after MPI_Finalize.")
 
 
 def _in_python(text: bytes) -> str:
@@ -96,7 +93,7 @@ class Job:
         c.library().ferry_job_destroy(self.handle)
 
     @functools.cached_property
-    def _gpu(self) -> _cuda.Gpu:
+    def gpu(self) -> _cuda.Gpu:
         return _cuda.Gpu(self._device.pci)
 
     def check_gpu_array(self, name: str, address: int) -> None:
@@ -104,15 +101,22 @@ class Job:
             raise InputError(f"{name} is on a GPU, but the solver is not: it has the "
                              f"{self._device.name.decode()}.")
         ordinal = _cuda.gpu_of(address)
-        if ordinal != self._gpu.ordinal:
+        if ordinal != self.gpu.ordinal:
             raise InputError(f"{name} is on GPU {ordinal}, but the solver on GPU "
-                             f"{self._gpu.ordinal}. Make it with device={ordinal}.")
+                             f"{self.gpu.ordinal}. Make it with device={ordinal}.")
 
-    def wait_for_gpu(self) -> None:
-        self._gpu.wait()
+    def spread(self, problem: Exception, error: c.ferry_error) -> None:
+        """For an exception while a call's arguments were prepared. To raise it would leave other
+        ranks waiting, so it becomes the call's `error`, which reaches them all."""
+        if self.ranks == 1:
+            raise problem
+        error.status = problem.status if isinstance(problem, Error) else InputError.status
+        error.message = str(problem).encode(errors="replace")[:4000]
 
     def conclude(self, error: c.ferry_error) -> None:
         """After a call. Notices wait until now, because a warning may be made an exception."""
+        if not error.status and not self._notices:
+            return
         notices = self._notices.copy()
         self._notices.clear()
         if error.status:
@@ -133,7 +137,8 @@ _lone_jobs: dict[Device, Job] = {}  # kept, since each costs a search of the nod
 
 
 def job_for(comm: Any, device: Device) -> Job:
-    _check_usable()
+    _watch_forks()
+    check_process()
     if comm is not None:
         return Job(comm, device)
     if device not in _lone_jobs:
@@ -141,49 +146,35 @@ def job_for(comm: Any, device: Device) -> Job:
     return _lone_jobs[device]
 
 
-class Collective:
-    """Round the preparation of a call's arguments. A rank that raised an exception there would
-    leave the others waiting, so it becomes the call's `error`, which reaches all ranks."""
-
-    def __init__(self, job: Job) -> None:
-        _check_usable()
-        self._job, self.error = job, c.ferry_error()
-
-    def __enter__(self) -> c.ferry_error:
-        return self.error
-
-    def __exit__(self, kind: object, problem: Optional[BaseException], trace: object) -> bool:
-        if self._job.ranks == 1 or not isinstance(problem, Exception):
-            return False
-        self.error.status = problem.status if isinstance(problem, Error) else InputError.status
-        self.error.message = str(problem).encode(errors="replace")[:4000]
-        return True
-
-
 class Interrupts:
-    """Ctrl-C reaches the ranks at different iterations, or only some of them, but all must stop at
-    the same one. A lone rank needs none of this."""
+    """Ctrl-C reaches several ranks at different iterations, or only some of them, but all must stop
+    at the same one."""
 
-    def __init__(self, job: Job) -> None:
-        self._job, self.is_shared, self._pressed = job, job.ranks > 1, False
-        self._holds = (self.is_shared and threading.current_thread() is threading.main_thread()
+    def __init__(self, job: Job, steps_per_check: int) -> None:
+        self._job, self._steps_per_check = job, steps_per_check
+        self._steps, self._pressed = 0, False
+        self._holds = (threading.current_thread() is threading.main_thread()
                        and signal.getsignal(signal.SIGINT) is signal.default_int_handler)
 
     def _note(self, number: int, frame: object) -> None:
         self._pressed = True
+
+    def _check(self) -> None:
+        if c.library().ferry_job_max(self._job.handle, self._pressed):
+            raise KeyboardInterrupt
 
     def __enter__(self) -> "Interrupts":
         if self._holds:
             signal.signal(signal.SIGINT, self._note)
         return self
 
-    def check(self) -> None:
-        """Collective."""
-        if c.library().ferry_job_max(self._job.handle, self._pressed):
-            raise KeyboardInterrupt
+    def after_step(self) -> None:
+        self._steps += 1
+        if self._steps % self._steps_per_check == 0:
+            self._check()
 
     def __exit__(self, kind: object, problem: object, trace: object) -> None:
         if self._holds:
             signal.signal(signal.SIGINT, signal.default_int_handler)
-        if kind is None and self.is_shared:
-            self.check()
+        if kind is None:
+            self._check()

@@ -12,8 +12,9 @@ SIDES = ("west", "east", "south", "north", "bottom", "top")
 Boundaries = Union[str, Mapping[str, str], Sequence[Union[str, Sequence[str]]]]
 _Meaning = TypeVar("_Meaning")
 
-PRECISIONS = {"f64": c.FERRY_F64, "f32": c.FERRY_F32}
-HALOS = {"auto": c.FERRY_HALOS_AUTO, "staged": c.FERRY_HALOS_STAGED, "direct": c.FERRY_HALOS_DIRECT}
+_PRECISIONS = {"f64": c.FERRY_F64, "f32": c.FERRY_F32}
+_HALOS = {"auto": c.FERRY_HALOS_AUTO, "staged": c.FERRY_HALOS_STAGED,
+          "direct": c.FERRY_HALOS_DIRECT}
 _KINDS = {"dirichlet": c.FERRY_BC_DIRICHLET, "neumann": c.FERRY_BC_NEUMANN,
           "periodic": c.FERRY_BC_PERIODIC}
 
@@ -69,7 +70,7 @@ def _kinds_by_side(bc: Boundaries, axes: int) -> list[Any]:
     return kinds
 
 
-def set_boundaries(options: c.ferry_poisson_options, bc: Boundaries, axes: int) -> None:
+def _set_boundaries(options: c.ferry_poisson_options, bc: Boundaries, axes: int) -> None:
     for side, kind in enumerate(_kinds_by_side(bc, axes)):
         word, _, transfer = str(kind).strip().partition(":")
         try:
@@ -82,13 +83,13 @@ def set_boundaries(options: c.ferry_poisson_options, bc: Boundaries, axes: int) 
                              "'dirichlet', 'neumann', 'periodic' and 'robin:H'.") from None
 
 
-def set_spacing(options: c.ferry_poisson_options, spacing: Any, axes: int) -> None:
+def _set_spacing(options: c.ferry_poisson_options, spacing: Any, axes: int) -> None:
     given = [spacing] * axes if np.ndim(spacing) == 0 else list(spacing)
     options.spacing[:axes] = [positive("spacing", h) for h in x_first("spacing", given, axes)]
 
 
-def set_division(options: c.ferry_poisson_options, grid: Optional[Sequence[int]],
-                 share: Optional[Sequence[slice]], axes: int) -> None:
+def _set_division(options: c.ferry_poisson_options, grid: Optional[Sequence[int]],
+                  share: Optional[Sequence[slice]], axes: int) -> None:
     if grid is not None and share is not None:
         raise InputError("give grid or share, not both.")
     if grid is not None:
@@ -101,3 +102,21 @@ def set_division(options: c.ferry_poisson_options, grid: Optional[Sequence[int]]
             low, high, _ = part.indices(options.size[axis])
             box.low[axis], box.high[axis] = low, max(low, high)
         options.share = pointer(box)
+
+
+def solver_options(shape: tuple[int, ...], spacing: Any, centrings: Sequence[Optional[str]],
+                   bc: Boundaries, precision: str, method: str, grid: Optional[Sequence[int]],
+                   share: Optional[Sequence[slice]], halo: str) -> c.ferry_poisson_options:
+    """`centrings` are the keyword's two spellings."""
+    centring, *again = [word for word in centrings if word is not None] or ["point"]
+    if again:
+        raise InputError("give centring or centering, not both.")
+    options = c.ferry_poisson_options(
+        size=shape[::-1], cells=choice("centring", centring, {"point": False, "cell": True}),
+        type=choice("precision", precision, _PRECISIONS), path=choice("halo", halo, _HALOS),
+        jacobi=choice("method", method, {"multigrid": False, "jacobi": True}))
+    if spacing is not None:
+        _set_spacing(options, spacing, len(shape))
+    _set_boundaries(options, bc, len(shape))
+    _set_division(options, grid, share, len(shape))
+    return options

@@ -1,4 +1,7 @@
 """The solver."""
+import contextlib
+import functools
+import operator
 import weakref
 from ctypes import c_double
 from dataclasses import dataclass, field
@@ -11,7 +14,7 @@ from . import _library as c
 from . import _options
 from ._arrays import Arguments, first_gpu, place
 from ._errors import Error, InputError, NotConverged
-from ._job import LOCK, Collective, Device, Interrupts, Job, job_for, obstacle, warn
+from ._job import LOCK, Device, Interrupts, Job, check_process, job_for, warn
 from ._options import SIDES, Boundaries
 
 
@@ -23,7 +26,8 @@ class GpuArray(Protocol):
 Values = Union[ArrayLike, GpuArray, None]
 Centring = Literal["point", "cell"]
 
-_SWEEPS_PER_CHECK = 16  # passes of Jacobi are too short for the ranks to meet after each
+_NO_SIDES = (None,) * len(SIDES)
+_PASSES_PER_CHECK = 16  # Jacobi's are too short for the ranks to meet after each
 
 
 @dataclass(eq=False)
@@ -38,11 +42,11 @@ class Result:
 
 
 def _destroy(job: Job, owns_job: bool, solver: Optional[int]) -> None:
-    with LOCK:
-        if not obstacle():
-            c.library().ferry_poisson_destroy(solver)
-            if owns_job:
-                job.destroy()
+    with LOCK, contextlib.suppress(Error):  # then the process's end frees it
+        check_process()
+        c.library().ferry_poisson_destroy(solver)
+        if owns_job:
+            job.destroy()
 
 
 class Poisson:
@@ -70,36 +74,25 @@ class Poisson:
                  share: Optional[Sequence[slice]] = None,
                  halo: Literal["auto", "staged", "direct"] = "auto") -> None:
         self._sides = (west, east, south, north, bottom, top)
+        self._has_sides = any(value is not None for value in self._sides)
         if device is None:
             device = first_gpu([coefficient, faces, shift, fixed, *self._sides])
         with LOCK:
-            self._job = job_for(comm, device)
-            options, solver = c.ferry_poisson_options(), None
+            self._job, error = job_for(comm, device), c.ferry_error()
+            destroy = functools.partial(_destroy, self._job, comm is not None)
             try:
-                with Collective(self._job) as error:
-                    self.shape = _options.grid_shape(shape)
-                    axes = len(self.shape)
-                    options.size[:axes] = self.shape[::-1]
-                    if centring and centering:
-                        raise InputError("give centring or centering, not both.")
-                    options.cells = _options.choice("centring", centring or centering or "point",
-                                                    {"point": False, "cell": True})
-                    options.type = _options.choice("precision", precision, _options.PRECISIONS)
-                    options.path = _options.choice("halo", halo, _options.HALOS)
-                    options.jacobi = _options.choice("method", method,
-                                                     {"multigrid": False, "jacobi": True})
-                    if spacing is not None:
-                        _options.set_spacing(options, spacing, axes)
-                    _options.set_boundaries(options, bc, axes)
-                    _options.set_division(options, grid, share, axes)
-                solver = c.library().ferry_poisson_create(self._job.handle, options, error)
-            finally:
-                self._solver: Optional[int] = solver
-                self._close = weakref.finalize(self, _destroy, self._job, comm is not None, solver)
-                self._close.atexit = False  # another thread may still be solving
+                self.shape = _options.grid_shape(shape)
+                options = _options.solver_options(self.shape, spacing, (centring, centering), bc,
+                                                  precision, method, grid, share, halo)
+            except Exception as exception:
+                options = c.ferry_poisson_options()
+                self._job.spread(exception, error)
+            self._solver = c.library().ferry_poisson_create(self._job.handle, options, error)
+            self._close = weakref.finalize(self, destroy, self._solver)
+            self._close.atexit = False  # another thread may still be solving
             self._job.conclude(error)
-            self._dtype = np.dtype(np.float32 if options.type == c.FERRY_F32 else np.float64)
-            self._steps_per_check = _SWEEPS_PER_CHECK if options.jacobi else 1
+            self._arguments = Arguments(self._job, np.dtype("f4" if precision == "f32" else "f8"))
+            self._steps_per_check = _PASSES_PER_CHECK if options.jacobi else 1
             self._read_facts()
             if any(value is not None for value in (coefficient, faces, shift, fixed)):
                 self.set_coefficients(coefficient=coefficient, faces=faces, shift=shift,
@@ -118,50 +111,50 @@ class Poisson:
                                    self.share[:own] + self.share[own + 1:], axis)
                              for axis, own in enumerate(axes) for end in (0, 1)]
 
-    def _collective(self) -> Collective:
-        if not self._close.alive:
+    def _start_call(self) -> c.ferry_error:
+        if not self._solver:
             raise Error("this solver has been closed.")
-        return Collective(self._job)
+        check_process()
+        self._arguments.clear()
+        return c.ferry_error()
 
     def set_coefficients(self, *, coefficient: Union[Values, Sequence[Values]] = None,
                          faces: Optional[Sequence[Values]] = None, shift: Values = None,
                          fixed: Values = None) -> None:
         """Replaces all four. The solver keeps copies."""
-        given, arguments = c.ferry_poisson_coefficients(), Arguments(self._job, self._dtype)
+        given = c.ferry_poisson_coefficients(on_faces=faces is not None)
         with LOCK:
-            with self._collective() as error:
+            error = self._start_call()
+            try:
                 if coefficient is not None and faces is not None:
                     raise InputError("give coefficient or faces, not both.")
-                if coefficient is not None:
-                    self._read_coefficient(arguments, given, coefficient)
-                if faces is not None:
-                    self._read_faces(arguments, given, faces)
+                if faces is not None or isinstance(coefficient, (tuple, list)):
+                    self._read_per_axis(given, coefficient if faces is None else faces)
+                elif coefficient is not None:
+                    given.k[0] = self._read_field("coefficient", coefficient)
                 if shift is not None:
-                    given.shift = arguments.read(place("shift", self.shape, self.share), shift)
+                    given.shift = self._read_field("shift", shift)
                 if fixed is not None:
-                    given.fixed = arguments.read(place("fixed", self.shape, self.share), fixed)
-                arguments.wait()
+                    given.fixed = self._read_field("fixed", fixed)
+                self._arguments.wait()
+            except Exception as exception:
+                self._job.spread(exception, error)
             c.library().ferry_poisson_set_coefficients(self._solver, given, error)
+            self._arguments.clear()
             self._job.conclude(error)
 
-    def _read_coefficient(self, arguments: Arguments, given: c.ferry_poisson_coefficients,
-                          k: Any) -> None:
-        if not isinstance(k, (tuple, list)):
-            given.k[0] = arguments.read(place("coefficient", self.shape, self.share), k)
-            return
-        for axis, entry in enumerate(_options.x_first("coefficient", k, len(self.shape))):
-            name = f"coefficient[{len(k) - 1 - axis}]"
-            given.k[axis] = arguments.read(place(name, self.shape, self.share), entry)
+    def _read_field(self, name: str, value: Any, faces_of: Optional[int] = None) -> c.ferry_values:
+        whole = tuple(size + (a == faces_of) for a, size in enumerate(self.shape))
+        share = tuple(slice(part.start, part.stop + (a == faces_of))
+                      for a, part in enumerate(self.share))
+        return self._arguments.values_of(place(name, whole, share), value)
 
-    def _read_faces(self, arguments: Arguments, given: c.ferry_poisson_coefficients,
-                    faces: Any) -> None:
-        given.on_faces = True
-        for axis, entry in enumerate(_options.x_first("faces", faces, len(self.shape))):
-            own = len(faces) - 1 - axis
-            whole = tuple(size + (a == own) for a, size in enumerate(self.shape))
-            share = tuple(slice(part.start, part.stop + (a == own))
-                          for a, part in enumerate(self.share))
-            given.k[axis] = arguments.read(place(f"faces[{own}]", whole, share), entry)
+    def _read_per_axis(self, given: c.ferry_poisson_coefficients, k: Any) -> None:
+        name = "faces" if given.on_faces else "coefficient"
+        for axis, entry in enumerate(_options.x_first(name, k, len(self.shape))):
+            own = len(k) - 1 - axis
+            given.k[axis] = self._read_field(f"{name}[{own}]", entry,
+                                             own if given.on_faces else None)
 
     def solve(self, source: Values = None, *, out: Any = None, initial: Values = None,
               west: Values = None, east: Values = None, south: Values = None, north: Values = None,
@@ -176,70 +169,82 @@ class Poisson:
         return result
 
     def _solve(self, source: Values, out: Any, initial: Values, tolerance: Optional[float],
-               iterations: Optional[int], sides: Sequence[Values]) -> tuple[Result, bool]:
-        problem, arguments = c.ferry_poisson_problem(), Arguments(self._job, self._dtype)
+               iterations: Optional[int], sides: tuple[Values, ...]) -> tuple[Result, bool]:
+        """This path is kept short: between a GPU's kernels, Python runs from cold caches."""
+        problem, arguments, job = c.ferry_poisson_problem(), self._arguments, self._job
         with LOCK:
-            with self._collective() as error:
+            error = self._start_call()
+            try:
                 if source is not None:
-                    problem.source = arguments.read(self._source, source)
+                    problem.source = arguments.values_of(self._source, source)
                 if initial is not None:
-                    problem.initial = arguments.read(self._initial, initial)
-                for side, value in enumerate(sides):
-                    value = self._sides[side] if value is None else value
-                    if value is not None and side >= len(self._side_places):
-                        raise InputError(f"a grid of two axes has no {SIDES[side]} side.")
-                    if value is not None:
-                        problem.sides[side] = arguments.read(self._side_places[side], value)
+                    problem.initial = arguments.values_of(self._initial, initial)
+                if self._has_sides or any(map(operator.is_not, sides, _NO_SIDES)):
+                    self._read_sides(problem, sides)
                 u = arguments.new_array(self._out) if out is None else out
-                problem.solution = arguments.write(self._out, u)
+                problem.solution = solution = arguments.values_of(self._out, u, is_out=True)
                 if initial is None and out is not None:
-                    problem.initial = problem.solution
+                    problem.initial = solution
                 if tolerance is not None:
                     problem.tolerance = _options.positive("tolerance", tolerance)
                 if iterations is not None:
                     problem.iterations = _options.count("iterations", iterations, 0) or -1
                     problem.exactly = tolerance is None
                 arguments.wait()
-            ended = self._iterate(problem, arguments, error)
-            self._job.conclude(error)
-        return (Result(u, ended.converged, ended.iterations, ended.residual, ended.removed_mean,
-                       ended.remark.decode(errors="replace")),
-                not ended.converged and not (problem.exactly
-                                             and ended.ending == c.FERRY_POISSON_AT_LIMIT))
+            except Exception as exception:
+                job.spread(exception, error)
+            if job.ranks == 1:
+                ended = self._iterate(problem, error, None)
+            else:
+                with Interrupts(job, self._steps_per_check) as interrupts:
+                    ended = self._iterate(problem, error, interrupts)
+            arguments.clear()
+            job.conclude(error)
+        result = Result(u, ended.converged, ended.iterations, ended.residual, ended.removed_mean,
+                        ended.remark.decode())
+        return result, not (result.converged or (problem.exactly
+                                                 and ended.ending == c.FERRY_POISSON_AT_LIMIT))
 
-    def _iterate(self, problem: c.ferry_poisson_problem, arguments: Arguments,
-                 error: c.ferry_error) -> Any:
+    def _read_sides(self, problem: c.ferry_poisson_problem, sides: tuple[Values, ...]) -> None:
+        for side, value in enumerate(sides):
+            value = self._sides[side] if value is None else value
+            if value is not None and side >= len(self._side_places):
+                raise InputError(f"a grid of two axes has no {SIDES[side]} side.")
+            if value is not None:
+                problem.sides[side] = self._arguments.values_of(self._side_places[side], value)
+
+    def _iterate(self, problem: c.ferry_poisson_problem, error: c.ferry_error,
+                 interrupts: Optional[Interrupts]) -> Any:
         """In steps, between which Python handles signals."""
         library, solver = c.library(), self._solver
-        with Interrupts(self._job) as interrupts:
-            result = library.ferry_poisson_begin(solver, problem, error)
-            if result.ending == c.FERRY_POISSON_FAILED:
-                return result
-            try:
-                steps = 0
-                while result.ending == c.FERRY_POISSON_GOING_ON:
-                    result = library.ferry_poisson_step(solver, 2 ** 62, error)
-                    steps += 1
-                    if interrupts.is_shared and steps % self._steps_per_check == 0:
-                        interrupts.check()
-            finally:
-                result = library.ferry_poisson_end(solver, error)
-                if not error.status:
-                    arguments.write_back()
+        result = library.ferry_poisson_begin(solver, problem, error)
+        if result.ending == c.FERRY_POISSON_FAILED:
             return result
+        try:
+            while result.ending == c.FERRY_POISSON_GOING_ON:
+                result = library.ferry_poisson_step(solver, 2 ** 62, error)
+                if interrupts:
+                    interrupts.after_step()
+        finally:
+            result = library.ferry_poisson_end(solver, error)
+            if self._arguments.copied_out and not error.status:
+                self._arguments.write_back()
+        return result
 
     def fluxes(self) -> dict[str, float]:
         """What flows in through each side, for the last answer."""
         values = (c_double * len(SIDES))()
         with LOCK:
-            error = self._collective().error
+            error = self._start_call()
             c.library().ferry_poisson_fluxes(self._solver, values, error)
             self._job.conclude(error)
         return dict(zip(SIDES[:2 * len(self.shape)], values))
 
     def close(self) -> None:
         """Frees the device's memory now, and not when the solver is collected."""
-        self._close()
+        with LOCK:
+            self._solver = None
+            self._close()
 
     def __enter__(self) -> "Poisson":
         return self
@@ -273,8 +278,7 @@ def solve(source: Values = None, *, shape: Optional[Sequence[int]] = None, out: 
     if options.get("device") is None:
         options["device"] = first_gpu([source, out, initial])
     with Poisson(shape, **options) as solver:
-        result, fell_short = solver._solve(source, out, initial, tolerance, iterations,
-                                           [None] * len(SIDES))
+        result, fell_short = solver._solve(source, out, initial, tolerance, iterations, _NO_SIDES)
     if fell_short:
         raise NotConverged(result.remark)
     if result.remark:
