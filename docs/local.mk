@@ -3,7 +3,7 @@ dist_doc_DATA = docs/architecture.md docs/check.md docs/formats.md docs/grids.md
   docs/performance.md docs/poisson.md docs/porting.md docs/running.md docs/stencils.md \
   docs/solver.md docs/troubleshooting.md docs/tutorial.md \
   docs/break-even.png docs/roofline.png
-dist_doc_DATA += docs/fortran.md docs/python.md
+dist_doc_DATA += docs/fortran.md docs/python.md docs/results.md
 
 # Man pages come from --help. A tarball brings its own, for machines without help2man.
 if MAN_PAGES

@@ -123,7 +123,8 @@ def show(view: View, scale: tuple[str, float, float], to_scale: bool = True) -> 
         figure.set_figheight(np.clip(1.1 + 6 * np.ptp(y) / np.ptp(x), 2.4, 6))
         figure.set_figwidth(np.clip(2.2 + 4.9 * np.ptp(x) / np.ptp(y), 3.5, 8))
     figure.set_layout_engine("compressed")
-    figure.colorbar(image, ax=panel, label=plain(view.name))
+    bar = figure.colorbar(image, ax=panel, label=plain(view.name))
+    bar.ax.yaxis.set_offset_position("left")  # or a power of ten would reach into the panel
     return figure
 
 
