@@ -9,7 +9,7 @@ import numpy as np
 from bindings import (DEVICE, check_layouts, configured, manuals_blocks, need_plain_library, output,
                       solver_flags)
 from finite_volumes import Equations, command
-from harness import BUILT_FOR, MOST_CASES, SOURCE, backend, cases, every_case, main, need, run, test
+from harness import BUILT_FOR, SOURCE, backend, costly_cases, every_case, main, need, run, test
 from installed import SCRATCH, install
 
 STRICT = ["-std=f2008", "-Wall", "-Wextra", "-Werror", "-fcheck=all"]
@@ -54,7 +54,7 @@ def the_types_and_constants_are_the_headers():
                   dict(re.findall(r"(FERRY_\w+) = (\d+)", text)) | {"FERRY_OK": 0})
 
 
-@every_case([(1, "-fno-openmp"), (3, "-fopenmp")])
+@every_case([(1, "-fno-openmp"), (2, "-fopenmp")])
 def the_example_has_the_known_values(ranks, flag):
     example = program(install() / "share/ferry/fortran/layers.f90", flag, *STRICT)
     said = run(example, *WHERE, ranks=ranks, as_typed=True).stdout
@@ -78,7 +78,7 @@ def write_problem(shape, kind):
                              west=0.5, south=initial[..., 0, :]), shape)
 
 
-@cases([(3, 8, 4), (2, 4, 2), (2, 8, 3), (3, 4, 1)], most=1 if MOST_CASES < 4 else MOST_CASES)
+@costly_cases([(3, 8, 4), (2, 4, 2), (2, 8, 3), (3, 4, 1)])
 def sections_and_ghosts_give_scipys_answer(axes, kind, ranks):
     mode = "alone" if ranks == 1 else "together"
     shape = (6, 8, 11)[-axes:]

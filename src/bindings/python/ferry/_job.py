@@ -62,7 +62,7 @@ def check_process() -> None:
 
 def _in_python(text: bytes) -> str:
     """The library's advice names its own options."""
-    return (text.decode(errors="replace").removeprefix("warning: ")
+    return (text.decode(errors="replace").removeprefix("warning: ").removeprefix("note: ")
             .replace("set on_host in the job's options", 'pass device="host"')
             .replace("--device", "`device`"))
 
