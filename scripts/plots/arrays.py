@@ -165,7 +165,7 @@ def numbered(pattern: str) -> list[tuple[int, str]]:
                     for step, name in numbered(path)] if re.search(MARK, path) else []
         pattern = str(Path(path))
         names = glob.glob(re.sub(MARK, "[0-9]*", glob.escape(pattern)))
-    first, *rest = map(re.escape, re.split(MARK, pattern))
+    first, *rest = (re.escape(str(part)) for part in re.split(MARK, pattern))
     template = first + "([0-9]+)" + "[0-9]+".join(rest)
     steps = {int(found[1]) for name in names if (found := re.fullmatch(template, name))}
     spelt = {with_step(pattern, step): step for step in steps}

@@ -115,8 +115,7 @@ def show(view: View, scale: tuple[str, float, float], to_scale: bool = True) -> 
     panel.grid(False)
     panel.spines[["top", "right"]].set_visible(True)
     panel.set(ylabel=plain(view.labels[0]), facecolor="0.6")
-    image = panel.pcolorfast(x, y, np.ma.masked_invalid(view.values), cmap=palette, vmin=low,
-                             vmax=high)
+    image = panel.pcolorfast(x, y, view.values, cmap=palette, vmin=low, vmax=high)
     panel.set(xlim=(x.min(), x.max()), ylim=(y.min(), y.max()))
     if to_scale and 1 / MOST_STRETCH <= np.ptp(x) / np.ptp(y) <= MOST_STRETCH:
         panel.set_aspect("equal")

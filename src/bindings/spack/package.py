@@ -4,8 +4,8 @@ Copy it to packages/ferry/package.py in a repository of your own. Then, in Ferry
 
     spack dev-build ferry@0.2.0 +cuda cuda_arch=90 %clang@19
 """
-from spack.package import (AutotoolsPackage, CudaPackage, conflicts, depends_on, requires, variant,
-                           version)
+from spack.package import (AutotoolsPackage, CudaPackage, EnvironmentModifications, conflicts,
+                           depends_on, requires, variant, version)
 
 
 class Ferry(AutotoolsPackage, CudaPackage):
@@ -41,6 +41,6 @@ class Ferry(AutotoolsPackage, CudaPackage):
         return arguments + ["--with-offload=nvptx", f"--with-gpu-arch={gpus}",
                             f"--with-cuda={self.spec['cuda'].prefix}"]
 
-    def setup_run_environment(self, env) -> None:
+    def setup_run_environment(self, env: EnvironmentModifications) -> None:
         if self.spec.satisfies("+python"):
             env.prepend_path("PYTHONPATH", self.prefix.lib.python)
