@@ -1,0 +1,174 @@
+"""Numbers and arrays become ferry_values, with no copy if the library can use them as they are.
+
+NumPy's __array_interface__ and the GPU libraries' __cuda_array_interface__ have the same keys.
+"""
+import sys
+from typing import Any, Iterable, NamedTuple, Optional
+
+import numpy as np
+
+from . import _cuda
+from . import _library as c
+from ._errors import InputError
+from ._job import Job
+
+Shape = tuple[int, ...]
+_MOST_KNOWN = 256
+
+
+class Place(NamedTuple):
+    """Where values belong: this rank's `share` of a `whole`. A side lacks the axis `flat`, which is
+    counted from x."""
+    name: str
+    whole: Shape
+    share: tuple[slice, ...]
+    shape: Shape
+    flat: Optional[int]
+
+
+def place(name: str, whole: Shape, share: tuple[slice, ...], flat: Optional[int] = None) -> Place:
+    return Place(name, whole, share, tuple(part.stop - part.start for part in share), flat)
+
+
+def _describe(name: str, value: Any) -> tuple[Any, dict[str, Any], bool]:
+    """The array, its interface, and whether it is on a GPU."""
+    interface = getattr(value, "__cuda_array_interface__", None)
+    on_gpu = interface is not None
+    if interface is None:
+        if isinstance(value, np.ma.MaskedArray) and value.mask.any():
+            raise InputError(f"{name} has masked values. Replace them, as with its filled().")
+        value = np.asarray(value)
+        interface = value.__array_interface__
+    if interface["typestr"][1] not in ("fiubV" if on_gpu else "fiub"):  # V: PyTorch's bfloat16
+        raise InputError(f"{name} must have real values, not {np.dtype(interface['typestr'])}.")
+    return value, interface, on_gpu
+
+
+def first_gpu(values: Iterable[Any]) -> Optional[int]:
+    """That of the first array which is on one, also within tuples."""
+    for value in values:
+        for entry in value if isinstance(value, (tuple, list)) else [value]:
+            interface = getattr(entry, "__cuda_array_interface__", None)
+            if interface and interface["data"][0]:
+                return _cuda.gpu_of(interface["data"][0])
+    return None
+
+
+def _zeros(name: str, shape: Shape, dtype: "np.dtype[Any]", on_gpu_like: Any) -> Any:
+    if on_gpu_like is None:
+        return np.zeros(shape, dtype)
+    packages = {kind.__module__.partition(".")[0] for kind in type(on_gpu_like).__mro__}
+    if "cupy" in packages:
+        with on_gpu_like.device:
+            return sys.modules["cupy"].zeros(shape, dtype)
+    if "torch" in packages:
+        return on_gpu_like.new_zeros(shape, dtype=getattr(sys.modules["torch"], dtype.name))
+    raise InputError(f"{name} is a {type(on_gpu_like).__name__}, and of the arrays on a GPU only "
+                     "CuPy's and PyTorch's can be made or converted. Give it the solver's "
+                     "precision, and pass `out`.")
+
+
+def _in_place(at: Place, wanted: "np.dtype[Any]", interface: dict[str, Any],
+              on_gpu: bool) -> Optional[c.ferry_values]:
+    """None if the library cannot use the array as it is."""
+    size, address = wanted.itemsize, interface["data"][0]
+    steps = [stride if length > 1 else size
+             for stride, length in zip(interface.get("strides") or (), at.shape)][::-1]
+    if interface["typestr"] != wanted.str or 0 in steps or any(n % size for n in [address, *steps]):
+        return None
+    if steps and at.flat is not None:
+        steps.insert(at.flat, size)
+    return c.ferry_values(c.FERRY_ON_DEVICE if on_gpu else c.FERRY_ON_HOST, address,
+                          stride=tuple(step // size for step in steps), name=at.name.encode())
+
+
+def _refuse_shape(at: Place, found: Shape) -> InputError:
+    wanted = f"{at.shape}" + f" for this rank's share, or {at.whole}" * (at.whole != at.shape)
+    hint = " Was it transposed?" if found[::-1] in (at.shape, at.whole) else ""
+    return InputError(f"{at.name} has shape {found}, but the solver needs {wanted}.{hint}")
+
+
+class Arguments:
+    """Passes values to a solver's calls, and keeps their copies alive until it is cleared."""
+
+    def __init__(self, job: Job, dtype: "np.dtype[Any]") -> None:
+        self._job, self._dtype = job, dtype
+        self._known: dict[object, c.ferry_values] = {}
+        self.clear()
+
+    def clear(self) -> None:
+        self._arrays: list[Any] = []
+        self._one_on_gpu: Any = None
+        self.copied_out: Any = None
+
+    def _take(self, at: Place, array: Any, interface: dict[str, Any],
+              on_gpu: bool) -> c.ferry_values:
+        """The array, or else a copy of it, goes to the end of the list."""
+        if on_gpu and interface["data"][0]:
+            self._job.check_gpu_array(at.name, interface["data"][0])
+            self._one_on_gpu = array
+        values = _in_place(at, self._dtype, interface, on_gpu)
+        if values is None:
+            copy = _zeros(at.name, at.shape, self._dtype, array if on_gpu else None)
+            copy[...] = array
+            return self._take(at, *_describe(at.name, copy))
+        self._arrays.append(array)
+        return values
+
+    def _read(self, at: Place, value: Any) -> c.ferry_values:
+        array, interface, on_gpu = _describe(at.name, value)
+        shape = tuple(interface["shape"])
+        if shape == at.shape:
+            return self._take(at, array, interface, on_gpu)
+        if shape == at.whole:
+            return self._take(at, *_describe(at.name, array[at.share]))
+        if shape:
+            raise _refuse_shape(at, shape)
+        return self.values_of(at, float(value))
+
+    def _write(self, at: Place, out: Any) -> c.ferry_values:
+        array, interface, on_gpu = _describe(at.name, out)
+        if tuple(interface["shape"]) != at.shape:
+            raise _refuse_shape(at, tuple(interface["shape"]))
+        is_a_copy = (array is not out and array.size
+                     and not np.may_share_memory(array, np.asarray(out)))
+        if interface["data"][1] or is_a_copy or interface["typestr"][1] not in "fV":
+            raise InputError("out must be an array of floats that can be written to.")
+        values = self._take(at, array, interface, on_gpu)
+        if self._arrays[-1] is not array:
+            self.copied_out = array, self._arrays[-1]
+        return values
+
+    def values_of(self, at: Place, value: Any, is_out: bool = False) -> c.ferry_values:
+        """Of a number, or of an array for the whole or for the share.
+
+        A time loop passes the same arrays of the GPU again and again, and to check them each time
+        would take a tenth as long as a small solve. So those that are used in place are noted."""
+        if isinstance(value, (int, float)) and not is_out:
+            return c.ferry_values(c.FERRY_NUMBER, None, value, name=at.name.encode())
+        face = getattr(value, "__cuda_array_interface__", None)
+        key = face and (at.name, face["data"], face["shape"], face.get("strides"), face["typestr"])
+        values = self._known.get(key)
+        if values is not None:
+            self._one_on_gpu = value
+            return values
+        values = self._write(at, value) if is_out else self._read(at, value)
+        if len(self._known) == _MOST_KNOWN:
+            self._known.clear()
+        if face and values.data and self._arrays[-1] is value:
+            self._known[key] = values
+        return values
+
+    def new_array(self, at: Place) -> Any:
+        """On the GPU if an input is."""
+        return _zeros("an input", at.shape, self._dtype, self._one_on_gpu)
+
+    def wait(self) -> None:
+        """Before the call: the GPU may still be writing the inputs, or reading `out`."""
+        if self._one_on_gpu is not None:
+            self._job.gpu.wait()
+
+    def write_back(self) -> None:
+        out, copy = self.copied_out
+        out[...] = copy
+        self.wait()

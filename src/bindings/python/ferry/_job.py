@@ -1,0 +1,180 @@
+"""A job: the ranks, this rank's device, and calls that end alike on all ranks."""
+import functools
+import os
+import signal
+import sys
+import threading
+import warnings
+from ctypes import c_int, create_string_buffer, pointer
+from typing import Any, Union
+
+from . import _cuda
+from . import _library as c
+from ._errors import Error, InputError, exception_for
+from ._options import choice, count
+
+Device = Union[int, str, None]
+
+# ctypes lets other threads run during a call, but MPI may serve only one at a time.
+LOCK = threading.RLock()
+
+
+def _mpi_version() -> str:
+    text = create_string_buffer(1 << 16)
+    c.library().MPI_Get_library_version(text, c_int())
+    return text.value.decode(errors="replace")
+
+
+def _mpi_name(version: str) -> str:
+    return " ".join(version.partition("\n")[0].partition(",")[0].split())
+
+
+def _handle_of(comm: Any) -> c_int:
+    mpi = sys.modules.get("mpi4py.MPI")
+    if not mpi or not isinstance(comm, mpi.Comm):
+        raise InputError(f"comm must be a communicator of mpi4py, not {comm!r}.")
+    theirs, ours = _mpi_name(mpi.Get_library_version()), _mpi_name(_mpi_version())
+    if theirs != ours:
+        raise InputError(f'mpi4py runs on "{theirs}", but Ferry on "{ours}". Build both with one '
+                         "MPI: see ./configure MPICC=.")
+    if not mpi.Is_initialized():
+        raise InputError("comm cannot be used, because MPI has not been started.")
+    return c_int(comm.py2f())
+
+
+_forks: list[str] = []
+
+
+@functools.lru_cache(maxsize=None)
+def _watch_forks() -> None:
+    os.register_at_fork(after_in_child=lambda: _forks.append(
+        "Ferry cannot be used in a fork of a process that has used it. Give multiprocessing the "
+        'start method "spawn".'))
+
+
+def check_process() -> None:
+    """Refuses a call of the library that would crash or hang."""
+    ended = c_int()
+    c.library().MPI_Finalized(ended)
+    if ended or _forks:
+        raise Error(_forks[0] if _forks else "Ferry cannot be used after MPI_Finalize.")
+
+
+def _in_python(text: bytes) -> str:
+    """The library's advice names its own options."""
+    return (text.decode(errors="replace").removeprefix("warning: ").removeprefix("note: ")
+            .replace("set on_host in the job's options", 'pass device="host"')
+            .replace("--device", "`device`"))
+
+
+class Job:
+    """Use it only with the LOCK."""
+
+    def __init__(self, comm: Any, device: Device) -> None:
+        notices: list[str] = []
+        self._notices = notices
+        self._options = c.ferry_job_options(
+            on_host=device == "host", one_device_per_rank=True,
+            notice=c.Notice(lambda _, text: notices.append(_in_python(text))))
+        if isinstance(device, str):
+            choice("device", device, dict.fromkeys(["auto", "host"]))
+        elif device is not None:
+            self._options.devices = pointer(c_int(count("device", device, 0, 31)))
+            self._options.device_count = 1
+        handle, error = None if comm is None else _handle_of(comm), c.ferry_error()
+        self.handle = c.library().ferry_job_create_f(handle, self._options, error)
+        if comm is None:  # a lone process is not expected to fill its node
+            notices[:] = [notice for notice in notices if " idle." not in notice]
+        self.conclude(error)
+        self.ranks: int = c.library().ferry_job_ranks(self.handle)
+        self._device = c.library().ferry_job_device(self.handle, 0).contents
+
+    def destroy(self) -> None:
+        c.library().ferry_job_destroy(self.handle)
+
+    @functools.cached_property
+    def gpu(self) -> _cuda.Gpu:
+        return _cuda.Gpu(self._device.pci)
+
+    def check_gpu_array(self, name: str, address: int) -> None:
+        if self._device.kind != c.FERRY_GPU:
+            raise InputError(f"{name} is on a GPU, but the solver is not: it has the "
+                             f"{self._device.name.decode()}.")
+        ordinal = _cuda.gpu_of(address)
+        if ordinal != self.gpu.ordinal:
+            raise InputError(f"{name} is on GPU {ordinal}, but the solver on GPU "
+                             f"{self.gpu.ordinal}. Make it with device={ordinal}.")
+
+    def spread(self, problem: Exception, error: c.ferry_error) -> None:
+        """For an exception while a call's arguments were prepared. To raise it would leave other
+        ranks waiting, so it becomes the call's `error`, which reaches them all."""
+        if self.ranks == 1:
+            raise problem
+        error.status = problem.status if isinstance(problem, Error) else InputError.status
+        error.message = str(problem).encode(errors="replace")[:4000]
+
+    def conclude(self, error: c.ferry_error) -> None:
+        """After a call. Notices wait until now, because a warning may be made an exception."""
+        if not error.status and not self._notices:
+            return
+        notices = self._notices.copy()
+        self._notices.clear()
+        if error.status:
+            raise exception_for(error.status, _in_python(error.message))
+        for notice in notices:
+            warn(notice)
+
+
+def warn(text: str) -> None:
+    """In the name of the line that called the package."""
+    level, frame = 1, sys._getframe()
+    while frame.f_back and frame.f_globals.get("__package__") == __package__:
+        level, frame = level + 1, frame.f_back
+    warnings.warn(text, RuntimeWarning, stacklevel=level)
+
+
+_lone_jobs: dict[Device, Job] = {}  # kept, since each costs a search of the node's topology
+
+
+def job_for(comm: Any, device: Device) -> Job:
+    _watch_forks()
+    check_process()
+    if comm is not None:
+        return Job(comm, device)
+    if device not in _lone_jobs:
+        _lone_jobs[device] = Job(None, device)
+    return _lone_jobs[device]
+
+
+class Interrupts:
+    """Ctrl-C reaches several ranks at different iterations, or only some of them, but all must stop
+    at the same one."""
+
+    def __init__(self, job: Job, steps_per_check: int) -> None:
+        self._job, self._steps_per_check = job, steps_per_check
+        self._steps, self._pressed = 0, False
+        self._holds = (threading.current_thread() is threading.main_thread()
+                       and signal.getsignal(signal.SIGINT) is signal.default_int_handler)
+
+    def _note(self, number: int, frame: object) -> None:
+        self._pressed = True
+
+    def _check(self) -> None:
+        if c.library().ferry_job_max(self._job.handle, self._pressed):
+            raise KeyboardInterrupt
+
+    def __enter__(self) -> "Interrupts":
+        if self._holds:
+            signal.signal(signal.SIGINT, self._note)
+        return self
+
+    def after_step(self) -> None:
+        self._steps += 1
+        if self._steps % self._steps_per_check == 0:
+            self._check()
+
+    def __exit__(self, kind: object, problem: object, trace: object) -> None:
+        if self._holds:
+            signal.signal(signal.SIGINT, signal.default_int_handler)
+        if kind is None:
+            self._check()
