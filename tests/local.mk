@@ -20,6 +20,7 @@ program_tests = tests/test_slurm.py tests/test_promises.py tests/test_multigrid.
   tests/test_hdf5_meaning.py tests/test_stencil_kernels.py tests/test_jacobi_convergence.py \
   tests/test_configure.py tests/test_vendor.py tests/test_wrappers.py tests/test_layers.py \
   tests/test_bench.py tests/test_sampling.py
+program_tests += tests/test_shares.py
 program_tests += tests/test_results.py tests/test_result_plots.py
 TESTS = $(program_tests) $(unit_tests)
 check_DATA = tests/environment
@@ -36,7 +37,7 @@ EXTRA_DIST += $(program_tests) $(peer_sources) tests/release tests/run tests/har
   tests/stand_ins.py tests/helpers/message_path.c tests/helpers/other_cuda.c \
   tests/helpers/other_job.c tests/helpers/other_mpi.c tests/helpers/thread_levels.c \
   tests/helpers/pipeline_guest.c tests/helpers/real_options.c tests/helpers/faults.c tests/data
-EXTRA_DIST += tests/baselines/hypre.c
+EXTRA_DIST += tests/baselines/hypre.c tests/baselines/cufft.cu
 
 # Preloaded by tests, to make devices and links misbehave.
 check_DATA += tests/faults.so
@@ -75,6 +76,9 @@ tests_bin_random_probe_LDADD = libtemplate.a $(LDADD)
 endif
 
 # Programs that call the solver.
+noinst_PROGRAMS += bench-solves
+bench_solves_SOURCES = tests/baselines/further_solves.c
+bench_solves_LDADD = $(poisson_libs) $(LDADD)
 check_PROGRAMS += tests/bin/solver-probe $(solver_examples)
 EXTRA_DIST += tests/solver_calls.py
 tests_bin_solver_probe_SOURCES = tests/helpers/solver_probe.c tests/helpers/allocations.c \

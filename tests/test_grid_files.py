@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 
 from grids import probe, random_grid, random_size, random_values, read_checkpoint, step, succeed
-from harness import (SEED, SOURCE, built_with, cases, finish, main, module, need, need_disk, start,
-                     test)
+from harness import (SEED, SOURCE, backend, built_with, cases, finish, main, module, need,
+                     need_disk, refuses, start, test)
 from poisson import assert_same_bits
 
 
@@ -40,6 +40,27 @@ def files_of_any_layout_come_back_as_they_were(ranks):
         else:
             with h5py.File("out.h5") as file:
                 assert_same_bits(file[str(number)][...], values)
+
+
+THREADS = {"OMP_NUM_THREADS": "2"}
+
+
+@cases([([1500, 1450], "<f8", "C"), ([2200001], ">f8", "C"), ([130, 140, 125], "<f4", "F")])
+def large_files_pass_on_several_threads(size, dtype, order):
+    values = random_values(generator(7), size, True).astype("f8")
+    np.save("in.npy", np.asarray(values, dtype, order))
+    succeed([step("grid", size=size), step("field"), step("read", path="in.npy"),
+             step("write", path="out.npy")], "--device", "host" if backend() == "host" else 0,
+            env=THREADS)
+    assert_same_bits(np.load("out.npy"), values)
+
+
+@test
+def of_the_bad_values_in_several_bands_the_first_is_named():
+    f = np.ones((2000, 1500))
+    f[700, 5] = f[701:, 3] = np.nan
+    np.save("f.npy", f)
+    refuses("ferry-poisson", "--source", "f.npy", env=THREADS, saying="row 700, column 5")
 
 
 @test

@@ -147,6 +147,17 @@ for stencil in STENCILS:
     cases(range(12))(any_sides_sources_depth_and_division)
 
 
+@cases([("box", [230, 210], "periodic", "dirichlet", 2, ""),
+        ("line", [9000], "periodic", "", 3, ""),
+        ("staged", [210, 120], "dirichlet", "periodic", 1, "y"),
+        ("star", [60, 52, 50], "periodic", "periodic", 1, "xz")])
+def one_exchange_serves_several_passes(name, size, along_x, along_others, ranks, loopback):
+    sides = [along_x] * 2 + [along_others] * (2 * len(size) - 2)
+    run = Run(name, size, sides, 19, probes=[(0, (0,) * len(size))])
+    run.compare("--fuse", 2, "--check", "--per-call", 11, ranks=ranks,
+                env={**ONE_DEVICE, "FERRY_LOOPBACK": loopback})
+
+
 def with_warps():
     need(backend() != "amdgcn", "NVIDIA's warps, or their model")
     need(BUILT_FOR != "host" or "FERRY_TEST_CASES" not in os.environ,

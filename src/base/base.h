@@ -5,6 +5,7 @@
 #include "ferry/error.h"
 
 #include <sched.h>
+#include <semaphore.h>
 #include <stdint.h>
 
 static inline int64_t lesser(int64_t a, int64_t b) {
@@ -73,5 +74,21 @@ bool ferry_thread_pool_reserve(ferry_thread_pool *pool, int count, ferry_error *
 /* Calls work(context, thread) on the first `count` threads at once, and waits for all. */
 void ferry_thread_pool_run(ferry_thread_pool *pool, int count, void (*work)(void *, int),
                            void *context);
+
+/* The same, for work that is soon followed by more: threads spin that long before they sleep. */
+void ferry_thread_pool_run_awake(ferry_thread_pool *pool, int count, void (*work)(void *, int),
+                                 void *context, double spin_seconds);
+
+void ferry_wait_for(sem_t *semaphore, double spin_seconds);
+
+enum { FERRY_MOST_HELPERS = 8 };
+
+/* How many threads a piece of work on the host may take: 1 on a thread that is one of several. */
+int ferry_helping_threads(void);
+
+/* Calls `work` on up to FERRY_MOST_HELPERS threads of a pool of its own. False if any of them
+ * fails; the error is then that of the first. */
+bool ferry_run_at_once(int count, void (*work)(void *context, int thread, ferry_error *error),
+                       void *context, ferry_error *error);
 
 #endif

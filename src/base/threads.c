@@ -7,9 +7,10 @@
  */
 #include "base.h"
 
+#include "ferry/timer.h"
+
 #include <omp.h>
 #include <pthread.h>
-#include <semaphore.h>
 #include <string.h>
 
 typedef struct {
@@ -21,6 +22,7 @@ struct ferry_thread_pool {
   ferry_thread_pool *next_idle;
   void (*work)(void *, int);
   void *context;
+  double spin_seconds;
   sem_t done;
   int count;
   pool_thread threads[FERRY_MOST_THREADS];
@@ -28,6 +30,7 @@ struct ferry_thread_pool {
 
 static pthread_mutex_t idle_lock = PTHREAD_MUTEX_INITIALIZER;
 static ferry_thread_pool *idle_pools;
+static _Thread_local bool is_pool_thread;
 
 cpu_set_t ferry_own_cores(void) {
   cpu_set_t cores;
@@ -45,7 +48,10 @@ cpu_set_t ferry_own_cores(void) {
   return cores;
 }
 
-static void wait_for(sem_t *semaphore) {
+void ferry_wait_for(sem_t *semaphore, double spin_seconds) {
+  for (double end = ferry_now() + spin_seconds; ferry_now() < end; sched_yield())
+    if (sem_trywait(semaphore) == 0)
+      return;
   while (sem_wait(semaphore) != 0) /* interrupted by a signal */
     continue;
 }
@@ -53,8 +59,10 @@ static void wait_for(sem_t *semaphore) {
 static void *serve(void *argument) {
   pool_thread *me = argument;
   ferry_thread_pool *pool = me->pool;
-  for (;;) {
-    wait_for(&me->go);
+  is_pool_thread = true;
+  for (double spin_seconds = 0;;) {
+    ferry_wait_for(&me->go, spin_seconds);
+    spin_seconds = pool->spin_seconds;
     pool->work(pool->context, (int)(me - pool->threads));
     sem_post(&pool->done);
   }
@@ -106,11 +114,47 @@ bool ferry_thread_pool_reserve(ferry_thread_pool *pool, int count, ferry_error *
 
 void ferry_thread_pool_run(ferry_thread_pool *pool, int count, void (*work)(void *, int),
                            void *context) {
+  ferry_thread_pool_run_awake(pool, count, work, context, 0);
+}
+
+void ferry_thread_pool_run_awake(ferry_thread_pool *pool, int count, void (*work)(void *, int),
+                                 void *context, double spin_seconds) {
+  pool->spin_seconds = spin_seconds;
   pool->work = work;
   pool->context = context;
   for (int k = 1; k < count; k++)
     sem_post(&pool->threads[k].go);
   work(context, 0);
   for (int k = 1; k < count; k++)
-    wait_for(&pool->done);
+    ferry_wait_for(&pool->done, spin_seconds);
+}
+
+int ferry_helping_threads(void) {
+  return is_pool_thread || omp_in_parallel()
+             ? 1
+             : (int)lesser(omp_get_max_threads(), FERRY_MOST_HELPERS);
+}
+
+typedef struct {
+  void (*work)(void *, int, ferry_error *);
+  void *context;
+  ferry_error errors[FERRY_MOST_HELPERS];
+} fallible_work;
+
+static void work_with_error(void *context, int thread) {
+  fallible_work *w = context;
+  w->work(w->context, thread, &w->errors[thread]);
+}
+
+bool ferry_run_at_once(int count, void (*work)(void *context, int thread, ferry_error *error),
+                       void *context, ferry_error *error) {
+  fallible_work w = {work, context};
+  ferry_thread_pool *pool = ferry_thread_pool_create(w.errors);
+  if (pool && ferry_thread_pool_reserve(pool, count, w.errors))
+    ferry_thread_pool_run(pool, count, work_with_error, &w);
+  ferry_thread_pool_destroy(pool);
+  for (int k = 0; k < count; k++)
+    if (w.errors[k].status)
+      return ferry_fail(error, w.errors[k].status, "%s", w.errors[k].message);
+  return true;
 }

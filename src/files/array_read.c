@@ -97,8 +97,8 @@ static bool read_tiles(const ferry_array_file *file, const ferry_box *box, ferry
   return read;
 }
 
-static bool read_box(const ferry_array_file *file, const ferry_box *box, ferry_type type, char *to,
-                     ferry_error *error) {
+static bool read_piece(const ferry_array_file *file, const ferry_box *box, ferry_type type,
+                       char *to, ferry_error *error) {
   int size = file->layout.element.size;
   ferry_tile_limits limits = {.gap = GAP_BYTES / size,
                               .buffer = BUFFER_BYTES / size,
@@ -110,8 +110,16 @@ static bool read_box(const ferry_array_file *file, const ferry_box *box, ferry_t
     for (int axis = box->axes - 2; axis >= 0; axis--)
       delivered.file_stride[axis] = delivered.file_stride[axis + 1] * box->range[axis + 1].size;
   }
+  return read_tiles(file, &delivered, limits, type, to, error);
+}
+
+/* The HDF5 library serves one thread at a time. */
+static bool read_box(const ferry_array_file *file, const ferry_box *box, ferry_type type, char *to,
+                     ferry_error *error) {
   ferry_error in_reading = {0}; /* a change explains it, and so comes first */
-  bool read = read_tiles(file, &delivered, limits, type, to, &in_reading);
+  bool read = file->dataset > 0
+                  ? read_piece(file, box, type, to, &in_reading)
+                  : ferry_move_on_threads(read_piece, file, box, type, to, &in_reading);
   return ferry_check_sources(file, box->range[0], error) &&
          (read || ferry_fail(error, in_reading.status, "%s", in_reading.message));
 }

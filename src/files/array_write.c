@@ -3,6 +3,7 @@
 
 #include "base/base.h"
 
+#include <fcntl.h>
 #include <stdlib.h>
 
 enum { LONG_RUN_BYTES = 1 << 16, BUFFER_BYTES = 1 << 20 };
@@ -24,6 +25,15 @@ static void pack(const ferry_box *box, const ferry_range *tile, int value_size, 
   } while (ferry_next_tile(axes, tile, size, at));
 }
 
+/* The disk starts on a long run at once, so that little is left for the commit to wait for. */
+static bool write_run(int descriptor, const char *from, int64_t bytes, int64_t offset) {
+  if (!ferry_write_at(descriptor, from, bytes, offset))
+    return false;
+  if (bytes >= BUFFER_BYTES)
+    sync_file_range(descriptor, offset, bytes, SYNC_FILE_RANGE_WRITE);
+  return true;
+}
+
 static bool write_box(const ferry_array_file *file, const ferry_box *box, ferry_type type,
                       char *from, ferry_error *error) {
   int size = ferry_element_of(type).size, axes = box->axes;
@@ -39,9 +49,9 @@ static bool write_box(const ferry_array_file *file, const ferry_box *box, ferry_
     if (buffer)
       pack(box, tile, size, corner, buffer);
     int64_t first = ferry_offset_of(axes, tile, NULL, box->file_stride);
-    written = ferry_write_at(file->descriptor, buffer ? buffer : corner,
-                             ferry_span_of(axes, tile, box->file_stride) * size,
-                             file->layout.data_offset + first * size) ||
+    written = write_run(file->descriptor, buffer ? buffer : corner,
+                        ferry_span_of(axes, tile, box->file_stride) * size,
+                        file->layout.data_offset + first * size) ||
               ferry_write_failed(file->path, error);
   }
   free(buffer);

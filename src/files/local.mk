@@ -1,7 +1,7 @@
 libferry_a_SOURCES += %D%/array_create.c %D%/array_file.c %D%/array_open.c %D%/array_read.c \
   %D%/array_write.c %D%/box.c %D%/draft.c %D%/element.c %D%/files.h %D%/formats.c \
   %D%/interrupts.c %D%/io.c %D%/names.c %D%/notices.c %D%/npy_header.c %D%/same_array.c \
-  %D%/shape.c %D%/sources.c %D%/state.h %D%/fill_values.c %D%/recipes.c
+  %D%/shape.c %D%/sources.c %D%/state.h %D%/fill_values.c %D%/recipes.c %D%/threads.c
 libferry_a_SOURCES += %D%/vtk/collection.c %D%/vtk/image.c %D%/vtk/text.c %D%/vtk/vtk.h
 if HDF5
 libferry_a_SOURCES += %D%/hdf5/datasets.h %D%/hdf5/find.c %D%/hdf5/journal.c %D%/hdf5/library.c \

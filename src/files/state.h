@@ -205,6 +205,10 @@ bool ferry_move_ranges(ferry_box_mover *move, const ferry_array_file *file,
 bool ferry_move_block(ferry_box_mover *move, const ferry_array_file *file, ferry_block block,
                       ferry_type type, char *memory, ferry_error *error);
 
+/* threads.c: the same for a large box, in pieces at once. */
+bool ferry_move_on_threads(ferry_box_mover *move, const ferry_array_file *file,
+                           const ferry_box *box, ferry_type type, char *memory, ferry_error *error);
+
 /* A division of a box into tiles, each of which one call can move. */
 typedef struct {
   int64_t size[FERRY_MOST_AXES];

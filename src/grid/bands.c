@@ -2,7 +2,7 @@
  * one copy carries it between two devices, or a device and the host. */
 #include "grid.h"
 
-enum { BAND_POINTS = 2 << 20 };
+enum { BAND_POINTS = 2 << 20, LEAST_OVERLAPPED = 1 << 17 /* fewer do not repay a second thread */ };
 
 ferry_device ferry_host_device(const ferry_job *job) {
   return (ferry_device){.id = omp_get_initial_device(),
@@ -41,45 +41,71 @@ void ferry_bands_destroy(band_buffers *buffers, const ferry_device *device,
   ferry_device_free(device, buffers->inner);
 }
 
-static void move_band(const band_stream *s, ferry_box band, ferry_error *error) {
-  const ferry_device *device = s->device;
-  void *inner = s->buffers.inner, *outer = s->buffers.outer;
-  size_t bytes = (size_t)(box_points(band) * value_bytes(s->type));
-  if (s->inward)
-    s->function(s->context, band, outer, error);
-  else
-    s->on_device(s->device_context, dense_view(inner, s->type, band), band, error);
+/* A stream's bands, of which a turn works on two: one at the place, and one on the link. */
+typedef struct {
+  const band_stream *stream;
+  ferry_chunks cuts[AXES];
+  int64_t count, turn;
+  int64_t half; /* the points before the outer buffer's second half; 0 if it is used whole */
+} band_turns;
 
+static ferry_box band_of(const band_turns *t, int64_t index) {
+  ferry_box band;
+  for (int a = 0; a < AXES; index /= t->cuts[a++].count) {
+    ferry_range range = ferry_chunk(t->cuts[a], index % t->cuts[a].count);
+    band.low[a] = range.begin;
+    band.high[a] = range.begin + range.size;
+  }
+  return band;
+}
+
+static void cross_link(const band_stream *s, ferry_box band, void *outer, ferry_error *error) {
+  const ferry_device *device = s->device;
+  void *inner = s->buffers.inner;
+  size_t bytes = (size_t)(box_points(band) * value_bytes(s->type));
+  if (!s->inward)
+    s->on_device(s->device_context, dense_view(inner, s->type, band), band, error);
   if (inner != outer && !error->status &&
       (s->inward ? omp_target_memcpy(inner, outer, bytes, 0, 0, device->id, s->place->id)
                  : omp_target_memcpy(outer, inner, bytes, 0, 0, s->place->id, device->id)) != 0)
     ferry_error_set(error, FERRY_CANNOT_RUN, "a copy of a field %s device %d (%s) on %s failed.",
                     s->inward ? "to" : "from", device->id, device->name, device->host);
-
   if (s->inward && !error->status)
     s->on_device(s->device_context, dense_view(inner, s->type, band), band, error);
-  else if (!error->status)
-    s->function(s->context, band, outer, error);
+}
+
+/* The step that uses a band is one turn behind the step that makes it. */
+static void take_step(void *context, int on_link, ferry_error *error) {
+  const band_turns *t = context;
+  const band_stream *s = t->stream;
+  int64_t index = t->turn - (on_link == s->inward);
+  if (index < 0 || index >= t->count || error->status)
+    return;
+  void *outer = (char *)s->buffers.outer + index % 2 * t->half * value_bytes(s->type);
+  if (on_link)
+    cross_link(s, band_of(t, index), outer, error);
+  else
+    s->function(s->context, band_of(t, index), outer, error);
 }
 
 /* Whole planes if they fit, else whole rows, else stretches of one. */
 void ferry_move_bands(const band_stream *stream, ferry_box box, ferry_error *error) {
-  ferry_chunks cuts[AXES];
-  int64_t room = stream->buffers.points, count = 1;
+  const band_buffers *buffers = &stream->buffers;
+  bool overlaps = buffers->inner != buffers->outer && buffers->points >= LEAST_OVERLAPPED;
+  band_turns t = {.stream = stream, .count = 1, .half = overlaps ? buffers->points / 2 : 0};
+  int64_t room = overlaps ? t.half : buffers->points;
   for (int a = 0; a < AXES; a++) {
-    cuts[a] = ferry_chunks_of_size((ferry_range){box.low[a], box_size(box, a)}, greater(room, 1));
+    t.cuts[a] = ferry_chunks_of_size((ferry_range){box.low[a], box_size(box, a)}, greater(room, 1));
     room /= box_size(box, a);
-    count *= cuts[a].count;
+    t.count *= t.cuts[a].count;
   }
-  for (int64_t k = 0; k < count && !error->status; k++) {
-    ferry_box band;
-    for (int64_t a = 0, rest = k; a < AXES; rest /= cuts[a++].count) {
-      ferry_range range = ferry_chunk(cuts[a], rest % cuts[a].count);
-      band.low[a] = range.begin;
-      band.high[a] = range.begin + range.size;
+  for (; t.turn <= t.count && !error->status; t.turn++)
+    if (overlaps) {
+      ferry_run_at_once(2, take_step, &t, error);
+    } else {
+      take_step(&t, stream->inward, error);
+      take_step(&t, !stream->inward, error);
     }
-    move_band(stream, band, error);
-  }
 }
 
 static void copy_either_way(const band_array *array, grid_view other, ferry_box box) {

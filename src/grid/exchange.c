@@ -1,281 +1,240 @@
-/* On each device, a kernel per field packs, one message or copy goes to each neighbour, and a
- * kernel per field unpacks. A point's values of all fields lie together.
- *
- * A device's buffer is [from ranks | from devices | kept | to devices | to ranks]. Packing fills
- * the last three and unpacking reads the first three, so what a part needs from itself stays put.
- */
-#include "grid.h"
+/* On each device, one kernel packs and one unpacks. Between them, messages or copies go to the
+ * neighbours. What a part needs from itself takes only the first. */
+#include "exchange.h"
 
 #include "ferry/buffer.h"
-
-#include <stdlib.h>
-
-typedef enum { OTHER_RANK, OTHER_DEVICE, SAME_DEVICE } distance;
-
-/* All that goes one way between a part of this rank and one other part. */
-typedef struct {
-  int rank, part;
-  ferry_range points; /* in the buffer */
-} transfer;
-
-/* What a device sends, or what it receives. */
-typedef struct {
-  piece_list list; /* its pieces end up on the device */
-  int64_t start;   /* in the buffer */
-  transfer *transfers;
-  int transfer_count;
-  ferry_range remote; /* the points that cross between ranks */
-  char *staging;
-} direction;
-
-typedef struct {
-  const ferry_device *device;
-  direction out, in;
-  char *buffer;
-} endpoint;
-
-struct ferry_exchange {
-  const ferry_grid *from, *to;
-  int room, point_bytes; /* the most for each point, and what is under way */
-  MPI_Request *requests;
-  int most_requests, request_count;
-  int endpoint_count;
-  endpoint endpoints[];
-};
-
-typedef struct {
-  const ferry_exchange *exchange;
-  int part;
-  bool sending;
-  distance wanted;
-  direction *found;
-} neighbour_search;
-
-static void list_routes_with_cell(void *context, const int *cell) {
-  const neighbour_search *s = context;
-  const ferry_grid *from = s->exchange->from, *to = s->exchange->to;
-  const grid_part *mine = &(s->sending ? from : to)->parts[s->part];
-  const grid_division *theirs = &(s->sending ? to : from)->division;
-  int rank = ferry_cell_rank(theirs, cell);
-  if ((rank != ferry_job_rank(to->job)) != (s->wanted == OTHER_RANK))
-    return;
-
-  ferry_box parts[FERRY_MOST_DEVICES];
-  int devices = theirs->has_one_part ? 1 : ferry_job_device_count_of(to->job, rank);
-  int count = ferry_split_share(ferry_cell_box(theirs, cell), devices, parts);
-  direction *d = s->found;
-  for (int part = 0; part < count; part++) {
-    grid_route route = {.to = to,
-                        .same_grid = from == to,
-                        .sender = s->sending ? mine->box : parts[part],
-                        .receiver = s->sending ? parts[part] : mine->box};
-    int64_t before = d->list.points;
-    if (s->wanted == OTHER_RANK || (part == s->part) == (s->wanted == SAME_DEVICE))
-      ferry_route_list(&route, s->sending, mine->stride, &d->list);
-    if (d->list.points > before && s->wanted != SAME_DEVICE && d->transfers)
-      d->transfers[d->transfer_count] =
-          (transfer){rank, part, {d->start + before, d->list.points - before}};
-    d->transfer_count += d->list.points > before && s->wanted != SAME_DEVICE;
-  }
-}
-
-/* Counts, and fills in the pieces and transfers if there is room for them. Returns where the kept
- * points begin. */
-static int64_t list_routes(const ferry_exchange *x, int part, bool sending, direction *d) {
-  const ferry_grid *mine = sending ? x->from : x->to, *theirs = sending ? x->to : x->from;
-  int64_t kept = d->list.count = d->list.points = d->transfer_count = 0;
-  for (int k = OTHER_RANK; k <= SAME_DEVICE && part < mine->part_count; k++) {
-    neighbour_search search = {.exchange = x,
-                               .part = part,
-                               .sending = sending,
-                               .wanted = (distance)(sending ? SAME_DEVICE - k : k),
-                               .found = d};
-    int64_t before = d->list.points;
-    ferry_cells_near(&theirs->division, x->to->division.axes, mine->parts[part].box, x->to->halo,
-                     list_routes_with_cell, &search);
-    if (search.wanted == OTHER_RANK)
-      d->remote = (ferry_range){d->start + before, d->list.points - before};
-    kept = search.wanted == SAME_DEVICE ? before : kept;
-  }
-  return kept;
-}
-
-static int64_t plan_direction(ferry_exchange *x, int part, bool sending, ferry_error *error) {
-  endpoint *e = &x->endpoints[part];
-  direction *d = sending ? &e->out : &e->in;
-  int64_t kept = list_routes(x, part, sending, d);
-  if (d->list.count == 0)
-    return kept;
-  int64_t table_bytes = d->list.count * (int64_t)sizeof(grid_piece);
-  grid_piece *on_host = d->list.pieces = ferry_allocate(d->list.count, sizeof(grid_piece), error);
-  d->transfers = ferry_allocate(d->transfer_count, sizeof(transfer), error);
-  list_routes(x, part, sending, d);
-  d->list.pieces = ferry_device_alloc(e->device, table_bytes, error);
-  if (!error->status)
-    ferry_copy_to_device(e->device, d->list.pieces, on_host, table_bytes, error);
-  free(on_host);
-
-  if (d->remote.size && x->to->options.path == FERRY_HALOS_STAGED)
-    d->staging = ferry_pinned_alloc(e->device, d->remote.size * x->room, error);
-  if (d->remote.size)
-    x->most_requests += d->transfer_count + (int)(d->remote.size * x->room / FERRY_LONGEST_MESSAGE);
-  return kept;
-}
-
-ferry_exchange *ferry_exchange_create(const ferry_grid *from, const ferry_grid *to, int point_bytes,
-                                      ferry_error *error) {
-  int count = (int)greater(from->part_count, to->part_count);
-  ferry_exchange *x = ferry_allocate(1, sizeof *x + (size_t)count * sizeof(endpoint), error);
-  if (!x)
-    return NULL;
-  *x = (ferry_exchange){.from = from, .to = to, .room = point_bytes, .endpoint_count = count};
-  for (int part = 0; part < count && !error->status; part++) {
-    endpoint *e = &x->endpoints[part];
-    e->device = ferry_job_device(to->job, part);
-    e->out.start = plan_direction(x, part, false, error);
-    plan_direction(x, part, true, error);
-    int64_t points = e->out.start + e->out.list.points;
-    if (points && !error->status)
-      e->buffer = ferry_device_alloc(e->device, points * point_bytes, error);
-  }
-  x->requests = ferry_allocate(x->most_requests, sizeof(MPI_Request), error);
-  if (!error->status)
-    return x;
-  ferry_exchange_destroy(x);
-  return NULL;
-}
-
-void ferry_exchange_destroy(ferry_exchange *exchange) {
-  if (!exchange)
-    return;
-  ferry_wait_all(exchange->to->job, exchange->request_count, exchange->requests);
-  for (int k = 0; k < 2 * exchange->endpoint_count; k++) {
-    endpoint *e = &exchange->endpoints[k / 2];
-    direction *d = k % 2 ? &e->out : &e->in;
-    ferry_device_free(e->device, d->list.pieces);
-    ferry_pinned_free(e->device, d->staging);
-    free(d->transfers);
-    if (k % 2)
-      ferry_device_free(e->device, e->buffer);
-  }
-  free((void *)exchange->requests);
-  free(exchange);
-}
-
-int ferry_exchange_room(const ferry_exchange *exchange) {
-  return exchange->room;
-}
-
-bool ferry_exchange_has_messages(const ferry_exchange *exchange) {
-  return exchange->most_requests > 0;
-}
-
-/* Every value is aligned to its size. */
-static int offset_of_field(const ferry_field *const *fields, int index) {
-  int64_t offset = 0;
-  for (int k = 0; k <= index; k++)
-    offset = rounded_up(offset, value_bytes(fields[k]->type)) +
-             (k < index ? value_bytes(fields[k]->type) : 0);
-  return (int)offset;
-}
+#include "ferry/timer.h"
 
 int ferry_point_bytes(const ferry_field *const *fields, int count) {
-  int64_t widest = sizeof(float);
+  int bytes = 0;
   for (int k = 0; k < count; k++)
-    widest = greater(widest, value_bytes(fields[k]->type));
-  return (int)rounded_up(offset_of_field(fields, count - 1) + 1, widest);
+    bytes += value_bytes(fields[k]->type);
+  return bytes;
 }
 
-typedef struct {
-  const ferry_exchange *exchange;
-  const ferry_field *const *fields;
-  int count;
-} cargo;
-
-static void pack_fields(const cargo *c, int part, bool unpack) {
-  const endpoint *e = &c->exchange->endpoints[part];
-  const direction *d = unpack ? &e->in : &e->out;
-  int bytes = c->exchange->point_bytes;
-  for (int k = 0; k < c->count && d->list.points; k++)
-    ferry_pack(e->device, d->list, c->fields[k]->values[part], c->fields[k]->type,
-               e->buffer + d->start * bytes + offset_of_field(c->fields, k), bytes, unpack);
+static char *in_buffer(const ferry_exchange *x, const direction *d, int64_t point) {
+  return d->buffer + (point - d->kept) * x->point_bytes;
 }
 
-static void copy_to_device_of(const ferry_exchange *x, int part, const transfer *sent,
-                              ferry_error *error) {
-  const endpoint *from = &x->endpoints[part], *to = &x->endpoints[sent->part];
-  const transfer *received = to->in.transfers;
-  while (received->rank != sent->rank || received->part != part)
-    received++;
-  size_t bytes = (size_t)x->point_bytes;
-  if (omp_target_memcpy(to->buffer, from->buffer, (size_t)sent->points.size * bytes,
-                        (size_t)received->points.begin * bytes, (size_t)sent->points.begin * bytes,
-                        to->device->id, from->device->id) != 0)
-    ferry_error_set(error, FERRY_CANNOT_RUN, "a copy from device %d to device %d on %s failed.",
-                    from->device->id, to->device->id, to->device->host);
+static char *in_staging(const ferry_exchange *x, const direction *d, int64_t point) {
+  return d->staging + (point - d->first_remote) * x->point_bytes;
 }
 
-static void pack_and_copy_out(void *context, int part, ferry_error *error) {
-  const ferry_exchange *x = ((const cargo *)context)->exchange;
-  const endpoint *e = &x->endpoints[part];
-  pack_fields(context, part, false);
-  if (e->out.staging)
-    ferry_copy_from_device(e->device, e->out.staging,
-                           e->buffer + e->out.remote.begin * x->point_bytes,
-                           e->out.remote.size * x->point_bytes, error);
-  for (int k = 0; k < e->out.transfer_count; k++)
-    if (e->out.transfers[k].rank == ferry_job_rank(x->to->job))
-      copy_to_device_of(x, part, &e->out.transfers[k], error);
+static void wait_for(const ferry_exchange *x, sem_t *semaphore) {
+  ferry_wait_for(semaphore, ferry_spin_seconds(x->to->job));
 }
 
-static void copy_in_and_unpack(void *context, int part, ferry_error *error) {
-  const ferry_exchange *x = ((const cargo *)context)->exchange;
-  const endpoint *e = &x->endpoints[part];
-  if (e->in.staging)
-    ferry_copy_to_device(e->device, e->buffer + e->in.remote.begin * x->point_bytes, e->in.staging,
-                         e->in.remote.size * x->point_bytes, error);
-  pack_fields(context, part, true);
-}
-
-static void post_messages(ferry_exchange *x, int part, bool sending) {
-  const endpoint *e = &x->endpoints[part];
-  const direction *d = sending ? &e->out : &e->in;
+static void post_batch(const ferry_exchange *x, int part, direction *d, int index, bool sending) {
   MPI_Comm comm = ferry_job_private_comm(x->to->job);
-  for (int k = 0; k < d->transfer_count; k++) {
+  message_batch batch = d->batches[index];
+  for (int k = batch.first; k < batch.first + batch.count; k++) {
     transfer t = d->transfers[k];
-    if (t.rank == ferry_job_rank(x->to->job))
-      continue;
-    char *first = d->staging ? d->staging + (t.points.begin - d->remote.begin) * x->point_bytes
-                             : e->buffer + t.points.begin * x->point_bytes;
+    char *first = (d->staging ? in_staging : in_buffer)(x, d, t.points.begin);
+    int bytes = (int)(t.points.size * x->point_bytes);
     int tag = FERRY_HALO_TAG +
               (sending ? part * FERRY_MOST_DEVICES + t.part : t.part * FERRY_MOST_DEVICES + part);
-    int64_t total = t.points.size * x->point_bytes;
-    for (int64_t done = 0; done < total; done += FERRY_LONGEST_MESSAGE) {
-      int bytes = (int)lesser(total - done, FERRY_LONGEST_MESSAGE);
-      MPI_Request *request = &x->requests[x->request_count++];
-      if (sending)
-        MPI_Isend(first + done, bytes, MPI_BYTE, t.rank, tag, comm, request);
-      else
-        MPI_Irecv(first + done, bytes, MPI_BYTE, t.rank, tag, comm, request);
+    if (sending)
+      MPI_Isend(first, bytes, MPI_BYTE, t.rank, tag, comm, &d->requests[k]);
+    else
+      MPI_Irecv(first, bytes, MPI_BYTE, t.rank, tag, comm, &d->requests[k]);
+  }
+}
+
+void ferry_exchange_open(ferry_exchange *x, const ferry_field *const *from,
+                         const ferry_field *const *to, int count) {
+  x->from_fields = from;
+  x->to_fields = to;
+  x->field_count = count;
+  x->point_bytes = ferry_point_bytes(from, count);
+  for (int part = 0; part < x->endpoint_count; part++) {
+    direction *in = &x->endpoints[part].in;
+    in->batches_done = 0;
+    for (int k = 0; k < in->batch_count; k++)
+      post_batch(x, part, in, k, false);
+  }
+}
+
+/* Hands a device its batches in order: all, or those that are there already. */
+static void hand_over(const ferry_exchange *x, direction *in, bool all) {
+  for (; in->batches_done < in->batch_count; in->batches_done++) {
+    message_batch batch = in->batches[in->batches_done];
+    int arrived = true;
+    if (all)
+      ferry_wait_all(x->to->job, batch.count, &in->requests[batch.first]);
+    for (int k = batch.first; !all && arrived && k < batch.first + batch.count; k++)
+      MPI_Test(&in->requests[k], &arrived, MPI_STATUS_IGNORE);
+    if (!arrived)
+      return;
+    sem_post(&in->batch_ready);
+  }
+}
+
+void ferry_exchange_send(ferry_exchange *x) {
+  for (int part = 0; part < x->endpoint_count; part++) {
+    endpoint *e = &x->endpoints[part];
+    for (int k = 0; k < e->out.batch_count; k++) {
+      wait_for(x, &e->out.batch_ready);
+      post_batch(x, part, &e->out, k, true);
+      if (k + 1 < e->out.batch_count)
+        hand_over(x, &e->in, false);
     }
   }
 }
 
-void ferry_exchange_start(ferry_exchange *exchange, const ferry_field *const *from, int count,
-                          ferry_error *error) {
-  exchange->point_bytes = ferry_point_bytes(from, count);
-  for (int part = 0; part < exchange->endpoint_count; part++)
-    post_messages(exchange, part, false);
-  ferry_for_parts(exchange->to->job, exchange->from->part_count, pack_and_copy_out,
-                  &(cargo){exchange, from, count}, error);
-  for (int part = 0; part < exchange->endpoint_count; part++)
-    post_messages(exchange, part, true);
+void ferry_exchange_receive(ferry_exchange *x) {
+  for (int part = 0; part < x->endpoint_count; part++)
+    hand_over(x, &x->endpoints[part].in, true);
+  for (int part = 0; part < x->endpoint_count; part++) {
+    direction *out = &x->endpoints[part].out;
+    if (out->batch_count)
+      ferry_wait_all(x->to->job, out->transfer_count - out->copy_count,
+                     &out->requests[out->copy_count]);
+  }
 }
 
-void ferry_exchange_finish(ferry_exchange *exchange, const ferry_field *const *to, int count,
-                           ferry_error *error) {
-  ferry_wait_all(exchange->to->job, exchange->request_count, exchange->requests);
-  exchange->request_count = 0;
-  ferry_for_parts(exchange->to->job, exchange->to->part_count, copy_in_and_unpack,
-                  &(cargo){exchange, to, count}, error);
+static void run_packing(const ferry_exchange *x, int part, bool unpack) {
+  const endpoint *e = &x->endpoints[part];
+  const direction *d = unpack ? &e->in : &e->out;
+  grid_packing how = {.device = e->device,
+                      .part = part,
+                      .list = d->list,
+                      .kept = d->kept,
+                      .kept_targets = e->in.list.pieces,
+                      .from = x->from_fields,
+                      .to = x->to_fields,
+                      .field_count = x->field_count,
+                      .point_bytes = x->point_bytes,
+                      .buffer = d->buffer,
+                      .unpack = unpack};
+  if (d->staging) {
+    how.pinned_points = d->batches[unpack ? d->batch_count - 1 : 0].points;
+    how.pinned = in_staging(x, d, how.pinned_points.begin);
+  }
+  if (d->list.points > (unpack ? d->kept : 0))
+    ferry_pack(&how);
+}
+
+static void charge_link(const ferry_exchange *x, endpoint *e) {
+  grid_link link = (has_loopback(x->from) ? x->from : x->to)->division.link;
+  int64_t bytes = (e->out.list.points - e->out.kept) * x->point_bytes;
+  if (link.byte_seconds > 0 && bytes > 0)
+    e->due = ferry_now() + link.latency + link.byte_seconds * (double)bytes;
+}
+
+void ferry_exchange_pack(ferry_exchange *x, int part) {
+  direction *out = &x->endpoints[part].out;
+  run_packing(x, part, false);
+  charge_link(x, &x->endpoints[part]);
+  if (out->batch_count)
+    sem_post(&out->batch_ready);
+}
+
+/* Two parts list the copies between them in the same order. */
+static void copy_to_part(ferry_exchange *x, int part, int index, ferry_error *error) {
+  endpoint *from = &x->endpoints[part];
+  const transfer *sent = &from->out.transfers[index];
+  endpoint *to = &x->endpoints[sent->part];
+  int earlier = 0;
+  for (int k = 0; k < index; k++)
+    earlier += from->out.transfers[k].part == sent->part;
+  const transfer *received = to->in.transfers;
+  while (received->part != part || earlier-- > 0)
+    received++;
+  if (omp_target_memcpy(in_buffer(x, &to->in, received->points.begin),
+                        in_buffer(x, &from->out, sent->points.begin),
+                        (size_t)(sent->points.size * x->point_bytes), 0, 0, to->device->id,
+                        from->device->id) != 0)
+    ferry_error_set(error, FERRY_CANNOT_RUN, "a copy from device %d to device %d on %s failed.",
+                    from->device->id, to->device->id, to->device->host);
+  sem_post(&to->copy_arrived);
+}
+
+void ferry_exchange_copy_out(ferry_exchange *x, int part, ferry_error *error) {
+  endpoint *e = &x->endpoints[part];
+  for (int k = 1; k < e->out.batch_count; k++) {
+    ferry_range points = e->out.batches[k].points;
+    ferry_copy_from_device(e->device, in_staging(x, &e->out, points.begin),
+                           in_buffer(x, &e->out, points.begin), points.size * x->point_bytes,
+                           error);
+    sem_post(&e->out.batch_ready);
+  }
+  for (int k = 0; k < e->out.copy_count; k++)
+    copy_to_part(x, part, k, error);
+}
+
+void ferry_exchange_unpack(ferry_exchange *x, int part, ferry_error *error) {
+  endpoint *e = &x->endpoints[part];
+  for (int k = 0; k < e->in.batch_count; k++) {
+    ferry_range points = e->in.batches[k].points;
+    wait_for(x, &e->in.batch_ready);
+    if (k + 1 < e->in.batch_count)
+      ferry_copy_to_device(e->device, in_buffer(x, &e->in, points.begin),
+                           in_staging(x, &e->in, points.begin), points.size * x->point_bytes,
+                           error);
+  }
+  for (int k = 0; k < e->in.copy_count; k++)
+    wait_for(x, &e->copy_arrived);
+  while (e->due > 0 && ferry_now() < e->due)
+    sched_yield();
+  run_packing(x, part, true);
+}
+
+static void start_part(void *exchange, int part, ferry_error *error) {
+  ferry_exchange_pack(exchange, part);
+  ferry_exchange_copy_out(exchange, part, error);
+}
+
+static void finish_part(void *exchange, int part, ferry_error *error) {
+  ferry_exchange_unpack(exchange, part, error);
+}
+
+void ferry_exchange_start(ferry_exchange *exchange, const ferry_field *const *from,
+                          const ferry_field *const *to, int count, ferry_error *error) {
+  ferry_exchange_open(exchange, from, to, count);
+  ferry_for_parts(exchange->to->job, exchange->from->part_count, start_part, exchange, error);
+  ferry_exchange_send(exchange);
+}
+
+void ferry_exchange_finish(ferry_exchange *exchange, ferry_error *error) {
+  ferry_exchange_receive(exchange);
+  ferry_for_parts(exchange->to->job, exchange->to->part_count, finish_part, exchange, error);
+}
+
+static void play_role_in_both(void *context, int thread, ferry_error *error) {
+  const field_exchange *both = context;
+  if (thread == 0) {
+    ferry_exchange_send(both[0].exchange);
+    ferry_exchange_send(both[1].exchange);
+    ferry_exchange_receive(both[0].exchange);
+    ferry_exchange_receive(both[1].exchange);
+    return;
+  }
+  ferry_exchange *x = both[(thread - 1) % 2].exchange;
+  int part = (thread - 1) / 2;
+  if (part < x->endpoint_count) {
+    start_part(x, part, error);
+    finish_part(x, part, error);
+  }
+}
+
+/* A CPU has no launches to wait for. */
+static bool repays_a_thread(const ferry_exchange *x) {
+  const endpoint *e = x->endpoints;
+  return x->endpoint_count && e->device->kind != FERRY_HOST &&
+         (e->in.list.count || e->out.list.count);
+}
+
+void ferry_exchange_both(const field_exchange both[2], ferry_error *error) {
+  ferry_exchange *first = both[0].exchange, *second = both[1].exchange;
+  if (repays_a_thread(first) && repays_a_thread(second)) {
+    for (int k = 0; k < 2; k++)
+      ferry_exchange_open(both[k].exchange, &both[k].from, &both[k].to, 1);
+    int parts = (int)greater(first->endpoint_count, second->endpoint_count);
+    ferry_for_parts(first->to->job, overlap_threads(parts), play_role_in_both, (void *)both, error);
+    return;
+  }
+  for (int k = 0; k < 2; k++)
+    ferry_exchange_start(both[k].exchange, &both[k].from, &both[k].to, 1, error);
+  ferry_exchange_finish(first, error);
+  ferry_exchange_finish(second, error);
 }

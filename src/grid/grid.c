@@ -24,6 +24,14 @@ static void lay_out(grid_part *part, const int *halo) {
   part->length = rounded_up(part->origin - before + all + halo[0] + FIELD_SLACK, CACHE_LINE);
 }
 
+void ferry_grid_set_halo(ferry_grid *grid, int halo) {
+  grid->options.halo = halo;
+  for (int a = 0; a < grid->axes; a++)
+    grid->halo[a] = halo;
+  for (int k = 0; k < grid->part_count; k++)
+    lay_out(&grid->parts[k], grid->halo);
+}
+
 ferry_grid *ferry_grid_on(const ferry_job *job, int axes, grid_division *division, int halo,
                           ferry_halo_path path, ferry_error *error) {
   ferry_box share = {0}, boxes[FERRY_MOST_DEVICES];
@@ -32,7 +40,7 @@ ferry_grid *ferry_grid_on(const ferry_job *job, int axes, grid_division *divisio
   int devices = division->has_one_part ? 1 : ferry_job_device_count(job);
   int count = division->has_cell ? ferry_split_share(share, devices, boxes) : 0;
   ferry_grid *grid = NULL;
-  if (ferry_thread_pool_reserve(ferry_job_thread_pool(job), count, error))
+  if (ferry_thread_pool_reserve(ferry_job_thread_pool(job), overlap_threads(count), error))
     grid = ferry_allocate(1, sizeof *grid + (size_t)count * sizeof(grid_part), error);
   if (!grid) {
     ferry_division_free(division);
@@ -40,23 +48,21 @@ ferry_grid *ferry_grid_on(const ferry_job *job, int axes, grid_division *divisio
   }
 
   *grid = (ferry_grid){.job = job,
-                       .options = {.halo = halo, .share = &grid->share, .path = path},
+                       .options = {.share = &grid->share, .path = path},
                        .axes = axes,
                        .division = *division,
                        .share = share,
                        .spacing = {1, 1, 1},
                        .part_count = count};
   for (int64_t a = 0; a < axes; a++) {
-    grid->halo[a] = halo;
     grid->options.size[a] = division->axes[a].points;
     grid->options.ranks[a] = division->axes[a].ranks;
     grid->options.sides[2 * a] = division->axes[a].low;
     grid->options.sides[2 * a + 1] = division->axes[a].high;
   }
-  for (int k = 0; k < count; k++) {
+  for (int k = 0; k < count; k++)
     grid->parts[k] = (grid_part){.device = ferry_job_device(job, k), .box = boxes[k]};
-    lay_out(&grid->parts[k], grid->halo);
-  }
+  ferry_grid_set_halo(grid, halo);
   return grid;
 }
 
@@ -213,7 +219,8 @@ ferry_grid *ferry_grid_create(const ferry_job *job, const ferry_grid_options *op
     ferry_division_free(&division);
     return NULL;
   }
-  ferry_halo_path path = choose_path(job, options->path, error);
+  bool copies = ferry_read_loopback(job, &division, error) && options->path == FERRY_HALOS_DIRECT;
+  ferry_halo_path path = copies ? options->path : choose_path(job, options->path, error);
   ferry_grid *grid = ferry_grid_on(job, axes, &division, options->halo, path, error);
   if (ferry_job_agree(job, error))
     return grid;

@@ -50,6 +50,12 @@ static inline ferry_box box_from(ferry_box box, const int64_t *origin) {
   return box;
 }
 
+/* Point `index` of a box, with x varying fastest. */
+static inline void box_point(ferry_box box, int64_t index, int64_t *at) {
+  for (int a = 0; a < AXES; index /= box_size(box, a++))
+    at[a] = box.low[a] + index % box_size(box, a);
+}
+
 static inline int value_bytes(ferry_type type) {
   return type == FERRY_F32 ? sizeof(float) : sizeof(double);
 }
@@ -78,9 +84,15 @@ static inline grid_view view_from(grid_view view, ferry_box whole, ferry_box box
 typedef struct {
   int64_t points;
   ferry_side low, high;
+  bool loopback; /* its periodic sides meet as ranks do; see loopback.c */
   int ranks;
   int64_t *cuts; /* where each rank's points begin, and the last one's end; NULL: evenly */
 } grid_axis;
+
+/* Under a loopback, no message arrives sooner than over this link. */
+typedef struct {
+  double latency, byte_seconds;
+} grid_link;
 
 /* The cells of a Cartesian division. Without either table, ranks run along x first. */
 typedef struct {
@@ -90,6 +102,7 @@ typedef struct {
   bool has_cell;         /* this rank */
   int cell[AXES];
   bool has_one_part; /* each cell, on its rank's first device */
+  grid_link link;
 } grid_division;
 
 int64_t ferry_axis_cut(const grid_axis *axis, int index);
@@ -116,6 +129,9 @@ void ferry_division_free(grid_division *division);
 bool ferry_divide_as_given(const ferry_job *job, ferry_box share, grid_division *division,
                            ferry_error *error);
 
+/* loopback.c: marks the axes that the environment names. False if there are none. */
+bool ferry_read_loopback(const ferry_job *job, grid_division *division, ferry_error *error);
+
 /* grid.c and field.c */
 
 /* A part's rows start on a multiple of 16 bytes, and a kernel may load, and ignore, this many
@@ -129,6 +145,11 @@ typedef struct {
   int64_t origin, length; /* the index of its first point in a field's storage, and that's size */
   team_sums sums;         /* once totals have been taken */
 } grid_part;
+
+/* Its points, counted from the first. */
+static inline ferry_box part_extent(const grid_part *part) {
+  return box_from(part->box, part->box.low);
+}
 
 typedef struct ferry_exchange ferry_exchange;
 
@@ -155,10 +176,18 @@ struct ferry_field {
   const char *name; /* in files; may be NULL */
 };
 
+static inline bool has_loopback(const ferry_grid *grid) {
+  const grid_axis *axes = grid->division.axes;
+  return axes[0].loopback || axes[1].loopback || axes[2].loopback;
+}
+
 /* Not collective. A grid on a division that all ranks make alike, whose tables it takes over in
  * any case. A share may be empty, and then still has its halo. `path` is not FERRY_HALOS_AUTO. */
 ferry_grid *ferry_grid_on(const ferry_job *job, int axes, grid_division *division, int halo,
                           ferry_halo_path path, ferry_error *error);
+
+/* Before it has a field or an exchange. */
+void ferry_grid_set_halo(ferry_grid *grid, int halo);
 
 /* (nz, ny, nx), of the axes that the grid has. */
 ferry_shape ferry_grid_shape(const ferry_grid *grid);
@@ -187,7 +216,8 @@ bool ferry_bands_create(band_buffers *buffers, const ferry_device *device,
 void ferry_bands_destroy(band_buffers *buffers, const ferry_device *device,
                          const ferry_device *place);
 
-/* One of the two functions makes each band, and the other uses it. */
+/* One of the two functions makes each band, and the other uses it. `on_device` may run on another
+ * thread, while the calling one is at the next band or the last. */
 typedef struct {
   const ferry_device *device, *place;
   bool inward;
@@ -216,12 +246,16 @@ typedef void part_work(void *context, int part, ferry_error *error);
 void ferry_for_parts(const ferry_job *job, int count, part_work *work, void *context,
                      ferry_error *error);
 
+/* How long a thread that waits for another stays awake. Waking it costs as much as a small kernel.
+ */
+double ferry_spin_seconds(const ferry_job *job);
+
 /* routes.c: which points one part needs from another. */
 
 /* A box of a field, as a stretch of a message. A mirrored one has negative steps. */
 typedef struct {
-  int64_t start; /* in the message, in points */
-  int64_t first; /* in the field */
+  int64_t start, points; /* in the message */
+  int64_t first;         /* in the field */
   int64_t width, height, step[AXES];
 } grid_piece;
 
@@ -235,6 +269,8 @@ typedef struct {
   const ferry_grid *to;
   bool same_grid;
   ferry_box sender, receiver;
+  const int
+      *beyond; /* unless NULL, only points below (-1), within (0) or above (1) each loopback */
 } grid_route;
 
 /* Appends the route's pieces as the sender or the receiver, whose strides these are, addresses
@@ -248,8 +284,8 @@ void ferry_cells_near(const grid_division *division, const grid_axis *sides, fer
                       const int *reach, void (*visit)(void *context, const int *cell),
                       void *context);
 
-/* exchange.c: the messages and copies along all routes of this rank. None of these calls waits for
- * a rank that is not a neighbour, and their errors are this rank's alone. */
+/* exchange_plan.c and exchange.c: the messages and copies along all routes of this rank. None of
+ * these calls waits for a rank that is not a neighbour, and their errors are this rank's alone. */
 
 /* With `to` the same as `from`, it fills that grid's halos. With another grid of the same size, it
  * fills the shares and halos of `to`. It carries up to `point_bytes` for each point. */
@@ -257,29 +293,56 @@ ferry_exchange *ferry_exchange_create(const ferry_grid *from, const ferry_grid *
                                       ferry_error *error);
 void ferry_exchange_destroy(ferry_exchange *exchange);
 
-int ferry_exchange_room(const ferry_exchange *exchange); /* its `point_bytes` */
-bool ferry_exchange_has_messages(const ferry_exchange *exchange);
+int ferry_exchange_room(const ferry_exchange *exchange);     /* its `point_bytes` */
+bool ferry_exchange_travels(const ferry_exchange *exchange); /* between ranks or devices */
 
 /* What a point of all these fields takes. */
 int ferry_point_bytes(const ferry_field *const *fields, int count);
 
-/* Messages travel between these two, even after an error, so that no rank is left waiting. */
-void ferry_exchange_start(ferry_exchange *exchange, const ferry_field *const *from, int count,
-                          ferry_error *error);
-void ferry_exchange_finish(ferry_exchange *exchange, const ferry_field *const *to, int count,
-                           ferry_error *error);
+/* Messages travel between these two, even after an error, so that no rank is left waiting. Either
+ * may write to `to`, and both lists must last until the second. */
+void ferry_exchange_start(ferry_exchange *exchange, const ferry_field *const *from,
+                          const ferry_field *const *to, int count, ferry_error *error);
+void ferry_exchange_finish(ferry_exchange *exchange, ferry_error *error);
 
-/* overlap.c: collective. Fills the fields' halos, and calls `work` for boxes that cover each part,
- * counted from its first point. It may read `reach` points around them. A part's interior is worked
- * on while the halos travel, perhaps on another thread and at the same time as its rim.
- * Returns the seconds that went to halos with no work under way. */
+typedef struct {
+  ferry_exchange *exchange;
+  const ferry_field *from, *to;
+} field_exchange;
+
+/* Two whole exchanges, whose launches and messages go on at the same time. */
+void ferry_exchange_both(const field_exchange both[2], ferry_error *error);
+
+/* overlap.c: both are collective. */
+
+/* Widens the halo of a new grid to several passes of that reach, if exchanges would otherwise be a
+ * large part of their time. */
+void ferry_deepen_halo(ferry_grid *grid, int reach, int point_bytes);
+
+static inline int overlap_threads(int parts) {
+  return 1 + 2 * parts;
+}
+
+typedef struct {
+  int count;
+  ferry_box boxes[2 * AXES];
+} box_set;
+
+/* A pass: fills the fields' halos, and calls `work` for boxes that cover each part, counted from
+ * its first point. It may read `reach` points around them. A part's interior is worked on while the
+ * halos travel, perhaps on another thread and at the same time as its rim. */
 typedef struct {
   const ferry_field *const *fields;
   int count, reach;
-  void (*work)(void *context, int part, ferry_box box, bool is_rim, ferry_error *error);
+  void (*work)(void *context, int part, const box_set *boxes, bool is_rim, ferry_error *error);
   void *context;
+
+  /* Unless NULL, the layers of the halos that are up to date; alike on all ranks. If they suffice,
+   * nothing is exchanged. The boxes then reach into the halos, as far as this says afterwards. */
+  int *fresh;
 } halo_overlap;
 
+/* Returns the seconds that went to halos with no work under way. */
 double ferry_overlap_halos(const ferry_grid *grid, ferry_exchange *halos, const halo_overlap *how,
                            ferry_error *error);
 
@@ -288,9 +351,25 @@ double ferry_overlap_halos(const ferry_grid *grid, ferry_exchange *halos, const 
 void ferry_zero(const ferry_device *device, void *memory, int64_t bytes); /* a multiple of 16 */
 void ferry_copy_box(const ferry_device *device, grid_view to, grid_view from, ferry_box box);
 
-/* `buffer` has `point_bytes` for each of the list's points. The pieces are on the device. */
-void ferry_pack(const ferry_device *device, piece_list list, void *values, ferry_type type,
-                char *buffer, int point_bytes, bool unpack);
+/* Packed points come in blocks, in which each field's values lie together. */
+enum { PACKED_BLOCK = 32 };
+
+/* Between a part's fields and its messages. The pieces are on the device. */
+typedef struct {
+  const ferry_device *device;
+  const ferry_field *const *from, *const *to;
+  int part, field_count, point_bytes;
+  bool unpack;
+
+  piece_list list;
+  int64_t kept;                   /* the list's first points, which packing takes straight to */
+  const grid_piece *kept_targets; /* these pieces of `to` */
+  char *buffer;                   /* of the other points, */
+  ferry_range pinned_points;      /* but for these, which lie in */
+  char *pinned;                   /* the host's memory */
+} grid_packing;
+
+void ferry_pack(const grid_packing *how);
 
 ferry_totals ferry_box_totals(const ferry_device *device, grid_view view, ferry_box box,
                               const team_sums *sums);

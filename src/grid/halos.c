@@ -38,7 +38,7 @@ void ferry_halos_begin(ferry_field *const *fields, int count, ferry_error *error
   if (!make_room(grid, ferry_point_bytes(grid->in_flight, count), error))
     return;
   grid->in_flight_count = count;
-  ferry_exchange_start(grid->halos, grid->in_flight, count, error);
+  ferry_exchange_start(grid->halos, grid->in_flight, grid->in_flight, count, error);
 }
 
 void ferry_halos_end(ferry_grid *grid, ferry_error *error) {
@@ -46,7 +46,7 @@ void ferry_halos_end(ferry_grid *grid, ferry_error *error) {
     ferry_error_set(error, FERRY_BAD_INPUT, "ferry_halos_end has no ferry_halos_begin before it.");
     return;
   }
-  ferry_exchange_finish(grid->halos, grid->in_flight, grid->in_flight_count, error);
+  ferry_exchange_finish(grid->halos, error);
   grid->in_flight_count = 0;
 }
 
@@ -67,12 +67,13 @@ bool ferry_field_copy(ferry_field *to, const ferry_field *from, ferry_error *err
           ? ferry_exchange_create(from->grid, target, value_bytes(to->type), error)
           : NULL;
   if (ferry_job_agree(target->job, error)) {
-    ferry_exchange_start(exchange, &from, 1, error);
+    const ferry_field *filled = to;
+    ferry_exchange_start(exchange, &from, &filled, 1, error);
     /* Within one grid, the exchange brings only the halos. */
     for (int k = 0; from->grid == target && from != to && k < target->part_count; k++)
       ferry_copy_box(target->parts[k].device, ferry_field_view(to, k, target->parts[k].box),
                      ferry_field_view(from, k, target->parts[k].box), target->parts[k].box);
-    ferry_exchange_finish(exchange, &(const ferry_field *){to}, 1, error);
+    ferry_exchange_finish(exchange, error);
   }
   ferry_exchange_destroy(exchange);
   return ferry_job_agree(target->job, error);

@@ -61,7 +61,7 @@ void ferry_copy_box(const ferry_device *device, grid_view to, grid_view from, fe
   }
 }
 
-static inline int64_t place_in_field(const grid_piece *pieces, int64_t count, int64_t point) {
+static inline int64_t piece_of(const grid_piece *pieces, int64_t count, int64_t point) {
   int64_t first = 0, last = count - 1;
   while (first < last) {
     int64_t middle = (first + last + 1) >> 1;
@@ -70,29 +70,84 @@ static inline int64_t place_in_field(const grid_piece *pieces, int64_t count, in
     else
       last = middle - 1;
   }
-  const grid_piece *piece = &pieces[first];
+  return first;
+}
+
+static inline int64_t place_in_field(const grid_piece *piece, int64_t point) {
   int64_t within = point - piece->start, row = within / piece->width, z = row / piece->height;
   return piece->first + (within - row * piece->width) * piece->step[0] +
          (row - z * piece->height) * piece->step[1] + z * piece->step[2];
 }
 
-/* All pieces in one launch. Strided copies by omp_target_memcpy_rect are thousands of times slower.
- */
-void ferry_pack(const ferry_device *device, piece_list list, void *values, ferry_type type,
-                char *buffer, int point_bytes, bool unpack) {
-  const grid_piece *pieces = list.pieces;
-  int64_t count = list.count, points = list.points, size = value_bytes(type);
+typedef struct {
+  int64_t from, to; /* the point's indices in the fields */
+  char *block;      /* from the next field's values on; NULL if the point is kept */
+  int64_t lane;
+} point_move;
 
-#pragma omp target teams distribute parallel for device(device->id)                                \
-    is_device_ptr(pieces, values, buffer) thread_limit(ferry_loop_threads(device, points))
-  for (int64_t k = 0; k < points; k++) {
-    void *in_field = (char *)values + place_in_field(pieces, count, k) * size;
-    void *in_buffer = buffer + k * point_bytes;
-    void *to = unpack ? in_field : in_buffer, *from = unpack ? in_buffer : in_field;
-    if (size == sizeof(float))
-      *(float *)to = *(float *)from;
-    else
-      *(double *)to = *(double *)from;
+static inline void move_value(point_move *m, const char *from, char *to, int64_t size,
+                              bool unpack) {
+  const char *source = unpack ? m->block + m->lane * size : from + m->from * size;
+  char *target = m->block && !unpack ? m->block + m->lane * size : to + m->to * size;
+  if (size == sizeof(float))
+    *(float *)target = *(const float *)source;
+  else
+    *(double *)target = *(const double *)source;
+  if (m->block)
+    m->block += PACKED_BLOCK * size;
+}
+
+/* All pieces in one launch, for up to four fields: `skipped` bytes of a point come before them.
+ * Strided copies by omp_target_memcpy_rect are thousands of times slower. */
+enum { FIELDS_PER_LAUNCH = 4 };
+static void pack_fields(const grid_packing *how, void *const *from, void *const *to,
+                        const int *sizes, int64_t skipped) {
+  const grid_piece *pieces = how->list.pieces, *targets = how->kept_targets;
+  int64_t count = how->list.count, points = how->list.points, kept = how->kept;
+  int64_t pinned_low = how->pinned_points.begin, pinned_high = pinned_low + how->pinned_points.size;
+  int64_t point_bytes = how->point_bytes;
+  char *buffer = how->buffer, *pinned = how->pinned;
+  void *from0 = from[0], *from1 = from[1], *from2 = from[2], *from3 = from[3];
+  void *to0 = to[0], *to1 = to[1], *to2 = to[2], *to3 = to[3];
+  int size0 = sizes[0], size1 = sizes[1], size2 = sizes[2], size3 = sizes[3];
+  bool unpack = how->unpack;
+
+#pragma omp target teams distribute parallel for device(how->device->id)                           \
+    is_device_ptr(pieces, targets, buffer, pinned, from0, from1, from2, from3, to0, to1, to2, to3) \
+    thread_limit(ferry_loop_threads(how->device, points))
+  for (int64_t k = unpack ? kept : 0; k < points; k++) {
+    int64_t index = piece_of(pieces, count, k), lane = k % PACKED_BLOCK;
+    if (k >= pieces[index].start + pieces[index].points)
+      continue;
+    point_move m = {.from = place_in_field(&pieces[index], k), .lane = lane};
+    m.to = k < kept ? place_in_field(&targets[index], k) : m.from;
+    if (k >= kept)
+      m.block = (k >= pinned_low && k < pinned_high ? pinned + (k - lane - pinned_low) * point_bytes
+                                                    : buffer + (k - lane - kept) * point_bytes) +
+                skipped * PACKED_BLOCK;
+    move_value(&m, from0, to0, size0, unpack);
+    if (size1)
+      move_value(&m, from1, to1, size1, unpack);
+    if (size2)
+      move_value(&m, from2, to2, size2, unpack);
+    if (size3)
+      move_value(&m, from3, to3, size3, unpack);
+  }
+}
+
+void ferry_pack(const grid_packing *how) {
+  for (int first = 0; first < how->field_count; first += FIELDS_PER_LAUNCH) {
+    void *from[FIELDS_PER_LAUNCH] = {0}, *to[FIELDS_PER_LAUNCH] = {0};
+    int sizes[FIELDS_PER_LAUNCH] = {0};
+    int64_t skipped = 0;
+    for (int k = 0; k < first; k++)
+      skipped += value_bytes(how->from[k]->type);
+    for (int k = 0; k < lesser(how->field_count - first, FIELDS_PER_LAUNCH); k++) {
+      sizes[k] = value_bytes(how->from[first + k]->type);
+      from[k] = how->unpack ? NULL : how->from[first + k]->values[how->part];
+      to[k] = how->unpack || how->kept ? how->to[first + k]->values[how->part] : NULL;
+    }
+    pack_fields(how, from, to, sizes, skipped);
   }
 }
 

@@ -21,11 +21,17 @@ static void work_on_part(void *context, int part) {
   }
 }
 
+/* Only beside a GPU is a core idle meanwhile. */
+double ferry_spin_seconds(const ferry_job *job) {
+  return ferry_job_device(job, 0)->kind == FERRY_GPU && !ferry_job_node(job)->crowded ? 2e-3 : 0;
+}
+
 /* ferry_grid_on has reserved the threads. */
 void ferry_for_parts(const ferry_job *job, int count, part_work *work, void *context,
                      ferry_error *error) {
   shared_work shared = {
       .work = work, .context = context, .error = error, .lock = PTHREAD_MUTEX_INITIALIZER};
   if (count > 0)
-    ferry_thread_pool_run(ferry_job_thread_pool(job), count, work_on_part, &shared);
+    ferry_thread_pool_run_awake(ferry_job_thread_pool(job), count, work_on_part, &shared,
+                                ferry_spin_seconds(job));
 }

@@ -45,9 +45,16 @@ static run next_run(const grid_route *route, int a, int64_t at) {
 
 static void append(const grid_route *route, const run *runs, bool as_sender, const int64_t *stride,
                    piece_list *list) {
-  grid_piece piece = {.start = list->points, .width = runs[0].length, .height = runs[1].length};
+  grid_piece piece = {.start = list->points,
+                      .points = runs[0].length * runs[1].length * runs[2].length,
+                      .width = runs[0].length,
+                      .height = runs[1].length};
   bool within = true;
   for (int a = 0; a < AXES; a++) {
+    const grid_axis *axis = &route->to->division.axes[a];
+    int side = axis->loopback ? (runs[a].at >= axis->points) - (runs[a].at < 0) : 0;
+    if (route->beyond && route->beyond[a] != side)
+      return;
     piece.first += stride[a] * (as_sender ? runs[a].source - route->sender.low[a]
                                           : runs[a].at - route->receiver.low[a]);
     piece.step[a] = stride[a] * (as_sender ? runs[a].step : 1);
@@ -58,7 +65,7 @@ static void append(const grid_route *route, const run *runs, bool as_sender, con
   if (list->pieces)
     list->pieces[list->count] = piece;
   list->count++;
-  list->points += runs[0].length * runs[1].length * runs[2].length;
+  list->points += piece.points;
 }
 
 void ferry_route_list(const grid_route *route, bool as_sender, const int64_t *stride,

@@ -58,13 +58,15 @@ static void merge_cells(const ferry_grid *spread, const int *group, grid_divisio
 ferry_grid *gathered_grid(const ferry_grid *spread, bool wholly, ferry_error *error) {
   const grid_division *from = &spread->division;
   int64_t points = from->axes[0].points * from->axes[1].points * from->axes[2].points;
-  if (cells_of(from) == 1 || (!wholly && points / cells_of(from) >= FEWEST_POINTS))
+  bool is_divided = cells_of(from) > 1 || (wholly && has_loopback(spread));
+  if (!is_divided || (!wholly && points / cells_of(from) >= FEWEST_POINTS))
     return NULL;
   grid_division merged = {.has_cell = from->has_cell, .has_one_part = true};
   int group[AXES];
   for (int a = 0; a < AXES; a++) {
     grid_axis *axis = &merged.axes[a];
     *axis = from->axes[a];
+    axis->loopback = false;
     group[a] = wholly ? axis->ranks : 2;
     axis->ranks = (int)groups_of(axis->ranks, group[a]);
     axis->cuts = ferry_allocate(axis->ranks + 1, sizeof *axis->cuts, error);
@@ -100,8 +102,8 @@ void exchange(ferry_poisson *s, ferry_exchange *x, ferry_type type, const void *
   double start = ferry_now();
   const ferry_field *sent = &(ferry_field){.type = type, .values = (void **)&from};
   const ferry_field *received = &(ferry_field){.type = type, .values = &to};
-  ferry_exchange_start(x, &sent, 1, error);
-  ferry_exchange_finish(x, &received, 1, error);
+  ferry_exchange_start(x, &sent, &received, 1, error);
+  ferry_exchange_finish(x, error);
   s->facts.halo_seconds += ferry_now() - start;
 }
 

@@ -71,6 +71,7 @@ bool ferry_stepper_advance(ferry_stepper *stepper, int64_t steps, const double *
 
   double start = ferry_now() - s->facts.seconds - s->facts.check_seconds;
   ferry_fill_halos(s, s->moving, s->stencil->field_count - s->moving, error);
+  s->fresh = 0; /* the caller may have changed the fields */
   bool going = true;
   for (int64_t done = 0; going && done < steps; done += s->batch_steps)
     going = take_batch(s, lesser(steps - done, s->batch_steps),

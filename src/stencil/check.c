@@ -7,86 +7,85 @@
 
 enum { BUDGET = 20 * 1000 * 1000 /* points times levels, for each part */, SAMPLED_SOURCES = 4 };
 
-typedef struct {
+typedef struct checker checker;
+struct checker {
+  void (*check_box)(const checker *c, ferry_box box, ferry_error *error);
   ferry_stepper *stepper;
-  int part, stage, levels; /* without levels, it checks the totals */
-  ferry_box whole;
-  const int64_t *window;
-} checker;
+  int part;
+  int stage, levels; /* of a pass */
+};
+
+static ferry_box whole_of(const checker *c) {
+  return part_extent(&c->stepper->facts.grid->parts[c->part]);
+}
+
+static const int64_t *window_of(const checker *c) {
+  static const int64_t windows[][AXES] = {{4096, 1, 1}, {128, 64, 1}, {64, 16, 12}};
+  return windows[c->stepper->stencil->axes - 1];
+}
 
 static void check_from(const checker *c, const int64_t *low, ferry_error *error) {
-  ferry_stepper *s = c->stepper;
   ferry_box box;
   for (int a = 0; a < AXES; a++) {
     box.low[a] = low[a];
-    box.high[a] = low[a] + c->window[a];
+    box.high[a] = low[a] + window_of(c)[a];
   }
-  box = box_intersection(box, c->whole);
-  if (box_is_empty(box))
-    return;
-  if (c->levels)
-    ferry_compare_window(s, c->part, box, c->stage, c->levels, error);
-  else
-    ferry_watch_totals(s, c->part, box, error);
-  s->parts[c->part].checked_points += (double)box_points(box) * c->levels / s->stencil->stages;
+  box = box_intersection(box, whole_of(c));
+  if (!box_is_empty(box))
+    c->check_box(c, box, error);
 }
 
 /* Along each axis, all windows or else up to three. */
 static void check_windows(const checker *c, bool all, ferry_error *error) {
-  int64_t counts[AXES], count = 1;
-  for (int a = 0; a < AXES; a++) {
-    counts[a] = lesser(groups_of(c->whole.high[a], c->window[a]), all ? INT64_MAX : 3);
-    count *= counts[a];
-  }
-  for (int64_t k = 0; k < count && !error->status; k++) {
-    int64_t low[AXES];
-    for (int64_t a = 0, rest = k; a < AXES; rest /= counts[a++]) {
-      int64_t index = rest % counts[a];
-      low[a] = counts[a] * c->window[a] >= c->whole.high[a]
-                   ? index * c->window[a]
-                   : index * (c->whole.high[a] - c->window[a]) / 2;
-    }
+  ferry_box whole = whole_of(c), windows = {0};
+  const int64_t *window = window_of(c);
+  for (int a = 0; a < AXES; a++)
+    windows.high[a] = lesser(groups_of(whole.high[a], window[a]), all ? INT64_MAX : 3);
+  for (int64_t k = 0; k < box_points(windows) && !error->status; k++) {
+    int64_t index[AXES], low[AXES];
+    box_point(windows, k, index);
+    for (int a = 0; a < AXES; a++)
+      low[a] = windows.high[a] * window[a] >= whole.high[a]
+                   ? index[a] * window[a]
+                   : index[a] * (whole.high[a] - window[a]) / 2;
     check_from(c, low, error);
   }
 }
 
 static void check_sources(const checker *c, ferry_error *error) {
   const ferry_stepper *s = c->stepper;
+  const int64_t *first = s->facts.grid->parts[c->part].box.low;
   for (int k = 0; k < lesser(s->options.source_count, SAMPLED_SOURCES); k++) {
     int64_t low[AXES];
     for (int a = 0; a < AXES; a++)
-      low[a] =
-          s->options.sources[k].at[a] - s->facts.grid->parts[c->part].box.low[a] - c->window[a] / 2;
+      low[a] = s->options.sources[k].at[a] - first[a] - window_of(c)[a] / 2;
     check_from(c, low, error);
   }
 }
 
-static checker checker_of(ferry_stepper *s, int part, int stage, int levels) {
-  static const int64_t windows[][AXES] = {{4096, 1, 1}, {128, 64, 1}, {64, 16, 12}};
-  const ferry_box in_grid = s->facts.grid->parts[part].box;
-  return (checker){.stepper = s,
-                   .part = part,
-                   .stage = stage,
-                   .levels = levels,
-                   .whole = box_from(in_grid, in_grid.low),
-                   .window = windows[s->stencil->axes - 1]};
+static void watch_totals(const checker *c, ferry_box box, ferry_error *error) {
+  ferry_watch_totals(c->stepper, c->part, box, error);
 }
 
-static bool is_sampled(int64_t earlier) {
-  return (earlier & (earlier + 1)) == 0;
+static void compare_pass(const checker *c, ferry_box box, ferry_error *error) {
+  ferry_stepper *s = c->stepper;
+  ferry_compare_window(s, c->part, box, c->stage, c->levels, error);
+  s->parts[c->part].checked_points += (double)box_points(box) * c->levels / s->stencil->stages;
 }
 
 void ferry_check_totals(ferry_stepper *s, int part, ferry_error *error) {
-  checker c = checker_of(s, part, 0, 0);
+  checker c = {watch_totals, s, part};
   if (is_sampled(s->totallings))
-    check_windows(&c, box_points(c.whole) <= BUDGET / 16, error);
+    check_windows(&c, box_points(whole_of(&c)) <= BUDGET / 16, error);
 }
 
 void ferry_check_part(ferry_stepper *s, int part, int stage, int levels, ferry_error *error) {
-  checker c = checker_of(s, part, stage, levels);
+  checker c = {
+      .check_box = compare_pass, .stepper = s, .part = part, .stage = stage, .levels = levels};
   stepper_part *own = &s->parts[part];
   double start = ferry_now();
-  if (own->checked_points * s->stencil->stages + (double)box_points(c.whole) * levels <= BUDGET) {
+  if (own->checked_points * s->stencil->stages + (double)box_points(whole_of(&c)) * levels <=
+      BUDGET) {
     check_windows(&c, true, error);
   } else if (is_sampled(s->passes)) {
     check_windows(&c, false, error);

@@ -22,15 +22,15 @@ void ferry_set_fault(stepper_part *part, int64_t step, const char *format, ...) 
 bool ferry_fetch_window(const cpu_window *w, const ferry_field *field, int part, void *to,
                         ferry_error *error) {
   const grid_part *layout = &field->grid->parts[part];
-  ferry_box whole = box_from(layout->box, layout->box.low);
   grid_view dense = {ferry_device_alloc(layout->device, w->bytes, error),
                      field->type,
                      {1, w->stride[1], w->stride[2]}};
   if (!dense.values)
     return false;
-  ferry_copy_box(layout->device, dense,
-                 view_from(ferry_field_view(field, part, layout->box), whole, w->stored),
-                 w->stored);
+  ferry_copy_box(
+      layout->device, dense,
+      view_from(ferry_field_view(field, part, layout->box), part_extent(layout), w->stored),
+      w->stored);
   bool copied = ferry_copy_from_device(layout->device, to, dense.values, w->bytes, error);
   ferry_device_free(layout->device, dense.values);
   return copied;
@@ -46,11 +46,6 @@ typedef struct {
 
 static int64_t index_of(const definer *d, const int64_t *at) {
   return at[0] + at[1] * d->task.stride[1] + at[2] * d->task.stride[2];
-}
-
-static void point_of(ferry_box box, int64_t k, int64_t *at) {
-  for (int a = 0; a < AXES; k /= box_size(box, a++))
-    at[a] = box.low[a] + k % box_size(box, a);
 }
 
 static void add_signals(const definer *d, int64_t step) {
@@ -87,7 +82,7 @@ static void mirror_side(const definer *d, ferry_box needed, int side) {
   beyond.high[a] = beyond.low[a] + radius;
   beyond = box_intersection(beyond, needed);
   for (int64_t k = 0, at[AXES]; !box_is_empty(beyond) && k < box_points(beyond); k++) {
-    point_of(beyond, k, at);
+    box_point(beyond, k, at);
     int64_t to = index_of(d, at);
     at[a] = 2 * edge - at[a] + gap * outwards;
     for (int f = 0; f < s->moving; f++)
@@ -115,7 +110,7 @@ static bool check_outputs(const definer *d, ferry_box box, int64_t step) {
   box = box_intersection(box, d->task.movable);
   for (int f = 0; f < stencil->field_count && stencil->fields[f].role == FERRY_CHANGING; f++)
     for (int64_t k = 0, at[AXES]; !box_is_empty(box) && k < box_points(box); k++) {
-      point_of(box, k, at);
+      box_point(box, k, at);
       if (d->watch.set[index_of(d, at)] >> f & 1)
         continue;
       for (int a = 0; a < AXES; a++)

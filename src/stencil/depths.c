@@ -69,8 +69,12 @@ static int choose_depth(const ferry_stepper *s, int64_t steps) {
 void ferry_take_best_pass(ferry_stepper *s, int64_t steps, ferry_error *error) {
   int depth = choose_depth(s, steps), most_used = 0;
   depth_record *d = &s->depths[depth];
+  /* After a check, threads are asleep and the device is cold. */
+  bool is_trial = is_on_trial(s, depth) && !is_sampled(s->passes - 1);
+  if (is_trial)
+    s->fresh = 0; /* so that all rivals pay for an exchange */
   double seconds = ferry_take_pass(s, depth, error) / (double)greater(depth, 1);
-  if (is_on_trial(s, depth)) {
+  if (is_trial) {
     seconds = ferry_job_max(s->job, seconds);
     d->seconds = d->trials++ ? fmin(d->seconds, seconds) : seconds;
   }

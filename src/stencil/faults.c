@@ -85,9 +85,8 @@ void ferry_compare_window(ferry_stepper *s, int part, ferry_box box, int stage, 
     return;
 
   /* The fault may have begun beside the box, and spread into it. */
-  const ferry_box in_grid = s->facts.grid->parts[part].box;
   ferry_box around = box_grown(box, s->stencil->axes, (int64_t)levels * s->stencil->radius);
-  around = box_intersection(around, box_from(in_grid, in_grid.low));
+  around = box_intersection(around, part_extent(&s->facts.grid->parts[part]));
   int first = 1;
   for (; first < levels; first++) {
     make_again(s, part, stage, first, error);

@@ -1,7 +1,5 @@
 #include "launcher.h"
 
-#include "grid/grid.h"
-
 #include <stdlib.h>
 #include <string.h>
 
@@ -142,18 +140,31 @@ ferry_task_kernel *ferry_warp_kernel(const ferry_stencil *stencil, int steps) {
   return NULL;
 }
 
+void ferry_run_boxes(ferry_launcher *launcher, ferry_task *task, const box_set *boxes, int64_t step,
+                     ferry_error *error) {
+  const ferry_stencil *stencil = launcher->stencil;
+  const struct ferry_stencil_code *code = stencil->code;
+  kernel_kind kind = launcher->kind;
+  bool whole_steps = task->levels > 1 && task->stage == 0 && task->levels % stencil->stages == 0;
+  ferry_task_kernel *warps = kind == WARP_KERNEL && whole_steps
+                                 ? ferry_warp_kernel(stencil, task->levels / stencil->stages)
+                                 : NULL;
+  for (int k = 0; k < boxes->count; k++) {
+    task->region = boxes->boxes[k];
+    if (warps)
+      task->strips[k].box = task->region;
+    else if (task->levels == 1 && kind != HOST_KERNEL)
+      ferry_run_kernel(launcher, kind == PLAIN_KERNEL ? code->plain : code->single, task, step, 1,
+                       error);
+    else
+      run_tiles(launcher, task, step, error);
+  }
+  if (warps)
+    ferry_run_kernel(launcher, warps, task, step,
+                     code->plan_strips(task, boxes->count, launcher->device->processors), error);
+}
+
 void ferry_run_levels(ferry_launcher *launcher, ferry_task *task, int64_t step,
                       ferry_error *error) {
-  const ferry_stencil *stencil = launcher->stencil;
-  kernel_kind kind = launcher->kind;
-  ferry_task_kernel *kernel = NULL;
-  if (task->levels == 1 && kind != HOST_KERNEL)
-    kernel = kind == PLAIN_KERNEL ? stencil->code->plain : stencil->code->single;
-  else if (kind == WARP_KERNEL && task->stage == 0 && task->levels % stencil->stages == 0)
-    kernel = ferry_warp_kernel(stencil, task->levels / stencil->stages);
-
-  if (kernel)
-    ferry_run_kernel(launcher, kernel, task, step, 1, error);
-  else
-    run_tiles(launcher, task, step, error);
+  ferry_run_boxes(launcher, task, &(box_set){1, {task->region}}, step, error);
 }

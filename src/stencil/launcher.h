@@ -4,6 +4,7 @@
 
 #include "ferry/stencil.h"
 #include "ferry/stencil/task.inc"
+#include "grid/grid.h"
 
 typedef enum { PLAIN_KERNEL, TEAM_KERNEL, WARP_KERNEL, HOST_KERNEL } kernel_kind;
 
@@ -31,8 +32,11 @@ typedef struct {
 
 void ferry_launcher_release(ferry_launcher *launcher);
 
-/* These return when the kernel is done, and set the task's tile and scratch. */
+/* These return when the kernel is done, and set the task's tile, scratch and strips. The second
+ * takes the boxes in place of its region, in one launch if the kernel can. */
 void ferry_run_levels(ferry_launcher *launcher, ferry_task *task, int64_t step, ferry_error *error);
+void ferry_run_boxes(ferry_launcher *launcher, ferry_task *task, const box_set *boxes, int64_t step,
+                     ferry_error *error);
 void ferry_run_kernel(ferry_launcher *launcher, ferry_task_kernel *kernel, ferry_task *task,
                       int64_t step, int teams, ferry_error *error);
 

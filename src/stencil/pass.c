@@ -8,13 +8,13 @@ typedef struct {
   int stage, levels;
 } pass;
 
-static void run_box(void *context, int part, ferry_box box, bool is_rim, ferry_error *error) {
+static void run_boxes(void *context, int part, const box_set *boxes, bool is_rim,
+                      ferry_error *error) {
   const pass *p = context;
   ferry_stepper *s = p->stepper;
   ferry_task task = ferry_part_task(s, part, p->stage, p->levels);
-  task.region = box;
-  ferry_run_levels(is_rim ? &s->parts[part].rim : &s->parts[part].inner, &task, s->facts.step,
-                   error);
+  ferry_run_boxes(is_rim ? &s->parts[part].rim : &s->parts[part].inner, &task, boxes, s->facts.step,
+                  error);
 }
 
 /* After a fault, a part goes on only so that its neighbours get their messages. */
@@ -45,8 +45,13 @@ static void take_levels(ferry_stepper *s, int stage, int levels, ferry_error *er
   halo_overlap how = {.fields = (const ferry_field *const *)s->fields,
                       .count = s->moving,
                       .reach = levels * s->stencil->radius,
-                      .work = run_box,
+                      .work = run_boxes,
                       .context = &p};
+  if (s->works_in_halos &&
+      levels > 1) /* the kernel for one level knows only its part's positions */
+    how.fresh = &s->fresh;
+  else
+    s->fresh = 0;
   s->facts.halo_seconds += ferry_overlap_halos(s->facts.grid, s->halos, &how, error);
   ferry_for_parts(s->job, s->part_count, finish_part, &p, error);
 

@@ -39,12 +39,13 @@ static void add_need(planner *p, need_kind kind, ferry_mark mark, ferry_box box)
   for (int64_t k = 0; p->needs && k < box_points(cells); k++) {
     need *n = &p->needs[p->count + k];
     *n = (need){.kind = kind, .mark = mark};
-    for (int64_t a = 0, rest = k, weight = 1; a < AXES; rest /= box_size(cells, (int)a++)) {
-      int64_t index = cells.low[a] + rest % box_size(cells, (int)a);
-      n->box.low[a] = greater(index * size[a], box.low[a]);
-      n->box.high[a] = lesser((index + 1) * size[a], box.high[a]);
-      n->cell += index * weight;
-      weight *= groups_of(box_size(p->part, (int)a), size[a]);
+    int64_t cell[AXES], weight = 1;
+    box_point(cells, k, cell);
+    for (int a = 0; a < AXES; a++) {
+      n->box.low[a] = greater(cell[a] * size[a], box.low[a]);
+      n->box.high[a] = lesser((cell[a] + 1) * size[a], box.high[a]);
+      n->cell += cell[a] * weight;
+      weight *= groups_of(box_size(p->part, a), size[a]);
     }
   }
   p->count += box_points(cells);

@@ -44,6 +44,8 @@ struct ferry_stepper {
   int moving; /* fields that have a spare */
   ferry_field *fields[FERRY_MOST_STENCIL_FIELDS], *spares[FERRY_MOST_STENCIL_FIELDS];
   ferry_exchange *halos;
+  bool works_in_halos; /* so that one exchange serves several passes */
+  int fresh;           /* layers of the moving fields' halos that are up to date */
 
   depth_record depths[FERRY_MOST_FUSED + 1];
   int most_levels; /* of a pass */
@@ -120,6 +122,11 @@ void ferry_find_blow_up(ferry_stepper *s, int part, int stage, int levels, ferry
 
 /* Collective. Gives all ranks the fault of the earliest step, which is the cause of the others. */
 bool ferry_agree_on_faults(ferry_stepper *s, ferry_error *error);
+
+/* Whether a large run is checked after so many earlier passes, or totals: ever more rarely. */
+static inline bool is_sampled(int64_t earlier) {
+  return (earlier & (earlier + 1)) == 0;
+}
 
 /* check.c: those boxes of a part whose turn it is. */
 void ferry_check_totals(ferry_stepper *s, int part, ferry_error *error);

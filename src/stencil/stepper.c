@@ -89,17 +89,34 @@ static void set_up_part(void *context, int index, ferry_error *error) {
         "start() uses AT, but no field has values yet. Work them out from the position.");
 }
 
+/* Patches, which sources and mirrors need, are made only within a part. */
+static bool can_work_in_halos(const ferry_stepper *s) {
+  bool can = s->most_levels > 1 && s->options.source_count == 0;
+  for (int side = 0; side < 2 * s->stencil->axes; side++)
+    can &=
+        s->options.grid.sides[side] == FERRY_FIXED || s->options.grid.sides[side] == FERRY_PERIODIC;
+  return can;
+}
+
+/* Collective. */
+static bool make_grid(ferry_stepper *s, ferry_error *error) {
+  int reach = s->most_levels * s->stencil->radius;
+  ferry_grid_options layout = s->options.grid;
+  layout.halo = layout.halo < 0 ? layout.halo : (int)greater(layout.halo, reach);
+  ferry_grid *grid = s->facts.grid = ferry_grid_create(s->job, &layout, error);
+  if (grid && can_work_in_halos(s)) {
+    ferry_deepen_halo(grid, reach, s->moving * value_bytes(s->stencil->type));
+    s->works_in_halos = grid->options.halo > layout.halo;
+  }
+  return grid != NULL;
+}
+
 /* Collective. */
 static bool set_up(ferry_stepper *s, ferry_error *error) {
   make_tables(s, error);
   s->kind = ferry_choose_kernel(s->job, s->stencil, s->options.kernel, error);
   s->most_levels = ferry_offer_depths(s);
-  ferry_grid_options layout = s->options.grid;
-  layout.halo = layout.halo < 0
-                    ? layout.halo
-                    : (int)greater(layout.halo, (int64_t)s->most_levels * s->stencil->radius);
-  s->facts.grid = ferry_grid_create(s->job, &layout, error);
-  if (!s->facts.grid || !make_fields(s, error))
+  if (!make_grid(s, error) || !make_fields(s, error))
     return false;
   s->part_count = s->facts.grid->part_count;
   s->facts.kernel =

@@ -22,7 +22,7 @@ ferry_task ferry_part_task(const ferry_stepper *s, int part, int stage, int leve
     task.stride[a] = layout->stride[a];
     task.first[a] = layout->box.low[a];
   }
-  task.region = box_from(layout->box, task.first);
+  task.region = part_extent(layout);
   task.movable = box_from(ferry_movable_box(s->stencil, &s->options.grid), task.first);
   task.stage = stage;
   task.levels = levels;
@@ -34,7 +34,7 @@ ferry_task ferry_part_task(const ferry_stepper *s, int part, int stage, int leve
 void ferry_fill_halos(ferry_stepper *s, int first_field, int count, ferry_error *error) {
   const ferry_field *const *fields = (const ferry_field *const *)&s->fields[first_field];
   if (count > 0) {
-    ferry_exchange_start(s->halos, fields, count, error);
-    ferry_exchange_finish(s->halos, fields, count, error);
+    ferry_exchange_start(s->halos, fields, fields, count, error);
+    ferry_exchange_finish(s->halos, error);
   }
 }

@@ -96,6 +96,7 @@ static const struct ferry_stencil_code stencil_code = {
     .host_tiles = STENCIL_OWN(host_tiles),
     .patches = STENCIL_OWN(patches),
     .warps = {STENCIL_EACH(STENCIL_WARP_ENTRY, STENCIL_DEPTHS)},
+    .plan_strips = stencil_plan_strips,
     .define = stencil_define,
     .may_read_diagonals = stencil_may_read_diagonals,
 #ifdef STENCIL_TOTALS

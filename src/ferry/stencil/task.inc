@@ -7,7 +7,8 @@
 #define FERRY_STENCIL_TASK
 
 enum {
-  FERRY_STENCIL_LAYOUT = 1,
+  FERRY_STENCIL_LAYOUT = 2,
+  FERRY_MOST_BOXES = 6,        /* in one launch: the rims of a part */
   FERRY_TEAM_BYTES = 47 << 10, /* of the 48 KiB that any GPU gives a team; the runtime needs some */
   FERRY_TEAM_THREADS = 256
 };
@@ -23,6 +24,14 @@ typedef struct {
   ferry_box box;
   ferry_range sources, probes;
 } ferry_patch;
+
+/* How a warp kernel's teams cover a box; see strips.inc. */
+typedef struct {
+  ferry_box box;
+  int across, deep, tall, height;
+  int halves; /* further teams in each storey */
+  int end;    /* the first team of the next box */
+} ferry_strips;
 
 /* `levels` levels over `region`, from one set of fields into another. They read a radius per level
  * beyond it. A lone level writes no history: the library gives the old field that role.
@@ -43,6 +52,8 @@ typedef struct {
   void *scratch;          /* its two copies of a tile and its margins; NULL: team memory */
   int64_t scratch_values; /* for each team */
 
+  ferry_strips strips[FERRY_MOST_BOXES]; /* the warp kernels take these in place of the region */
+
   /* For the patch kernel alone. */
   ferry_side sides[6];
   const ferry_patch *patches;
@@ -57,7 +68,7 @@ typedef struct {
   const ferry_device *device;
   const ferry_task *task, *on_device; /* a struct as an argument would cost a copy per launch */
   int64_t step;
-  int teams; /* for the kernels that have scratch memory */
+  int teams; /* for the warp kernels, and those that have scratch memory */
 } ferry_launch;
 
 typedef void ferry_task_kernel(const ferry_launch *launch);
@@ -87,6 +98,7 @@ struct ferry_stencil_code {
     int steps; /* 0: there is no such kernel */
     ferry_task_kernel *kernel;
   } warps[FERRY_MOST_FUSED];
+  int (*plan_strips)(ferry_task *task, int boxes, int processors); /* returns their teams */
 
   /* Leaves [total][team][thread] partial totals in `scratch`, from teams of tile[0] threads. */
   ferry_task_kernel *measure;

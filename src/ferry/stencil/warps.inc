@@ -221,9 +221,8 @@ STENCIL_INLINE void stencil_walk(const ferry_task *task, int64_t step, const ste
   stencil_report(task, blown);
 }
 
-STENCIL_INLINE void stencil_walk_strip(const ferry_task *task, int64_t step,
-                                       const stencil_strips *strips, int levels) {
-  stencil_strip s = stencil_strip_of(task, strips, levels);
+STENCIL_INLINE void stencil_walk_strip(const ferry_task *task, int64_t step, int levels) {
+  stencil_strip s = stencil_strip_of(task, levels);
   if (s.at_edge)
     stencil_walk(task, step, &s, levels, true);
   else
@@ -235,14 +234,10 @@ STENCIL_INLINE void stencil_walk_strip(const ferry_task *task, int64_t step,
 #define STENCIL_WARP_KERNEL(depth)                                                                 \
   static void STENCIL_OWN(warps_##depth)(const ferry_launch *launch) {                             \
     const ferry_task *task = launch->on_device;                                                    \
-    stencil_strips s;                                                                              \
-    int count = stencil_plan_strips(launch, &s);                                                   \
-    int across = s.across, deep = s.deep, tall = s.tall, height = s.height;                        \
     int64_t step = launch->step;                                                                   \
     FERRY_ON_EVERY_LANE(                                                                           \
-        STENCIL_OWN(warps_##depth), launch, count, 32 * STENCIL_WARPS, task,                       \
-        if (STENCIL_LEVELS(depth) > 0) stencil_walk_strip(                                         \
-            task, step, &(stencil_strips){across, deep, tall, height}, STENCIL_LEVELS(depth)));    \
+        STENCIL_OWN(warps_##depth), launch, launch->teams, 32 * STENCIL_WARPS, task,               \
+        if (STENCIL_LEVELS(depth) > 0) stencil_walk_strip(task, step, STENCIL_LEVELS(depth)));     \
   }
 #define STENCIL_WARP_ENTRY(depth)                                                                  \
   {STENCIL_LEVELS(depth) / STENCIL_STAGES, STENCIL_OWN(warps_##depth)},

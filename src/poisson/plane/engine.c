@@ -8,12 +8,15 @@ bool engine_create(engine *e, const ferry_job *job, const ferry_poisson_options 
   const ferry_stencil *sweep = options->jacobi ? e->kernels->jacobi : e->kernels->smoother;
   e->kind = ferry_choose_kernel(job, e->kernels->jacobi, options->kernel, error);
   e->inner = e->rim = (ferry_launcher){sweep, e->device, e->kind};
+  if (options->jacobi)
+    e->patch = ferry_pinned_alloc(e->device, sizeof(double[PATCH_SIDE][PATCH_SIDE]), error);
   if (e->kind != PLAIN_KERNEL && e->kind != HOST_KERNEL)
     team_sums_create(&e->sums, e->device, error);
   return ferry_job_agree(job, error);
 }
 
 void engine_destroy(engine *e) {
+  ferry_pinned_free(e->device, e->patch);
   team_sums_destroy(&e->sums, e->device);
   ferry_launcher_release(&e->inner);
   ferry_launcher_release(&e->rim);

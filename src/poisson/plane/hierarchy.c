@@ -1,6 +1,13 @@
 #include "state.h"
 
-bool hierarchy_plan(hierarchy *h, const level *finest, ferry_error *error) {
+/* A GPU passes over so few points in less time than one exchange takes. */
+static bool is_quicker_on_one_rank(const engine *e, const level *l) {
+  int64_t points = l->x->points * l->y->points;
+  return e->kind == WARP_KERNEL && points <= 1 << 20 &&
+         points / l->x->ranks / l->y->ranks < 1 << 16;
+}
+
+bool hierarchy_plan(hierarchy *h, const engine *e, const level *finest, ferry_error *error) {
   spacings spacing = {1, 1};
   const level *fine = finest;
   do {
@@ -19,7 +26,8 @@ bool hierarchy_plan(hierarchy *h, const level *finest, ferry_error *error) {
     t->share = l->share;
     t->stored = rect_grown(l->share, LEVEL_HALO);
     c->coupling = coupling_of(l, spacing);
-    ferry_grid *gathered = gathered_grid(grid, is_solved_directly(l), error);
+    ferry_grid *gathered =
+        gathered_grid(grid, is_solved_directly(l) || is_quicker_on_one_rank(e, l), error);
     if (gathered) {
       c->spread = *l;
       *l = level_on(gathered);

@@ -5,10 +5,11 @@ typedef struct {
   sweep_task sweep;
 } pass;
 
-static void sweep_box(void *context, int part, ferry_box box, bool is_rim, ferry_error *error) {
+static void sweep_boxes(void *context, int part, const box_set *boxes, bool is_rim,
+                        ferry_error *error) {
   const pass *p = context;
-  engine_sweep(is_rim ? &p->engine->rim : &p->engine->inner, &p->sweep,
-               rect_of(box.low[0], box.high[0], box.low[1], box.high[1]), error);
+  ferry_task task = sweep_as_task(&p->sweep, (rect){0});
+  ferry_run_boxes(is_rim ? &p->engine->rim : &p->engine->inner, &task, boxes, 0, error);
   (void)part;
 }
 
@@ -26,8 +27,9 @@ void jacobi_pass(plane_solver *s, int depth, ferry_error *error) {
   halo_overlap how = {.fields = &(const ferry_field *){&s->solver->solution},
                       .count = 1,
                       .reach = depth,
-                      .work = sweep_box,
-                      .context = &p};
+                      .work = sweep_boxes,
+                      .context = &p,
+                      .fresh = l->grid->options.halo > s->solver->facts.fuse ? &s->fresh : NULL};
   s->solver->facts.halo_seconds += ferry_overlap_halos(l->grid, l->halos, &how, error);
 
   s->fine.spare = s->fine.u;

@@ -17,7 +17,8 @@ norms plane_measure(plane_solver *p, field_state state, ferry_error *error) {
   if (state != AS_IT_IS)
     task.replaced = state == ALL_ZERO ? rect_grown(l->share, 1) : l->unknowns;
 
-  exchange(s, l->halos, e->kernels->type, l->u, l->u, error);
+  if (!p->fresh)
+    exchange(s, l->halos, e->kernels->type, l->u, l->u, error);
   squared_norms mine = rect_is_empty(task.region) ? (squared_norms){0} : e->kernels->measure(&task);
   double sums[] = {mine.residual, mine.weighted_residual, mine.variation};
   add_over_ranks(s, sums, 3);

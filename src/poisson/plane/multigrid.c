@@ -2,11 +2,25 @@
  * finest level, one pass ends a cycle and starts the next, so a cycle visits that memory once. */
 #include "state.h"
 
+#include "ferry/timer.h"
+
 enum { FROM_ZERO = 1, PROLONG = 2, RESTRICT = 4, MEASURE = 8 };
 
 static void move(plane_solver *s, ferry_exchange *x, const void *from, void *to,
                  ferry_error *error) {
   exchange(s->solver, x, s->engine.kernels->type, from, to, error);
+}
+
+/* The next level needs its source now, and the next pass over this one will need u. */
+static void share_results(plane_solver *s, level *l, coarse_level *next, void *restricted,
+                          ferry_error *error) {
+  double start = ferry_now();
+  ferry_type type = s->engine.kernels->type;
+  ferry_field u = {.type = type, .values = &l->u}, from = {.type = type, .values = &restricted};
+  ferry_field source = {.type = type, .values = &next->level.source};
+  ferry_exchange *down = next->gather ? next->gather : next->level.halos;
+  ferry_exchange_both((field_exchange[]){{down, &from, &source}, {l->halos, &u, &u}}, error);
+  s->solver->facts.halo_seconds += ferry_now() - start;
 }
 
 static void swap_fields(level *l) {
@@ -58,8 +72,6 @@ static double pass(plane_solver *s, level *l, coupling c, coarse_level *next, in
   }
   if (steps & RESTRICT)
     coarse.restricted = next->gather ? next->spread.source : below->source;
-  if (!(steps & FROM_ZERO))
-    move(s, l->halos, l->u, l->u, error);
 
   rect share = l->share;
   sweep_task task = {.device = e->device,
@@ -81,7 +93,7 @@ static double pass(plane_solver *s, level *l, coupling c, coarse_level *next, in
   }
 
   if (steps & RESTRICT)
-    move(s, next->gather ? next->gather : below->halos, coarse.restricted, below->source, error);
+    share_results(s, l, next, coarse.restricted, error);
   return square;
 }
 
@@ -97,10 +109,13 @@ static void correct(plane_solver *s, ferry_error *error) {
 
 double multigrid_cycle(plane_solver *s, ferry_error *error) {
   const coupling finest = {1, 1};
+  if (!s->fresh)
+    move(s, s->fine.halos, s->fine.u, s->fine.u, error);
   if (s->passes == 0)
     pass(s, &s->fine, finest, s->coarse.levels, RESTRICT, error);
   correct(s, error);
   double square = pass(s, &s->fine, finest, s->coarse.levels, PROLONG | RESTRICT | MEASURE, error);
+  s->fresh = LEVEL_HALO;
   add_over_ranks(s->solver, &square, 1);
   return sqrt(square);
 }

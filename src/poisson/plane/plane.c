@@ -43,14 +43,14 @@ method_memory plane_plan(plane_solver *p, ferry_error *error) {
   if (!p->fine.grid) {
     p->fine = level_on(s->fine.grid);
     if (!s->options.jacobi)
-      hierarchy_plan(&p->coarse, &p->fine, error);
+      hierarchy_plan(&p->coarse, &p->engine, &p->fine, error);
   }
   const grid_axis *x = p->fine.x, *y = p->fine.y;
   p->least_eigenvalue = s->singular ? fmin(axis_eigenvalue(x, 1), axis_eigenvalue(y, 1))
                                     : axis_eigenvalue(x, 0) + axis_eigenvalue(y, 0);
   p->has_checkerboard = s->options.jacobi && has_checkerboard(x) && has_checkerboard(y);
   s->facts.kernel = ferry_kernel_name(p->engine.kind);
-  s->facts.fuse = s->options.jacobi ? s->fine.grid->options.halo : SMOOTHING;
+  s->facts.fuse = s->options.jacobi ? plane_halo(p) : SMOOTHING;
   s->facts.levels = p->coarse.count + 1;
   return (method_memory){(p->fine.length + p->coarse.values) * p->engine.kernels->size,
                          p->storage != NULL};
@@ -75,9 +75,13 @@ bool plane_set_up(plane_solver *p, ferry_error *error) {
 
 /* Jacobi's bits must not depend on when it is measured. */
 static norms measure_centred(plane_solver *p, ferry_error *error) {
-  if (!p->solver->options.jacobi)
+  if (!p->solver->options.jacobi && p->solver->singular) {
     centre(p->solver);
-  return plane_measure(p, AS_IT_IS, error);
+    p->fresh = 0;
+  }
+  norms now = plane_measure(p, AS_IT_IS, error);
+  p->fresh = p->fresh ? p->fresh : p->fine.grid->options.halo;
+  return now;
 }
 
 static void start_from(plane_solver *p, norms first) {
@@ -89,6 +93,7 @@ static void start_from(plane_solver *p, norms first) {
 void plane_begin(plane_solver *p, ferry_error *error) {
   ferry_poisson *s = p->solver;
   exchange(s, p->fine.halos, s->options.type, p->fine.source, p->fine.source, error);
+  p->fresh = 0;
   p->convergence = (convergence){.recorded = -1};
   norms first = survey_guess(p, error);
   p->convergence.first_variation = first.variation;
@@ -96,6 +101,7 @@ void plane_begin(plane_solver *p, ferry_error *error) {
 }
 
 void plane_resume(plane_solver *p, ferry_error *error) {
+  p->fresh = 0;
   p->convergence.recorded = p->solver->result.iterations;
   start_from(p, measure_centred(p, error));
 }

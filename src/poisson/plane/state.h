@@ -29,12 +29,15 @@ double axis_eigenvalue(const grid_axis *a, int64_t mode);
 
 /* engine.c: how this rank computes. */
 
+enum { PATCH_SIDE = 12 + 2 * MOST_FUSED };
+
 typedef struct {
   const ferry_job *job;
   const ferry_device *device;
   const kernel_set *kernels;
   kernel_kind kind;
   ferry_launcher inner, rim; /* of the sweeps; they may work at the same time */
+  void *patch;               /* pinned, for the check of Jacobi's last pass */
   team_sums sums;            /* for the residual, unless its plain kernel is used */
 } engine;
 
@@ -127,7 +130,7 @@ typedef struct {
 } hierarchy;
 
 /* Chooses the levels below `finest`, and allocates nothing on the device. */
-bool hierarchy_plan(hierarchy *h, const level *finest, ferry_error *error);
+bool hierarchy_plan(hierarchy *h, const engine *e, const level *finest, ferry_error *error);
 
 /* The fields are laid from `next` on, in zeroed memory of the device. */
 bool hierarchy_set_up(hierarchy *h, const engine *e, char *next, ferry_error *error);
@@ -159,6 +162,7 @@ struct plane_solver {
   bool has_checkerboard;   /* a mode that Jacobi never damps */
 
   int64_t passes; /* or cycles, since u was last changed from outside */
+  int fresh;      /* layers of the halo of the finest `u` that are up to date */
   int last_depth; /* Jacobi sweeps that led from `spare` to `u` */
   convergence convergence;
 };

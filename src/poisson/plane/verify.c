@@ -4,18 +4,17 @@
 #include <inttypes.h>
 #include <string.h>
 
-enum { PATCH = 12, SIDE = PATCH + 2 * MOST_FUSED };
+enum { SIDE = PATCH_SIDE, PATCH = SIDE - 2 * MOST_FUSED };
 typedef double patch_values[SIDE * SIDE]; /* or as many floats */
 
-static bool fetch(const plane_solver *s, const void *field, rect region, void *to,
-                  ferry_error *error) {
+static void fetch(const plane_solver *s, const void *field, rect region, void *to) {
   const engine *e = &s->engine;
-  for (int64_t y = region.y0; y < region.y1; y++)
-    if (!ferry_copy_from_device(e->device, (char *)to + (y - region.y0) * SIDE * e->kernels->size,
-                                level_point(&s->fine, e, field, region.x0, y),
-                                (region.x1 - region.x0) * e->kernels->size, error))
-      return false;
-  return true;
+  ferry_type type = e->kernels->type;
+  ferry_copy_box(
+      e->device, (grid_view){e->patch, type, {1, SIDE}},
+      (grid_view){level_point(&s->fine, e, field, region.x0, region.y0), type, {1, s->fine.pitch}},
+      (ferry_box){.high = {region.x1 - region.x0, region.y1 - region.y0, 1}});
+  memcpy(to, e->patch, sizeof(patch_values));
 }
 
 static bool check_patch(const plane_solver *s, rect patch, ferry_error *error) {
@@ -23,9 +22,9 @@ static bool check_patch(const plane_solver *s, rect patch, ferry_error *error) {
   int depth = s->last_depth, size = e->kernels->size;
   rect read = rect_grown(patch, depth), local = rect_shifted(patch, -read.x0, -read.y0);
   patch_values steps[2], source, found;
-  if (!fetch(s, s->fine.spare, read, steps[0], error) ||
-      !fetch(s, s->fine.source, read, source, error) || !fetch(s, s->fine.u, patch, found, error))
-    return false;
+  fetch(s, s->fine.spare, read, steps[0]);
+  fetch(s, s->fine.source, read, source);
+  fetch(s, s->fine.u, patch, found);
 
   ferry_device cpu = {.id = omp_get_initial_device(), .kind = FERRY_HOST, .processors = 1};
   for (int sweep = 1; sweep <= depth; sweep++) {

@@ -1,0 +1,85 @@
+/* Ferry's side of the comparison with cuFFT: what a simulation pays at every step. Each solve
+ * starts from zero on a solver that is set up, with the source and the answer in arrays on the
+ * device.
+ *
+ *   bench-solves --source f.npy [--output u.npy]
+ */
+#include <ferry/buffer.h>
+#include <ferry/poisson.h>
+#include <ferry/report.h>
+#include <ferry/timer.h>
+
+typedef struct {
+  ferry_poisson *solver;
+  ferry_poisson_problem problem;
+  ferry_poisson_result result;
+  ferry_error *error;
+} solves;
+
+static void solve(void *context) {
+  solves *s = context;
+  s->result = ferry_poisson_solve(s->solver, &s->problem, s->error);
+}
+
+static void time_solves(const ferry_job *job, const ferry_shape *shape, const double *f, double *u,
+                        ferry_error *error) {
+  ferry_poisson_options options = {.size = {shape->size[1], shape->size[0]}};
+  solves s = {.solver = ferry_poisson_create(job, &options, error),
+              .problem = {.source = {FERRY_ON_DEVICE, f}, .solution = {FERRY_ON_DEVICE, u}},
+              .error = error};
+  ferry_timing timing = ferry_time(solve, &s, &(ferry_timing_options){.repeats = 21});
+  ferry_poisson_destroy(s.solver);
+  if (error->status)
+    return;
+  ferry_report *report = ferry_report_create(job);
+  ferry_report_row(report, "further solve");
+  ferry_report_count(report, "iterations", s.result.iterations);
+  ferry_report_real(report, "seconds", timing.median);
+  ferry_report_flag(report, "verified", s.result.converged);
+  ferry_report_finish(report, error);
+}
+
+static void measure(const ferry_job *job, const ferry_array_file *source, const char *output,
+                    ferry_error *error) {
+  const ferry_device *device = ferry_job_device(job, 0);
+  const ferry_shape *shape = ferry_array_shape(source);
+  ferry_block all = {{0, ferry_array_rows(source)}, {0, ferry_array_columns(source)}};
+  int64_t bytes = all.rows.size * all.columns.size * (int64_t)sizeof(double);
+  double *host = ferry_pinned_alloc(device, bytes, error);
+  double *f = ferry_device_alloc(device, bytes, error),
+         *u = ferry_device_alloc(device, bytes, error);
+  if (!error->status && ferry_array_read(source, all, FERRY_F64, host, error) &&
+      ferry_copy_to_device(device, f, host, bytes, error))
+    time_solves(job, shape, f, u, error);
+  if (output && !error->status && ferry_copy_from_device(device, host, u, bytes, error)) {
+    ferry_array_file *file = ferry_array_create(job, output, FERRY_F64, shape, error);
+    if (file && ferry_array_write(file, all, host, error))
+      ferry_array_commit(file, error);
+    ferry_array_close(file);
+  }
+  ferry_pinned_free(device, host);
+  ferry_device_free(device, f);
+  ferry_device_free(device, u);
+}
+
+int main(int argc, char **argv) {
+  const char *path = NULL, *output = NULL;
+  const ferry_option options[] = {
+      {"--source", "FILE", "f, of two axes", .text = &path, .preset = "f.npy"},
+      {"--output", "FILE", "the last answer", .text = &output},
+      {0}};
+  ferry_program program = {"bench-solves", "Times further solves, on one rank.", .options = options,
+                           .one_device_per_rank = true};
+  ferry_job *job;
+  ferry_error error = {0};
+  if (ferry_job_start(&job, &program, argc, argv, &error)) {
+    ferry_array_file *source = ferry_array_open(path, &error);
+    if (source && (ferry_array_shape(source)->axes != 2 || ferry_job_ranks(job) > 1))
+      ferry_error_set(&error, FERRY_BAD_INPUT, "%s must have two axes, and the job one rank.",
+                      path);
+    else if (source)
+      measure(job, source, output, &error);
+    ferry_array_close(source);
+  }
+  return ferry_job_finish(job, &error);
+}
