@@ -7,6 +7,9 @@ dist_plots_DATA = scripts/plots/__init__.py scripts/plots/bandwidth.py \
   scripts/plots/scaling.py
 dist_plots_DATA += scripts/plots/arrays.py scripts/plots/convergence.py scripts/plots/fields.py \
   scripts/plots/traces.py
+studiesdir = $(scriptsdir)/studies
+dist_studies_DATA = scripts/studies/__init__.py scripts/studies/links.py scripts/studies/runs.py \
+  scripts/studies/series.py
 
 script_links = ferry-plot ferry-scaling
 noinst_SCRIPTS = $(script_links)

@@ -52,7 +52,9 @@ def the_table_and_the_csv():
 
 
 @cases([("--ranks 0", 2), ("--split diagonal", 2), ("--bindir /", 2), ("--launcher nonesuch", 2),
-        ("--sizes 2", 2), ("--launcher true", 3), ("--launcher false", 3)])
+        ("--sizes 2", 2), ("--launcher true", 3), ("--launcher false", 3), ("--predict", 2),
+        ("--latency 5", 2), ("--predict --link /", 2), ("--stencil nonesuch", 2),
+        ("--predict --latency 1 --bandwidth 1 --ranks 99 --split rows", 2)])
 def a_study_that_cannot_run_prints_no_table(typed, status):
     need(MPIEXEC, "an MPI launcher")
     assert not script("scaling", *STUDY, *typed.split(), status=status).stdout
@@ -65,6 +67,44 @@ def a_run_that_fails_loses_none_before_it():
                     status=2)
     document = json.loads(result.stdout)
     assert len(document["results"]) == 1 and "unfinished" in document["remarks"][-1]
+
+
+PREDICTION = ("--predict", "--latency", 20000, "--bandwidth", 1)
+STENCIL = ("--stencil", BUILD / "apps/template-stencil/heat3d", "--shape", "20x30x21")
+
+
+@cases([((), "2x2", "30x30"), (("--method", "multigrid", "--split", "rows"), "1x4", "60x15"),
+        (STENCIL, "1x2x2", "20x15x11")])
+def a_prediction_divides_as_a_real_run_and_pays_for_its_link(work, grid, share):
+    need(MPIEXEC, "an MPI launcher")
+    real, predicted = (json.loads(script("scaling", *STUDY, "--iterations", 2, "--ranks", "1,4",
+                                         *work, *mode, "--json").stdout)
+                       for mode in ((), PREDICTION))
+    (_, ranks), (alone, shares) = real["results"], predicted["results"]
+    assert (ranks["grid"], shares["grid"], shares["share"]) == (grid, grid, share)
+    assert predicted["predicted"] and "predicted" not in real and shares["seconds"] > 0.02
+    assert np.isclose(shares["efficiency"], alone["seconds"] / shares["seconds"] / 4)
+    assert alone["worth"] and shares["worth"] == (shares["efficiency"] >= 0.7)
+    assert f"{4 if shares['worth'] else 1} GPU" in predicted["remarks"][-2]
+
+
+@test
+def a_prediction_takes_a_measured_link_and_the_builds_launcher_and_is_drawn_as_one():
+    need(MPIEXEC, "an MPI launcher")
+    links = run("ferry-bandwidth", "--link", "rank", "--max-size", "64KiB", *DEVICE, "--json",
+                ranks=2).stdout
+    Path("links.json").write_text(links)
+    arguments = (*STUDY[:2], *STUDY[4:], "--predict", "--link", "links.json", "--ranks", "1,2")
+    Path("scaling.json").write_text(script("scaling", *arguments, "--json").stdout)
+    row = json.loads(Path("scaling.json").read_text())["results"][1]
+    staged = [link for link in json.loads(links)["results"] if link["name"] == "staged"]
+    assert row["latency_us"] == staged[0]["latency_us"]
+    assert row["gb_per_s"] == max(link["gb_per_s"] for link in staged)
+    assert "direct" in script("scaling", *arguments, "--link", "scaling.json", "--halo", "direct",
+                              status=2).stderr
+    module("matplotlib")
+    script("plot", "scaling.json", "--format", "svg")
+    assert all(words in Path("scaling.svg").read_text() for words in ("Predicted", "ask for"))
 
 
 def save(*commands):

@@ -3,25 +3,35 @@ from typing import Any
 
 from matplotlib.ticker import NullLocator, PercentFormatter
 
-from .common import Report, grouped, made_by, numbers, start
+from .common import Report, grouped, made_by, numbers, plain, start
 
-KEYS = ("name", "size", "split", "placement", "halo")
+KEYS = ("name", "size", "predicted", "program", "split", "placement", "halo")
 
 
 def draw(reports: list[Report]) -> Any:
     reports = made_by(reports, "scaling")
-    rows = [row for report in reports for row in report["results"]]
+    rows = [{**row, "predicted": bool(report.get("predicted")),
+             "program": report.get("stencil", "ferry-poisson")}
+            for report in reports for row in report["results"]]
     if not rows:
         return None
     shared = " (ranks share devices)" if any(row["shared"] for row in rows) else ""
-    figure, (speedup, efficiency) = start(reports, "Scaling of ferry-poisson" + shared, panels=2)
-    varying = [key for key in KEYS[2:] if len({row[key] for row in rows}) > 1]
+    title = "Predicted scaling" if all(row["predicted"] for row in rows) else "Scaling"
+    programs = " and ".join(sorted({row["program"] for row in rows}))
+    figure, (speedup, efficiency) = start(reports, f"{title} of {programs}{shared}", panels=2)
+    varying = [key for key in KEYS[3:] if len({row[key] for row in rows}) > 1]
     for series in grouped(rows, *KEYS).values():
         first, ranks = series[0], numbers(series, "ranks")
-        label = ", ".join([first["name"], f"{first['size']}²", *(first[key] for key in varying)])
+        size = first["size"] if isinstance(first["size"], str) else f"{first['size']}²"
+        label = ", ".join([first["name"], size, *(first[key] for key in varying),
+                           *["predicted"] * first["predicted"]])
         style = "s--" if first["name"] == "weak" else "o-"
-        speedup.plot(ranks, numbers(series, "speedup"), style, label=label)
-        efficiency.plot(ranks, numbers(series, "efficiency"), style)
+        fill = "none" if first["predicted"] else "full"
+        speedup.plot(ranks, numbers(series, "speedup"), style, fillstyle=fill, label=plain(label))
+        line, = efficiency.plot(ranks, numbers(series, "efficiency"), style, fillstyle=fill)
+        for row in [row for row in series if row.get("worth")][-1:]:
+            efficiency.annotate(f"ask for {row['ranks']}", (row["ranks"], row["efficiency"]),
+                                (5, 5), textcoords="offset points", color=line.get_color())
 
     ranks = sorted({row["ranks"] for row in rows})
     ideal = [count / ranks[0] for count in ranks]
