@@ -1,6 +1,7 @@
 """Running programs and peers, and turning their samples into a row."""
 import importlib
 import json
+import os
 import shutil
 import statistics
 import subprocess
@@ -47,10 +48,11 @@ def module(name: str) -> Any:
         raise Failure(f"this Python has no {name}.", 3) from None
 
 
-def output_of(*command: object) -> str:
+def output_of(*command: object, **variables: str) -> str:
     words = [str(word) for word in command]
     try:
-        result = subprocess.run(words, capture_output=True, text=True, errors="replace")
+        result = subprocess.run(words, capture_output=True, text=True, errors="replace",
+                                env={**os.environ, **variables})
     except OSError as problem:
         raise Failure(f"cannot run {words[0]}: {problem.strerror}. Check --bindir.", 2) from None
     if result.returncode != 0:
@@ -68,9 +70,10 @@ class Bench:
     spe10: Optional[Path] = None
     gpu: str = "no GPU"
 
-    def ferry(self, program: str, *arguments: object) -> list[dict[str, Any]]:
+    def ferry(self, program: str, *arguments: object, **variables: str) -> list[dict[str, Any]]:
         """Runs a program on the first GPU, and returns its rows, all verified."""
-        document = json.loads(output_of(self.bindir / program, *arguments, "--device", 0, "--json"))
+        document = json.loads(output_of(self.bindir / program, *arguments, "--device", 0, "--json",
+                                        **variables))
         if document["backend"] != "nvptx":
             raise Failure(f"{program} is built for {document['backend']}, not an NVIDIA GPU.", 3)
         rows: list[dict[str, Any]] = document["results"]
@@ -92,6 +95,6 @@ class Bench:
             if not shutil.which("nvcc"):
                 raise Failure(f"there is no {self.bindir / program.name}, nor nvcc to build it.", 3)
             output_of("nvcc", "-O3", "-arch=native", "-o", program, BASELINES / f"{name}.cu",
-                      *(["-lcublas"] if name == "cublas" else []))
+                      *([f"-l{name}"] if name in ("cublas", "cufft") else []))
         figures: dict[str, float] = json.loads(output_of(program, *arguments))
         return figures

@@ -7,16 +7,17 @@ from typing import Callable
 from .common import Bench, Failure, Row, compare
 
 
-def write_source(bench: Bench, n: int) -> Path:
+def write_source(bench: Bench, n: int, rows: int = 0) -> Path:
     """f = 1 + noise. Each row is a window, at a random place, into one long seeded sequence."""
-    path = bench.scratch / f"f-{n}.npy"
+    rows = rows or n
+    path = bench.scratch / f"f-{n}-{rows}.npy"
     if not path.exists():
         generator = random.Random(n)
         noise = memoryview(array.array("d", (generator.uniform(0.5, 1.5) for _ in range(64 * n))))
-        header = f"{{'descr': '<f8', 'fortran_order': False, 'shape': ({n}, {n}), }}"
+        header = f"{{'descr': '<f8', 'fortran_order': False, 'shape': ({rows}, {n}), }}"
         with path.open("wb") as file:
             file.write(b"\x93NUMPY\x01\x00\x76\x00" + header.ljust(117).encode() + b"\n")
-            for _ in range(n):
+            for _ in range(rows):
                 start = generator.randrange(63 * n)
                 file.write(noise[start:start + n])
     return path
