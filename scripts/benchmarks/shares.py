@@ -44,7 +44,8 @@ def prediction(bench: Bench, name: str) -> Row:
     def seconds(*mode: object) -> float:
         report = output_of(sys.executable, Path(__file__).parents[1] / "scaling", "--bindir",
                            bench.bindir, "--device", "host", "--ranks", ranks, "--sizes", 2000,
-                           "--iterations", 400, "--repeats", 1, "--json", *mode, OMP_NUM_THREADS="1")
+                           "--iterations", 400, "--repeats", 1, "--json", *mode,
+                           OMP_NUM_THREADS="1")
         return float(json.loads(report)["results"][0]["seconds"])
 
     ranks = max(min(len(os.sched_getaffinity(0)), RANKS), 2)

@@ -120,8 +120,9 @@ static void pack_fields(const grid_packing *how, void *const *from, void *const 
     if (k >= pieces[index].start + pieces[index].points)
       continue;
     point_move m = {.from = place_in_field(&pieces[index], k), .lane = lane};
-    m.to = k < kept ? place_in_field(&targets[index], k) : m.from;
-    if (k >= kept)
+    bool is_kept = !unpack && k < kept;
+    m.to = is_kept ? place_in_field(&targets[index], k) : m.from;
+    if (!is_kept)
       m.block = (k >= pinned_low && k < pinned_high ? pinned + (k - lane - pinned_low) * point_bytes
                                                     : buffer + (k - lane - kept) * point_bytes) +
                 skipped * PACKED_BLOCK;

@@ -135,7 +135,7 @@ static bool change_method(ferry_poisson *s, bool is_plane, int count, ferry_erro
     int halo = is_plane ? plane_halo(s->plane) : count > 2 ? STORED_HALO : UNIFORM_HALO;
     s->fine = (fine_fields){.grid = fine_grid(s, is_plane, halo, error), .count = count};
   }
-  if (s->options.jacobi && ferry_job_agree(s->job, error))
+  if (s->options.jacobi && ferry_job_agree(s->job, error) && s->fine.grid)
     ferry_deepen_halo(s->fine.grid, s->fine.grid->options.halo, value_bytes(s->options.type));
   s->solution = (ferry_field){s->fine.grid, s->options.type, &s->fine.u};
   s->facts.solution = NULL;

@@ -120,7 +120,7 @@ static void run_tiles(ferry_launcher *l, ferry_task *task, int64_t step, ferry_e
   ferry_box tile = {0};
   int64_t count = 1;
   for (int a = 0; a < AXES; a++) {
-    int64_t size = box_size(task->region, a);
+    int64_t size = greater(box_size(task->region, a), 1);
     task->tile[a] = tile.high[a] =
         lesser(in_team ? task->tile[a] : for_caches[stencil->axes - 1][a], size);
     count *= groups_of(size, task->tile[a]);
