@@ -83,11 +83,6 @@ def every_case(examples):
     return cases(examples, most=sys.maxsize)
 
 
-def costly_cases(examples):
-    """As `cases`, but a run that is sampled at all takes only one."""
-    return cases(examples, most=1 if "FERRY_TEST_CASES" in os.environ else MOST_CASES)
-
-
 def path_of(program):
     if os.sep in program:
         return Path(program).resolve()

@@ -78,7 +78,8 @@ endif
 # Programs that call the solver.
 noinst_PROGRAMS += bench-solves
 bench_solves_SOURCES = tests/baselines/further_solves.c
-bench_solves_LDADD = $(poisson_libs) $(LDADD)
+bench_solves_LDADD = $(shared_libs)
+bench_solves_LDFLAGS = $(shared_flags)
 check_PROGRAMS += tests/bin/solver-probe $(solver_examples)
 EXTRA_DIST += tests/solver_calls.py
 tests_bin_solver_probe_SOURCES = tests/helpers/solver_probe.c tests/helpers/allocations.c \
@@ -86,14 +87,10 @@ tests_bin_solver_probe_SOURCES = tests/helpers/solver_probe.c tests/helpers/allo
 tests_bin_solver_probe_LDADD = $(shared_libs)
 tests_bin_solver_probe_LDFLAGS = $(shared_flags)
 
-# Python, Fortran and CMake. The peer of Python's benchmark is C.
+# Python, Fortran and CMake.
 program_tests += tests/test_python.py tests/test_python_ranks.py tests/test_python_gpu.py \
   tests/test_fortran.py tests/test_cmake.py
 EXTRA_DIST += tests/bindings.py tests/helpers/fortran_probe.F90 tests/consumers
-noinst_PROGRAMS += baseline-solves
-baseline_solves_SOURCES = tests/baselines/solves.c
-baseline_solves_LDADD = $(shared_libs)
-baseline_solves_LDFLAGS = $(shared_flags)
 
 # ferry-poisson with its warp kernels on a model of a warp.
 warp_models = tests/libwarp_f64.a tests/libwarp_f32.a

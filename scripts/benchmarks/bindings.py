@@ -11,7 +11,7 @@ import time
 from pathlib import Path
 from typing import Callable
 
-from .common import Bench, Failure, Row, compare, output_of
+from .common import Bench, Failure, Row, compare, module, output_of
 
 SCRIPTS = Path(__file__).resolve().parents[1]
 SIDE, REPEATS, ALLOWANCE = 129, 1000, 1e-4
@@ -32,7 +32,9 @@ def time_solves(name: str) -> None:
 
 def against_c(bench: Bench, name: str) -> Row:
     """The peer's time is C's plus the allowance."""
-    bench.ferry("ferry-poisson", "--nx", 3, "--ny", 3)  # names the GPU, or refuses a build for none
+    numpy, source, answer = module("numpy"), bench.scratch / "ones.npy", bench.scratch / "u.npy"
+    numpy.save(source, numpy.ones((SIDE, SIDE)))
+    bench.require_gpu("bench-solves")
     folder = bench.scratch / name / "python"
     shutil.copytree(SCRIPTS.parent / "src/bindings/python", folder, dirs_exist_ok=True)
     shutil.copy(bench.bindir / "libferry.so.0", folder.parent)
@@ -40,10 +42,13 @@ def against_c(bench: Bench, name: str) -> Row:
     for _ in range(bench.turns):
         python = json.loads(output_of("env", f"PYTHONPATH={folder}:{SCRIPTS}", sys.executable, "-B",
                                       "-m", __name__, name.removeprefix("python-")))
-        c = json.loads(output_of(bench.bindir / "baseline-solves", SIDE, REPEATS))
+        row = bench.ferry("bench-solves", "--source", source, "--output", answer, "--repeats",
+                          REPEATS)[0]
+        middle = numpy.load(answer)[SIDE // 2, SIDE // 2]
+        c = {"iterations": row["iterations"], "middle": middle}
         ours.append(python.pop("seconds"))
-        theirs.append(c.pop("seconds"))
-        if python != c or abs(c["middle"] - 0.07367) > 1e-5:
+        theirs.append(row["seconds"])
+        if python != c or abs(middle - 0.07367) > 1e-5:
             raise Failure(f"Python's answer is {python}, and C's {c}.", 1)
     more = statistics.median(ours) - statistics.median(theirs)
     return compare(name, ours, [seconds + ALLOWANCE for seconds in theirs], "s", 1.0,

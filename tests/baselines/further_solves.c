@@ -1,8 +1,8 @@
-/* Ferry's side of the comparison with cuFFT: what a simulation pays at every step. Each solve
+/* What a simulation in C pays at every step, to compare with cuFFT and with Python. Each solve
  * starts from zero on a solver that is set up, with the source and the answer in arrays on the
  * device.
  *
- *   bench-solves --source f.npy [--output u.npy]
+ *   bench-solves --source f.npy [--output u.npy] [--repeats K]
  */
 #include <ferry/buffer.h>
 #include <ferry/poisson.h>
@@ -22,12 +22,12 @@ static void solve(void *context) {
 }
 
 static void time_solves(const ferry_job *job, const ferry_shape *shape, const double *f, double *u,
-                        ferry_error *error) {
+                        int64_t repeats, ferry_error *error) {
   ferry_poisson_options options = {.size = {shape->size[1], shape->size[0]}};
   solves s = {.solver = ferry_poisson_create(job, &options, error),
               .problem = {.source = {FERRY_ON_DEVICE, f}, .solution = {FERRY_ON_DEVICE, u}},
               .error = error};
-  ferry_timing timing = ferry_time(solve, &s, &(ferry_timing_options){.repeats = 21});
+  ferry_timing timing = ferry_time(solve, &s, &(ferry_timing_options){.repeats = (int)repeats});
   ferry_poisson_destroy(s.solver);
   if (error->status)
     return;
@@ -40,7 +40,7 @@ static void time_solves(const ferry_job *job, const ferry_shape *shape, const do
 }
 
 static void measure(const ferry_job *job, const ferry_array_file *source, const char *output,
-                    ferry_error *error) {
+                    int64_t repeats, ferry_error *error) {
   const ferry_device *device = ferry_job_device(job, 0);
   const ferry_shape *shape = ferry_array_shape(source);
   ferry_block all = {{0, ferry_array_rows(source)}, {0, ferry_array_columns(source)}};
@@ -50,7 +50,7 @@ static void measure(const ferry_job *job, const ferry_array_file *source, const 
          *u = ferry_device_alloc(device, bytes, error);
   if (!error->status && ferry_array_read(source, all, FERRY_F64, host, error) &&
       ferry_copy_to_device(device, f, host, bytes, error))
-    time_solves(job, shape, f, u, error);
+    time_solves(job, shape, f, u, repeats, error);
   if (output && !error->status && ferry_copy_from_device(device, host, u, bytes, error)) {
     ferry_array_file *file = ferry_array_create(job, output, FERRY_F64, shape, error);
     if (file && ferry_array_write(file, all, host, error))
@@ -64,9 +64,11 @@ static void measure(const ferry_job *job, const ferry_array_file *source, const 
 
 int main(int argc, char **argv) {
   const char *path = NULL, *output = NULL;
+  int64_t repeats = 0;
   const ferry_option options[] = {
       {"--source", "FILE", "f, of two axes", .text = &path, .preset = "f.npy"},
       {"--output", "FILE", "the last answer", .text = &output},
+      {"--repeats", "K", "solves", .count = &repeats, .preset = "21", .least = 1, .most = 100000},
       {0}};
   ferry_program program = {"bench-solves", "Times further solves, on one rank.", .options = options,
                            .one_device_per_rank = true};
@@ -78,7 +80,7 @@ int main(int argc, char **argv) {
       ferry_error_set(&error, FERRY_BAD_INPUT, "%s must have two axes, and the job one rank.",
                       path);
     else if (source)
-      measure(job, source, output, &error);
+      measure(job, source, output, repeats, &error);
     ferry_array_close(source);
   }
   return ferry_job_finish(job, &error);

@@ -32,8 +32,8 @@ static ferry_box box_of(rect r) {
   return (ferry_box){{r.x0, r.y0, 0}, {r.x1, r.y1, 1}};
 }
 
-/* The sweeps use no positions, and are symmetric to the bit: a deep halo serves any kind of side.
- * So the kernels are shown the middle of an endless grid. */
+/* The sweeps use no positions, and are symmetric, Jacobi's to the bit: a deep halo serves any kind
+ * of side. So the kernels are shown the middle of an endless grid. */
 ferry_task sweep_as_task(const sweep_task *sweep, rect region) {
   const int64_t far = INT64_MAX / 8;
   smoother_weights weights = weights_of(sweep->smoothing);
