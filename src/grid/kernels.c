@@ -81,19 +81,20 @@ static inline int64_t place_in_field(const grid_piece *piece, int64_t point) {
 
 typedef struct {
   int64_t from, to; /* the point's indices in the fields */
-  char *block;      /* from the next field's values on; NULL if the point is kept */
+  char *block;      /* from the next field's values on */
   int64_t lane;
+  bool is_kept;
 } point_move;
 
 static inline void move_value(point_move *m, const char *from, char *to, int64_t size,
                               bool unpack) {
   const char *source = unpack ? m->block + m->lane * size : from + m->from * size;
-  char *target = m->block && !unpack ? m->block + m->lane * size : to + m->to * size;
+  char *target = m->is_kept || unpack ? to + m->to * size : m->block + m->lane * size;
   if (size == sizeof(float))
     *(float *)target = *(const float *)source;
   else
     *(double *)target = *(const double *)source;
-  if (m->block)
+  if (!m->is_kept)
     m->block += PACKED_BLOCK * size;
 }
 
@@ -120,9 +121,9 @@ static void pack_fields(const grid_packing *how, void *const *from, void *const 
     if (k >= pieces[index].start + pieces[index].points)
       continue;
     point_move m = {.from = place_in_field(&pieces[index], k), .lane = lane};
-    bool is_kept = !unpack && k < kept;
-    m.to = is_kept ? place_in_field(&targets[index], k) : m.from;
-    if (!is_kept)
+    m.is_kept = !unpack && k < kept;
+    m.to = m.is_kept ? place_in_field(&targets[index], k) : m.from;
+    if (!m.is_kept)
       m.block = (k >= pinned_low && k < pinned_high ? pinned + (k - lane - pinned_low) * point_bytes
                                                     : buffer + (k - lane - kept) * point_bytes) +
                 skipped * PACKED_BLOCK;
