@@ -1,9 +1,8 @@
-dist_doc_DATA = docs/architecture.md docs/check.md docs/formats.md docs/grids.md \
+dist_doc_DATA = docs/architecture.md docs/check.md docs/formats.md docs/fortran.md docs/grids.md \
   docs/installing.md docs/jobs.md docs/ladder.md docs/library.md docs/measuring.md \
-  docs/performance.md docs/poisson.md docs/porting.md docs/running.md docs/stencils.md \
-  docs/solver.md docs/troubleshooting.md docs/tutorial.md \
-  docs/break-even.png docs/roofline.png
-dist_doc_DATA += docs/fortran.md docs/python.md docs/results.md
+  docs/performance.md docs/poisson.md docs/porting.md docs/python.md docs/results.md \
+  docs/running.md docs/solver.md docs/stencils.md docs/troubleshooting.md docs/tutorial.md \
+  docs/break-even.png docs/reaction.png docs/roofline.png
 
 # Man pages come from --help. A tarball brings its own, for machines without help2man.
 if MAN_PAGES

@@ -12,7 +12,7 @@ LAYERS = ["src/base", "src/device", "src/job", "src/files", "src/program", "src/
 INSTALLED = {"src/base": "chunks error random timer version", "src/device": "buffer device",
              "src/job": "job options", "src/files": "array_file", "src/program": "progress report",
              "src/pipeline": "pipeline", "src/grid": "checkpoint grid",
-             "src/stencil": "stencil", "src/poisson": "poisson", "src/bindings": "bindings"}
+             "src/stencil": "stencil", "src/poisson": "poisson"}
 SOURCES = sorted(path.relative_to(SOURCE) for top in ("src", "apps")
                  for path in (SOURCE / top).rglob("*")
                  if path.suffix in (".c", ".h", ".inc") and path.name != "config.h")

@@ -60,6 +60,13 @@ def every_link_leads_somewhere():
                 assert anchor in [heading.lower().replace(" ", "-") for heading in headings], anchor
 
 
+@test
+def the_readmes_point_function_is_that_of_a_tested_example():
+    shown, = re.findall(r"(?s)```c\n(.*?)```", PAGES[0].read_text())
+    example = (SOURCE / "apps/template-stencil/examples/reaction.c").read_text()
+    assert shown in re.sub(r"(?m)^/\*.*\*/\n", "", example)
+
+
 @cases(PROGRAMS)
 def the_manual_and_the_man_page_have_every_option(program):
     text = run(program, "--help").stdout

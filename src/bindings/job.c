@@ -1,5 +1,5 @@
 /* A job for languages that cannot hold an MPI_Comm, whose type differs from one MPI to the next. */
-#include "ferry/bindings.h"
+#include "job.h"
 
 #include "program/program.h"
 

@@ -1,4 +1,4 @@
-libferry_a_SOURCES += %D%/job.c
+libferry_a_SOURCES += %D%/job.c %D%/job.h
 
 # Pure Python, for any version of it. The package finds the library two folders above itself.
 python_packagedir = $(libdir)/python/ferry

@@ -1,7 +1,6 @@
 pkginclude_HEADERS = %D%/array_file.h %D%/buffer.h %D%/checkpoint.h %D%/chunks.h %D%/device.h \
   %D%/error.h %D%/grid.h %D%/job.h %D%/options.h %D%/pipeline.h %D%/poisson.h %D%/progress.h \
   %D%/random.h %D%/report.h %D%/stencil.h %D%/timer.h %D%/version.h
-pkginclude_HEADERS += %D%/bindings.h
 
 # The kernels that <ferry/stencil.h> compiles with a user's point function.
 stencil_includedir = $(pkgincludedir)/stencil

@@ -1,8 +1,8 @@
-/* What the Fortran module and the Python package need, beyond what C programs do. */
-#ifndef FERRY_BINDINGS_H
-#define FERRY_BINDINGS_H
+/* Exported for the Fortran module and the Python package. C has no use for it. */
+#ifndef BINDINGS_JOB_H
+#define BINDINGS_JOB_H
 
-#include "job.h"
+#include "ferry/job.h"
 
 FERRY_API_BEGIN
 
