@@ -87,6 +87,18 @@ def check_fluxes(equations, u, row, slack):
         assert abs(found.sum() + made) <= slack * (scale + np.abs(found).sum()), row
 
 
+@every_case([("OMP_TEAMS_THREAD_LIMIT", 4), ("OMP_TEAMS_THREAD_LIMIT", 48), ("OMP_NUM_TEAMS", 3)])
+def limited_teams_give_the_same_answer_with_a_warning(variable, limit):
+    need(backend() == "nvptx", "an NVIDIA GPU")
+    draw = np.random.default_rng(limit)
+    for shape, options in [((270, 283), {}), ((30, 40, 50), {}),
+                           ((30, 40, 50), {"coefficient": draw.uniform(1, 9, (30, 40, 50))})]:
+        arguments = command(source=draw.normal(size=shape), **options)
+        result = run("ferry-poisson", *arguments, "--output", "u.npy", env={variable: str(limit)})
+        assert Equations(arguments, shape).residual(np.load("u.npy")) <= 1.01e-8
+        assert "OpenMP limits the teams" in result.stderr
+
+
 @cases((seed, 2 + seed % 2, ["odd", "even", "thin"][seed // 2 % 3], 1 + seed // 6 % 6,
         "f32" if seed % 5 == 4 else "f64") for seed in range(144))
 def a_random_mix_of_all_options(seed, axes, form, ranks, precision):

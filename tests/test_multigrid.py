@@ -60,7 +60,8 @@ def one_cycle_of_any_kernel_is_that_of_the_plain_ones(program, kernel, precision
     smooth_and_rough(*((1201, 1500) if on_gpu() else (70, 330)))
     common = ("--bc", "neumann,dirichlet,periodic,periodic", "--iterations", 1,
               "--precision", precision)
-    expected, _ = solve(*common, "--kernel", "plain", "--device", "host")
+    # A GPU's coarsest level is larger than a CPU's, which makes another cycle.
+    expected, _ = solve(*common, "--kernel", "plain", *([] if on_gpu() else ["--device", "host"]))
     found, _ = solve(*common, "--kernel", kernel, program=program, ranks=ranks)
     slack = 1e-11 if precision == "f64" else 1e-3
     assert np.abs(found - expected).max() <= slack * np.abs(expected).max()

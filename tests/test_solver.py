@@ -6,7 +6,7 @@ import os
 import numpy as np
 
 from grids import random_shares
-from harness import backend, cases, every_case, few_cases, main, need, test
+from harness import backend, cases, every_case, few_cases, main, need, on_gpu, test
 from solver_calls import (AT_LIMIT, BY_FUNCTION, DIRICHLET, IN_FIELD, INTERRUPTED, LAST_ANSWER,
                           NEUMANN, NO_SOLUTION, NUMBER, ON_DEVICE, ON_HOST, PERIODIC, ROBIN, ByRank,
                           Problem, call, call_in_groups, check_steps, given)
@@ -14,6 +14,8 @@ from solver_calls import (AT_LIMIT, BY_FUNCTION, DIRICHLET, IN_FIELD, INTERRUPTE
 # The first takes the multigrid of 2-D points; the others take conjugate gradients.
 KINDS = ["plain", "cells", "variable", "faces"]
 SHAPES = {"plain": (70, 83), "cells": (9, 12, 14), "variable": (11, 8, 13), "faces": (23, 30)}
+if on_gpu():  # which solves a smaller one directly
+    SHAPES["plain"] = (270, 283)
 SIDES = {"plain": [DIRICHLET, NEUMANN, NEUMANN, NEUMANN],
          "cells": [DIRICHLET, NEUMANN, PERIODIC, PERIODIC, ROBIN, DIRICHLET],
          "variable": [NEUMANN, DIRICHLET, ROBIN, NEUMANN, PERIODIC, PERIODIC],

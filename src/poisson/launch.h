@@ -89,24 +89,26 @@ INLINE void start_totals(double *mine, int sums) {
 }
 
 #if ON_GPU
-/* On NVIDIA, each warp first gathers its own. */
+/* On NVIDIA, each warp first gathers its own. OMP_TEAMS_THREAD_LIMIT may cut the last one short. */
 INLINE void leave_totals(const double *mine, int count, int sums, double *part) {
   enum { GROUP = FERRY_ON_WARPS ? 32 : 1, GROUPS = TEAM / GROUP };
   static __attribute__((address_space(3), loader_uninitialized)) double shared[MOST_TOTALS][GROUPS];
-  int thread = omp_get_thread_num();
+  int thread = omp_get_thread_num(), threads = omp_get_num_threads();
   UNROLLED(int k = 0; k < count; k++) {
     double total = mine[k];
-    UNROLLED(int distance = GROUP / 2; distance > 0; distance /= 2)
-    total = joined(total, ferry_lane_f64(total, distance), k < sums);
+    UNROLLED(int distance = GROUP / 2; distance > 0; distance /= 2) {
+      double both = joined(total, ferry_lane_f64(total, distance), k < sums);
+      total = thread + distance < threads ? both : total;
+    }
     if (thread % GROUP == 0)
       shared[k][thread / GROUP] = total;
   }
 #pragma omp barrier
-  if (thread < count) {
-    double total = shared[thread][0];
-    for (int group = 1; group < omp_get_num_threads() / GROUP; group++)
-      total = joined(total, shared[thread][group], thread < sums);
-    part[thread] = total;
+  for (int k = thread; k < count; k += threads) {
+    double total = shared[k][0];
+    for (int group = 1; group * GROUP < threads; group++)
+      total = joined(total, shared[k][group], k < sums);
+    part[k] = total;
   }
 #pragma omp barrier
 }

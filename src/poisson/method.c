@@ -1,5 +1,7 @@
 #include "state.h"
 
+#include "stencil/launcher.h"
+
 #include <inttypes.h>
 #include <stdio.h>
 
@@ -127,10 +129,12 @@ static bool change_method(ferry_poisson *s, bool is_plane, int count, ferry_erro
   s->fine = (fine_fields){0};
   s->plane = NULL;
   release_method(s);
-  if (is_plane)
+  if (is_plane) {
     s->plane = plane_create(s, error);
-  else
+  } else {
+    ferry_teams_are_whole(s->job, s->site.device->kind == FERRY_GPU);
     s->krylov = krylov_create(s, error);
+  }
   if (ferry_job_agree(s->job, error)) {
     int halo = is_plane ? plane_halo(s->plane) : count > 2 ? STORED_HALO : UNIFORM_HALO;
     s->fine = (fine_fields){.grid = fine_grid(s, is_plane, halo, error), .count = count};

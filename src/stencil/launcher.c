@@ -13,6 +13,14 @@ const char *ferry_kernel_name(kernel_kind kind) {
   return names[kind];
 }
 
+bool ferry_teams_are_whole(const ferry_job *job, bool matters) {
+  if (ferry_job_max(job, matters && !ferry_warps_are_usable(ferry_job_device(job, 0))) == 0)
+    return true;
+  ferry_job_notice(job, "warning: OpenMP limits the teams, so the kernels are slower. Unset "
+                        "OMP_NUM_TEAMS, OMP_TEAMS_THREAD_LIMIT and OMP_THREAD_LIMIT.");
+  return false;
+}
+
 kernel_kind ferry_choose_kernel(const ferry_job *job, const ferry_stencil *stencil,
                                 ferry_stencil_kernel wish, ferry_error *error) {
   const ferry_device *device = ferry_job_device(job, 0);
@@ -24,12 +32,8 @@ kernel_kind ferry_choose_kernel(const ferry_job *job, const ferry_stencil *stenc
                     device->id, device->name);
   if (wish != FERRY_KERNEL_BEST)
     return wish == FERRY_KERNEL_PLAIN ? PLAIN_KERNEL : TEAM_KERNEL;
-  if (ferry_job_max(job, where != FERRY_RAN_ON_NVIDIA) == 0) {
-    if (ferry_job_max(job, !ferry_warps_are_usable(device)) == 0)
-      return WARP_KERNEL;
-    ferry_job_notice(job, "warning: OpenMP limits the teams, so a slower kernel is used. Unset "
-                          "OMP_NUM_TEAMS, OMP_TEAMS_THREAD_LIMIT and OMP_THREAD_LIMIT.");
-  }
+  if (ferry_job_max(job, where != FERRY_RAN_ON_NVIDIA) == 0 && ferry_teams_are_whole(job, true))
+    return WARP_KERNEL;
   return ferry_job_max(job, device->kind != FERRY_HOST) == 0 ? HOST_KERNEL : TEAM_KERNEL;
 }
 

@@ -12,6 +12,9 @@ typedef enum { PLAIN_KERNEL, TEAM_KERNEL, WARP_KERNEL, HOST_KERNEL } kernel_kind
 kernel_kind ferry_choose_kernel(const ferry_job *job, const ferry_stencil *stencil,
                                 ferry_stencil_kernel wish, ferry_error *error);
 
+/* Collective. Warns if OpenMP limits the teams of a rank to which that `matters`. */
+bool ferry_teams_are_whole(const ferry_job *job, bool matters);
+
 const char *ferry_kernel_name(kernel_kind kind);
 
 /* warp_probe.c: the warp kernels need exactly the teams that they ask for, which OpenMP does not

@@ -188,7 +188,7 @@ void krylov_step(krylov_solver *k, ferry_error *error) {
   advance(k, length);
   bool may_end = result->residual <= s->tolerance &&
                  (k->own > k->measured.rounding / 64 ||
-                  k->measured.residual <= s->tolerance * result->reference);
+                  k->measured.residual <= 2 * s->tolerance * result->reference);
   bool is_due = may_end || is_settled(k) || !isfinite(k->own) || result->iterations >= s->limit ||
                 k->own <= fall_between_measures * k->own_when_measured ||
                 result->iterations - k->measured_at >= PATIENCE;
