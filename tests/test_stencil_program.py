@@ -112,7 +112,7 @@ def snapshots_go_into_the_hdf5_file_of_the_input():
     run(STENCIL, "--input", "run.h5:/u0", "--output", "run.h5:/u%d", "--snapshot-every", 4,
         "--steps", 8, ranks=2)
     with h5py.File("run.h5") as file:
-        assert sorted(file) == ["u0", "u4", "u8"]
+        assert sorted(file) == ["u0", "u4", "u8", "x", "y"]
         assert all((file[f"u{k}"][()] == HEAT.advance(fields, k)[0]["u"]).all() for k in (0, 4, 8))
 
 

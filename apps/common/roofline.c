@@ -8,9 +8,11 @@
 
 enum { MIB = 1 << 20, REPEATS = 5 };
 
-/* Larger than the caches if memory allows, and no larger than a steady figure needs. */
+/* Larger than the caches if memory allows, and no larger than a steady figure needs. An emulated
+ * device's speed means little, and is not worth most of a small run's time. */
 static int64_t choose_count(const ferry_device *device, double wanted, int ranks) {
-  double bytes = fmin(fmax(wanted, 24.0 * MIB / ranks), 256 * MIB);
+  double least = device->kind == FERRY_HOST ? 24.0 * MIB / ranks : MIB;
+  double bytes = fmin(fmax(wanted, least), 256 * MIB);
   if (device->kind == FERRY_GPU)
     bytes =
         fmin(fmin(fmax(wanted, 128 * MIB), 1024 * MIB), ferry_gpu_memory_available(device->id) / 4);

@@ -75,7 +75,7 @@ static void find_next(const char *name, void *slot) {
   memcpy(slot, (const void *)&function, sizeof function);
 }
 
-// NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
+// NOLINTBEGIN(bugprone-reserved-identifier)
 void *omp_target_alloc(size_t bytes, int device);
 void omp_target_free(void *memory, int device);
 int omp_target_memcpy(void *to, const void *from, size_t bytes, size_t to_offset,
@@ -150,7 +150,7 @@ int clock_gettime(clockid_t __clock_id, struct timespec *__tp) {
   __tp->tv_sec += __clock_id == CLOCK_MONOTONIC ? seconds_gained : 0;
   return result;
 }
-// NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
+// NOLINTEND(bugprone-reserved-identifier)
 
 int MPI_Isend(const void *buf, int count, MPI_Datatype datatype, int dest, int tag, MPI_Comm comm,
               MPI_Request *request) {

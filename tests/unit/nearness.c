@@ -12,7 +12,7 @@
 
 static int bound_core;
 
-// NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
+// NOLINTBEGIN(bugprone-reserved-identifier)
 cpu_set_t __wrap_ferry_own_cores(void);
 int __real_ferry_discover_devices(ferry_job *job, ferry_device *devices, ferry_error *error);
 int __wrap_ferry_discover_devices(ferry_job *job, ferry_device *devices, ferry_error *error);
@@ -29,7 +29,7 @@ int __wrap_ferry_discover_devices(ferry_job *job, ferry_device *devices, ferry_e
   snprintf(devices->pci, sizeof devices->pci, "0000:1b:00.0");
   return count;
 }
-// NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
+// NOLINTEND(bugprone-reserved-identifier)
 
 static void count_warning(void *warnings, const char *text) {
   *(int *)warnings += strstr(text, "far") != NULL;

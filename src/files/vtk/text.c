@@ -23,7 +23,7 @@ bool ferry_xml_scan(const char *value, char *text, size_t room) {
   size_t used = 0;
   for (; *value && *value != '"' && used + 1 < room; value++) {
     char *end = (char *)value;
-    text[used++] = strncmp(value, "&#", 2) == 0 ? (char)strtol(value + 2, &end, 10) : *value;
+    text[used++] = (char)(strncmp(value, "&#", 2) == 0 ? strtol(value + 2, &end, 10) : *value);
     if (!*(value = end))
       return false;
   }
