@@ -1,4 +1,5 @@
 """ferry-poisson's general equation against SciPy's direct solution, and against known values."""
+import json
 import re
 import subprocess
 
@@ -345,6 +346,39 @@ def the_manuals_example_gives_what_it_says(heading):
     subprocess.run(f"{BUILD}/{line}", shell=True, check=True, capture_output=True)
     assert checking.count("assert ") == 1
     exec(checking, names)
+
+
+@few_cases([(310, 1), (310, 3), (10, 1)])
+def a_flux_behind_a_barrier_is_right_or_doubted(head, ranks):
+    k = np.full((16, 12, 20), 1e-3)
+    k[7:9] = 1e-11
+    exact = 12 * 20 * 10 / (1 / k[:, 0, 0]).sum()
+    problem = command(coefficient=k, centring="cell", spacing=1, bottom=head, top=head - 10,
+                      bc=["neumann"] * 4 + ["dirichlet"] * 2)
+    for tolerance in (1e-6, 1e-8, 1e-14):
+        result = run("ferry-poisson", *problem, "--tolerance", tolerance, "--json", ranks=ranks)
+        wrong = abs(json.loads(result.stdout)["results"][0]["flux_bottom"] / exact - 1)
+        assert wrong < 0.01 or "may be wrong by" in result.stderr, (tolerance, wrong)
+    assert wrong < 0.001 and "may be wrong by" not in result.stderr
+
+
+@test
+def a_change_below_the_tolerance_is_not_dropped():
+    mode, dt = np.tile(np.cos(np.pi * (np.arange(40) + 0.5) / 40), (30, 1)), 1e-7
+    u, _ = solve(command(source=300 + mode, initial=300 + mode, coefficient=dt, shift=1,
+                         centring="cell", bc="neumann"))
+    decay = 1 - 1 / (1 + dt * (80 * np.sin(np.pi / 80)) ** 2)
+    assert np.abs(300 + mode - u - decay * mode).max() < 0.01 * decay
+
+
+@every_case([("--fixed m.npy", "give their values with --initial", 0),
+             ("--source m.npy --coefficient 0", "every point is fixed or a hole", 0),
+             ("--coefficient k.npy --bc neumann --west 1", "through the sides", 0),
+             (f"--nx 9 --ny 9 --nz 9 --bc {ALONG_X}", "four sides", 2)])
+def a_likely_slip_is_named(typed, words, status):
+    np.save("m.npy", np.pad([[5.0]], 4))
+    np.save("k.npy", np.ones((9, 9)))
+    assert words in run("ferry-poisson", *typed.split(), status=status).stderr
 
 
 main()

@@ -56,7 +56,8 @@ def the_types_and_constants_are_the_headers():
 
 @every_case([(1, "-fno-openmp"), (2, "-fopenmp")])
 def the_example_has_the_known_values(ranks, flag):
-    example = program(install() / "share/ferry/fortran/layers.f90", flag, *STRICT)
+    example = program(install() / "share/ferry/fortran/layers.f90", flag, *STRICT,
+                      "-ffpe-trap=invalid,zero,overflow")
     said = run(example, *WHERE, ranks=ranks, as_typed=True).stdout
     flow = 1 / (0.5 + 0.5 / 100) * (8 / 32) * (12 / 32)
     assert said == f"the layers meet at u = {100 / 101:.6f}, and the flow is {flow:.6f}\n"

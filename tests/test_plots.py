@@ -54,6 +54,7 @@ def the_table_and_the_csv():
 @cases([("--ranks 0", 2), ("--split diagonal", 2), ("--bindir /", 2), ("--launcher nonesuch", 2),
         ("--sizes 2", 2), ("--launcher true", 3), ("--launcher false", 3), ("--predict", 2),
         ("--latency 5", 2), ("--predict --link /", 2), ("--stencil nonesuch", 2),
+        ("--predict --latency 5e-6 --bandwidth 20", 2), ("--options=--bc=neumann", 2),
         ("--predict --latency 1 --bandwidth 1 --ranks 99 --split rows", 2)])
 def a_study_that_cannot_run_prints_no_table(typed, status):
     need(MPIEXEC, "an MPI launcher")
@@ -89,6 +90,21 @@ def a_prediction_divides_as_a_real_run_and_pays_for_its_link(work, grid, share):
 
 
 @test
+def a_prediction_has_one_device_and_the_stencils_own_axes_and_sides():
+    need(MPIEXEC, "an MPI launcher")
+    Path("launcher").write_text(f'#!/bin/sh\necho "$@" >>commands\nexec {STUDY[3]} "$@"\n')
+    Path("launcher").chmod(0o700)
+    for name, share, sides in (("heat3d", "20x20x10", "dirichlet," * 4 + "periodic,periodic"),
+                               ("reaction", "20x10", "periodic," * 3 + "periodic")):
+        document = json.loads(script(
+            "scaling", *STUDY, *PREDICTION, "--launcher", "./launcher", "--sizes", 20, "--ranks",
+            "1,2", "--stencil", STENCIL[1].with_name(name), "--halo", "direct", "--iterations", 2,
+            "--device", "host" if backend() == "host" else "auto", "--json").stdout)
+        assert len(document["devices"]) == 1 and document["results"][1]["share"] == share
+        assert f"--bc {sides} " in Path("commands").read_text().splitlines()[-1]
+
+
+@test
 def a_prediction_takes_a_measured_link_and_the_builds_launcher_and_is_drawn_as_one():
     need(MPIEXEC, "an MPI launcher")
     links = run("ferry-bandwidth", "--link", "rank", "--max-size", "64KiB", *DEVICE, "--json",
@@ -99,7 +115,7 @@ def a_prediction_takes_a_measured_link_and_the_builds_launcher_and_is_drawn_as_o
     row = json.loads(Path("scaling.json").read_text())["results"][1]
     staged = [link for link in json.loads(links)["results"] if link["name"] == "staged"]
     assert row["latency_us"] == staged[0]["latency_us"]
-    assert row["gb_per_s"] == max(link["gb_per_s"] for link in staged)
+    assert row["gb_per_s"] == staged[-1]["gb_per_s"]
     assert "direct" in script("scaling", *arguments, "--link", "scaling.json", "--halo", "direct",
                               status=2).stderr
     module("matplotlib")

@@ -93,6 +93,18 @@ def a_large_field_is_averaged_and_a_line_is_a_curve():
 
 
 @test
+def a_field_that_xarray_has_cut_and_turned_has_its_new_axes():
+    simulate("--steps", 0, "--output", "u.nc")
+    module("netCDF4")
+    module("xarray").load_dataset("u.nc").u.isel(x=slice(4, None)).T.to_netcdf("part.nc")
+    figure, = plot("--field", "part.nc")
+    assert shown(figure)[1:] == ("y", "x", (-2, 10, 17, 27))
+    assert (cells(figure) == np.load("u0.npy")[:, 4:].T).all()
+    assert "x comes before y" in run("ferry-poisson", "--source", "part.nc").stderr
+    assert "x comes before y" not in run("ferry-poisson", "--source", "u.nc").stderr
+
+
+@test
 def another_programs_netcdf_keeps_its_meaning():
     module("h5py")
     with module("netCDF4").Dataset("t.nc", "w") as file:
@@ -149,6 +161,7 @@ def histories_are_drawn_together():
     ("--field a.h5:/f --slice x=0", "(3, 3)"), ("--field cube.npy --limits 2:1", "2:1"),
     ("--animation u%d.npy", "u%d.npy"), ("--animation cube.npy a.h5:/f", "shape"),
     ("--animation h.pvd", "h.pvd"), ("--animation cube.npy -o a.png", ".gif"),
+    ("--field cube.npy -o a.jpg", "png"), ("cube.npy", "--field"),
     ("--convergence cube.npy", "--history"), ("--convergence h.csv", "oops"),
     ("--field cube.npy --traces a.h5:/f -o a.png", "one picture")])
 def what_makes_no_picture(typed, words):

@@ -296,6 +296,8 @@ def the_templates_series_goes_on_after_a_restart():
         assert data.GetBounds() == (-1, 1, 2, 3.5, 0, 0)
         assert data.GetFieldData().GetArray("TimeValue").GetValue(0) == k
         assert_same_bits(values[0], heat.advance(fields, k, "dirichlet")[0]["u"])
+    run(STENCIL, "--input", "u0.npy", "--steps", 10, *options, "--snapshot-every", 5)
+    assert [k for k, _ in listed("a&b.pvd")] == [5, 10], "a fresh run has a list of its own"
 
 
 @test

@@ -119,6 +119,9 @@ int parse_boundaries(ferry_poisson_options *options, const char *text, ferry_err
       options->robin[side] = robin;
     }
   }
+  if (known && count == 4 && sides == 6)
+    return ferry_fail(error, FERRY_BAD_INPUT,
+                      "--bc %s has four sides, but the grid has three axes. Give %s.", text, order);
   if (!known || (count != 1 && count != sides))
     return ferry_fail(error, FERRY_BAD_INPUT,
                       "--bc '%s' is not dirichlet, neumann, periodic or robin:H with an H of 0 or "

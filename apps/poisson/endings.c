@@ -21,6 +21,16 @@ static bool has_checkerboard(const ferry_poisson_options *options) {
   return true;
 }
 
+/* Problems that have an answer, but hardly the one that was meant. */
+void explain_problem(const run_state *run) {
+  const argument *inputs = run->settings->inputs;
+  if (run->facts->unknowns == 0)
+    ferry_job_notice(run->job, "warning: every point is fixed or a hole, and keeps its value.");
+  else if (inputs[FIXED].option && !inputs[INITIAL].option && run->result.reference == 0)
+    ferry_job_notice(run->job, "warning: the answer is 0. --fixed says only which points are "
+                               "held; give their values with --initial.");
+}
+
 void explain_method(const run_state *run) {
   int64_t wish = run->settings->fuse;
   int depth = run->facts->fuse;
@@ -52,6 +62,8 @@ static const char *advice(const run_state *run) {
   case FERRY_POISSON_OSCILLATING:
     return " Use --method multigrid.";
   case FERRY_POISSON_AT_LIMIT:
+    if (strstr(run->result.remark, "has stopped falling"))
+      return "";
     return run->options.jacobi
                ? " Allow more with --iterations and --tolerance together, or use --method "
                  "multigrid."

@@ -56,6 +56,7 @@ bool iterate(run_state *run, ferry_error *error) {
     return false;
   run->first_iteration = run->result.iterations;
   history_add(run);
+  explain_problem(run);
   explain_method(run);
   if (!advance(run, error))
     return false;

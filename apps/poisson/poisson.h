@@ -210,6 +210,7 @@ void history_free(run_state *run);
 bool fell_short(const run_state *run);
 
 /* Before the iterations: what they are unlikely to do. */
+void explain_problem(const run_state *run);
 void explain_method(const run_state *run);
 
 /* Says why the solve ended short of its tolerance: a notice, or the error that gives exit 5. */

@@ -109,16 +109,17 @@ static bool check_fit(const run_state *run, int k, int first, ferry_error *error
     return true;
   ferry_shape_text found = ferry_describe_shape(ferry_array_shape(in->file));
   if (k >= SIDE || in->longer >= 0)
-    return ferry_fail(error, FERRY_BAD_INPUT, "%s has shape %s, but on a grid of %s, %s has %s.",
+    return ferry_fail(error, FERRY_BAD_INPUT, "%s has shape %s, but on a grid of %s, %s has %s.%s",
                       given[k].name, found.text, ferry_describe_shape(&grid).text,
                       k >= SIDE ? "that side" : "the array of those faces",
-                      ferry_describe_shape(&wanted).text);
-  return ferry_fail(error, FERRY_BAD_INPUT, "%s has shape %s, but %s has %s.\nArrays are %s%s",
-                    given[k].name, found.text, given[first].name, ferry_describe_shape(&grid).text,
-                    order_of_axes(axes),
-                    has_shape(in, &wanted, true) ? "; was one of them transposed?"
-                    : run->options.cells         ? "."
-                                                 : ", and both include the edges.");
+                      ferry_describe_shape(&wanted).text,
+                      k < SIDE ? " The files of --faces come x first." : "");
+  return ferry_fail(
+      error, FERRY_BAD_INPUT, "%s has shape %s, but %s has %s.\nArrays are %s%s", given[k].name,
+      found.text, given[first].name, ferry_describe_shape(&grid).text, order_of_axes(axes),
+      has_shape(in, &wanted, true)                  ? "; was one of them transposed?"
+      : run->options.cells || file_axes(in) != axes ? "."
+                                                    : ", and both include the edges.");
 }
 
 static bool check_sizes(const run_state *run, int axes, ferry_error *error) {

@@ -92,8 +92,10 @@ static bool check_distinct(const run_state *run, const file_list *f, ferry_error
       if (!is_own_input && !(file == CHECKPOINT && other == RESTART) &&
           ferry_is_same_array(f->paths[file], f->paths[other]))
         ferry_error_set(error, FERRY_BAD_INPUT,
-                        "writing %s would overwrite %s, which this run %s. Name another file.",
-                        f->paths[file], f->paths[other], other < OUTPUTS ? "reads" : "writes too");
+                        "writing %s would overwrite %s, which this run %s. Name another file%s.",
+                        f->paths[file], f->paths[other], other < OUTPUTS ? "reads" : "writes too",
+                        strstr(f->paths[file], ".nc") ? ", or a variable, as in FILE.nc:/NAME"
+                                                      : "");
     }
   return ferry_job_agree(run->job, error);
 }
@@ -129,7 +131,7 @@ bool outputs_check(const run_state *run, ferry_error *error) {
   for (int k = 0; k < stencil.field_count; k++)
     if (ferry_grid_check_outputs(grid, stencil.type, f.paths[OUTPUTS + k], NULL, NULL, error))
       ferry_field_write_snapshot(ferry_stepper_field(run->stepper, k), NULL, 0,
-                                 f.paths[COLLECTIONS + k], error);
+                                 f.paths[COLLECTIONS + k], false, error);
   if (ferry_grid_check_outputs(grid, stencil.type, NULL, f.paths[IMAGE], run->checkpoint, error) &&
       f.paths[TRACES])
     ferry_array_close(ferry_array_create(run->job, f.paths[TRACES], FERRY_F64,
@@ -162,7 +164,9 @@ bool outputs_write(run_state *run, ferry_error *error) {
         ferry_job_notice(run->job, "note: %s is an input, and stays as it was.", run->inputs[k]);
       else
         ferry_field_write_snapshot(ferry_stepper_field(run->stepper, k), f.paths[OUTPUTS + k],
-                                   run->facts->step, f.paths[COLLECTIONS + k], error);
+                                   run->facts->step, f.paths[COLLECTIONS + k],
+                                   !run->restart && !run->has_snapshots, error);
     }
+  run->has_snapshots = true;
   return !error->status;
 }

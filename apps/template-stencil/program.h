@@ -40,7 +40,7 @@ typedef struct {
   double totals[FERRY_MOST_STENCIL_TOTALS];
   double bandwidth, file_seconds;
   ferry_picture picture; /* the last one, if any was drawn */
-  bool drawn;
+  bool drawn, has_snapshots;
 } run_state;
 
 /* options.c: starts the job with this program's options; see ferry_job_start. */

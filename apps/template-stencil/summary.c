@@ -8,6 +8,18 @@
 static const char *const endings[] = {
     [AT_LAST_STEP] = "steps", [FINISHED] = "finished", [INTERRUPTED] = "interrupted"};
 
+static void add_sides(ferry_report *report, const ferry_grid_options *grid) {
+  static const char *const kinds[] = {"dirichlet", "neumann", "periodic", "symmetric"};
+  char list[64];
+  int alike = 1, sides = 2 * stencil.axes;
+  while (alike < sides && grid->sides[alike] == grid->sides[0])
+    alike++;
+  for (int side = 0, used = 0; side < (alike == sides ? 1 : sides); side++)
+    used += snprintf(list + used, sizeof list - (size_t)used, "%s%s", side ? "," : "",
+                     kinds[grid->sides[side]]);
+  ferry_report_text(report, "bc", list);
+}
+
 static void add_set_up(ferry_report *report, const run_state *run) {
   static const char *const sizes[] = {"nx", "ny", "nz"};
   const ferry_grid_options *grid = ferry_grid_describe(run->facts->grid);
@@ -18,6 +30,7 @@ static void add_set_up(ferry_report *report, const run_state *run) {
   }
   ferry_report_text(report, "precision", stencil.type == FERRY_F32 ? "f32" : "f64");
   ferry_report_text(report, "grid", ranks);
+  add_sides(report, grid);
   ferry_report_text(report, "kernel", run->facts->kernel);
   ferry_report_count(report, "fuse", run->facts->fused);
   ferry_report_text(report, "halo", grid->path == FERRY_HALOS_DIRECT ? "direct" : "staged");

@@ -103,11 +103,14 @@ def open_dataset(file: Any, path: str, name: str) -> Array:
         name = names[0]
     dataset = file[name]
     axes = axes_of(dataset.shape)
+    origin, spacing = (np.ravel(dataset.attrs.get(key, [])) for key in ("origin", "spacing"))
     for k, (axis, scales) in enumerate(zip(axes, dataset.dims)):
-        if "spacing" in dataset.attrs and "origin" in dataset.attrs:
-            axis.origin, axis.spacing = dataset.attrs["origin"][k], dataset.attrs["spacing"][k]
-        elif len(scales) and "not a netCDF variable" not in str(scales[0].attrs.get("NAME")):
-            axis.name, axis.listed = scales[0].name.rsplit("/", 1)[1], scales[0][:]
+        if len(origin) == len(spacing) == len(axes):
+            axis.origin, axis.spacing = origin[k], spacing[k]
+        # These come first, since xarray keeps the attributes of what it has cut or turned.
+        if len(scales) and "not a netCDF variable" not in str(scales[0].attrs.get("NAME")):
+            axis.name = re.sub("(?<=^[xyz])_[0-9]+$", "", scales[0].name.rsplit("/", 1)[1])
+            axis.listed = scales[0][:]
     step = dataset.attrs.get("step")
     return Array(dataset, name.strip("/").rsplit("/", 1)[-1], axes,
                  int(step) if isinstance(step, np.integer) else None,
@@ -135,6 +138,8 @@ def opened(name: str) -> Iterator[Array]:
         if head.startswith(b"\x93NUMPY") and not dataset:
             stored = np.load(path, mmap_mode="r")
             array = Array(stored, Path(path).stem, axes_of(stored.shape))
+        elif b'<VTKFile type="Collection"' in head[:128]:
+            raise BadFigure(f"{name} lists snapshots. Draw it with --animation.")
         elif b"<VTKFile" in head[:64] and not dataset:
             array = open_vti(path, head)
         elif h5py_module(path).is_hdf5(path):

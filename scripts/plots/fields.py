@@ -49,7 +49,8 @@ def choose_plane(array: Array, source: str, place: Place) -> tuple[list[Any], st
     if len(kept) < 3:
         box[kept[0] if kept else -1] = slice(None)
         return box, ""
-    k = kept["zyx".index(place[0]) if place else 0]
+    names, wanted = [array.axes[k].name for k in kept], place[0] if place else "z"
+    k = kept[names.index(wanted) if wanted in names else "zyx".index(wanted)]
     axis = array.axes[k]
     points, ends = axis.at(np.arange(axis.size)), edges_of(axis, np.array([0]))
     if place and not min(ends) <= place[1] <= max(ends):

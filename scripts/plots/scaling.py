@@ -20,7 +20,7 @@ def draw(reports: list[Report]) -> Any:
     programs = " and ".join(sorted({row["program"] for row in rows}))
     figure, (speedup, efficiency) = start(reports, f"{title} of {programs}{shared}", panels=2)
     varying = [key for key in KEYS[3:] if len({row[key] for row in rows}) > 1]
-    for series in grouped(rows, *KEYS).values():
+    for number, series in enumerate(grouped(rows, *KEYS).values()):
         first, ranks = series[0], numbers(series, "ranks")
         size = first["size"] if isinstance(first["size"], str) else f"{first['size']}²"
         label = ", ".join([first["name"], size, *(first[key] for key in varying),
@@ -31,7 +31,8 @@ def draw(reports: list[Report]) -> Any:
         line, = efficiency.plot(ranks, numbers(series, "efficiency"), style, fillstyle=fill)
         for row in [row for row in series if row.get("worth")][-1:]:
             efficiency.annotate(f"ask for {row['ranks']}", (row["ranks"], row["efficiency"]),
-                                (5, 5), textcoords="offset points", color=line.get_color())
+                                (5, -14 - 12 * number), textcoords="offset points",
+                                color=line.get_color())
 
     ranks = sorted({row["ranks"] for row in rows})
     ideal = [count / ranks[0] for count in ranks]
@@ -41,6 +42,8 @@ def draw(reports: list[Report]) -> Any:
     speedup.set_ylabel("speed-up, in points per second")
     speedup.legend(frameon=False)
     efficiency.axhline(1, color="grey", linestyle=":")
+    for least in {report["least_efficiency"] for report in reports if report.get("predicted")}:
+        efficiency.axhline(least, color="grey", linestyle="--", linewidth=0.8)
     efficiency.set(ylabel="efficiency", ylim=(0, None))
     efficiency.yaxis.set_major_formatter(PercentFormatter(1))
     for panel in (speedup, efficiency):

@@ -2,6 +2,7 @@
 import argparse
 import json
 import math
+import sys
 from typing import NamedTuple
 
 from .runs import Failure
@@ -13,14 +14,11 @@ class Link(NamedTuple):
 
 
 def from_report(given: argparse.Namespace, halo: str) -> Link:
-    """The slowest pair of ranks, each at the size of message where it is fastest."""
+    """The slowest pair of ranks, with the speed of its longest message, as the report says."""
     try:
         rows = [row for row in json.loads(given.link.read_bytes())["results"]
                 if row["name"] == halo and "to_rank" in row]
-        speeds: dict[object, float] = {}
-        for row in rows:
-            pair = row["rank"], row["to_rank"]
-            speeds[pair] = max(speeds.get(pair, 0), float(row["gb_per_s"]))
+        speeds = {(row["rank"], row["to_rank"]): float(row["gb_per_s"]) for row in rows}
         link = Link(max((float(row["latency_us"]) for row in rows), default=0),
                     min(speeds.values(), default=0))
     except OSError as problem:
@@ -29,7 +27,12 @@ def from_report(given: argparse.Namespace, halo: str) -> Link:
         raise Failure(f"{given.link} is not a report of ferry-bandwidth --json.", 2) from None
     if not all(0 < figure < math.inf for figure in link):
         raise Failure(f"{given.link} has no figures for {halo} messages between ranks. Run "
-                      "ferry-bandwidth on two ranks or more, or give --latency and --bandwidth.", 2)
+                      "ferry-bandwidth on two ranks or more"
+                      f"{' with a GPU-aware MPI' * (halo == 'direct')}, or give --latency and "
+                      "--bandwidth.", 2)
+    if all(row.get("same_node") for row in rows):
+        print(f"scaling: warning: {given.link} measured no link between nodes, so the prediction "
+              "holds within one node.", file=sys.stderr)
     return link
 
 

@@ -44,6 +44,11 @@ def find_programs(given: argparse.Namespace) -> None:
         given.launcher = configured_launcher(Path(poisson).resolve().parent)
     given.launch = words_of("--launcher", given.launcher)
     given.further = words_of("--options", given.options)
+    for word in given.further:
+        if word.partition("=")[0] in ("--bc", "--grid", "--device", "--halo", "--nx", "--ny"):
+            raise Failure(f"--options cannot hold {word}, which the study sets. See --help.", 2)
+        if given.predict and word.startswith(("--output", "--image", "--checkpoint")):
+            raise Failure(f"--options cannot hold {word}: a prediction runs only a share.", 2)
     if not given.launch or not shutil.which(given.launch[0]):
         raise Failure(f"there is no launcher {given.launcher!r}. Give --launcher.", 2)
 
@@ -61,6 +66,19 @@ def run_once(command: list[str], program: str, ranks: int, loopback: str) -> Row
         raise Failure(f"{shlex.join(command)} did not give a report for {ranks} ranks:\n"
                       f"{result.stderr.rstrip()}", result.returncode if is_ferrys else 3)
     return document
+
+
+def learn_defaults(given: argparse.Namespace) -> None:
+    """A stencil has its own axes and sides, and would take all devices for a prediction's one."""
+    given.axes, own_sides = 2, "dirichlet"
+    if given.stencil:
+        report = run_once([*given.launch, "-n", "1", given.program, "--size", "32", "--steps", "0",
+                           "--device", given.device, "--json"], given.stencil.name, 1, "")
+        row = report["results"][0]
+        given.axes, own_sides = sum(f"n{axis}" in row for axis in "xyz"), row["bc"]
+        if given.predict and len(report["devices"]) > 1:
+            given.device = report["devices"][0]["id"]
+    given.bc = given.bc or own_sides
 
 
 def iterations_of(given: argparse.Namespace) -> int:

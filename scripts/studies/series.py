@@ -30,7 +30,7 @@ def row_of(series: Row, shape: Shape, grid: Shape, runs: list[Row]) -> Row:
     return {**series, "halo": middle["halo"], "ranks": math.prod(grid), "nx": shape[0],
             "grid": "x".join(map(str, grid)), "seconds": statistics.median(times),
             "spread": (times[-1] - times[0]) / statistics.median(times),
-            "halo_share": middle["halo_seconds"] / middle["seconds"],
+            "halo_share": min(middle["halo_seconds"] / middle["seconds"], 1),
             "shared": any(device["sharers"] > 1 for device in document["devices"]),
             "verified": all(run["results"][0]["verified"] for run in runs)}
 
@@ -53,12 +53,15 @@ def predict(given: argparse.Namespace, series: Row, shape: Shape, grid: Shape) -
     """Runs the largest share. Along each divided axis it is its own neighbour, over the link."""
     if any(count > size for count, size in zip(grid, shape)):
         raise Failure(f"{shape} points cannot be divided among {grid} ranks.", 2)
-    link = link_for(given, series["halo"])
+    link = given.links[series["halo"]]
     share = tuple(-(-size // count) for size, count in zip(shape, grid))
     axes = "".join(axis for axis, count in zip("xyz", grid) if count > 1)
-    sides = ",".join("periodic" if count > 1 else given.bc for count in grid for _ in range(2))
-    runs = repeat(given, series, share, 1, ["--bc", sides],
-                  axes and f"{axes}:{link.latency_us}:{link.gb_per_s}")
+    kinds = given.bc.split(",") * (1 if "," in given.bc else 2 * len(grid))
+    if len(kinds) != 2 * len(grid):
+        raise Failure(f"--bc {given.bc} is not one kind, or one for each side of {shape}.", 2)
+    sides = ",".join("periodic" if grid[side // 2] > 1 else kind for side, kind in enumerate(kinds))
+    runs = repeat(given, series if axes else {**series, "halo": "staged"}, share, 1,
+                  ["--bc", sides], axes and f"{axes}:{link.latency_us}:{link.gb_per_s}")
     row = row_of(series, shape, grid, runs)
     row["seconds"] += sums_seconds(given, row["ranks"], link)
     row.update(halo=series["halo"], share="x".join(map(str, share)), **link._asdict())
@@ -68,10 +71,11 @@ def predict(given: argparse.Namespace, series: Row, shape: Shape, grid: Shape) -
 def study(given: argparse.Namespace, whole: Row) -> None:
     """Fills in `whole` run by run, so that a failure loses none of the earlier ones."""
     rows: list[Row] = []
+    given.links = {halo: link_for(given, halo) for halo in given.halo if given.predict}
     sizes = ["x".join(map(str, given.shape))] if given.shape else reversed(given.sizes)
     for values in itertools.product(given.mode, sizes, given.split, given.placement, given.halo):
         series, first = dict(zip(SERIES, values)), len(rows)
-        start: Shape = given.shape or (series["size"],) * 2
+        start: Shape = given.shape or (series["size"],) * given.axes
         for ranks in given.ranks:
             growth = (ranks / given.ranks[0]) ** (1 / len(start)) if values[0] == "weak" else 1
             shape = tuple(round(size * growth) for size in start)

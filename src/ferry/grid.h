@@ -146,10 +146,10 @@ bool ferry_field_write(const ferry_field *field, const char *path, ferry_picture
                        ferry_error *error);
 
 /* Writes a field with its step. A `collection`, unless NULL, is a .pvd file for ParaView. It then
- * lists the snapshot, which must be .vti, in the place of any from that step on. With a NULL
- * `path`, this only finds out whether the collection could be written. */
+ * lists the snapshot, which must be .vti, in the place of any from that step on, or with `anew` of
+ * all. With a NULL `path`, this only finds out whether the collection could be written. */
 bool ferry_field_write_snapshot(const ferry_field *field, const char *path, int64_t step,
-                                const char *collection, ferry_error *error);
+                                const char *collection, bool anew, ferry_error *error);
 
 /* Finds out before long work whether a field could be written to these. Any may be NULL. */
 bool ferry_grid_check_outputs(const ferry_grid *grid, ferry_type type, const char *array,

@@ -101,6 +101,6 @@ bool ferry_write_failed(const char *path, ferry_error *error);
 /* vtk/collection.c: drafts the .pvd file `path` with its entries before `step`, and then
  * `snapshot`. If that is NULL, the draft is only a trial. */
 bool ferry_collection_draft(ferry_draft *draft, const char *path, const char *snapshot,
-                            int64_t step, ferry_error *error);
+                            int64_t step, bool anew, ferry_error *error);
 
 #endif

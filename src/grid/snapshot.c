@@ -4,14 +4,14 @@
 #include "files/files.h"
 
 bool ferry_field_write_snapshot(const ferry_field *field, const char *path, int64_t step,
-                                const char *collection, ferry_error *error) {
+                                const char *collection, bool anew, ferry_error *error) {
   if (!ferry_field_exists(field, error))
     return false;
   const ferry_job *job = field->grid->job;
   bool lists = collection && ferry_job_rank(job) == 0;
   ferry_draft list = {0};
   if (lists && !error->status)
-    ferry_collection_draft(&list, collection, path, step, error);
+    ferry_collection_draft(&list, collection, path, step, anew, error);
   if (ferry_job_agree(job, error) && path &&
       ferry_field_write_at(field, path, &step, NULL, error) && lists)
     ferry_draft_publish(&list, error);

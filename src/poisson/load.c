@@ -104,10 +104,13 @@ static void balance_source(ferry_poisson *s, ferry_error *error) {
     shift_unknowns(s, s->fine.b, NAN);
   s->data.leftover = was_constant ? 0 : b.rest.mean / scale;
   s->result.removed_mean = removed / scale / s->unit;
+  bool has_fluxes = false;
+  for (int side = 0; side < SIDES; side++)
+    has_fluxes |= s->problem.sides[side].kind != FERRY_NOT_GIVEN;
   if (fabs(removed) > fmax(1e-10, 8 * epsilon) * b.rest.root_mean_square && !s->has_solved)
-    ferry_job_notice(s->job,
-                     "with no Dirichlet side, f must have zero mean. Its mean, %.6g, was removed.",
-                     s->result.removed_mean);
+    ferry_job_notice(
+        s->job, "with no Dirichlet side, f%s must have zero mean. Its mean, %.6g, was removed.",
+        has_fluxes ? ", with what flows in through the sides," : "", s->result.removed_mean);
 }
 
 bool load_problem(ferry_poisson *s, ferry_error *error) {

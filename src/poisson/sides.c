@@ -62,6 +62,25 @@ INLINE void flux_run(const side_task *t, run r, double *totals) {
 
 DEFINE_KERNEL(sum_side, side_task, flux_run, 1, 1)
 
+enum { UNBALANCED, INNER_SOURCES, BALANCE_TOTALS };
+
+/* The residual's sum is what the fluxes and the sources lack of adding up to 0. */
+INLINE void balance_run(const side_task *t, run r, double *totals) {
+  const equation e = *t->equation;
+  ALONG(r) {
+    equation_row point = row_at(&e, r);
+    double u = value_at(t->u, e.type, point.at), b = value_at(t->b, e.type, point.at);
+    bool is_inner = r.x != e.axis[0].first && r.x != e.axis[0].last && r.y != e.axis[1].first &&
+                    r.y != e.axis[1].last &&
+                    (e.axes < 3 || (r.z != e.axis[2].first && r.z != e.axis[2].last));
+    double volume = point.is_unknown ? point.volume : 0;
+    totals[UNBALANCED] += volume * (b - outflow(&e, &point, t->u, u));
+    totals[INNER_SOURCES] += is_inner ? volume * fabs(b - point.shift * u) : 0;
+  }
+}
+
+DEFINE_KERNEL(sum_balance, side_task, balance_run, BALANCE_TOTALS, BALANCE_TOTALS)
+
 ferry_box side_box(const ferry_poisson *s, int side) {
   ferry_box layer = s->division->share;
   int a = side / 2;
@@ -115,15 +134,41 @@ double apply_sides(ferry_poisson *s, bool into_u, ferry_error *error) {
   return in.magnitude;
 }
 
+static double as_flow(const ferry_poisson *s, double sum) {
+  sum /= s->unit;
+  for (int a = 0; a < s->axes; a++)
+    sum *= s->facts.spacing[a];
+  return sum;
+}
+
+/* Behind a barrier, a flux is a large k times a tiny difference of u, which the tolerance may leave
+ * unresolved. */
+static void check_balance(ferry_poisson *s, const double *fluxes) {
+  double totals[BALANCE_TOTALS], largest = 0;
+  side_task task = task_for(s, 0);
+  sum_balance(&s->site, &task, tile_points(s, s->division->share), totals);
+  ferry_job_combine(s->job, totals, BALANCE_TOTALS, MPI_DOUBLE, MPI_SUM);
+  for (int side = 0; side < 2 * s->axes; side++)
+    largest = fmax(largest, fabs(fluxes[side]));
+  double lack = fabs(as_flow(s, totals[UNBALANCED]));
+  s->doubts_fluxes = largest > 0 && lack > 1e-3 * fmax(largest, as_flow(s, totals[INNER_SOURCES]));
+  if (s->doubts_fluxes)
+    ferry_job_notice(s->job,
+                     "warning: the fluxes, of up to %.3g, may be wrong by %.2g, which they lack of "
+                     "balancing. Ask for a smaller tolerance%s, or subtract a constant from all "
+                     "given values of u.",
+                     largest, lack, s->options.type == FERRY_F32 ? " in f64" : "");
+}
+
 bool sum_fluxes(ferry_poisson *s, double *fluxes, ferry_error *error) {
   exchange(s, s->fine.halos, s->options.type, s->fine.u, s->fine.u, error);
   for (int side = 0; side < 2 * s->axes; side++) {
     side_task task = task_for(s, side);
     sum_side(&s->site, &task, tile_points(s, side_box(s, side)), &fluxes[side]);
-    fluxes[side] = (fluxes[side] + s->data.given_inflow[side]) / s->unit;
-    for (int a = 0; a < s->axes; a++)
-      fluxes[side] *= s->facts.spacing[a];
+    fluxes[side] = as_flow(s, fluxes[side] + s->data.given_inflow[side]);
   }
   ferry_job_combine(s->job, fluxes, 2 * s->axes, MPI_DOUBLE, MPI_SUM);
+  if (s->krylov && !s->singular && s->result.converged && !s->doubts_fluxes)
+    check_balance(s, fluxes);
   return ferry_job_agree(s->job, error);
 }

@@ -90,6 +90,7 @@ static void note_poor_guess(ferry_poisson *s) {
 
 ferry_poisson_result ferry_poisson_begin(ferry_poisson *s, const ferry_poisson_problem *problem,
                                          ferry_error *error) {
+  HOLD_TRAPS;
   if (!s || !problem)
     ferry_error_set(error, FERRY_BAD_INPUT, "a solve needs a solver and a problem, not NULL.");
   if (!s)
@@ -114,6 +115,7 @@ ferry_poisson_result ferry_poisson_begin(ferry_poisson *s, const ferry_poisson_p
 
 ferry_poisson_result ferry_poisson_resume(ferry_poisson *s, const ferry_poisson_result *saved,
                                           ferry_error *error) {
+  HOLD_TRAPS;
   if (!is_solving(s, error))
     return failed;
   if (!saved || saved->iterations < 0)
@@ -146,6 +148,7 @@ static void give_guess_notice(ferry_poisson *s) {
 }
 
 ferry_poisson_result ferry_poisson_step(ferry_poisson *s, int64_t most, ferry_error *error) {
+  HOLD_TRAPS;
   if (!is_solving(s, error))
     return failed;
   stopwatch watch = start_watch(s);
@@ -164,6 +167,7 @@ static void write_piece(void *solver, grid_view view, ferry_box box, ferry_error
 }
 
 ferry_poisson_result ferry_poisson_end(ferry_poisson *s, ferry_error *error) {
+  HOLD_TRAPS;
   if (!is_solving(s, error))
     return failed;
   s->phase = NO_ANSWER;
@@ -201,6 +205,7 @@ ferry_poisson_result ferry_poisson_solve(ferry_poisson *s, const ferry_poisson_p
 }
 
 bool ferry_poisson_fluxes(ferry_poisson *s, double *fluxes, ferry_error *error) {
+  HOLD_TRAPS;
   if (!s || s->phase != ANSWERED || !fluxes)
     ferry_error_set(error, FERRY_BAD_INPUT,
                     "fluxes need an array, and a solve that has ended since the coefficients were "

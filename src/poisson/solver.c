@@ -74,6 +74,7 @@ static bool divide(ferry_poisson *s, ferry_error *error) {
 
 ferry_poisson *ferry_poisson_create(const ferry_job *job, const ferry_poisson_options *options,
                                     ferry_error *error) {
+  HOLD_TRAPS;
   if (!job || !options) {
     ferry_error_set(error, FERRY_BAD_INPUT, "a solver needs a job and options, not NULL.");
     return NULL;
@@ -156,6 +157,7 @@ static bool take_coefficients(ferry_poisson *s, const ferry_poisson_coefficients
 
 bool ferry_poisson_set_coefficients(ferry_poisson *s, const ferry_poisson_coefficients *given,
                                     ferry_error *error) {
+  HOLD_TRAPS;
   if (!s)
     return ferry_fail(error, FERRY_BAD_INPUT, "a solver is NULL.");
   if (!given)

@@ -6,7 +6,14 @@
 #include "equation.h"
 #include "ferry/poisson.h"
 
+#include <fenv.h>
 #include <float.h>
+
+/* The solver computes with infinities and NaNs on purpose, which a caller may have set to trap.
+ * This holds that off until the block ends, and then restores the caller's flags too. */
+#define HOLD_TRAPS                                                                                 \
+  __attribute__((cleanup(fesetenv))) fenv_t callers_environment;                                   \
+  feholdexcept(&callers_environment)
 
 enum { SIDES = 2 * AXES, LONGEST_AXIS = (1 << 30) - 1 /* kernels count in 32 bits */ };
 
@@ -66,6 +73,7 @@ struct ferry_poisson {
   int64_t limit;
   char guess_notice[512]; /* waits until it is clear that the guess is not replaced by a saved u */
   bool has_solved;        /* notices about a problem are given for the first one only */
+  bool doubts_fluxes;     /* that has been said */
 };
 
 static inline void hand_out_solution(ferry_poisson *s) {

@@ -208,7 +208,7 @@ static void coordinates(probe *p) {
 
 static void snapshot(probe *p) {
   ferry_field_write_snapshot(p->fields[p->slot], text(p, "path"), number(p->step, "step"),
-                             text(p, "collection"), &p->error);
+                             text(p, "collection"), false, &p->error);
 }
 
 static void checkpoint(probe *p) {

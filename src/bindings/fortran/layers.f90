@@ -1,5 +1,6 @@
 ! Heat flows from west to east through two layers, with k = 1 and then 100. Where they meet, u is
 ! 100/101. The program has its own division of the grid, in slabs along z, and its own ghost layers.
+! Use the wrapper and the launcher of the MPI that Ferry was built with.
 !
 !   mpifort ferry.f90 layers.f90 $(pkg-config --libs ferry-solver) -o layers
 !   mpiexec -n 2 ./layers         (without a GPU: ./layers host)

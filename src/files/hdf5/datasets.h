@@ -75,6 +75,8 @@ bool ferry_hdf5_visit_sources(storage_survey *survey, const stored_dataset *set,
 
 /* dimensions.c. `access` is for the links on the way to the dataset. */
 
+void ferry_hdf5_note_axis_order(ferry_array_file *file);
+
 /* Gives a field, or any array in a .nc file, its dimensions and attributes. */
 bool ferry_hdf5_name_axes(const ferry_array_file *file, hid_t container, hid_t access,
                           hid_t dataset, bool replaced_one);

@@ -103,24 +103,45 @@ static bool describes(hid_t scale, const dimension *d) {
   return fits && has_values == d->has_values && (!has_values || has_coordinates(scale, d));
 }
 
-/* For H5Lvisit: 1 if the object lists the scale, or its list cannot be read. */
-static herr_t lists_scale(hid_t root, const char *name, const H5L_info_t *link, void *scale) {
-  if (link->type != H5L_TYPE_HARD ||
-      H5Aexists_by_name(root, name, "DIMENSION_LIST", H5P_DEFAULT) <= 0)
+/* A bit for each of the object's axes that lists the scale; all, if its list cannot be read. */
+static uint64_t axes_with(hid_t root, const char *name, const hobj_ref_t *scale) {
+  if (H5Aexists_by_name(root, name, "DIMENSION_LIST", H5P_DEFAULT) <= 0)
     return 0;
   hid_t list = H5Aopen_by_name(root, name, "DIMENSION_LIST", H5P_DEFAULT, H5P_DEFAULT);
   hid_t type = H5Tvlen_create(H5T_STD_REF_OBJ), space = H5Aget_space(list);
   hvl_t axes[H5S_MAX_RANK] = {0};
-  bool found = H5Sget_simple_extent_npoints(space) > H5S_MAX_RANK || H5Aread(list, type, axes) < 0;
+  bool is_read =
+      H5Sget_simple_extent_npoints(space) <= H5S_MAX_RANK && H5Aread(list, type, axes) >= 0;
+  uint64_t found = is_read ? 0 : UINT64_MAX;
   for (hvl_t *axis = axes; axis < axes + H5S_MAX_RANK; axis++) {
     for (size_t k = 0; k < axis->len; k++)
-      found |= memcmp((hobj_ref_t *)axis->p + k, scale, sizeof(hobj_ref_t)) == 0;
+      found |= (uint64_t)(memcmp((hobj_ref_t *)axis->p + k, scale, sizeof *scale) == 0)
+               << (axis - axes);
     free(axis->p);
   }
   ferry_hdf5_release(space);
   ferry_hdf5_release(type);
   ferry_hdf5_release(list);
   return found;
+}
+
+/* For H5Lvisit. */
+static herr_t lists_scale(hid_t root, const char *name, const H5L_info_t *link, void *scale) {
+  return link->type == H5L_TYPE_HARD && axes_with(root, name, scale);
+}
+
+void ferry_hdf5_note_axis_order(ferry_array_file *file) {
+  hid_t x = open_scale(file->dataset, "/x"), y = open_scale(file->dataset, "/y");
+  hobj_ref_t to_x, to_y;
+  if (x >= 0 && y >= 0 && H5Rcreate(&to_x, x, ".", H5R_OBJECT, -1) >= 0 &&
+      H5Rcreate(&to_y, y, ".", H5R_OBJECT, -1) >= 0) {
+    uint64_t along_x = axes_with(file->dataset, ".", &to_x);
+    if (along_x && along_x < axes_with(file->dataset, ".", &to_y))
+      ferry_array_note(file,
+                       "its dimension x comes before y, but the last is taken as x. Transpose it.");
+  }
+  ferry_hdf5_release(x);
+  ferry_hdf5_release(y);
 }
 
 static bool is_in_use(hid_t scale) {

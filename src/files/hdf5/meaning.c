@@ -190,5 +190,6 @@ bool ferry_hdf5_describe(ferry_array_file *file, ferry_error *error) {
     layout->element.kind = 'u';
   take_mask(file);
   note_foreign_packing(file);
+  ferry_hdf5_note_axis_order(file);
   return axes >= 0 && take_packing(file, error) && ferry_array_measure(file, error);
 }

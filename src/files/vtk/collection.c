@@ -138,7 +138,7 @@ static bool prepare(const char *path, const char *snapshot, char *folder, entry 
 }
 
 bool ferry_collection_draft(ferry_draft *draft, const char *path, const char *snapshot,
-                            int64_t step, ferry_error *error) {
+                            int64_t step, bool anew, ferry_error *error) {
   char folder[PATH_MAX], *contents = NULL;
   entry added = {step};
   char *text = prepare(path, snapshot, folder, &added, error) ? load(path, error) : NULL;
@@ -146,7 +146,8 @@ bool ferry_collection_draft(ferry_draft *draft, const char *path, const char *sn
   FILE *xml = text && !error->status ? open_memstream(&contents, &bytes) : NULL;
   if (xml) {
     fputs(opening, xml);
-    print_earlier_entries(xml, text, folder, step);
+    if (!anew)
+      print_earlier_entries(xml, text, folder, step);
     fprintf(xml, "%s%" PRId64 "%s", before_step, step, before_file);
     ferry_xml_print(xml, added.file);
     fprintf(xml, "%s%s", after_file, closing);

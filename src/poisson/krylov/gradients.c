@@ -3,11 +3,13 @@
  * noise of u's last digit, the own one goes on alone until u no longer changes. */
 #include "state.h"
 
+#include <stdio.h>
+
 static const double fall_between_measures = 1e-4;
 static const double hopeless_guess = 1e6; /* times the residual of zeros */
 
 /* With a source that does not balance, the residual stops falling, and later grows. */
-enum { PATIENCE = 30, MOST_GROWTH = 1000 };
+enum { PATIENCE = 30, MOST_GROWTH = 1000, HOPELESS = 300 };
 
 static level_fields *finest(krylov_solver *k) {
   return &k->levels[0].own;
@@ -99,6 +101,13 @@ static void conclude(krylov_solver *k, ferry_poisson_ending ending, ferry_error 
     result->ending = FERRY_POISSON_NO_SOLUTION;
   result->converged = (k->measured_at == result->iterations && is_accurate(k)) || floor_will_do(s);
   write_remark(s, "iterations", k->correction / s->data.scale / sqrt(s->facts.unknowns));
+  if (result->ending == FERRY_POISSON_AT_LIMIT && !s->problem.exactly &&
+      result->iterations - k->improved_at > HOPELESS)
+    snprintf(result->remark, sizeof result->remark,
+             "not converged: the residual, now %.3g, has stopped falling since iteration %lld. The "
+             "coefficients may span too many decades: fix a conductor's points, and give an "
+             "insulator a k of 0.",
+             result->residual, (long long)k->improved_at);
   if (!ferry_job_agree(s->job, error))
     result->ending = FERRY_POISSON_FAILED;
 }
@@ -181,7 +190,9 @@ void krylov_step(krylov_solver *k, ferry_error *error) {
   const ferry_poisson_result *result = &s->result;
   bool is_first = isinf(k->correction);
   double length = find_direction(k, error);
-  if (is_first && !s->problem.exactly && is_accurate(k)) { /* the guess was the answer */
+  /* A guess that is merely good enough still gets a step: a time loop's whole change may be less
+   * than the tolerance. */
+  if (is_first && !s->problem.exactly && is_accurate(k) && is_noise(k)) {
     conclude(k, FERRY_POISSON_AT_TOLERANCE, error);
     return;
   }

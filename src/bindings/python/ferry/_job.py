@@ -11,7 +11,7 @@ from typing import Any, Union
 from . import _cuda
 from . import _library as c
 from ._errors import Error, InputError, exception_for
-from ._options import choice, count
+from ._options import count
 
 Device = Union[int, str, None]
 
@@ -76,9 +76,9 @@ class Job:
         self._options = c.ferry_job_options(
             on_host=device == "host", one_device_per_rank=True,
             notice=c.Notice(lambda _, text: notices.append(_in_python(text))))
-        if isinstance(device, str):
-            choice("device", device, dict.fromkeys(["auto", "host"]))
-        elif device is not None:
+        if isinstance(device, str) and device not in ("auto", "host"):
+            raise InputError(f"device must be 'auto', 'host' or a GPU's number, not {device!r}.")
+        if device is not None and not isinstance(device, str):
             self._options.devices = pointer(c_int(count("device", device, 0, 31)))
             self._options.device_count = 1
         handle, error = None if comm is None else _handle_of(comm), c.ferry_error()

@@ -35,6 +35,8 @@ def count(name: str, value: Any, least: int, bits: int = 63) -> int:
 
 def positive(name: str, value: Any) -> float:
     """The library would take 0 for the default."""
+    if getattr(value, "ndim", 0):
+        raise InputError(f"{name} takes numbers, not arrays.")
     if not hasattr(value, "__float__") or not 0 < float(value) < float("inf"):
         raise InputError(f"{name} must be a finite number above 0, not {value!r}.")
     return float(value)
@@ -43,13 +45,15 @@ def positive(name: str, value: Any) -> float:
 def x_first(name: str, values: Any, axes: int) -> list[Any]:
     if not isinstance(values, (tuple, list)) or len(values) != axes:
         given = len(values) if isinstance(values, (tuple, list)) else type(values).__name__
-        raise InputError(f"{name} needs a tuple of {axes}, one for each axis, not {given}.")
+        raise InputError(f"{name} needs a tuple of {axes}, one for each axis, not {given}."
+                         + " A field must be an array." * (name == "coefficient"))
     return list(values)[::-1]
 
 
 def grid_shape(shape: Any) -> tuple[int, ...]:
     if np.ndim(shape) != 1 or len(shape) not in (2, 3):
-        raise InputError(f"a grid's shape is (ny, nx) or (nz, ny, nx), not {shape!r}.")
+        found = f"an array of shape {np.shape(shape)}" if np.size(shape) > 9 else repr(shape)
+        raise InputError(f"a grid's shape is (ny, nx) or (nz, ny, nx), not {found}.")
     return tuple(count("shape", size, 1) for size in shape)
 
 
@@ -80,11 +84,13 @@ def _set_boundaries(options: c.ferry_poisson_options, bc: Boundaries, axes: int)
                 options.sides[side] = _KINDS[str(kind).strip()]
         except (KeyError, ValueError):
             raise InputError(f"bc has {kind!r} for the {SIDES[side]} side, which is none of "
-                             "'dirichlet', 'neumann', 'periodic' and 'robin:H'.") from None
+                             "'dirichlet', 'neumann', 'periodic' and 'robin:H' with a number for "
+                             "H.") from None
 
 
 def _set_spacing(options: c.ferry_poisson_options, spacing: Any, axes: int) -> None:
-    given = [spacing] * axes if np.ndim(spacing) == 0 else list(spacing)
+    is_list = isinstance(spacing, (tuple, list)) or np.ndim(spacing) > 0
+    given = list(spacing) if is_list else [spacing] * axes
     options.spacing[:axes] = [positive("spacing", h) for h in x_first("spacing", given, axes)]
 
 

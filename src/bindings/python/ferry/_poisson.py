@@ -258,6 +258,8 @@ class Poisson:
 
 def _shape_of(*candidates: Any) -> Any:
     for value in candidates:
+        if isinstance(value, str):
+            raise InputError(f"{value!r} is text. Load a file first, as with numpy.load.")
         shape = tuple(value.shape if hasattr(value, "shape") else np.shape(value))
         if shape:
             return shape
