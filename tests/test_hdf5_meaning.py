@@ -105,7 +105,7 @@ def netcdfs_dimensions_and_coordinates_are_not_its_arrays():
     refused("field.nc:/y", "copy.npy", "dimension")
     with module("netCDF4").Dataset("field.nc", "a") as file:
         file.createVariable("y", "f8", ("x", "y"))[:] = VALUES.T
-    assert (as_read("field.nc:/y") == VALUES.T).all()
+    assert (as_read("field.nc:/y", note="x comes before y") == VALUES.T).all()
 
 
 @test

@@ -37,7 +37,7 @@ def counts_in_any_spelling():
 
 
 @cases([("--nx 2", "least is 3"), ("--nx -5", "'-5'"), ("--nx 2^64", "'2^64'"), ("--nx=", "empty"),
-        ("--tolerance nan", "'nan'"), ("--tolerance 0", "'0'"), ("--spacing 1,5", "'1,5'"),
+        ("--tolerance nan", "'nan'"), ("--tolerance 0", "'0'"), ("--spacing 0,5", "'0,5'"),
         ("--precision f16", "f64|f32"), ("--output --json", "--output needs a value"),
         ("--itrations 5", "unknown option"), ("--iteration 5", "did you mean --iterations"),
         ("stray", "'stray'"), ("--json=1", "takes no value"), ("--json --csv", "not both"),
