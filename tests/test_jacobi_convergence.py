@@ -1,8 +1,9 @@
 """Accuracy, residuals and the ways in which a Jacobi solve ends."""
 import numpy as np
 
-from harness import cases, main, refuses, report, run, test
-from poisson import assert_same_bits, random_problem, residual, save_problem, solve, sweeps
+from harness import cases, every_case, main, refuses, report, run, test
+from poisson import (Problem, assert_same_bits, random_problem, residual, save_problem, solve,
+                     sweeps)
 
 JACOBI = ("--method", "jacobi")
 
@@ -29,11 +30,16 @@ def the_built_in_problem_is_second_order():
     assert coarse["verified"] and fine["verified"] and 3.8 < coarse["error"] / fine["error"] < 4.2
 
 
-@cases([1, 3])
-def the_residual_is_numpys(ranks):
-    f, _ = random_problem(37, 53)
-    found, row = solve(*JACOBI, "--iterations", 30, ranks=ranks)
-    assert np.isclose(row["residual"], residual(f, found), rtol=1e-12) and not row["converged"]
+@every_case([(1, "dirichlet", 1), (3, "dirichlet", 8), (2, "dirichlet,neumann,neumann,neumann", 1),
+             (1, "dirichlet,neumann,periodic,periodic", 8)])
+def the_residual_is_numpys_at_every_check(ranks, bc, depth):
+    problem = Problem(*random_problem(37, 53), bc)
+    _, row = solve(*JACOBI, "--iterations", 430, "--bc", bc, "--fuse", depth, "--history", "h.csv",
+                   ranks=ranks)
+    checks, found, _ = np.loadtxt("h.csv", delimiter=",", skiprows=1).T
+    expected = [problem.residual(problem.sweeps(count)) for count in (0, 200, 400, 430)]
+    assert checks.tolist() == [0, 200, 400, 430] and np.allclose(found, expected, 1e-7, 0)
+    assert np.isclose(row["residual"], expected[-1], 1e-10, 0) and not row["converged"]
 
 
 @cases([(1, 1), (7, 1), (3, 2), (10, 4)])

@@ -30,7 +30,7 @@ def row_of(series: Row, shape: Shape, grid: Shape, runs: list[Row]) -> Row:
     return {**series, "halo": middle["halo"], "ranks": math.prod(grid), "nx": shape[0],
             "grid": "x".join(map(str, grid)), "seconds": statistics.median(times),
             "spread": (times[-1] - times[0]) / statistics.median(times),
-            "halo_share": min(middle["halo_seconds"] / middle["seconds"], 1),
+            "halo_share": middle["halo_seconds"] / middle["seconds"],
             "shared": any(device["sharers"] > 1 for device in document["devices"]),
             "verified": all(run["results"][0]["verified"] for run in runs)}
 

@@ -161,7 +161,9 @@ static void check_balance(ferry_poisson *s, const double *fluxes) {
 }
 
 bool sum_fluxes(ferry_poisson *s, double *fluxes, ferry_error *error) {
+  double halo_seconds = s->facts.halo_seconds; /* which are the solves' alone */
   exchange(s, s->fine.halos, s->options.type, s->fine.u, s->fine.u, error);
+  s->facts.halo_seconds = halo_seconds;
   for (int side = 0; side < 2 * s->axes; side++) {
     side_task task = task_for(s, side);
     sum_side(&s->site, &task, tile_points(s, side_box(s, side)), &fluxes[side]);

@@ -24,12 +24,14 @@ void jacobi_pass(plane_solver *s, int depth, ferry_error *error) {
              .unknowns = l->unknowns,
              .depth = depth,
              .backwards = s->passes % 2}};
+  bool is_deep = l->grid->options.halo > s->solver->facts.fuse;
+  s->fresh = is_deep ? s->fresh : 0;
   halo_overlap how = {.fields = &(const ferry_field *){&s->solver->solution},
                       .count = 1,
                       .reach = depth,
                       .work = sweep_boxes,
                       .context = &p,
-                      .fresh = l->grid->options.halo > s->solver->facts.fuse ? &s->fresh : NULL};
+                      .fresh = is_deep ? &s->fresh : NULL};
   s->solver->facts.halo_seconds += ferry_overlap_halos(l->grid, l->halos, &how, error);
 
   s->fine.spare = s->fine.u;
