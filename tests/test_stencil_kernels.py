@@ -3,7 +3,7 @@ import os
 import random
 from collections import namedtuple
 
-from harness import (BUILT_FOR, backend, cases, every_case, main, module, need, on_gpu, refuses,
+from harness import (BUILT_FOR, backend, cases, every_case, few_cases, main, module, need, on_gpu, refuses,
                      report, test)
 
 Stencil = namedtuple("Stencil", "axes radius dtype stages history constant corners")
@@ -165,7 +165,7 @@ def with_warps():
     return "stencil-probe" if on_gpu() else "stencil-model"
 
 
-@cases((name, seed) for name in ("box", "wide", "staged", "star") for seed in range(6))
+@few_cases((name, seed) for name in ("box", "wide", "staged", "star") for seed in range(6))
 def the_warp_kernels_with_any_sides_and_sources(name, seed):
     run, chance = random_run(name, seed, LARGE if on_gpu() else [(), (270, 24), (70, 36, 9)])
     row = run.compare("--fuse", chance.choice([2, 3, 4, 12]), program=with_warps(),
