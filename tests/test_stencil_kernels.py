@@ -3,8 +3,8 @@ import os
 import random
 from collections import namedtuple
 
-from harness import (BUILT_FOR, backend, cases, every_case, few_cases, main, module, need, on_gpu, refuses,
-                     report, test)
+from harness import (BUILT_FOR, backend, cases, every_case, few_cases, main, module, need,
+                     on_gpu, refuses, report, test)
 
 Stencil = namedtuple("Stencil", "axes radius dtype stages history constant corners")
 STENCILS = {"line": Stencil(1, 3, "f8", 1, True, False, False),
