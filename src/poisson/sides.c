@@ -154,8 +154,8 @@ static void check_balance(ferry_poisson *s, const double *fluxes) {
   s->doubts_fluxes = largest > 0 && lack > 1e-3 * fmax(largest, as_flow(s, totals[INNER_SOURCES]));
   if (s->doubts_fluxes)
     ferry_job_notice(s->job,
-                     "warning: the fluxes, of up to %.3g, may be wrong by %.2g, which they lack of "
-                     "balancing. Ask for a smaller tolerance%s, or subtract a constant from all "
+                     "warning: the fluxes, of up to %.3g, do not balance, and may be wrong by %.2g "
+                     "or more. Ask for a smaller tolerance%s, or subtract a constant from all "
                      "given values of u.",
                      largest, lack, s->options.type == FERRY_F32 ? " in f64" : "");
 }
