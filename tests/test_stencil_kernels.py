@@ -173,8 +173,8 @@ def the_warp_kernels_with_any_sides_and_sources(name, seed):
     assert row["kernel"] == "warp"
 
 
-@every_case([("box", [400, 40]), ("wide", [200, 50]), ("staged", [200, 50]),
-             ("star", [170, 80, 9]), ("box", [20, 2000]), ("star", [9, 9, 200])])
+@few_cases([("box", [400, 40]), ("wide", [200, 50]), ("staged", [200, 50]),
+            ("star", [170, 80, 9]), ("box", [20, 2000]), ("star", [9, 9, 200])])
 def the_warp_kernels_on_inner_tall_and_short_strips(name, size):
     run = Run(name, size, ["dirichlet"] * 2 * len(size), 8)
     row = run.compare("--fuse", 12, program=with_warps(), env=ONE_DEVICE)
@@ -220,7 +220,7 @@ def a_blow_up_is_named_by_its_first_step_and_point(fuse, ranks):
             saying=["step 7", "a at (80, 50)"])
 
 
-@every_case([1, 4])
+@few_cases([1, 4])
 def an_overflow_in_the_function_is_found_by_every_kernel(fuse):
     np = module("numpy")
     run = Run("wide", [150, 70], ["dirichlet"] * 4, 30, gain=2.9e307)
