@@ -83,8 +83,8 @@ bench_solves_LDADD = $(shared_libs)
 bench_solves_LDFLAGS = $(shared_flags)
 check_PROGRAMS += tests/bin/solver-probe $(solver_examples)
 EXTRA_DIST += tests/solver_calls.py
-tests_bin_solver_probe_SOURCES = tests/helpers/solver_probe.c tests/helpers/allocations.c \
-  tests/helpers/allocations.h
+tests_bin_solver_probe_SOURCES = tests/helpers/solver_probe.c tests/helpers/solver_probe.h \
+  tests/helpers/solver_holdings.c tests/helpers/allocations.c tests/helpers/allocations.h
 tests_bin_solver_probe_LDADD = $(shared_libs)
 tests_bin_solver_probe_LDFLAGS = $(shared_flags)
 
