@@ -73,11 +73,6 @@ def cases(examples, most=MOST_CASES):
     return register
 
 
-def few_cases(examples):
-    """As `cases`, with a third as many: for those that cost much, or differ little."""
-    return cases(examples, most=(MOST_CASES + 2) // 3)
-
-
 def every_case(examples):
     """As `cases`, and never sampled."""
     return cases(examples, most=sys.maxsize)

@@ -6,8 +6,8 @@ import subprocess
 import numpy as np
 
 from finite_volumes import SIDES, Equations, command, solve
-from harness import (BUILD, BUILT_FOR, SOURCE, backend, cases, every_case, few_cases, main, need,
-                     report, run, test)
+from harness import (BUILD, BUILT_FOR, SOURCE, backend, cases, every_case, main, need, report, run,
+                     test)
 
 CENTRINGS = ["point", "cell"]
 ALONG_X = "dirichlet,dirichlet,neumann,neumann"
@@ -127,11 +127,11 @@ def a_random_mix_of_all_options(seed, axes, form, ranks, precision):
 
 # The first coarse level has over 32768 points for each rank, and so stays spread. Later ones are
 # gathered in up to three stages.
-@few_cases([((760, 731), False, "dirichlet", "2x2"), ((901, 930), False, "periodic", "6x1"),
-            ((105, 108, 107), False, "periodic", "1x2x2"),
-            ((120, 119, 121), False, "robin:2", "3x1x2"),
-            ((530, 511), True, "periodic", "1x4"), ((641, 660), True, "neumann", "2x3"),
-            ((66, 65, 68), True, "dirichlet", "2x2x1"), ((75, 76, 77), True, "periodic", "1x1x6")])
+@cases([((760, 731), False, "dirichlet", "2x2"), ((901, 930), False, "periodic", "6x1"),
+        ((105, 108, 107), False, "periodic", "1x2x2"),
+        ((120, 119, 121), False, "robin:2", "3x1x2"),
+        ((530, 511), True, "periodic", "1x4"), ((641, 660), True, "neumann", "2x3"),
+        ((66, 65, 68), True, "dirichlet", "2x2x1"), ((75, 76, 77), True, "periodic", "1x1x6")])
 def coarse_levels_do_the_same_work_on_any_ranks(shape, varies, bc, grid):
     draw = np.random.default_rng(shape)
     arguments = command(centring="cell", bc=bc, source=1 + draw.normal(size=shape),
@@ -143,7 +143,7 @@ def coarse_levels_do_the_same_work_on_any_ranks(shape, varies, bc, grid):
     assert residual < 0.02 and np.isclose(row["residual"], residual, rtol=1e-3), row
 
 
-@few_cases([((17, 18, 19), "point", 1.0), ((40, 41), "cell", None), ((9, 8, 7), "cell", None)])
+@cases([((17, 18, 19), "point", 1.0), ((40, 41), "cell", None), ((9, 8, 7), "cell", None)])
 def a_constant_in_the_sides_is_added_to_the_answer(shape, centring, k):
     draw = np.random.default_rng(2)
     options = {"centring": centring, "source": np.full(shape, 1e-3),
@@ -155,7 +155,7 @@ def a_constant_in_the_sides_is_added_to_the_answer(shape, centring, k):
         assert np.abs(large - 300 - small).max() < 1e-4 * small.max()
 
 
-@few_cases([{}, {"west": 1}, {"centring": "cell", "west": 1, "shift": 2}])
+@cases([{}, {"west": 1}, {"centring": "cell", "west": 1, "shift": 2}])
 def an_electrode_that_is_not_fixed_gets_a_notice(options):
     electrode = np.pad(np.ones((3, 4, 5)), 3)
     arguments = command(initial=electrode, **options)
@@ -193,10 +193,10 @@ def a_smooth_problem_is_second_order(axes, centring):
     assert 3.5 < coarse / fine < 4.5 and fine < 2e-3
 
 
-@few_cases([("cell", "dirichlet", 2, {}), ("point", "dirichlet", 3, {}),
-            ("cell", "periodic", 3, {"shift": 30}),
-            ("cell", "neumann", 3, {"coefficient": "1,2,3"}),
-            ("point", "robin:3", 2, {"coefficient": 2}), ("cell", "robin:3", 3, {"shift": 1})])
+@cases([("cell", "dirichlet", 2, {}), ("point", "dirichlet", 3, {}),
+        ("cell", "periodic", 3, {"shift": 30}),
+        ("cell", "neumann", 3, {"coefficient": "1,2,3"}),
+        ("point", "robin:3", 2, {"coefficient": 2}), ("cell", "robin:3", 3, {"shift": 1})])
 def the_built_in_problem_is_second_order_and_balances(centring, bc, axes, options):
     def row_of(n):
         sizes = {f"n{axis}": n + (centring == "point") for axis in "xyz"[:axes]}
@@ -251,7 +251,7 @@ def a_cylinder_by_its_faces():
     assert error_on_the_axis(20) < 0.1 / 20 ** 2 and error_on_the_axis(80) < 0.1 / 80 ** 2
 
 
-@few_cases([((30, 41), 1), ((12, 9, 14), 4)])
+@cases([((30, 41), 1), ((12, 9, 14), 4)])
 def a_projection_removes_the_divergence(shape, ranks):
     def between_walls(inner, axis):
         return np.pad(inner, [(int(a == axis),) * 2 for a in range(len(shape))])
@@ -268,7 +268,7 @@ def a_projection_removes_the_divergence(shape, ranks):
     assert np.linalg.norm(divergence(projected)) <= 1e-8 * np.linalg.norm(divergence(velocity))
 
 
-@few_cases([("jacobi", 2), ("multigrid", 3)])
+@cases([("jacobi", 2), ("multigrid", 3)])
 def side_values_and_one_k_on_points(method, ranks):
     draw = np.random.default_rng(7)
     arguments = command(bc="dirichlet,neumann,dirichlet,neumann", coefficient=3, west=2, north=-1,
@@ -292,7 +292,7 @@ ROOMS = [(2, "cell", "dirichlet", 1), (2, "point", "neumann", 3), (3, "cell", "p
          (3, "point", "robin:1", 4)]
 
 
-@few_cases(ROOMS)
+@cases(ROOMS)
 def a_region_that_is_cut_off_is_solved_if_it_balances(axes, centring, bc, ranks):
     arguments, k = walled_room(1, axes, centring, bc)
     u, row = solve(arguments, ranks=ranks)
@@ -301,7 +301,7 @@ def a_region_that_is_cut_off_is_solved_if_it_balances(axes, centring, bc, ranks)
     assert np.abs(equations.centred(u) - equations.solution()).max() < 1e-9
 
 
-@few_cases((source, *room) for source in (2, 1.001) for room in ROOMS)
+@cases((source, *room) for source in (2, 1.001) for room in ROOMS)
 def a_region_that_does_not_balance_has_no_solution(source, axes, centring, bc, ranks):
     arguments, _ = walled_room(source, axes, centring, bc)
     result = run("ferry-poisson", *arguments, "--output", "initial.npy", status=5, ranks=ranks)
@@ -348,7 +348,7 @@ def the_manuals_example_gives_what_it_says(heading):
     exec(checking, names)
 
 
-@few_cases([(310, 1), (310, 3), (10, 1)])
+@cases([(310, 1), (310, 3), (10, 1)])
 def a_flux_behind_a_barrier_is_right_or_doubted(head, ranks):
     k = np.full((16, 12, 20), 1e-3)
     k[7:9] = 1e-11

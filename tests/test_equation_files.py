@@ -8,8 +8,7 @@ import numpy as np
 from array_files import save_h5
 from finite_volumes import Equations, command, solve
 from grids import checksum, read_checkpoint
-from harness import (SOURCE, built_with, cases, every_case, few_cases, main, module, need,
-                     refuses, run, test)
+from harness import SOURCE, built_with, cases, every_case, main, module, need, refuses, run, test
 from poisson import assert_same_bits, lightness_of
 
 SHAPE = (5, 6, 7)
@@ -119,7 +118,7 @@ def any_file_gives_the_size():
     refuses("ferry-poisson", *command(south=np.ones(7)), saying="Give --ny")
 
 
-@few_cases(["fortran", "hdf5"])
+@cases(["fortran", "hdf5"])
 def other_layouts_give_the_same_bits_on_any_process_grid(layout):
     arguments = [*command(**everything()), "--iterations", 2, "--grid", "2x1x2"]
     expected, _ = solve(arguments, ranks=4)
@@ -144,7 +143,7 @@ def the_picture_is_of_the_middle_plane():
     assert (light == light[0]).all() and (np.diff(light[0]) >= 0).all() and np.ptp(light) > 100
 
 
-@few_cases([("cell", (5, 6, 7), 4), ("point", (6, 7), 1)])
+@cases([("cell", (5, 6, 7), 4), ("point", (6, 7), 1)])
 def outputs_say_where_their_values_lie(centring, shape, ranks):
     need(built_with("HDF5"), "a build with HDF5")
     module("netCDF4")
@@ -166,7 +165,7 @@ def outputs_say_where_their_values_lie(centring, shape, ranks):
         assert np.allclose(reader.GetOutput().GetOrigin()[:len(shape)], first * np.array(spacing))
 
 
-@few_cases([("--nz 9", 2, 1), ("--bc neumann", 1, 1), ("--method jacobi", 3, 200)])
+@cases([("--nz 9", 2, 1), ("--bc neumann", 1, 1), ("--method jacobi", 3, 200)])
 def the_history_has_each_residual(options, ranks, every):
     arguments = ["--nx", 19, "--ny", 17, *options.split()]
     _, row = solve(arguments, "--history", "h.csv", ranks=ranks)
@@ -181,14 +180,14 @@ def the_history_has_each_residual(options, ranks, every):
     assert np.loadtxt("h.csv", delimiter=",", skiprows=1)[:, 0].tolist() == [every, every + 1]
 
 
-@few_cases([("--history f.npy", "would overwrite"), ("--history h.txt", ".csv"),
-            ("--history nowhere/h.csv", "nowhere")])
+@cases([("--history f.npy", "would overwrite"), ("--history h.txt", ".csv"),
+        ("--history nowhere/h.csv", "nowhere")])
 def a_history_is_refused_before_the_solve(typed, words):
     np.save("f.npy", np.ones((9, 9)))
     refuses("ferry-poisson", "--source", "f.npy", *typed.split(), saying=words, ranks=2)
 
 
-@few_cases([(1, 3, "point"), (4, 1, "cell")])
+@cases([(1, 3, "point"), (4, 1, "cell")])
 def a_restart_meets_the_same_tolerance(first_ranks, ranks, centring):
     draw, shape = np.random.default_rng(1), (20, 21, 22)
     arguments = command(centring=centring, coefficient=np.exp(draw.normal(size=shape)), west=1,
@@ -276,7 +275,7 @@ def the_two_lengths_of_state_tell_their_problems_apart():
         refuses(*second, *RESTART, saying="another --shift")
 
 
-@few_cases([("f64", 1), ("f32", 4)])
+@cases([("f64", 1), ("f32", 4)])
 def a_restart_works_after_the_output_replaced_the_guess(precision, ranks):
     arguments = command(**everything(precision=precision, grid="2x2x1" if ranks > 1 else None))
     equations, given = Equations(arguments, SHAPE), np.load("initial.npy")

@@ -9,7 +9,7 @@ import numpy as np
 from bindings import (DEVICE, check_layouts, configured, manuals_blocks, need_plain_library, output,
                       solver_flags)
 from finite_volumes import Equations, command
-from harness import BUILT_FOR, SOURCE, backend, few_cases, every_case, main, need, run, test
+from harness import BUILT_FOR, SOURCE, backend, cases, every_case, main, need, run, test
 from installed import SCRATCH, install
 
 STRICT = ["-std=f2008", "-Wall", "-Wextra", "-Werror", "-fcheck=all"]
@@ -79,7 +79,7 @@ def write_problem(shape, kind):
                              west=0.5, south=initial[..., 0, :]), shape)
 
 
-@few_cases([(3, 8, 4), (2, 4, 2), (2, 8, 3), (3, 4, 1)])
+@cases([(3, 8, 4), (2, 4, 2), (2, 8, 3), (3, 4, 1)])
 def sections_and_ghosts_give_scipys_answer(axes, kind, ranks):
     mode = "alone" if ranks == 1 else "together"
     shape = (6, 8, 11)[-axes:]

@@ -7,7 +7,7 @@ import numpy as np
 
 from bindings import configured, manuals_blocks, run_script
 from finite_volumes import Equations, command
-from harness import BUILT_FOR, backend, few_cases, main, need, test
+from harness import BUILT_FOR, backend, cases, main, need, test
 
 START = "from mpi4py import MPI\nworld = MPI.COMM_WORLD\n"
 
@@ -36,7 +36,7 @@ for options in ({"comm": world}, {}):
     assert lines[1] == "solved" or "one MPI" in lines[1], lines
 
 
-@few_cases([
+@cases([
     (3, "grid=(1, 3, 1)"), (4, ""),
     (3, "share=(slice(None), slice(None), slice(*[(4, 9), (0, 0), (0, 4)][world.rank]))")])
 def ranks_share_a_problem_its_errors_and_ctrl_c(ranks, division):

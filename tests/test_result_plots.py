@@ -10,8 +10,7 @@ from unittest import mock
 import numpy as np
 
 from array_files import save_h5
-from harness import (SOURCE, built_with, cases, few_cases, every_case, main, module, need, run,
-                     test)
+from harness import SOURCE, built_with, cases, every_case, main, module, need, run, test
 from stencils import program
 
 sys.dont_write_bytecode = True
@@ -55,7 +54,7 @@ def simulate(*arguments):
         *arguments)
 
 
-@few_cases(["u.nc", "u.h5:/g/u", "u.vti"])
+@cases(["u.nc", "u.h5:/g/u", "u.vti"])
 def a_field_has_its_coordinates_and_north_up(path):
     simulate("--steps", 0, "--output", path)
     figure, = plot("--field", path, "--limits", "0:2", "-o", "new/u.png")
@@ -118,8 +117,8 @@ def another_programs_netcdf_keeps_its_meaning():
     assert np.array_equal(cells(figure), [[4, np.nan, 6.5], [1, 2, 3]], equal_nan=True)
 
 
-@few_cases([("u%d.vti", "u.pvd"), ("[a]%03d.npy", "[a]%03d.npy"), ("r.h5:/u%d", "r.h5:u%d"),
-            ("u%d.nc", "u10.nc u5.nc"), ("u%d.h5:/u", "./u%d.h5:/u")])
+@cases([("u%d.vti", "u.pvd"), ("[a]%03d.npy", "[a]%03d.npy"), ("r.h5:/u%d", "r.h5:u%d"),
+        ("u%d.nc", "u10.nc u5.nc"), ("u%d.h5:/u", "./u%d.h5:/u")])
 def an_animation_has_each_snapshot_in_order_on_one_scale(output, typed):
     simulate("--steps", 10, "--snapshot-every", 5, "--output", output)
     frames = plot("--animation", *typed.split())

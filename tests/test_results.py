@@ -8,8 +8,8 @@ import numpy as np
 
 from array_files import as_read, contents, disk, h5, logged, refused, save_h5
 from grids import probe, random_grid, random_size, random_values, step, succeed
-from harness import (SEED, SOURCE, built_with, cases, few_cases, every_case, main, module, need,
-                     refuses, run, test)
+from harness import (SEED, SOURCE, built_with, cases, every_case, main, module, need, refuses, run,
+                     test)
 from poisson import assert_same_bits
 from stencils import MODELS, program
 
@@ -81,7 +81,7 @@ def random_fields(ranks, suffixes):
     return enumerate(expected)
 
 
-@few_cases([1, 4])
+@cases([1, 4])
 def xarray_shows_named_axes_and_the_step(ranks):
     need(built_with("HDF5"), "a build with HDF5")
     for number, (values, origin, spacing) in random_fields(ranks, [".nc", ".h5:/u"]):
@@ -96,7 +96,7 @@ def xarray_shows_named_axes_and_the_step(ranks):
     assert_same_bits(as_read(path).astype(values.dtype), values)
 
 
-@few_cases([1, 4])
+@cases([1, 4])
 def vtk_reads_an_image_that_all_ranks_wrote(ranks):
     for number, (values, origin, spacing) in random_fields(ranks, [".vti"]):
         data, found = image(f"{number}.vti")
@@ -183,7 +183,7 @@ def a_very_long_axis_has_a_name_but_no_list_of_coordinates():
     assert os.path.getsize("a.nc") < 1.01 * u.nbytes
 
 
-@few_cases(["run.nc", "run.h5"])
+@cases(["run.nc", "run.h5"])
 def a_late_snapshot_costs_what_an_early_one_does(path):
     succeed([*field([40, 40]), *write(path + ":/first")])
     save_h5(path, np.zeros(300000), "g/ballast")
@@ -197,7 +197,7 @@ def a_late_snapshot_costs_what_an_early_one_does(path):
     assert all(found[f"u{k}"].dims == ("y", "x") and found[f"u{k}"].step == k for k in range(150))
 
 
-@few_cases(["kill", "fail"])
+@cases(["kill", "fail"])
 def a_kill_or_a_full_disk_while_axes_are_replaced_in_a_large_file(fault):
     succeed([*field([5, 4]), *write("first.nc")])
     save_h5("first.nc", np.zeros(300000), "g/ballast")

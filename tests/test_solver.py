@@ -6,7 +6,7 @@ import os
 import numpy as np
 
 from grids import random_shares
-from harness import backend, cases, every_case, few_cases, main, need, on_gpu, test
+from harness import backend, cases, every_case, main, need, on_gpu, test
 from solver_calls import (AT_LIMIT, BY_FUNCTION, DIRICHLET, IN_FIELD, INTERRUPTED, LAST_ANSWER,
                           NEUMANN, NO_SOLUTION, NUMBER, ON_DEVICE, ON_HOST, PERIODIC, ROBIN, ByRank,
                           Problem, call, call_in_groups, check_steps, given)
@@ -77,7 +77,7 @@ def solves_in(steps):
     return [step for step in steps if step["do"] == "solve"]
 
 
-@few_cases([(ranks, single, seed) for seed, ranks in enumerate((1, 2, 3, 4)) for single in (0, 1)])
+@cases([(ranks, single, seed) for seed, ranks in enumerate((1, 2, 3, 4)) for single in (0, 1)])
 def every_form_of_values_gives_the_same_bits(ranks, single, seed):
     draw = np.random.default_rng([ranks, single, seed])
     lists = [in_every_form(problem_of(kind, seed, single=single), draw) for kind in KINDS]
@@ -88,7 +88,7 @@ def every_form_of_values_gives_the_same_bits(ranks, single, seed):
             np.testing.assert_allclose(other.u(), first.u(), rtol=0, atol=1e-3 if single else 0)
 
 
-@few_cases([(ranks, seed) for ranks in (2, 3, 5) for seed in (0, 1)])
+@cases([(ranks, seed) for ranks in (2, 3, 5) for seed in (0, 1)])
 def the_callers_division_may_be_uneven_and_in_any_order(ranks, seed):
     draw, steps, expected = np.random.default_rng([ranks, seed]), [], []
     for kind in KINDS:
@@ -112,7 +112,7 @@ def the_first_rank_may_be_empty_and_another_one_point_thick():
     call(steps, 3)
 
 
-@few_cases([(1, 2), (2, 3)])
+@cases([(1, 2), (2, 3)])
 def two_communicators_solve_their_own_problems_at_once(first, second):
     groups = [(ranks, [step for kind in kinds for step in problem_of(kind, ranks).steps()])
               for ranks, kinds in ((first, KINDS), (second, KINDS[:0:-1]))]
@@ -120,7 +120,7 @@ def two_communicators_solve_their_own_problems_at_once(first, second):
         check_steps(steps, answers)
 
 
-@few_cases([1, 2])
+@cases([1, 2])
 def fields_may_lie_on_several_devices_of_a_rank(ranks):
     need(backend() == "emulated", "emulated devices")
     steps = [step for kind in KINDS[:3] for where in (IN_FIELD, ON_DEVICE)
@@ -135,7 +135,7 @@ def the_host_may_do_the_work():
          on_host=True)
 
 
-@few_cases([1, 3])
+@cases([1, 3])
 def the_solution_may_replace_the_first_guess(ranks):
     steps = []
     for problem in map(problem_of, KINDS):
@@ -174,7 +174,7 @@ def the_last_answer_is_a_first_guess(kind, ranks):
     assert np.array_equal(steps[2].u(), steps[-1].u())
 
 
-@few_cases([1, 3])
+@cases([1, 3])
 def one_solver_takes_new_sources_and_side_values(ranks):
     steps = []
     for kind in KINDS:
@@ -201,7 +201,7 @@ def new_coefficients_keep_the_solver_and_its_last_answer(kind, ranks):
         assert np.array_equal(kept.u(), last.u())
 
 
-@few_cases([1, 3])
+@cases([1, 3])
 def fluxes_are_those_of_the_last_answer(ranks):
     steps = [step for kind in ("cells", "faces")
              for step in problem_of(kind).steps() + [problem_of(kind).but(
@@ -215,7 +215,7 @@ def need_counts():
     need("sanitize" not in os.environ["FERRY_CFLAGS"], "a library without a sanitizer")
 
 
-@few_cases([(ranks, single) for ranks in (1, 3) for single in (False, True)])
+@cases([(ranks, single) for ranks in (1, 3) for single in (False, True)])
 def a_further_solve_allocates_nothing(ranks, single):
     need_counts()
     steps, further = [], []
@@ -231,9 +231,9 @@ def a_further_solve_allocates_nothing(ranks, single):
     assert not [(steps[k], answers[k]) for k in further if any(answers[k]["allocations"])]
 
 
-@few_cases([((1500, 1500), False, False, 6), ((1500, 1500), True, False, 6),
-            ((1500, 1500), True, True, 24), ((128, 128, 128), True, False, 6),
-            ((128, 128, 128), False, True, 24)])
+@cases([((1500, 1500), False, False, 6), ((1500, 1500), True, False, 6),
+        ((1500, 1500), True, True, 24), ((128, 128, 128), True, False, 6),
+        ((128, 128, 128), False, True, 24)])
 def device_memory_is_so_many_fields_at_most(size, cells, variable, fields):
     ramp = np.linspace(1, 9, size[0]).reshape([1] * (len(size) - 1) + [-1])
     k = given(ramp, BY_FUNCTION) if variable else given(2.0)
@@ -250,7 +250,7 @@ def device_memory_is_so_many_fields_at_most(size, cells, variable, fields):
         assert destroyed["still_bytes"] == [0]
 
 
-@few_cases([1, 2])
+@cases([1, 2])
 def not_to_converge_is_a_result(ranks):
     steps = []
     for problem in map(problem_of, KINDS):
@@ -275,7 +275,7 @@ def a_source_that_is_walled_in_has_no_solution():
     assert not result["converged"] and result["ending"] == NO_SOLUTION and result["remark"], result
 
 
-@few_cases([1, 2])
+@cases([1, 2])
 def a_solve_in_steps_is_the_same_and_may_end_early(ranks):
     steps = []
     for problem in map(problem_of, KINDS):
@@ -319,7 +319,7 @@ def bad_options_are_refused_on_all_ranks(ranks):
     call(steps + problem.steps(), ranks)
 
 
-@few_cases([(kind, ranks) for kind in KINDS[:3] for ranks in (1, 3)])
+@cases([(kind, ranks) for kind in KINDS[:3] for ranks in (1, 3)])
 def bad_coefficients_are_refused_on_all_ranks_and_may_be_set_again(kind, ranks):
     problem = problem_of(kind)
     ones, named = np.ones(problem.source.shape), ["my array", str(problem.size[0] - 2)]
@@ -342,7 +342,7 @@ def bad_coefficients_are_refused_on_all_ranks_and_may_be_set_again(kind, ranks):
     call(steps, ranks)
 
 
-@few_cases([(kind, ranks) for kind in KINDS[:3] for ranks in (1, 3)])
+@cases([(kind, ranks) for kind in KINDS[:3] for ranks in (1, 3)])
 def a_bad_problem_is_refused_on_all_ranks_and_the_next_is_solved(kind, ranks):
     problem = problem_of(kind)
     f, named = problem.source, ["my array", str(problem.size[0] - 2)]

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
-from harness import (BUILD, BUILT_FOR, SOURCE, backend, few_cases, main, need, on_gpu, refuses,
-                     report, run, test)
+from harness import (BUILD, BUILT_FOR, SOURCE, backend, cases, main, need, on_gpu, refuses, report,
+                     run, test)
 from installed import build, install, make
 from solver_calls import DIRICHLET, NEUMANN, Problem
 
@@ -44,7 +44,7 @@ def cavity_by_numpy(n, steps, dt):
     return u, v
 
 
-@few_cases([(24, 1), (25, 2), (26, 3), (27, 4)])
+@cases([(24, 1), (25, 2), (26, 3), (27, 4)])
 def the_cavitys_first_steps_are_numpys(n, ranks):
     rows = rows_of("cavity", "--n", n, "--time", 0.1, "--tolerance", 1e-10, ranks=ranks)
     u, v = cavity_by_numpy(n, 6, 0.1 / 6)
@@ -64,7 +64,7 @@ def the_cavity_reaches_the_table_of_ghia_ghia_and_shin():
     assert [row["ghia"] for row in rows if row["at"] == 0.5] == [-0.20581, 0.05454]
 
 
-@few_cases([(1, 1), (4, 2), (80, 3), (0.5, 4)])
+@cases([(1, 1), (4, 2), (80, 3), (0.5, 4)])
 def the_capacitor_is_two_coaxial_layers(permittivity, ranks):
     row, = rows_of("capacitor", "--n", 256, "--permittivity", permittivity, "--output", "u.npy",
                    ranks=ranks)
@@ -77,7 +77,7 @@ def the_capacitor_is_two_coaxial_layers(permittivity, ranks):
     assert u[128, 128] == 1 and abs(u[128, 191:193].mean() - known * outside / 2 / np.pi) < 0.01
 
 
-@few_cases([1, 2, 3])
+@cases([1, 2, 3])
 def diffusion_decays_exactly_to_second_order(ranks):
     known, errors = np.exp(-3 * np.pi ** 2 * 0.05), []
     for n, steps in (8, 2), (16, 4):
@@ -89,8 +89,8 @@ def diffusion_decays_exactly_to_second_order(ranks):
     assert 3.5 < errors[0] / errors[1] < 5 and errors[1] < 0.015, errors
 
 
-@few_cases([("cavity", "--time", 0.02), ("capacitor", "--permittivity", 2),
-            ("diffusion", "--steps", 1)])
+@cases([("cavity", "--time", 0.02), ("capacitor", "--permittivity", 2),
+        ("diffusion", "--steps", 1)])
 def an_example_says_if_it_is_far_off_or_too_large(name, option, value):
     program = str(FOLDER / name)
     assert "0.001" in run(program, "--n", 22, option, value, "--within", 1e-3, status=1).stderr

@@ -3,8 +3,8 @@ import os
 import random
 from collections import namedtuple
 
-from harness import (BUILT_FOR, backend, cases, every_case, few_cases, main, module, need,
-                     on_gpu, refuses, report, test)
+from harness import (BUILT_FOR, backend, cases, every_case, main, module, need, on_gpu, refuses,
+                     report, test)
 
 Stencil = namedtuple("Stencil", "axes radius dtype stages history constant corners")
 STENCILS = {"line": Stencil(1, 3, "f8", 1, True, False, False),
@@ -165,7 +165,7 @@ def with_warps():
     return "stencil-probe" if on_gpu() else "stencil-model"
 
 
-@few_cases((name, seed) for name in ("box", "wide", "staged", "star") for seed in range(6))
+@cases((name, seed) for name in ("box", "wide", "staged", "star") for seed in range(6))
 def the_warp_kernels_with_any_sides_and_sources(name, seed):
     run, chance = random_run(name, seed, LARGE if on_gpu() else [(), (270, 24), (70, 36, 9)])
     row = run.compare("--fuse", chance.choice([2, 3, 4, 12]), program=with_warps(),
@@ -173,8 +173,8 @@ def the_warp_kernels_with_any_sides_and_sources(name, seed):
     assert row["kernel"] == "warp"
 
 
-@few_cases([("box", [400, 40]), ("wide", [200, 50]), ("staged", [200, 50]),
-            ("star", [170, 80, 9]), ("box", [20, 2000]), ("star", [9, 9, 200])])
+@cases([("box", [400, 40]), ("wide", [200, 50]), ("staged", [200, 50]),
+        ("star", [170, 80, 9]), ("box", [20, 2000]), ("star", [9, 9, 200])])
 def the_warp_kernels_on_inner_tall_and_short_strips(name, size):
     run = Run(name, size, ["dirichlet"] * 2 * len(size), 8)
     row = run.compare("--fuse", 12, program=with_warps(), env=ONE_DEVICE)
@@ -220,7 +220,7 @@ def a_blow_up_is_named_by_its_first_step_and_point(fuse, ranks):
             saying=["step 7", "a at (80, 50)"])
 
 
-@few_cases([1, 4])
+@cases([1, 4])
 def an_overflow_in_the_function_is_found_by_every_kernel(fuse):
     np = module("numpy")
     run = Run("wide", [150, 70], ["dirichlet"] * 4, 30, gain=2.9e307)
