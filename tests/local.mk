@@ -7,22 +7,21 @@ PY_LOG_COMPILER = $(LOG_COMPILER)
 unit_tests = tests/bin/chunks tests/bin/npy-fuzz tests/bin/numbers tests/bin/placement \
   tests/bin/division tests/bin/nearness tests/bin/setup-rules
 # The longest come first, for `make -j check`.
-program_tests = tests/test_stencil_kernels.py tests/test_slurm.py tests/test_promises.py \
-  tests/test_check.py tests/test_multigrid.py \
-  tests/test_templates.py tests/test_stencil_template.py tests/test_stencil_program.py \
-  tests/test_solver.py tests/test_solver_examples.py \
-  tests/test_stencil_examples.py tests/test_resident.py tests/test_loop_examples.py \
-  tests/test_jacobi_bits.py tests/test_jobs.py tests/test_measuring.py \
-  tests/test_equation.py tests/test_equation_files.py tests/test_hard_problems.py \
-  tests/test_checkpoints.py tests/test_stored_files.py tests/test_grid.py tests/test_start.py \
-  tests/test_ladder.py tests/test_job.py tests/test_poisson_files.py tests/test_array_files.py \
-  tests/test_stopping.py tests/test_library.py tests/test_grid_files.py tests/test_matmul.py \
-  tests/test_pipeline.py tests/test_plots.py tests/test_manual.py tests/test_hdf5.py \
-  tests/test_hdf5_meaning.py tests/test_jacobi_convergence.py \
-  tests/test_configure.py tests/test_vendor.py tests/test_wrappers.py tests/test_layers.py \
-  tests/test_bench.py tests/test_sampling.py
-program_tests += tests/test_shares.py
-program_tests += tests/test_results.py tests/test_result_plots.py
+program_tests = tests/test_promises.py tests/test_templates.py tests/test_stencil_kernels.py \
+  tests/test_check.py tests/test_slurm.py tests/test_stencil_template.py tests/test_jobs.py \
+  tests/test_loop_examples.py tests/test_hdf5_meaning.py tests/test_stored_files.py \
+  tests/test_hdf5.py tests/test_checkpoints.py tests/test_stencil_examples.py \
+  tests/test_equation_files.py tests/test_array_files.py tests/test_start.py \
+  tests/test_solver_examples.py tests/test_poisson_files.py tests/test_equation.py \
+  tests/test_results.py tests/test_solver.py tests/test_multigrid.py tests/test_configure.py \
+  tests/test_layers.py tests/test_job.py tests/test_plots.py tests/test_pipeline.py \
+  tests/test_library.py tests/test_jacobi_bits.py tests/test_stencil_program.py \
+  tests/test_measuring.py tests/test_stopping.py tests/test_grid_files.py tests/test_fortran.py \
+  tests/test_vendor.py tests/test_resident.py tests/test_cmake.py tests/test_grid.py \
+  tests/test_result_plots.py tests/test_jacobi_convergence.py tests/test_wrappers.py \
+  tests/test_shares.py tests/test_python.py tests/test_matmul.py tests/test_ladder.py \
+  tests/test_hard_problems.py tests/test_bench.py tests/test_sampling.py \
+  tests/test_python_ranks.py tests/test_python_gpu.py tests/test_manual.py
 TESTS = $(program_tests) $(unit_tests)
 check_DATA = tests/environment
 check_PROGRAMS = $(unit_tests) tests/bin/array-copy tests/bin/pipeline-probe \
@@ -89,8 +88,6 @@ tests_bin_solver_probe_LDADD = $(shared_libs)
 tests_bin_solver_probe_LDFLAGS = $(shared_flags)
 
 # Python, Fortran and CMake.
-program_tests += tests/test_python.py tests/test_python_ranks.py tests/test_python_gpu.py \
-  tests/test_fortran.py tests/test_cmake.py
 EXTRA_DIST += tests/bindings.py tests/helpers/fortran_probe.F90 tests/consumers
 
 # ferry-poisson with its warp kernels on a model of a warp.
