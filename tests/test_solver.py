@@ -14,8 +14,9 @@ from solver_calls import (AT_LIMIT, BY_FUNCTION, DIRICHLET, IN_FIELD, INTERRUPTE
 # The first takes the multigrid of 2-D points; the others take conjugate gradients.
 KINDS = ["plain", "cells", "variable", "faces"]
 SHAPES = {"plain": (70, 83), "cells": (9, 12, 14), "variable": (11, 8, 13), "faces": (23, 30)}
-if on_gpu():  # which solves a smaller one directly
-    SHAPES["plain"] = (270, 283)
+MEAN_SOURCES = dict.fromkeys(KINDS, 20)
+if on_gpu():  # which solves a smaller one directly. The floor of f32 rises with u, so f is lower.
+    SHAPES["plain"], MEAN_SOURCES["plain"] = (270, 283), 2
 SIDES = {"plain": [DIRICHLET, NEUMANN, NEUMANN, NEUMANN],
          "cells": [DIRICHLET, NEUMANN, PERIODIC, PERIODIC, ROBIN, DIRICHLET],
          "variable": [NEUMANN, DIRICHLET, ROBIN, NEUMANN, PERIODIC, PERIODIC],
@@ -32,7 +33,8 @@ def problem_of(kind, seed=0, **changes):
         return draw.uniform(low, high, lengths).astype("f4").astype("f8")
 
     axes = range(len(shape))
-    problem = Problem(source=noise(-20, 60), initial=noise(-1, 1), cells=kind in ("cells", "faces"),
+    problem = Problem(source=noise(MEAN_SOURCES[kind] - 40, MEAN_SOURCES[kind] + 40),
+                      initial=noise(-1, 1), cells=kind in ("cells", "faces"),
                       spacing=[0.1, 0.1 if kind == "plain" else 0.07, 0.2][:len(shape)],
                       kinds=SIDES[kind], k=[2.5],
                       sides=[None if side == PERIODIC else noise(-1, 1, k // 2, 1)
