@@ -6,7 +6,6 @@ import functools
 import importlib.util
 import json
 import os
-import random
 import re
 import shlex
 import shutil
@@ -21,11 +20,8 @@ BUILD = Path(os.environ["FERRY_BUILD"])
 SOURCE = Path(os.environ["FERRY_SOURCE"])
 BUILT_FOR = os.environ["FERRY_BACKEND"]
 MPIEXEC = shlex.split(os.environ["FERRY_MPIEXEC"])
-MOST_CASES = int(os.environ.get("FERRY_TEST_CASES", sys.maxsize))
-SEED = os.environ.get("FERRY_TEST_SEED", "0")
 
 _tests = []
-_sampled = []
 
 
 class Skip(Exception):
@@ -54,28 +50,14 @@ def test(function):
     _tests.append((function.__name__.replace("_", " "), function))
 
 
-def sample(name, count, most, seed):
-    """The places of the cases to run. The name keeps lists of one length from sharing them."""
-    return sorted(random.Random(f"{seed} {name}").sample(range(count), min(count, most)))
-
-
-def cases(examples, most=MOST_CASES):
+def cases(examples):
     """Runs a test once for each example, which is its argument or a tuple of them."""
-    examples = list(examples)
-
     def register(function):
-        if len(examples) > most:
-            _sampled.append(function)
-        for example in (examples[k] for k in sample(function.__name__, len(examples), most, SEED)):
+        for example in examples:
             arguments = example if isinstance(example, tuple) else (example,)
             name = f"{function.__name__.replace('_', ' ')}: {', '.join(map(str, arguments))}"
             _tests.append((name, functools.partial(function, *arguments)))
     return register
-
-
-def every_case(examples):
-    """As `cases`, and never sampled."""
-    return cases(examples, most=sys.maxsize)
 
 
 def path_of(program):
@@ -178,9 +160,6 @@ def main():
     if backend() != BUILT_FOR:
         chosen.insert(0, ("the same tests on a GPU", lambda: need(False, "a GPU; using the host")))
     print(f"1..{len(chosen)}", flush=True)
-    if _sampled:
-        print(f"# sampled with FERRY_TEST_CASES={MOST_CASES} FERRY_TEST_SEED={shlex.quote(SEED)}",
-              flush=True)
     for number, (name, function) in enumerate(chosen, 1):
         verdict, rest = _outcome(function)
         print(f"{verdict} {number} - {ascii(name)[1:-1].replace('#', 'no.')}{rest}", flush=True)

@@ -20,7 +20,7 @@ program_tests = tests/test_promises.py tests/test_templates.py tests/test_stenci
   tests/test_vendor.py tests/test_resident.py tests/test_cmake.py tests/test_grid.py \
   tests/test_result_plots.py tests/test_jacobi_convergence.py tests/test_wrappers.py \
   tests/test_shares.py tests/test_python.py tests/test_matmul.py tests/test_ladder.py \
-  tests/test_hard_problems.py tests/test_bench.py tests/test_sampling.py \
+  tests/test_hard_problems.py tests/test_bench.py \
   tests/test_python_ranks.py tests/test_python_gpu.py tests/test_manual.py
 TESTS = $(program_tests) $(unit_tests)
 check_DATA = tests/environment

@@ -8,7 +8,7 @@ import numpy as np
 
 from array_files import (MEANINGS, contents, disk, follow_advice, logged, paused, refused,
                          save_netcdf)
-from harness import cases, every_case, finish, main, module, need_disk, refuses, run, test
+from harness import cases, finish, main, module, need_disk, refuses, run, test
 
 COPY = ("array-copy", "in.npy", "out.npy")
 
@@ -59,8 +59,8 @@ def boxes_of_any_shape(seed, order, dtype):
     check(values.astype(dtype, order=order), *box, ranks=1 + seed % 3 // 2)
 
 
-@every_case([("C", "10x30x40", 2, 2), ("C", "20x10x40", 3, 60), ("C", "20x30x8", 5, 3000),
-             ("F", "20x30x8", 5, 3000), ("F", "10x30x40", 2, 2)])
+@cases([("C", "10x30x40", 2, 2), ("C", "20x10x40", 3, 60), ("C", "20x30x8", 5, 3000),
+        ("F", "20x30x8", 5, 3000), ("F", "10x30x40", 2, 2)])
 def lines_that_lie_together_take_one_call(order, box, boxes, writes):
     values = np.random.default_rng(0).normal(size=(20, 30, 40)).astype("f4", order=order)
     check(values, "--box", box, env=disk(file=".npy"))
@@ -146,7 +146,7 @@ OTHER_FORMATS = {
     "tif": save_picture("tiff", "L")}
 
 
-@every_case(OTHER_FORMATS)
+@cases(OTHER_FORMATS)
 def the_advice_for_another_format_works(suffix):
     values = np.array([[0., 1, 1], [0, 0, 1]])
     np.save("expected.npy", values)
@@ -157,21 +157,21 @@ def the_advice_for_another_format_works(suffix):
     np.testing.assert_allclose(found / scale, values, atol=0.1 * (suffix == "jpg"))
 
 
-@every_case(MEANINGS + [(np.int16([1, -32767]), {}, [1, np.nan])])
+@cases(MEANINGS + [(np.int16([1, -32767]), {}, [1, np.nan])])
 def the_advice_for_classic_netcdf_keeps_the_meaning(stored, attributes, meant):
     save_netcdf("in.nc", stored, attributes, format="NETCDF3_CLASSIC")
     np.testing.assert_allclose(follow_advice("in.nc", FILE="in.nc", NAME="f"), meant, rtol=1e-15)
 
 
-@every_case([("tif", np.float32([[-1.5, 3e4], [0.25, 7]])), ("tif", np.uint16([[1, 6e4], [3, 4]])),
-             ("png", np.uint16([[1, 6e4], [3, 4]]))])
+@cases([("tif", np.float32([[-1.5, 3e4], [0.25, 7]])), ("tif", np.uint16([[1, 6e4], [3, 4]])),
+        ("png", np.uint16([[1, 6e4], [3, 4]]))])
 def the_advice_for_a_deep_picture_keeps_its_values(suffix, values):
     module("PIL.Image").fromarray(values[::-1]).save("in." + suffix)
     assert np.array_equal(follow_advice("in." + suffix, FILE="in." + suffix), values)
 
 
-@every_case([("complex", "a.real"), ("complex", "abs(a)"), ("U3", "a.astype(float)"),
-             ("f8,i4", "a[NAME]"), ("f8,i4", "a.view('u1').reshape(len(a), -1)")])
+@cases([("complex", "a.real"), ("complex", "abs(a)"), ("U3", "a.astype(float)"),
+        ("f8,i4", "a[NAME]"), ("f8,i4", "a.view('u1').reshape(len(a), -1)")])
 def the_advice_for_another_type_works(dtype, advice):
     a = np.ones(3, dtype)
     np.save("in.npy", a)
@@ -201,8 +201,8 @@ def a_suffix_gets_its_format_or_a_refusal(name):
     refused("in.npy", name, name)
 
 
-@every_case([(0, b"\x89HDF\r\n\x1a\n", "HDF5"), (1024, b"\x89HDF\r\n\x1a\n", "HDF5"),
-             (0, b"II*\0", "TIFF"), (0, b"PK\3\4", "zip"), (0, b"CDF\1", "netCDF")])
+@cases([(0, b"\x89HDF\r\n\x1a\n", "HDF5"), (1024, b"\x89HDF\r\n\x1a\n", "HDF5"),
+        (0, b"II*\0", "TIFF"), (0, b"PK\3\4", "zip"), (0, b"CDF\1", "netCDF")])
 def a_file_of_another_format_is_not_replaced(offset, start, name):
     np.save("in.npy", np.eye(3))
     Path("mine").write_bytes(bytes(offset) + start + bytes(99))
@@ -232,7 +232,7 @@ def a_hard_link_to_an_input_is_that_input():
     refuses("ferry-poisson", "--source", "f.npy", "--output", "u.npy", saying=["f.npy", "u.npy"])
 
 
-@every_case([1, 2])
+@cases([1, 2])
 def an_input_that_is_saved_again_gives_no_output(ranks):
     np.save("in.npy", np.zeros((99, 99)))
     with paused("out.npy", "pwrite 1", *COPY, ranks=ranks) as process:
@@ -250,7 +250,7 @@ def an_input_that_is_renamed_over_stays_whole():
     assert not np.load("out.npy").any()
 
 
-@every_case([(True, 3), (True, 1), (False, 3)])
+@cases([(True, 3), (True, 1), (False, 3)])
 def ranks_that_share_pages_on_nfs_write_synchronously(on_nfs, ranks):
     check(np.eye(9), ranks=ranks, env=disk(file="out.npy", **({"is_nfs": 1} if on_nfs else {})))
     _header, *parts = logged("pwrite")
@@ -261,7 +261,7 @@ def with_signal(number, action):
     return lambda: signal.signal(number, action)
 
 
-@every_case([("SIGINT", 1), ("SIGTERM", 1), ("SIGTERM", 2)])
+@cases([("SIGINT", 1), ("SIGTERM", 1), ("SIGTERM", 2)])
 def a_signal_leaves_no_draft(name, ranks):
     np.save("in.npy", np.eye(9))
     Path("out.npy").write_text("earlier")

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from harness import SOURCE, cases, every_case, main, need_disk, test
+from harness import SOURCE, cases, main, need_disk, test
 
 sys.path.insert(0, str(SOURCE / "scripts"))
 from benchmarks.cells import Problem  # noqa: E402
@@ -81,7 +81,7 @@ def no_stencil_figure_unless_it_is_checked_and_right(name, row, differing, sayin
     assert Path("out.json").read_text() == "earlier"
 
 
-@every_case([(0, 1.0, 0), (64, 1.0, 3), (0, 1.001, 1)])
+@cases([(0, 1.0, 0), (64, 1.0, 3), (0, 1.001, 1)])
 def resident_needs_arrays_that_stayed_and_the_peers_centroids(streamed, centroid, status):
     ours = [{"seconds": 2, "steps": 20, "step_seconds": 1}, {"streamed_bytes": streamed}]
     theirs = [{"seconds": seconds, "step_seconds": 1} for seconds in (3, 1, 2)]
@@ -95,7 +95,7 @@ def resident_needs_arrays_that_stayed_and_the_peers_centroids(streamed, centroid
     assert status or json.loads(Path("out.json").read_text())[0]["ratio"] == 0.5
 
 
-@every_case([(0, 0), (1e-6, 1), (np.nan, 1)])
+@cases([(0, 0), (1e-6, 1), (np.nan, 1)])
 def spe10_needs_an_answer_that_solves_it(flaw, status):
     """With k constant along the flow, the pressure falls evenly."""
     shape = (85, 220, 60)

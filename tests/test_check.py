@@ -11,8 +11,8 @@ from pathlib import Path
 
 import numpy as np
 
-from harness import (BUILT_FOR, SOURCE, backend, cases, every_case, fault, finish, main, need,
-                     number_of, on_gpu, refuses, report, run, start, test)
+from harness import (BUILT_FOR, SOURCE, backend, cases, fault, finish, main, need, number_of,
+                     on_gpu, refuses, report, run, start, test)
 
 RECORDED = SOURCE / "tests/data/baseline-1.json"
 PEAK = 4814  # GB/s, of the recorded card
@@ -239,7 +239,7 @@ def a_bad_member_of_a_baseline_is_named(key, value):
     refuses("ferry-check", "--baseline", "b.json", saying=[f'"{key}"', "figure 2"])
 
 
-@every_case([(0, "line 1"), (1, "256 MiB")])
+@cases([(0, "line 1"), (1, "256 MiB")])
 def a_baseline_is_parsed_up_to_256_mebibytes(beyond, words):
     Path("b.json").write_text("?")
     os.truncate("b.json", 2 ** 28 + beyond)

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 
-from harness import SOURCE, cases, every_case, finish, main, refuses, run, start, test
+from harness import SOURCE, cases, finish, main, refuses, run, start, test
 from grids import read_checkpoint
 from poisson import Problem, assert_same_bits, random_problem, save_problem, solve, sweeps
 
@@ -43,7 +43,7 @@ def numpy_loads_it_and_its_checksums_are_as_specified(precision):
     assert words[:3] == (17, 13, field.itemsize) and words[8] == 20
 
 
-@every_case([1, 2])
+@cases([1, 2])
 def a_stored_version_still_opens(version):
     f, u = save_problem(np.arange(30.0).reshape(5, 6), np.eye(5, 6))
     shutil.copy(SOURCE / f"tests/data/version-{version}.ckpt", "c.ckpt")

@@ -6,8 +6,7 @@ import subprocess
 import numpy as np
 
 from finite_volumes import SIDES, Equations, command, solve
-from harness import (BUILD, BUILT_FOR, SOURCE, backend, cases, every_case, main, need, report, run,
-                     test)
+from harness import BUILD, BUILT_FOR, SOURCE, backend, cases, main, need, report, run, test
 
 CENTRINGS = ["point", "cell"]
 ALONG_X = "dirichlet,dirichlet,neumann,neumann"
@@ -88,7 +87,7 @@ def check_fluxes(equations, u, row, slack):
         assert abs(found.sum() + made) <= slack * (scale + np.abs(found).sum()), row
 
 
-@every_case([("OMP_TEAMS_THREAD_LIMIT", 4), ("OMP_TEAMS_THREAD_LIMIT", 48), ("OMP_NUM_TEAMS", 3)])
+@cases([("OMP_TEAMS_THREAD_LIMIT", 4), ("OMP_TEAMS_THREAD_LIMIT", 48), ("OMP_NUM_TEAMS", 3)])
 def limited_teams_give_the_same_answer_with_a_warning(variable, limit):
     need(backend() == "nvptx", "an NVIDIA GPU")
     draw = np.random.default_rng(limit)
@@ -222,7 +221,7 @@ def two_layers_in_series():
     assert np.allclose([row["flux_" + side] for side in SIDES[:4]], [-flux, flux, 0, 0])
 
 
-@every_case(CENTRINGS)
+@cases(CENTRINGS)
 def a_robin_side_gives_a_straight_line(centring):
     x = positions(32, centring)
     u, row = solve(command(centring=centring, bc="dirichlet,robin:1,neumann,neumann", west=1,
@@ -335,7 +334,7 @@ def the_report_has_set_up_and_solve_apart():
     assert np.isclose(row["seconds"], row["set_up_seconds"] + row["solve_seconds"], rtol=1e-4)
 
 
-@every_case(["A stretched grid", "An axisymmetric grid"])
+@cases(["A stretched grid", "An axisymmetric grid"])
 def the_manuals_example_gives_what_it_says(heading):
     section = (SOURCE / "docs/poisson.md").read_text().split(f"### {heading}\n")[1].split("\n#")[0]
     (making, checking), (line,) = (re.findall(f"```{language}\n(.*?)```", section, re.S)
@@ -371,10 +370,10 @@ def a_change_below_the_tolerance_is_not_dropped():
     assert np.abs(300 + mode - u - decay * mode).max() < 0.01 * decay
 
 
-@every_case([("--fixed m.npy", "give their values with --initial", 0),
-             ("--source m.npy --coefficient 0", "every point is fixed or a hole", 0),
-             ("--coefficient k.npy --bc neumann --west 1", "through the sides", 0),
-             (f"--nx 9 --ny 9 --nz 9 --bc {ALONG_X}", "four sides", 2)])
+@cases([("--fixed m.npy", "give their values with --initial", 0),
+        ("--source m.npy --coefficient 0", "every point is fixed or a hole", 0),
+        ("--coefficient k.npy --bc neumann --west 1", "through the sides", 0),
+        (f"--nx 9 --ny 9 --nz 9 --bc {ALONG_X}", "four sides", 2)])
 def a_likely_slip_is_named(typed, words, status):
     np.save("m.npy", np.pad([[5.0]], 4))
     np.save("k.npy", np.ones((9, 9)))

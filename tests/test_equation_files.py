@@ -8,7 +8,7 @@ import numpy as np
 from array_files import save_h5
 from finite_volumes import Equations, command, solve
 from grids import checksum, read_checkpoint
-from harness import SOURCE, built_with, cases, every_case, main, module, need, refuses, run, test
+from harness import SOURCE, built_with, cases, main, module, need, refuses, run, test
 from poisson import assert_same_bits, lightness_of
 
 SHAPE = (5, 6, 7)
@@ -202,7 +202,7 @@ def a_restart_meets_the_same_tolerance(first_ranks, ranks, centring):
     assert abs(row["iterations"] - unbroken["iterations"]) <= 3
 
 
-@every_case([1, 3])
+@cases([1, 3])
 def the_stored_checkpoint_still_opens(ranks):
     shutil.copy(SOURCE / "tests/data/version-2-general.ckpt", "c.ckpt")
     arguments = command(**everything())

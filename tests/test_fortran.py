@@ -9,7 +9,7 @@ import numpy as np
 from bindings import (DEVICE, check_layouts, configured, manuals_blocks, need_plain_library, output,
                       solver_flags)
 from finite_volumes import Equations, command
-from harness import BUILT_FOR, SOURCE, backend, cases, every_case, main, need, run, test
+from harness import BUILT_FOR, SOURCE, backend, cases, main, need, run, test
 from installed import SCRATCH, install
 
 STRICT = ["-std=f2008", "-Wall", "-Wextra", "-Werror", "-fcheck=all"]
@@ -54,7 +54,7 @@ def the_types_and_constants_are_the_headers():
                   dict(re.findall(r"(FERRY_\w+) = (\d+)", text)) | {"FERRY_OK": 0})
 
 
-@every_case([(1, "-fno-openmp"), (2, "-fopenmp")])
+@cases([(1, "-fno-openmp"), (2, "-fopenmp")])
 def the_example_has_the_known_values(ranks, flag):
     example = program(install() / "share/ferry/fortran/layers.f90", flag, *STRICT,
                       "-ffpe-trap=invalid,zero,overflow")

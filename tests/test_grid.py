@@ -5,7 +5,7 @@ import numpy as np
 
 from grids import (UNTOUCHED, dumped_parts, padded, probe, random_grid, random_size, random_values,
                    step, succeed)
-from harness import BUILT_FOR, SEED, backend, cases, every_case, main, need, on_gpu, test
+from harness import BUILT_FOR, backend, cases, main, need, on_gpu, test
 
 F64, F32 = 0, 1
 STAGED, DIRECT = 1, 2
@@ -20,7 +20,7 @@ def job(ranks, devices, salt):
     """A generator, and how to start the probe."""
     if backend() != "emulated" and devices != "host":
         devices = "auto" if on_gpu() else "host"
-    draw = np.random.default_rng([ranks, salt, *f"{SEED} {devices}".encode()])
+    draw = np.random.default_rng([ranks, salt, *devices.encode()])
     return draw, lambda steps: succeed(steps, "--device", devices, ranks=ranks)
 
 
@@ -222,7 +222,7 @@ def wrong_calls_are_errors_and_leave_the_fields_usable():
     check_dump("u", grid, np.arange(20.0).reshape(4, 5))
 
 
-@every_case([("2^31 + 7", [2 ** 31 + 7]), ("1301^3", [1301] * 3), ("small", [31, 20, 9])])
+@cases([("2^31 + 7", [2 ** 31 + 7]), ("1301^3", [1301] * 3), ("small", [31, 20, 9])])
 def a_field_may_have_more_than_2_to_the_31_points(name, size):
     need(on_gpu() or name == "small", "a GPU")
     points = int(np.prod(size))

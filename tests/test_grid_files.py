@@ -7,13 +7,13 @@ from pathlib import Path
 import numpy as np
 
 from grids import probe, random_grid, random_size, random_values, read_checkpoint, step, succeed
-from harness import (SEED, SOURCE, backend, built_with, cases, finish, main, module, need,
-                     need_disk, refuses, start, test)
+from harness import (SOURCE, backend, built_with, cases, finish, main, module, need, need_disk,
+                     refuses, start, test)
 from poisson import assert_same_bits
 
 
 def generator(*salt):
-    return np.random.default_rng([*salt, *str(SEED).encode()])
+    return np.random.default_rng(salt)
 
 
 @cases([1, 2, 3, 6])

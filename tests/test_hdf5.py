@@ -8,7 +8,7 @@ import numpy as np
 
 from array_files import (MEANINGS, as_read, contents, disk, follow_advice, h5, logged, paused,
                          refused, save_h5, save_matlab, save_netcdf)
-from harness import built_with, cases, every_case, finish, main, module, need, refuses, run, test
+from harness import built_with, cases, finish, main, module, need, refuses, run, test
 from poisson import assert_same_bits, random_problem, solve
 
 
@@ -49,7 +49,7 @@ def boxes(shape, box):
             assert np.array_equal(file["u"], values.astype(dtype))
 
 
-@every_case([(4200, 4200), (4200, 100)])
+@cases([(4200, 4200), (4200, 100)])
 def each_chunk_is_fetched_once_for_all_bands(height, width):
     """The array is a little over 128 MiB. What is fetched once is inflated once."""
     values = np.zeros((4200, 4200))
@@ -88,7 +88,7 @@ def assert_series_is_whole(replaced=None):
             assert values.tolist() == [k] * 9 or (k == replaced and (values == np.eye(40)).all())
 
 
-@every_case([("earliest", 0), ("latest", 512)])
+@cases([("earliest", 0), ("latest", 512)])
 def a_series_costs_what_its_bytes_cost(version, user_block):
     long_series(libver=version, userblock_size=user_block)
     names = ["/u/new", "/u/end", "/a/new/group", "/u/3"]
@@ -139,8 +139,8 @@ def what_another_job_adds_meanwhile_is_kept():
         assert file["f"][0] == 5 and (file["u"][:] == np.eye(3)).all()
 
 
-@every_case([("earliest", "/u/new", "kill"), ("latest", "/u/new", "kill"),
-             ("earliest", "/u/3", "kill"), ("latest", "/u/3", "fail")])
+@cases([("earliest", "/u/new", "kill"), ("latest", "/u/new", "kill"),
+        ("earliest", "/u/3", "kill"), ("latest", "/u/3", "fail")])
 def a_kill_or_a_full_disk_at_any_write_of_an_append(version, name, fault):
     long_series(libver=version)
     shutil.copy("series.h5", "first.h5")
@@ -173,7 +173,7 @@ def term_waits_for_the_end_of_an_append():
     assert sorted(os.listdir()) == ["in.npy", "series.h5"]
 
 
-@every_case([3, 300000])
+@cases([3, 300000])
 def a_kill_or_a_failure_while_writing_leaves_the_file_as_it_was(size):
     save_h5("data.h5", np.arange(size), "u")
     before = Path("data.h5").read_bytes()
@@ -184,10 +184,10 @@ def a_kill_or_a_failure_while_writing_leaves_the_file_as_it_was(size):
     assert Path("data.h5").read_bytes() == before
 
 
-@every_case([("a.h5:/g/f", "a.h5:/g/f/"), ("a.h5:/g/f", "./a.h5:g//./f"), ("a.h5", "a.h5:/g/f"),
-             ("a.h5:/soft", "a.h5:/g/f"), ("a.h5:/g/f", "a.h5:/alias/f"), ("b.h5:/raw", "raw"),
-             ("b.h5:/virtual", "a.h5:/g/f"), ("b.h5:/link", "a.h5:/g/f"),
-             ("hard.h5:/g/f", "a.h5:/g/f"), ("a.h5:/g/f", "soft:/g/f")])
+@cases([("a.h5:/g/f", "a.h5:/g/f/"), ("a.h5:/g/f", "./a.h5:g//./f"), ("a.h5", "a.h5:/g/f"),
+        ("a.h5:/soft", "a.h5:/g/f"), ("a.h5:/g/f", "a.h5:/alias/f"), ("b.h5:/raw", "raw"),
+        ("b.h5:/virtual", "a.h5:/g/f"), ("b.h5:/link", "a.h5:/g/f"),
+        ("hard.h5:/g/f", "a.h5:/g/f"), ("a.h5:/g/f", "soft:/g/f")])
 def an_input_is_recognised_under_any_spelling_or_link(source, output):
     with h5("a.h5", "w") as a, h5("b.h5", "w") as b:
         h5py = module("h5py")

@@ -6,7 +6,7 @@ import numpy as np
 
 from array_files import (MEANINGS, as_read, disk, follow_advice, h5, refused, save_h5, save_matlab,
                          save_netcdf)
-from harness import built_with, cases, every_case, main, module, need, refuses, run, test
+from harness import built_with, cases, main, module, need, refuses, run, test
 
 VALUES = np.arange(1., 36).reshape(5, 7)
 
@@ -33,7 +33,7 @@ def the_solver_unpacks_its_source():
     assert abs(np.load("u.npy").max() - 0.0736147) < 1e-7
 
 
-@every_case([
+@cases([
     ("i2", {"scale_factor": 0.01, "add_offset": 273.15}), ("u1", {"add_offset": -0.3}),
     ("i2", {"scale_factor": np.float32(0.01), "add_offset": np.float32(273.15)}),
     ("i4", {"scale_factor": np.float32(0.01)}), ("f8", {"scale_factor": np.int16(3)}),
@@ -44,7 +44,7 @@ def packed_values_are_netcdf4s(dtype, attributes):
     assert not np.ma.is_masked(shown) and (as_read("field.nc:/f") == shown).all()
 
 
-@every_case([
+@cases([
     ("f4", -9999, {}, -9999), ("f4", 1e20, {"missing_value": np.float32([-1, 1e20])}, None),
     ("i2", 36, {"valid_range": np.int16([1, 35]), "scale_factor": 0.1}, None),
     ("f8", 0.5, {"valid_min": 1.0}, None), ("u2", 36, {"valid_max": np.uint16(35)}, None),
@@ -129,8 +129,8 @@ def what_describes_an_array_is_not_counted():
     assert as_read("one.h5") == 4.5
 
 
-@every_case([((5, 7), "f8", ()), ((1, 9), "f4", ()), ((4, 5, 6), "i2", ("--box", "3x2x4")),
-             ((4, 5, 6), "f8", ("--split", "columns", "--gap", 1))])
+@cases([((5, 7), "f8", ()), ((1, 9), "f4", ()), ((4, 5, 6), "i2", ("--box", "3x2x4")),
+        ((4, 5, 6), "f8", ("--split", "columns", "--gap", 1))])
 def matlabs_axes_are_in_matlabs_order(shape, dtype, arguments):
     need(built_with("HDF5"), "a build with HDF5")
     values = np.random.default_rng(0).integers(999, size=shape).astype(dtype)
@@ -275,7 +275,7 @@ def a_fill_value_that_the_writer_set_gets_a_notice():
     assert run("ferry-poisson", "--source", "a.h5:/plain", ranks=2).stderr.count("-9999") == 1
 
 
-@every_case([37, 38, 95, 524])  # ENOLCK, ENOSYS, EOPNOTSUPP, and the kernel's own ENOTSUPP
+@cases([37, 38, 95, 524])  # ENOLCK, ENOSYS, EOPNOTSUPP, and the kernel's own ENOTSUPP
 def a_disk_without_flock(number):
     save_h5("a.h5", VALUES)
     save_virtual("b.h5", ("a.h5", "f", np.s_[:]))
@@ -315,14 +315,14 @@ def a_filter_that_is_not_there():
     assert np.array_equal(follow_advice("a.mat", env={"HDF5_PLUGIN_PATH": "."}), values)
 
 
-@every_case(MEANINGS)
+@cases(MEANINGS)
 def the_advice_for_a_filter_keeps_the_meaning(stored, attributes, meant):
     save_h5("a.h5", np.tile(stored, 999), attributes=attributes, compression="lzf")
     found = follow_advice("a.h5", env={"HDF5_PLUGIN_PATH": "."})
     np.testing.assert_allclose(found, np.tile(meant, 999), rtol=1e-15)
 
 
-@every_case(MEANINGS[1:] + [(np.float32([1, -999.9]), {"_FillValue": -999.9}, [1, np.nan])])
+@cases(MEANINGS[1:] + [(np.float32([1, -999.9]), {"_FillValue": -999.9}, [1, np.nan])])
 def the_advice_fills_every_gap(stored, attributes, meant):
     save_h5("a.h5", stored, attributes=attributes)
     save_netcdf("a.nc", stored, attributes)

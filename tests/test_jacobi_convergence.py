@@ -1,7 +1,7 @@
 """Accuracy, residuals and the ways in which a Jacobi solve ends."""
 import numpy as np
 
-from harness import cases, every_case, main, refuses, report, run, test
+from harness import cases, main, refuses, report, run, test
 from poisson import (Problem, assert_same_bits, random_problem, residual, save_problem, solve,
                      sweeps)
 
@@ -30,8 +30,8 @@ def the_built_in_problem_is_second_order():
     assert coarse["verified"] and fine["verified"] and 3.8 < coarse["error"] / fine["error"] < 4.2
 
 
-@every_case([(1, "dirichlet", 1), (3, "dirichlet", 8), (2, "dirichlet,neumann,neumann,neumann", 1),
-             (1, "dirichlet,neumann,periodic,periodic", 8)])
+@cases([(1, "dirichlet", 1), (3, "dirichlet", 8), (2, "dirichlet,neumann,neumann,neumann", 1),
+        (1, "dirichlet,neumann,periodic,periodic", 8)])
 def the_residual_is_numpys_at_every_check(ranks, bc, depth):
     problem = Problem(*random_problem(37, 53), bc)
     _, row = solve(*JACOBI, "--iterations", 430, "--bc", bc, "--fuse", depth, "--history", "h.csv",

@@ -9,8 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from harness import (BUILD, BUILT_FOR, backend, cases, every_case, main, need, refuses, report,
-                     run, test)
+from harness import BUILD, BUILT_FOR, backend, cases, main, need, refuses, report, run, test
 from installed import build, install, make, template_files
 
 ONE_DEVICE = ("--device", 0) if backend() != "host" else ()
@@ -40,7 +39,7 @@ def lloyd(points, centroids, steps):
     return centroids, labels, step
 
 
-@every_case([(k, steps, *split) for (k, steps), split in zip(
+@cases([(k, steps, *split) for (k, steps), split in zip(
     [(5, 4), (1, 3), (37, 100), (16, 4), (7, 4)], SPLITS + [(2, ("--device-budget", "12KiB"))])])
 def k_means_is_numpys(k, steps, ranks, options):
     points = np.random.default_rng(k).normal(size=(1009, 8))
@@ -65,7 +64,7 @@ def the_benchmarks_peer_finds_the_same_centroids():
     np.testing.assert_allclose(np.load("ours.npy"), np.load("theirs.npy"), rtol=1e-13)
 
 
-@every_case((n, *split) for n, split in zip([150, 101, 2, 203], SPLITS))
+@cases((n, *split) for n, split in zip([150, 101, 2, 203], SPLITS))
 def the_bodies_move_as_in_numpy(n, ranks, options):
     need_maths()
     generator = np.random.default_rng(n)
@@ -127,7 +126,7 @@ def philox_gives_its_published_vectors():
     np.testing.assert_allclose(normal, np.sqrt(-2 * np.log(uniform)) * np.cos(turn), rtol=1e-12)
 
 
-@every_case(["seed", "index", "draw"])
+@cases(["seed", "index", "draw"])
 def successive_numbers_are_independent_and_have_their_distribution(varied):
     n = 200000
     _, uniform, normal = random_numbers(**{"seed": 7, "index": 1 << 40, "draw": 3,

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from array_files import save_h5, save_matlab
-from harness import built_with, cases, every_case, main, need, refuses, run, test
+from harness import built_with, cases, main, need, refuses, run, test
 from poisson import Problem, assert_same_bits, lightness_of, random_problem, save_problem, solve
 
 # If a run with these got as far as the solve, it would not end.
@@ -64,7 +64,7 @@ def a_mirror_at_the_cell_face_is_refused():
             saying="use neumann")
 
 
-@every_case(["f.npy", "fortran.npy", "f.h5", "f.mat"])
+@cases(["f.npy", "fortran.npy", "f.h5", "f.mat"])
 def leading_axes_of_length_one_are_dropped(path):
     f, u = random_problem(23, 31)
     expected, _ = solve("--method", "jacobi", "--iterations", 3)
@@ -150,7 +150,7 @@ IN_PLACE = ("ferry-poisson", *FILES, "--output", "u0.npy")
 F32_JACOBI = ("--precision", "f32", "--method", "jacobi")
 
 
-@every_case([0, 1e-3])
+@cases([0, 1e-3])
 def a_poor_f32_field_does_not_replace_an_f64_guess(roughness):
     bc, f = "dirichlet,neumann,neumann,neumann", np.random.default_rng(1).random((41, 67)) * 10
     problem = Problem(*save_problem(f, 300 + roughness * f), bc)
@@ -162,8 +162,8 @@ def a_poor_f32_field_does_not_replace_an_f64_guess(roughness):
     assert np.abs(np.load("u0.npy") - problem.solution()).max() < 1e-6
 
 
-@every_case([("dirichlet", 1, "u0.npy"), ("neumann,dirichlet,dirichlet,neumann", 4, "u0.npy"),
-             ("periodic,periodic,neumann,dirichlet", 2, "u0.h5:/u")])
+@cases([("dirichlet", 1, "u0.npy"), ("neumann,dirichlet,dirichlet,neumann", 4, "u0.npy"),
+        ("periodic,periodic,neumann,dirichlet", 2, "u0.h5:/u")])
 def an_unfinished_f32_field_keeps_the_edges_that_it_replaces(bc, ranks, path):
     f, u = random_problem(21, 33)
     problem = Problem(f, u, bc)

@@ -8,8 +8,8 @@ import shutil
 import sys
 from pathlib import Path
 
-from harness import (BUILD, BUILT_FOR, MPIEXEC, SOURCE, backend, built_with, every_case, fault,
-                     main, module, need, on_gpu, report, run)
+from harness import (BUILD, BUILT_FOR, MPIEXEC, SOURCE, backend, built_with, cases, fault, main,
+                     module, need, on_gpu, report, run)
 from installed import build, install, make, template_files
 
 RELEASE = SOURCE / "tests/data/release-0.1.0"
@@ -42,19 +42,19 @@ def program(name):
                   "Makefile": (RELEASE / "template/Makefile").read_text()})
 
 
-@every_case(TEMPLATES)
+@cases(TEMPLATES)
 def a_released_template_builds_and_passes_its_check(name):
     make(Path(template(name)).parent, "check",
          "ARGS=--device host" if backend() != BUILT_FOR else "ARGS=")
 
 
-@every_case([("library.c", [{"name": "sum", "value": 499999500000}]), ("porting.c", None)])
+@cases([("library.c", [{"name": "sum", "value": 499999500000}]), ("porting.c", None)])
 def a_released_program_of_the_manual_runs(name, rows):
     output = run(program(name), "--json", ranks=2).stdout
     assert (json.loads(output)["results"] if output else None) == rows
 
 
-@every_case([(1, "Ferry starts MPI"), (3, "Ferry starts MPI"), (2, "the program starts MPI")])
+@cases([(1, "Ferry starts MPI"), (3, "Ferry starts MPI"), (2, "the program starts MPI")])
 def a_released_program_uses_the_whole_interface(ranks, who):
     env = {"DEVICE": "auto" if backend() == BUILT_FOR else "host",
            **({"OWN_MPI": "1"} if "program" in who else {})}
@@ -84,7 +84,7 @@ def words_of(text):
     return set(re.split(r"[^\w-]+", text))
 
 
-@every_case(RECORD["options"])
+@cases(RECORD["options"])
 def every_option_and_choice_is_in_the_help_and_in_a_command(name):
     typed = [command["run"] for command in RECORD["commands"][name]]
     for path in paths(name):
@@ -143,8 +143,8 @@ def assert_has_keys(found, keys, place):
         assert type(found[key]) in allowed, f"{place}/{key} was {kind}, and is {found[key]!r}"
 
 
-@every_case((name, command["run"]) for name, commands in RECORD["commands"].items()
-            for command in commands)
+@cases((name, command["run"]) for name, commands in RECORD["commands"].items()
+       for command in commands)
 def a_command_has_its_exit_code_and_keys(name, typed):
     command, = (command for command in RECORD["commands"][name] if command["run"] == typed)
     promised = {**command.get("json", {}), **(command.get("json on a GPU", {}) if on_gpu() else {})}

@@ -11,7 +11,7 @@ import numpy as np
 
 from bindings import DEVICE, check_layouts, manuals_blocks, package, raises, run_script, script
 from finite_volumes import SIDES, Equations, command
-from harness import BUILT_FOR, backend, cases, every_case, finish, main, need, on_gpu, start, test
+from harness import BUILT_FOR, backend, cases, finish, main, need, on_gpu, start, test
 
 warnings.simplefilter("error", RuntimeWarning)
 warnings.filterwarnings("ignore", ".*first guess")
@@ -49,7 +49,7 @@ def scrambled(draw, array):
     return view
 
 
-@every_case(range(12))
+@cases(range(12))
 def a_random_problem_has_scipys_answer(seed):
     draw = np.random.default_rng(seed)
     shape = tuple(draw.permutation([5, 6, 8])[:2 + seed % 2].tolist())

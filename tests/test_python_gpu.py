@@ -3,7 +3,7 @@ import numpy as np
 
 from bindings import manuals_blocks, package, raises
 from finite_volumes import Equations, command
-from harness import backend, every_case, main, module, need, test
+from harness import backend, cases, main, module, need, test
 
 CYCLES = 500_000_000  # of a GPU's clock: far longer than a solve here
 LIBRARIES = ["cupy", "torch"]
@@ -39,7 +39,7 @@ def library(name):
     return {"cupy": Cupy, "torch": Torch}[name]()
 
 
-@every_case((name, shape) for name in LIBRARIES for shape in [(300, 500), (40, 50, 60)])
+@cases((name, shape) for name in LIBRARIES for shape in [(300, 500), (40, 50, 60)])
 def a_solve_is_in_place_and_waits_for_a_side_stream(name, shape):
     gpu, draw = library(name), np.random.default_rng(0)
     f, k = draw.normal(size=shape), draw.uniform(1, 9, shape)
@@ -68,7 +68,7 @@ def a_solve_is_in_place_and_waits_for_a_side_stream(name, shape):
     assert (found == 7).sum() == found.size - f.size
 
 
-@every_case(LIBRARIES)
+@cases(LIBRARIES)
 def other_types_are_converted_on_the_gpu(name):
     gpu, draw, ferry = library(name), np.random.default_rng(1), package()
     f, fixed = draw.integers(0, 9, (30, 40)), draw.random((30, 40)) < 0.1

@@ -1,13 +1,13 @@
 """Resident arrays, totals that are arrays and periodic neighbours, by helpers/resident_probe.c."""
 import numpy as np
 
-from harness import backend, cases, every_case, main, need, refuses, report, run, test
+from harness import backend, cases, main, need, refuses, report, run, test
 
 PROBE = "resident-probe"
 ARRAY_BYTES = 300 * 8
 
 
-@every_case([(1, 120), (2, 24), (5, 10)])
+@cases([(1, 120), (2, 24), (5, 10)])
 def no_order_of_calls_fetches_and_changes_gives_an_old_value(ranks, histories):
     run(PROBE, "history", "--n", histories, ranks=ranks)
 
@@ -23,7 +23,7 @@ def a_later_call_moves_no_resident_array_and_has_a_slice_per_device(ranks):
     assert rows[2]["slices"] == len(document["devices"]) and "stayed" in document["remarks"][0]
 
 
-@every_case([(2500, 2), (5400, 1)])
+@cases([(2500, 2), (5400, 1)])
 def what_does_not_fit_is_streamed_and_said_to_be(budget, streamed):
     need(backend() != "host", "a device")
     options = (PROBE, "traffic", "--device", 0, "--device-budget", budget)
@@ -50,7 +50,7 @@ def a_table_needs_a_file_that_is_not_empty():
     refuses(PROBE, "files", "--n", 1, saying=["'table'", "one element"])
 
 
-@every_case([(0, 2), (50, 1), (50, 3)])
+@cases([(0, 2), (50, 1), (50, 3)])
 def totals_of_every_type_and_kind_are_numpys(n, ranks):
     run(PROBE, "totals", "--n", n, ranks=ranks)
     for number, kind in enumerate(map(np.dtype, "f8 f4 i8 i4 u8 u4".split())):
@@ -64,7 +64,7 @@ def totals_of_every_type_and_kind_are_numpys(n, ranks):
             np.testing.assert_array_equal(np.load(f"{number}-{how}.npy"), expected, f"{kind} {how}")
 
 
-@every_case([("changed", 2, "'from'"), ("little", 1, "to[1]"), ("output", 2, "resident")])
+@cases([("changed", 2, "'from'"), ("little", 1, "to[1]"), ("output", 2, "resident")])
 def a_change_on_the_host_without_a_release_is_found(which, status, words):
     need(backend() != "host", "a device")
     refuses(PROBE, "misuse", "--which", which, saying=[words, "ferry_pipeline_release"],

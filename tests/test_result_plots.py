@@ -10,7 +10,7 @@ from unittest import mock
 import numpy as np
 
 from array_files import save_h5
-from harness import SOURCE, built_with, cases, every_case, main, module, need, run, test
+from harness import SOURCE, built_with, cases, main, module, need, run, test
 from stencils import program
 
 sys.dont_write_bytecode = True
@@ -151,7 +151,7 @@ def histories_are_drawn_together():
     assert panel.get_yscale() == "log" and os.path.exists("convergence.png")
 
 
-@every_case([
+@cases([
     ("", "give a report"), ("--field absent.npy", "No such file"), ("--field h.csv", "h.csv"),
     ("--field short.npy", "short.npy"), ("--field short.vti", "short.vti"),
     ("--field complex.npy", "complex"), ("--field four.npy", "(2, 2, 2, 2)"),

@@ -8,8 +8,7 @@ import numpy as np
 
 from array_files import as_read, contents, disk, h5, logged, refused, save_h5
 from grids import probe, random_grid, random_size, random_values, step, succeed
-from harness import (SEED, SOURCE, built_with, cases, every_case, main, module, need, refuses, run,
-                     test)
+from harness import SOURCE, built_with, cases, main, module, need, refuses, run, test
 from poisson import assert_same_bits
 from stencils import MODELS, program
 
@@ -65,7 +64,7 @@ def write(*paths):
 
 def random_fields(ranks, suffixes):
     """Writes K.SUFFIX for some grids, and returns each one's values, origin and spacing."""
-    draw, steps, expected = np.random.default_rng([ranks, *str(SEED).encode()]), [], []
+    draw, steps, expected = np.random.default_rng(ranks), [], []
     for number in range(6):
         size, single = random_size(draw, ranks), int(draw.integers(2))
         values = random_values(draw, size, single)
@@ -105,7 +104,7 @@ def vtk_reads_an_image_that_all_ranks_wrote(ranks):
         assert data.GetFieldData().GetArray("step").GetValue(0) == number << 33
 
 
-@every_case(["a.nc", "a.h5"])
+@cases(["a.nc", "a.h5"])
 def datasets_of_many_shapes_and_places_share_a_file(path):
     steps = [*field([5, 4]), *write(path + ":/a", path + ":/b", path + ":/g/h/a"),
              *field([5, 4], spacing=[1, 2]), *write(path + ":/c"),
@@ -134,7 +133,7 @@ def an_array_in_a_nc_file_does_not_borrow_an_axis_of_its_length():
     assert_same_bits(as_read("a.nc:/table"), counting([5, 4]))
 
 
-@every_case([3, 300000])
+@cases([3, 300000])
 def a_replaced_field_takes_its_axes_along_unless_another_has_them(ballast):
     save_h5("a.h5", np.zeros(ballast), "g/ballast")
     succeed([*field([5, 4]), *write("a.h5:/u"), *field([6, 7], origin=[1, 2]), *write("a.h5:/u")])
@@ -270,7 +269,7 @@ def what_is_refused_changes_nothing():
     refused("5x4.npy", "table.vti", "table.vti")
 
 
-@every_case(["u2.vti", "u.pvd"])
+@cases(["u2.vti", "u.pvd"])
 def a_full_disk_leaves_the_earlier_snapshots_and_their_list(name):
     succeed([*field([5, 4]), *snapshots("u.pvd", 1, 2, 3)])
     before = contents()

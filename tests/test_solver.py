@@ -6,7 +6,7 @@ import os
 import numpy as np
 
 from grids import random_shares
-from harness import backend, cases, every_case, main, need, on_gpu, test
+from harness import backend, cases, main, need, on_gpu, test
 from solver_calls import (AT_LIMIT, BY_FUNCTION, DIRICHLET, IN_FIELD, INTERRUPTED, LAST_ANSWER,
                           NEUMANN, NO_SOLUTION, NUMBER, ON_DEVICE, ON_HOST, PERIODIC, ROBIN, ByRank,
                           Problem, call, call_in_groups, check_steps, given)
@@ -303,7 +303,7 @@ def flawed(values, flaw, kind=ON_HOST):
     return given(values, kind, name="my array")
 
 
-@every_case([1, 3])
+@cases([1, 3])
 def bad_options_are_refused_on_all_ranks(ranks):
     problem = problem_of("faces")
     whole = {"low": [0, 0], "high": problem.size}

@@ -8,8 +8,7 @@ import signal
 import subprocess
 from pathlib import Path
 
-from harness import (MPIEXEC, cases, every_case, finish, main, need, path_of, refuses, report, run,
-                     start, test)
+from harness import MPIEXEC, cases, finish, main, need, path_of, refuses, report, run, start, test
 from jobs import wait_for
 from stand_ins import ferry_program, mpi_program, other_mpi
 
@@ -24,7 +23,7 @@ def ranks_in(text):
     return json.loads(text)["ranks"]
 
 
-@every_case([1, 2])
+@cases([1, 2])
 def a_rank_of_another_job_can_run_it(ranks):
     result = run(mpi_program("other_job.c"), f"timeout -s KILL 30 {SOLVE}", ranks=ranks,
                  as_typed=True)
@@ -77,9 +76,9 @@ def a_prompt_does_not_hand_on_its_steps_rank():
     assert ranks_in(Path("report.json").read_text()) == 1
 
 
-@every_case([('SLURM_TASK_PID=$$ exec "$@"', "SLURM_STEP_NUM_TASKS"),
-             ('SLURM_TASK_PID=$$ "$@"; exit', "SLURM_STEP_NUM_TASKS"),
-             ('PMI_SIZE=2 exec "$@"', "PMI_SIZE")])
+@cases([('SLURM_TASK_PID=$$ exec "$@"', "SLURM_STEP_NUM_TASKS"),
+        ('SLURM_TASK_PID=$$ "$@"; exit', "SLURM_STEP_NUM_TASKS"),
+        ('PMI_SIZE=2 exec "$@"', "PMI_SIZE")])
 def a_wrong_launcher_in_an_interactive_step_is_still_refused(script, variable):
     refuses(*SMALL, saying=["wrong launcher", variable], status=3, env=SESSION,
             wrapper=["sh", "-c", script, "sh"])
@@ -117,7 +116,7 @@ def term_ends_a_start_that_hangs():
     assert "TERM" in finish(process, 5).stderr and not Path("c.ckpt").exists()
 
 
-@every_case(["TERM", "USR1"])
+@cases(["TERM", "USR1"])
 def an_early_signal_stops_a_start_that_goes_on(name):
     process = start_slowly()
     process.send_signal(signal.Signals["SIG" + name])
@@ -127,7 +126,7 @@ def an_early_signal_stops_a_start_that_goes_on(name):
     assert name == "TERM" or "--restart" in said  # TERM's grace may end first on a busy machine
 
 
-@every_case([(1, 3900), (2, 9000)])
+@cases([(1, 3900), (2, 9000)])
 def the_printed_restart_command_works_at_any_length(ranks, length):
     """The options that matter come last. Of those that are repeated, the last one counts."""
     padding = ["--output", "it's " + "x" * 85 + ".npy"] * (length // 100)

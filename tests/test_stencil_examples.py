@@ -1,7 +1,7 @@
 """The examples of template-stencil have NumPy's bits, and behave as their physics does."""
 import numpy as np
 
-from harness import cases, every_case, main, run, test
+from harness import cases, main, run, test
 from stencils import (MODELS, as_list, assert_same_fields, free_points, inputs, program, reader,
                       ricker, ring, simulate)
 
@@ -30,12 +30,12 @@ def compare(name, bc, *arguments, steps=25, ranks=1):
     assert row["verified"] and row["steps"] == steps
 
 
-@every_case(MODELS)
+@cases(MODELS)
 def one_rank_has_numpys_bits(name):
     compare(name, None)
 
 
-@every_case(MODELS)
+@cases(MODELS)
 def three_ranks_with_mixed_sides_have_numpys_bits(name):
     compare(name, MIXED[MODELS[name].axes], ranks=3)
 
@@ -142,7 +142,7 @@ def the_potential_settles_and_ends_the_run(ranks):
     assert set(found["u"][held]) == {-1, 1} and abs(found["u"][~held]).max() < 1
 
 
-@every_case([1, 3])
+@cases([1, 3])
 def own_main_mixes_steps_with_its_own_loop(ranks):
     n, free = 15, free_points("dirichlet", 2, 1)
     result = run(program("own_main"), "--size", n, "--steps", 400, "--output", "u.npy", ranks=ranks)

@@ -3,8 +3,7 @@ import os
 import random
 from collections import namedtuple
 
-from harness import (BUILT_FOR, backend, cases, every_case, main, module, need, on_gpu, refuses,
-                     report, test)
+from harness import BUILT_FOR, backend, cases, main, module, need, on_gpu, refuses, report, test
 
 Stencil = namedtuple("Stencil", "axes radius dtype stages history constant corners")
 STENCILS = {"line": Stencil(1, 3, "f8", 1, True, False, False),
@@ -160,8 +159,7 @@ def one_exchange_serves_several_passes(name, size, along_x, along_others, ranks,
 
 def with_warps():
     need(backend() != "amdgcn", "NVIDIA's warps, or their model")
-    need(BUILT_FOR != "host" or "FERRY_TEST_CASES" not in os.environ,
-         "an unsampled run: under the sanitizers, the model takes minutes")
+    need("-fsanitize" not in os.environ["FERRY_CFLAGS"], "a build without sanitizers, for speed")
     return "stencil-probe" if on_gpu() else "stencil-model"
 
 
@@ -250,12 +248,12 @@ def the_check_sees_a_faulty_kernel():
             env={"WARP_MODEL_FAULT": "1"}, saying=["step 1", "plain loop"])
 
 
-@every_case([({"sources": [(0, (1, 5))]}, "source 0 at (1, 5)"),
-             ({"sources": [(1, (5, 5))]}, "field 1"),
-             ({"probes": [(0, (5, 5)), (0, (5, 20))]}, "probe 1 at (5, 20)"),
-             ({"probes": [(0, (5, 5, 1))]}, "(5, 5, 1)"),
-             ({"size": [30, 4]}, "at least 5"),
-             ({"size": [30, 2], "sides": ["periodic"] * 4}, "at least 3")])
+@cases([({"sources": [(0, (1, 5))]}, "source 0 at (1, 5)"),
+        ({"sources": [(1, (5, 5))]}, "field 1"),
+        ({"probes": [(0, (5, 5)), (0, (5, 20))]}, "probe 1 at (5, 20)"),
+        ({"probes": [(0, (5, 5, 1))]}, "(5, 5, 1)"),
+        ({"size": [30, 4]}, "at least 5"),
+        ({"size": [30, 2], "sides": ["periodic"] * 4}, "at least 3")])
 def places_and_sizes_that_cannot_be_are_refused(changes, words):
     run = Run("box", steps=3, **{"size": [30, 20], "sides": ["dirichlet"] * 4, **changes})
     refuses("stencil-probe", *run.arguments(), ranks=2, saying=words)

@@ -11,8 +11,8 @@ from pathlib import Path
 
 import numpy as np
 
-from harness import (SOURCE, built_with, cases, every_case, finish, main, module, need, refuses,
-                     report, run, start, test)
+from harness import (SOURCE, built_with, cases, finish, main, module, need, refuses, report, run,
+                     start, test)
 from stencils import MODELS, as_list, assert_same_fields, inputs, program, simulate
 
 HEAT, WAVE = MODELS["stencil"], MODELS["wave"]
@@ -172,7 +172,7 @@ def stored_checkpoint():
     np.save("traces.npy", survey(23)[2][1])
 
 
-@every_case([1, 3])
+@cases([1, 3])
 def the_stored_checkpoint_goes_on(ranks):
     stored_checkpoint()
     _, series, (expected, traces) = survey(40)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from harness import SOURCE, backend, built_with, every_case, main, need, report, run, test
+from harness import SOURCE, backend, built_with, cases, main, need, report, run, test
 from poisson import Problem, assert_same_bits, save_problem, scaled_source, solve, sweeps
 
 FILES = SOURCE / "tests/data/release-0.1.0/files"
@@ -29,7 +29,7 @@ RESTART = ("--restart", "c.ckpt")
 
 
 def on_1_and_3_ranks(names):
-    return every_case((name, ranks) for name in names for ranks in (1, 3))
+    return cases((name, ranks) for name in names for ranks in (1, 3))
 
 
 def stored(name):
@@ -103,7 +103,7 @@ def the_built_in_problem_goes_on(name, ranks):
                                atol=1e-5 if "f32" in name else 1e-8)
 
 
-@every_case((path, precision, ranks) for ranks in (1, 3) for path, precision in [
+@cases((path, precision, ranks) for ranks in (1, 3) for path, precision in [
     ("u-f64.npy", "f64"), ("u-f32.npy", "f32"), ("u.h5:/run/f64", "f64"), ("u.h5:/run/f32", "f32")])
 def an_output_is_read_back(path, precision, ranks):
     need(".h5" not in path or built_with("HDF5"), "HDF5")
@@ -126,7 +126,7 @@ def assert_judged_by(path, *arguments, ranks=1):
     return result.returncode
 
 
-@every_case([("emulated", "0,1"), ("host", "host")])
+@cases([("emulated", "0,1"), ("host", "host")])
 def a_baseline_judges_every_speed_and_link(kind, devices):
     need(kind in ("host", backend()), "emulated devices")
     assert_judged_by(FILES / f"baseline-{kind}.json", "--device", devices, ranks=2)

@@ -8,8 +8,8 @@ from pathlib import Path
 
 import numpy as np
 
-from harness import (BUILT_FOR, SOURCE, backend, built_with, cases, every_case, main, module, need,
-                     need_disk, refuses, report, run, start, test)
+from harness import (BUILT_FOR, SOURCE, backend, built_with, cases, main, module, need, need_disk,
+                     refuses, report, run, start, test)
 from installed import build, install, make, template_files
 
 
@@ -207,7 +207,7 @@ def a_file_is_streamed_and_never_held_whole():
     assert np.load("y.npy", mmap_mode="r")[[0, n // 2, -1]].tolist() == [1, 1, 13]
 
 
-@every_case([8, 32])
+@cases([8, 32])
 def the_greatest_depth_runs(depth):
     rows = report(built("template"), "--n", 1e6, "--depth", depth)["results"]
     assert rows[0]["verified"]
@@ -220,7 +220,7 @@ def a_guest_runs_at_every_limit_and_can_tell_a_checking_call():
     assert output.split() == ["1000", "1000", "8000", "1"]
 
 
-@every_case([("totals", '{"t", FERRY_SUM}', 8), ("arrays", '{"x", FERRY_IN}', 16)])
+@cases([("totals", '{"t", FERRY_SUM}', 8), ("arrays", '{"x", FERRY_IN}', 16)])
 def one_total_or_array_too_many_fails_the_build(member, item, most):
     def source(count):
         return (f"#include <ferry/pipeline.h>\nferry_pipeline p = {{.{member} = "
@@ -235,13 +235,13 @@ def one_total_or_array_too_many_fails_the_build(member, item, most):
         raise AssertionError(f"{most + 1} {member} were accepted")
 
 
-@every_case([("--damping 0", "0 1 0 -2"), ("--shift -1e-3 --step 2", "0 2 1 -0.001"),
-             ("-.5 --shift=0", "-0.5 1 1 0")])
+@cases([("--damping 0", "0 1 0 -2"), ("--shift -1e-3 --step 2", "0 2 1 -0.001"),
+        ("-.5 --shift=0", "-0.5 1 1 0")])
 def a_real_option_may_be_zero_or_negative_if_declared_so(typed, values):
     assert run(helper("real_options.c"), *typed.split()).stdout.split() == values.split()
 
 
-@every_case([("--step", "0"), ("--damping", "-1e-9"), ("--shift", "-inf")])
+@cases([("--step", "0"), ("--damping", "-1e-9"), ("--shift", "-inf")])
 def a_real_option_keeps_to_its_sign(option, value):
     refuses(helper("real_options.c"), option, value, saying=[option, f"'{value}'"])
 

@@ -3,8 +3,7 @@ import functools
 import re
 from pathlib import Path
 
-from harness import (BUILD, BUILT_FOR, SOURCE, backend, cases, every_case, main, need, refuses,
-                     report, run, test)
+from harness import BUILD, BUILT_FOR, SOURCE, backend, cases, main, need, refuses, report, run, test
 from stand_ins import SCRATCH, compiled, ferry_program, other_mpi
 
 SMALL = ("ferry-poisson", "--nx", 20, "--ny", 20, "--iterations", 2)
@@ -38,16 +37,16 @@ def gpu_program():
                          *(SOURCE / "src" / name for name in sources))
 
 
-@every_case([({"mode": 3, "refusal": 46}, ["exclusive-process", "nearest-gpu"]),
-             ({"mode": 2, "refusal": 46}, "prohibited"), ({"refusal": 2}, "out of memory"),
-             ({"mode": 3, "major": 6}, "--with-gpu-arch=sm_60"),
-             ({"gpus": ""}, ["GPU-elsewhere", "own-gpus"])])
+@cases([({"mode": 3, "refusal": 46}, ["exclusive-process", "nearest-gpu"]),
+        ({"mode": 2, "refusal": 46}, "prohibited"), ({"refusal": 2}, "out of memory"),
+        ({"mode": 3, "major": 6}, "--with-gpu-arch=sm_60"),
+        ({"gpus": ""}, ["GPU-elsewhere", "own-gpus"])])
 def a_gpu_that_openmp_passed_over_gets_its_real_cause(answers, words):
     refuses("ferry-poisson" if BUILT_FOR == "nvptx" else gpu_program(), saying=words, status=3,
             as_typed=True, env={**other_cuda(**answers), "CUDA_VISIBLE_DEVICES": "GPU-elsewhere"})
 
 
-@every_case([("ab ba", "direct"), ("a a", "direct"), ("a b", "staged"), ("ab b", "staged")])
+@cases([("ab ba", "direct"), ("a a", "direct"), ("a b", "staged"), ("ab b", "staged")])
 def messages_are_direct_only_if_a_nodes_ranks_see_each_others_gpus(views, path):
     script = (f'program=$0; set -- {views}; shift {RANK}; '
               'OTHER_CUDA_GPUS=$1 exec "$program"')
