@@ -1,4 +1,5 @@
-libferry_a_SOURCES += %D%/buffer.c %D%/team_sums.h %D%/teams.h %D%/topology.c %D%/topology.h \
+libferry_a_SOURCES += %D%/buffer.c %D%/images.c %D%/images.h %D%/team_sums.h %D%/teams.h \
+  %D%/topology.c %D%/topology.h \
   %D%/vendor/absence.c %D%/vendor/cublas.c %D%/vendor/cuda_driver.c %D%/vendor/cuda_driver.h \
   %D%/vendor/gpu.c %D%/vendor/gpu.h %D%/vendor/gpu_aware_mpi.c %D%/vendor/gpu_facts.c \
   %D%/vendor/managed.c

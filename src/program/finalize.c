@@ -8,13 +8,11 @@
  * same name here would also replace UCX's in programs that start and end MPI themselves. */
 #include "program.h"
 
-#include <link.h>
-#include <string.h>
-#include <sys/mman.h>
-#include <unistd.h>
+#include "base/redirect.h"
 
-#if defined(MPICH_NUMVERSION) && MPICH_NUMVERSION < 40200000 && defined __LP64__ &&                \
-    defined __GLIBC__
+#include <string.h>
+
+#if defined(MPICH_NUMVERSION) && MPICH_NUMVERSION < 40200000
 
 /* NULL means done. */
 static void *leave_connected(void *endpoint) {
@@ -22,41 +20,12 @@ static void *leave_connected(void *endpoint) {
   return NULL;
 }
 
-// NOLINTBEGIN(performance-no-int-to-ptr): ELF gives addresses as integers
-static Elf64_Xword dynamic_entry(const struct link_map *object, Elf64_Sxword tag) {
-  const Elf64_Dyn *entry = object->l_ld;
-  while (entry->d_tag != DT_NULL && entry->d_tag != tag)
-    entry++;
-  return entry->d_tag == tag ? entry->d_un.d_val : 0;
-}
-
-static void redirect(const struct link_map *object, Elf64_Sxword table, Elf64_Sxword table_bytes) {
-  const Elf64_Rela *relocations = (const Elf64_Rela *)dynamic_entry(object, table);
-  const Elf64_Sym *symbols = (const Elf64_Sym *)dynamic_entry(object, DT_SYMTAB);
-  const char *names = (const char *)dynamic_entry(object, DT_STRTAB);
-  uintptr_t page = (uintptr_t)sysconf(_SC_PAGESIZE);
-  size_t count = dynamic_entry(object, table_bytes) / sizeof *relocations;
-  for (size_t k = 0; relocations && symbols && names && k < count; k++) {
-    const Elf64_Sym *symbol = &symbols[ELF64_R_SYM(relocations[k].r_info)];
-    uintptr_t slot = object->l_addr + relocations[k].r_offset;
-    if (strcmp(names + symbol->st_name, "ucp_disconnect_nb") == 0 &&
-        mprotect((void *)(slot / page * page), page, PROT_READ | PROT_WRITE) == 0)
-      *(void *(**)(void *))slot = leave_connected;
-  }
-}
-// NOLINTEND(performance-no-int-to-ptr)
-
 static void avoid_deadlock(void) {
   char version[MPI_MAX_LIBRARY_VERSION_STRING] = "";
   int length;
   MPI_Get_library_version(version, &length);
-  if (!strstr(version, "ch4:ucx"))
-    return;
-  for (const struct link_map *object = _r_debug.r_map; object; object = object->l_next)
-    if (strstr(object->l_name, "/libmpi")) {
-      redirect(object, DT_JMPREL, DT_PLTRELSZ);
-      redirect(object, DT_RELA, DT_RELASZ);
-    }
+  if (strstr(version, "ch4:ucx"))
+    ferry_redirect("/libmpi", "ucp_disconnect_nb", (ferry_any_function *)leave_connected);
 }
 
 #else
