@@ -12,7 +12,7 @@ from pathlib import Path
 
 import numpy as np
 
-from harness import SOURCE, built_with, module, need, refuses, run, start
+from harness import SOURCE, built_with, module, need, preloading, refuses, run, start
 
 SCRATCH = tempfile.TemporaryDirectory(prefix="ferry-disk-")  # removed at exit
 LOG = Path(SCRATCH.name) / "log"
@@ -107,7 +107,7 @@ def _preload():
 def disk(**settings):
     """The environment of helpers/disk_faults.c, with an empty log."""
     LOG.write_text("")
-    return {"LD_PRELOAD": _preload(), "DISK_LOG": str(LOG),
+    return {**preloading(_preload()), "DISK_LOG": str(LOG),
             "ASAN_OPTIONS": os.environ.get("ASAN_OPTIONS", "") + ":verify_asan_link_order=0",
             **{f"DISK_{name.upper()}": str(value) for name, value in settings.items()}}
 

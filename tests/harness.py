@@ -21,6 +21,17 @@ SOURCE = Path(os.environ["FERRY_SOURCE"])
 BUILT_FOR = os.environ["FERRY_BACKEND"]
 MPIEXEC = shlex.split(os.environ["FERRY_MPIEXEC"])
 
+# Without a GPU, most of a test's time goes to starting MPI and to waiting in it. So MPI gets no
+# network and no PCI bus to explore, and sleeps while it waits: see helpers/patience.c.
+PATIENCE = BUILD / "tests/patience.so"
+QUICK_MPI = {"UCX_TLS": "self,posix", "HWLOC_COMPONENTS": "-x86,-linuxio",
+             "OMPI_MCA_pml": "ob1", "OMPI_MCA_mpi_yield_when_idle": "1",
+             "LD_PRELOAD": str(PATIENCE) if PATIENCE.exists() else "",
+             "ASAN_OPTIONS": "verify_asan_link_order=0"}
+OVER_TCP = {"UCX_TLS": "tcp,self", "UCX_NET_DEVICES": "lo", "LD_PRELOAD": ""}
+if BUILT_FOR in ("host", "emulated"):
+    os.environ.update({**QUICK_MPI, **os.environ})
+
 _tests = []
 
 
@@ -79,10 +90,14 @@ def on_gpu():
     return backend() in ("nvptx", "amdgcn")
 
 
+def preloading(library):
+    return {"LD_PRELOAD": f"{library} {os.environ.get('LD_PRELOAD', '')}".strip()}
+
+
 def fault(kind, **limits):
     """The environment in which devices or links misbehave: see helpers/faults.c."""
     need(BUILT_FOR == "emulated", "emulated devices")
-    return {"LD_PRELOAD": str(BUILD / "tests/faults.so"), "FAULT": kind,
+    return {**preloading(BUILD / "tests/faults.so"), "FAULT": kind,
             **{f"FAULT_{name.strip('_').upper()}": str(value) for name, value in limits.items()}}
 
 

@@ -21,7 +21,8 @@ program_tests = tests/test_promises.py tests/test_templates.py tests/test_stenci
   tests/test_result_plots.py tests/test_jacobi_convergence.py tests/test_wrappers.py \
   tests/test_shares.py tests/test_python.py tests/test_matmul.py tests/test_ladder.py \
   tests/test_hard_problems.py tests/test_bench.py \
-  tests/test_python_ranks.py tests/test_python_gpu.py tests/test_manual.py
+  tests/test_python_ranks.py tests/test_python_gpu.py tests/test_manual.py \
+  tests/test_leftovers.py
 TESTS = $(program_tests) $(unit_tests)
 check_DATA = tests/environment
 check_PROGRAMS = $(unit_tests) tests/bin/array-copy tests/bin/pipeline-probe \
@@ -45,6 +46,14 @@ CLEANFILES += tests/faults.so
 tests/faults.so: tests/helpers/faults.c
 	$(AM_V_CCLD)$(CC) -std=c17 -D_GNU_SOURCE $(WARNINGS) $(MPI_CFLAGS) $(CFLAGS) -shared -fPIC \
 	  -o $@ $(srcdir)/tests/helpers/faults.c -ldl
+
+# Preloaded into compilers too, so without CFLAGS, which may hold a sanitizer.
+check_DATA += tests/patience.so
+CLEANFILES += tests/patience.so
+EXTRA_DIST += tests/helpers/patience.c
+tests/patience.so: tests/helpers/patience.c
+	$(AM_V_CCLD)$(CC) -std=c17 -D_GNU_SOURCE $(WARNINGS) -O2 -shared -fPIC \
+	  -o $@ $(srcdir)/tests/helpers/patience.c -ldl
 
 tests_bin_chunks_SOURCES = tests/unit/chunks.c tests/unit/tap.h src/base/chunks.c src/base/timer.c
 tests_bin_chunks_LDADD =

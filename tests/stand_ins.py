@@ -7,7 +7,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from harness import BUILD, BUILT_FOR, SOURCE, need
+from harness import BUILD, BUILT_FOR, SOURCE, need, preloading
 
 HELPERS = Path(__file__).resolve().parent / "helpers"
 SCRATCH = tempfile.TemporaryDirectory(prefix="ferry-stand-ins-")  # removed at exit
@@ -54,5 +54,5 @@ def ferry_program(source, *first):
 
 def other_mpi(**answers):
     """The environment in which MPI answers otherwise: see helpers/other_mpi.c."""
-    return {"LD_PRELOAD": compiled("other_mpi.so", "other_mpi.c", "-shared", "-fPIC", "-ldl"),
+    return {**preloading(compiled("other_mpi.so", "other_mpi.c", "-shared", "-fPIC", "-ldl")),
             **{f"OTHER_MPI_{name.upper()}": str(value) for name, value in answers.items()}}

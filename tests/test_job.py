@@ -7,8 +7,8 @@ import signal
 
 import numpy as np
 
-from harness import (BUILT_FOR, backend, cases, finish, main, need, on_gpu, refuses, report, run,
-                     start, test)
+from harness import (BUILT_FOR, OVER_TCP, backend, cases, finish, main, need, on_gpu, refuses,
+                     report, run, start, test)
 
 SMALL = ("ferry-poisson", "--nx", 20, "--ny", 20, "--iterations", 2)
 COPY = ("array-copy", "in.npy", "out.npy")
@@ -55,7 +55,7 @@ def an_error_is_printed_once_for_all_ranks():
 def a_job_over_tcp_ends():
     """On three ranks, a plain MPI_Finalize of MPICH 4.0 hangs nearly every time."""
     for ranks in (3, 3, 4):
-        run(*SMALL, ranks=ranks, env={"UCX_TLS": "tcp,self", "UCX_NET_DEVICES": "lo"})
+        run(*SMALL, ranks=ranks, env=OVER_TCP)
 
 
 @test

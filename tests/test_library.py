@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from harness import SOURCE, backend, cases, main, need, report, run, test
+from harness import OVER_TCP, SOURCE, backend, cases, main, need, report, run, test
 from installed import build, install
 
 HEADERS = sorted(path.name for path in (SOURCE / "src/ferry").glob("*.h"))
@@ -32,7 +32,7 @@ def preprocessor_flags():
 
 
 def program_of(text):
-    makefile = (install() / "share/ferry/template/Makefile").read_text()
+    makefile = (install() / "share/ferry/template-plain/Makefile").read_text()
     return build({"Makefile": makefile, "main.c": text})
 
 
@@ -159,7 +159,7 @@ def a_program_on_the_shared_library_ends_over_tcp():
     """On three ranks, a plain MPI_Finalize of MPICH 4.0 hangs nearly every time."""
     program, = manuals_program("library.md")
     for ranks in (3, 3, 4):
-        assert report(program, ranks=ranks, env={"UCX_TLS": "tcp,self", "UCX_NET_DEVICES": "lo"})
+        assert report(program, ranks=ranks, env=OVER_TCP)
 
 
 main()

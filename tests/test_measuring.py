@@ -208,7 +208,8 @@ def the_matrix_has_every_pair():
 def each_numa_node_is_tried():
     need(built_with("HWLOC") and not on_gpu(), "hwloc, and a made-up machine")
     rows = report("ferry-bandwidth", "--link", "host", "--size", 4099, *FIRST_DEVICE,
-                  env={"HWLOC_XMLFILE": str(SOURCE / "tests/data/two-sockets.xml")})["results"]
+                  env={"HWLOC_COMPONENTS": "xml",
+                       "HWLOC_XMLFILE": str(SOURCE / "tests/data/two-sockets.xml")})["results"]
     assert {row["numa_node"] for row in rows} == {None, 0, 1, 2, 3}
 
 
