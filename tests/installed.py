@@ -9,15 +9,17 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from harness import BUILD, need
+from harness import BUILD, BUILT_FOR, need
 
 SCRATCH = tempfile.TemporaryDirectory(prefix="ferry-installed-")  # removed at exit
 PREFIX = Path(SCRATCH.name) / "prefix"
+# For small runs of a program that is built only for them. Code for a GPU needs the optimiser.
+QUICK_CFLAGS = os.environ["FERRY_CFLAGS"] + " -O0" * (BUILT_FOR in ("emulated", "host"))
 
 
 def make(folder, *arguments):
-    env = {key: value for key, value in os.environ.items()
-           if key == "PATH" or key.startswith(("OMPI", "PRTE", "UCX_", "LD_"))}
+    kept = ("PATH", "TMPDIR", "OMP", "PRTE", "UCX_", "LD_", "HWLOC_", "ASAN_")
+    env = {key: value for key, value in os.environ.items() if key.startswith(kept)}
     env["PKG_CONFIG_PATH"] = str(PREFIX / "lib/pkgconfig")
     result = subprocess.run(["make", "-C", folder, *arguments], env=env, capture_output=True,
                             text=True, stdin=subprocess.DEVNULL)
@@ -37,6 +39,15 @@ def install():
         text = re.sub(r"(?m)^prefix=.*", f"prefix={PREFIX}", description.read_text())
         description.write_text(re.sub(r"(?m)^libdir=.*", f"libdir={PREFIX}/lib", text))
     return PREFIX
+
+
+def copy_of(template, files):
+    """Returns a copy of an installed template, with {name: text} written over it."""
+    folder = Path(tempfile.mkdtemp(dir=SCRATCH.name)) / "my copy"
+    shutil.copytree(install() / "share/ferry" / template, folder)
+    for name, text in files.items():
+        (folder / name).write_text(text)
+    return folder
 
 
 def build(files):

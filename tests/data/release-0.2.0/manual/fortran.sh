@@ -1,0 +1,2 @@
+gfortran $(pkg-config --variable=fortran_source ferry-solver) first.f90 $(pkg-config --libs ferry-solver)
+./a.out
