@@ -4,21 +4,25 @@
  * lanes run as coroutines: those of a warp take turns at every shuffle, and a warp runs on alone
  * until it meets a barrier. Emulated devices' memory is the host's, so they can read it.
  */
+#undef _FORTIFY_SOURCE /* its siglongjmp refuses another stack */
 #include "warp_model.h"
 
 #include "stencil/launcher.h"
 
+#include <setjmp.h>
 #include <stdlib.h>
 #include <ucontext.h>
 
-enum { LANES = 32, MOST_THREADS = FERRY_TEAM_THREADS, STACK_BYTES = 1 << 18 };
+/* Stacks a power of two apart would compete for the same lines of the cache. */
+enum { LANES = 32, MOST_THREADS = FERRY_TEAM_THREADS, STACK_BYTES = (1 << 18) + 4160 };
 
 typedef struct {
   ferry_task_kernel *kernel;
   const ferry_launch *launch;
   int team, threads, thread, finished;
   bool faulty; /* shuffles move nothing */
-  ucontext_t launcher, contexts[MOST_THREADS];
+  sigjmp_buf launcher, places[MOST_THREADS];
+  bool started[MOST_THREADS];
   int shuffles[MOST_THREADS];
   double offered[2][MOST_THREADS];
   char stacks[][STACK_BYTES];
@@ -38,10 +42,29 @@ int ferry_lane_thread(void) {
   return model->thread;
 }
 
-static void yield_to(int thread) {
-  ucontext_t *own = &model->contexts[model->thread];
+static void run_lane(void) {
+  model->kernel(model->launch);
+  model->finished++;
+  siglongjmp(model->launcher, 1);
+}
+
+/* A context only starts a lane, since each switch of contexts is a system call. */
+static void resume(int thread) {
   model->thread = thread;
-  swapcontext(own, &model->contexts[thread]);
+  if (model->started[thread])
+    siglongjmp(model->places[thread], 1);
+  model->started[thread] = true;
+  ucontext_t context;
+  getcontext(&context);
+  context.uc_stack = (stack_t){.ss_sp = model->stacks[thread], .ss_size = STACK_BYTES};
+  context.uc_link = NULL;
+  makecontext(&context, run_lane, 0);
+  setcontext(&context);
+}
+
+static void yield_to(int thread) {
+  if (!sigsetjmp(model->places[model->thread], 0))
+    resume(thread);
 }
 
 double warp_model_shuffle(double value, int distance) {
@@ -58,24 +81,14 @@ void ferry_team_barrier(void) {
   yield_to((model->thread + 1) % model->threads);
 }
 
-static void run_lane(void) {
-  model->kernel(model->launch);
-  model->finished++;
-}
-
 static void run_team(void) {
   for (int thread = 0; thread < model->threads; thread++) {
-    ucontext_t *context = &model->contexts[thread];
-    getcontext(context);
-    context->uc_stack = (stack_t){.ss_sp = model->stacks[thread], .ss_size = STACK_BYTES};
-    context->uc_link = &model->launcher;
-    makecontext(context, run_lane, 0);
+    model->started[thread] = false;
     model->shuffles[thread] = 0;
   }
-  for (model->finished = 0; model->finished < model->threads;) {
-    model->thread = model->finished;
-    swapcontext(&model->launcher, &model->contexts[model->thread]);
-  }
+  for (model->finished = 0; model->finished < model->threads;)
+    if (!sigsetjmp(model->launcher, 0))
+      resume(model->finished);
 }
 
 bool warp_model_is_lane(void (*kernel)(void), const void *launch, int teams, int threads) {
