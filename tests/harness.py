@@ -32,6 +32,10 @@ OVER_TCP = {"UCX_TLS": "tcp,self", "UCX_NET_DEVICES": "lo", "LD_PRELOAD": ""}
 if BUILT_FOR in ("host", "emulated"):
     os.environ.update({**QUICK_MPI, **os.environ})
 
+# Open MPI leaves its session's folder behind when a test kills it.
+_SESSIONS = tempfile.TemporaryDirectory(prefix="ferry-mpi-")  # removed at exit
+os.environ["OMPI_MCA_orte_tmpdir_base"] = os.environ["PRTE_MCA_prte_tmpdir_base"] = _SESSIONS.name
+
 _tests = []
 
 
