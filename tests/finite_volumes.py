@@ -171,26 +171,42 @@ class Equations:
         matrix.eliminate_zeros()
         return matrix
 
-    def floating_regions(self):
-        """A mask for each connected set of unknowns that nothing anchors."""
+    @functools.cached_property
+    def closed(self):
+        """Numbers the connected sets of unknowns that nothing anchors. Other points have -1."""
         free, labels = self.unknown.ravel(), np.full(self.shape, -1)
         labels[self.unknown] = module("scipy.sparse.csgraph").connected_components(
             self.matrix()[free][:, free])[1]
-        return [labels == label
-                for label in np.setdiff1d(labels[self.unknown], labels[self.anchors()])]
+        is_closed = self.unknown & ~np.isin(labels, labels[self.anchors()])
+        labels[is_closed] = np.unique(labels[is_closed], return_inverse=True)[1]
+        return np.where(is_closed, labels, -1)
 
-    def centred(self, u):
-        """With zero mean in each floating region."""
-        u = u.astype(float)
-        for region in self.floating_regions():
-            u[region] -= np.average(u[region], weights=self.volume[region])
-        return u
+    def means(self, values):
+        """At each point of a closed region, the region's mean. Elsewhere 0."""
+        sums, volumes = (np.bincount(1 + self.closed.ravel(), (self.volume * term).ravel())
+                         for term in (values, np.ones(self.shape)))
+        return np.r_[0, sums[1:] / volumes[1:]][1 + self.closed]
 
     def solution(self):
-        """By sparse LU. A floating region has one point pinned, and is then centred."""
+        """By sparse LU, which is refined, since it loses as many digits as k has decades. A closed
+        region has one point pinned, and then gets the mean of its first guess."""
         free, u = self.unknown.flatten(), np.where(self.unknown, 0, self.initial)
-        for region in self.floating_regions():
-            free[region.argmax()] = False
-        u.ravel()[free] = module("scipy.sparse.linalg").spsolve(self.matrix()[free][:, free],
-                                                                self.imbalance(u).ravel()[free])
-        return self.centred(u)
+        regions, first = np.unique(self.closed, return_index=True)
+        free[first[regions >= 0]] = False
+        if free.any():
+            factors = module("scipy.sparse.linalg").splu(
+                self.matrix()[free][:, free].tocsc(), "MMD_AT_PLUS_A", diag_pivot_thresh=0)
+            for _ in range(4):
+                u.ravel()[free] += factors.solve(self.imbalance(u).ravel()[free])
+        u += self.means(self.initial - u)
+        if self.singular:
+            u[self.unknown] -= np.average(u[self.unknown], weights=self.volume[self.unknown])
+        return u
+
+    def energy(self, error):
+        """The norm that conjugate gradients lower, of a field that is 0 at held points."""
+        squares = (self.to_ground() * error ** 2).sum()
+        for axis, link in enumerate(self.links):
+            v = self.along(error, axis)
+            squares += (link * (v - np.roll(v, 1, 0)) ** 2).sum()
+        return np.sqrt(squares)

@@ -20,7 +20,7 @@ program_tests = tests/test_promises.py tests/test_templates.py tests/test_stenci
   tests/test_vendor.py tests/test_resident.py tests/test_cmake.py tests/test_grid.py \
   tests/test_result_plots.py tests/test_jacobi_convergence.py tests/test_wrappers.py \
   tests/test_shares.py tests/test_python.py tests/test_matmul.py tests/test_ladder.py \
-  tests/test_hard_problems.py tests/test_bench.py \
+  tests/test_hard_problems.py tests/test_convergence.py tests/test_bench.py \
   tests/test_python_ranks.py tests/test_python_gpu.py tests/test_manual.py \
   tests/test_leftovers.py
 TESTS = $(program_tests) $(unit_tests)
@@ -33,7 +33,7 @@ peer_sources = tests/baselines/copies.cu tests/baselines/cublas.cu tests/baselin
   tests/baselines/stencils.cu tests/baselines/stencil_kernels.h tests/baselines/stencil_problems.h
 EXTRA_DIST += $(program_tests) $(peer_sources) tests/release tests/run tests/harness.py tests/poisson.py \
   tests/installed.py tests/jobs.py tests/grids.py tests/helpers/guest.c tests/helpers/guest.cpp \
-  tests/finite_volumes.py \
+  tests/finite_volumes.py tests/media.py tests/solver_case.py \
   tests/array_files.py tests/stencils.py tests/helpers/disk_faults.c \
   tests/stand_ins.py tests/helpers/message_path.c tests/helpers/other_cuda.c \
   tests/helpers/other_job.c tests/helpers/other_mpi.c tests/helpers/thread_levels.c \

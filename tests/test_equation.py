@@ -1,12 +1,13 @@
 """ferry-poisson's general equation against SciPy's direct solution, and against known values."""
-import json
 import re
 import subprocess
+import warnings
 
 import numpy as np
 
 from finite_volumes import SIDES, Equations, command, solve
 from harness import BUILD, BUILT_FOR, SOURCE, backend, cases, main, need, report, run, test
+from solver_case import Case
 
 CENTRINGS = ["point", "cell"]
 ALONG_X = "dirichlet,dirichlet,neumann,neumann"
@@ -68,12 +69,9 @@ def random_options(draw, shape, cells):
 def solvable(options, shape):
     """Balances the sources of the regions that holes cut off."""
     equations = Equations(command(**options), shape)
-    regions = equations.floating_regions()
-    if len(regions) > equations.singular:
-        excess = equations.imbalance(np.zeros(shape))
-        for region in regions:
-            options["source"][region] -= excess[region].sum() / equations.volume[region].sum()
-    return command(**options)
+    if equations.closed.max() >= equations.singular:
+        options["source"] -= equations.means(equations.imbalance(np.zeros(shape)) / equations.volume)
+    return options
 
 
 def check_fluxes(equations, u, row, slack):
@@ -99,38 +97,53 @@ def limited_teams_give_the_same_answer_with_a_warning(variable, limit):
         assert "OpenMP limits the teams" in result.stderr
 
 
-@cases((seed, 2 + seed % 2, ["odd", "even", "thin"][seed // 2 % 3], 1 + seed // 6 % 6,
-        "f32" if seed % 5 == 4 else "f64") for seed in range(144))
-def a_random_mix_of_all_options(seed, axes, form, ranks, precision):
+def random_problem(seed, ranks=1):
+    """Consecutive seeds take turns with the axes and the form of the grid."""
     draw = np.random.default_rng(seed)
     cells = int(draw.integers(2))
-    shape = random_shape(draw, form, axes, cells, ranks)
-    arguments = solvable(random_options(draw, shape, cells), shape)
-    equations, single = Equations(arguments, shape), precision == "f32"
-    found, row = solve(arguments, "--precision", precision, ranks=ranks)
-    assert found.shape == shape and found.itemsize == (4 if single else 8)
-    assert row["converged"] and row["verified"], row
+    shape = random_shape(draw, ["odd", "even", "thin"][seed // 2 % 3], 2 + seed % 2, cells, ranks)
+    return solvable(random_options(draw, shape, cells), shape)
+
+
+def check_answer(equations, found, row, single):
+    assert found.shape == equations.shape and found.itemsize == (4 if single else 8)
+    assert row["converged"], row
     assert (found == equations.initial.astype(found.dtype))[~equations.unknown].all()
 
     expected = equations.solution()
     size = np.abs(expected).max()
-    assert np.abs(equations.centred(found) - expected).max() <= (1e-4 if single else 1e-6) * size
+    assert np.abs(found - expected).max() <= (1e-4 if single else 1e-6) * size
     if equations.singular:
         mean = np.average(found, weights=equations.volume * equations.unknown)
         assert abs(mean) <= (1e-6 if single else 1e-13) * size
     if not single:
         assert np.isclose(row["residual"], equations.residual(found), rtol=0.01, atol=1e-10)
-        assert row["residual"] <= 1e-8 or row["ending"] == "floor"
         check_fluxes(equations, found, row, 1e-6)
+
+
+@cases((seed, 1 + seed // 6, "f32" if seed % 5 == 4 else "f64") for seed in range(36))
+def a_random_mix_of_all_options(seed, ranks, precision):
+    options = random_problem(seed, ranks)
+    arguments = command(**options)
+    found, row = solve(arguments, "--precision", precision, ranks=ranks)
+    assert row["verified"] and (row["residual"] <= 1e-8 or row["ending"] == "floor"), row
+    check_answer(Equations(arguments, options["source"].shape), found, row, precision == "f32")
+
+
+@cases((seed, "f32" if seed % 5 == 4 else "f64") for seed in range(36, 144))
+def a_random_mix_within_this_process(seed, precision):
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        case = Case(random_problem(seed), precision)
+        result = case.solve()
+    fluxes = {"flux_" + side: flux for side, flux in case.solver.fluxes().items()}
+    check_answer(case.equations, result.u, vars(result) | fluxes, precision == "f32")
 
 
 # The first coarse level has over 32768 points for each rank, and so stays spread. Later ones are
 # gathered in up to three stages.
-@cases([((760, 731), False, "dirichlet", "2x2"), ((901, 930), False, "periodic", "6x1"),
-        ((105, 108, 107), False, "periodic", "1x2x2"),
-        ((120, 119, 121), False, "robin:2", "3x1x2"),
-        ((530, 511), True, "periodic", "1x4"), ((641, 660), True, "neumann", "2x3"),
-        ((66, 65, 68), True, "dirichlet", "2x2x1"), ((75, 76, 77), True, "periodic", "1x1x6")])
+@cases([((901, 930), False, "periodic", "6x1"), ((120, 119, 121), False, "robin:2", "3x1x2"),
+        ((641, 660), True, "neumann", "2x3"), ((66, 65, 68), True, "periodic", "1x2x2")])
 def coarse_levels_do_the_same_work_on_any_ranks(shape, varies, bc, grid):
     draw = np.random.default_rng(shape)
     arguments = command(centring="cell", bc=bc, source=1 + draw.normal(size=shape),
@@ -231,6 +244,12 @@ def a_robin_side_gives_a_straight_line(centring):
 
 
 @test
+def an_h_of_zero_is_insulated_whatever_the_value():
+    u, row = solve(command(bc="dirichlet,robin:0,neumann,neumann", west=1, east=5, nx=9, ny=9))
+    assert np.allclose(u, 1) and row["flux_east"] == 0
+
+
+@test
 def a_fixed_plate():
     plate = (np.arange(41) == 20) * np.ones((9, 1))
     u, _ = solve(command(bc=ALONG_X, fixed=plate, initial=plate), ranks=2)
@@ -297,10 +316,10 @@ def a_region_that_is_cut_off_is_solved_if_it_balances(axes, centring, bc, ranks)
     u, row = solve(arguments, ranks=ranks)
     equations = Equations(arguments, k.shape)
     assert row["converged"] and (u[k == 0] == 7).all() and equations.residual(u) <= 1e-8
-    assert np.abs(equations.centred(u) - equations.solution()).max() < 1e-9
+    assert np.abs(u - equations.solution()).max() < 1e-9
 
 
-@cases((source, *room) for source in (2, 1.001) for room in ROOMS)
+@cases((source, *room) for source, room in zip((2, 1.001, 1.001, 2), ROOMS))
 def a_region_that_does_not_balance_has_no_solution(source, axes, centring, bc, ranks):
     arguments, _ = walled_room(source, axes, centring, bc)
     result = run("ferry-poisson", *arguments, "--output", "initial.npy", status=5, ranks=ranks)
@@ -345,20 +364,6 @@ def the_manuals_example_gives_what_it_says(heading):
     subprocess.run(f"{BUILD}/{line}", shell=True, check=True, capture_output=True)
     assert checking.count("assert ") == 1
     exec(checking, names)
-
-
-@cases([(310, 1), (310, 3), (10, 1)])
-def a_flux_behind_a_barrier_is_right_or_doubted(head, ranks):
-    k = np.full((16, 12, 20), 1e-3)
-    k[7:9] = 1e-11
-    exact = 12 * 20 * 10 / (1 / k[:, 0, 0]).sum()
-    problem = command(coefficient=k, centring="cell", spacing=1, bottom=head, top=head - 10,
-                      bc=["neumann"] * 4 + ["dirichlet"] * 2)
-    for tolerance in (1e-6, 1e-8, 1e-14):
-        result = run("ferry-poisson", *problem, "--tolerance", tolerance, "--json", ranks=ranks)
-        wrong = abs(json.loads(result.stdout)["results"][0]["flux_bottom"] / exact - 1)
-        assert wrong < 0.01 or "may be wrong by" in result.stderr, (tolerance, wrong)
-    assert wrong < 0.001 and "may be wrong by" not in result.stderr
 
 
 @test

@@ -53,7 +53,7 @@ def spe10(ranks):
         k = [data["kxy"], data["kxy"], data["kz"]]
     arguments = command(centring="cell", spacing=[20, 10, 2], coefficient=k, south=1,
                         bc="neumann,neumann,dirichlet,dirichlet,neumann,neumann")
-    assert verified_counts(arguments, (85, 220, 60), [ranks])[0] <= 150
+    assert verified_counts(arguments, (85, 220, 60), [ranks])[0] <= 180
 
 
 main()

@@ -121,6 +121,41 @@ def a_solver_serves_many_solves():
         solver.solve()
 
 
+@cases([{}, {"coefficient": 1 + F}])
+def out_never_gives_held_values(options):
+    solver, expected = poisson(**options), solve(F, **options)
+    for junk in (np.nan, -np.inf, 7e-310):
+        np.testing.assert_allclose(solver.solve(F, out=np.full(SHAPE, junk)).u, expected)
+    inside = np.pad(np.full((7, 10), 1e30), 1)
+    np.testing.assert_allclose(solver.solve(F, out=inside).u, expected, atol=1e-7)
+
+    warm, source = solver.solve(F, west=5).u, F.copy()
+    for f, out in (F, warm), (source, source), (F, np.full(SHAPE, 7.0)):
+        before = out.copy()
+        with raises(package().InputError, "initial=out"):
+            solver.solve(f, out=out)
+        assert np.array_equal(out, before)
+    assert solver.solve(F, out=warm, west=5).iterations <= 1
+    assert (solver.solve(F, out=warm, initial=warm).u[:, 0] == 5).all()
+    assert np.array_equal(solver.solve(source, out=source, initial=0).u, expected)
+
+
+@test
+def out_gives_no_value_to_a_fixed_point_a_hole_or_a_closed_region():
+    k, out = np.pad(np.pad(np.ones((2, 2)), 1), [(2, 3), (4, 4)], constant_values=1), 0 * F
+    out[3:5, 5:7] = 9
+    np.testing.assert_allclose(solve(coefficient=k, centring="cell", west=1, out=out)[3:5, 5:7], 0,
+                               atol=1e-12)
+    for options in {"fixed": F > 90}, {"coefficient": k}:
+        with raises(package().InputError, "initial=out"):
+            solve(F, centring="cell", out=np.ones(SHAPE), **options)
+
+
+@test
+def an_h_of_zero_is_insulated_whatever_the_value():
+    assert np.allclose(solve(F, bc={"west": "robin:0"}, west=5), solve(F, bc={"west": "neumann"}))
+
+
 @test
 def jacobi_has_numpys_bits():
     u, g = np.zeros(SHAPE), (0.5 * 0.5) * F[1:-1, 1:-1]
@@ -132,10 +167,10 @@ def jacobi_has_numpys_bits():
 @test
 def falling_short_is_never_silent():
     with raises(package().NotConverged, "after 1 "):
-        solve(1, shape=(99, 99), iterations=1, tolerance=1e-12)
+        solve(1, shape=(299, 299), iterations=1, tolerance=1e-12)
     with warnings.catch_warnings(record=True) as heard:
         warnings.simplefilter("always")
-        result = poisson((99, 99)).solve(1, iterations=1, tolerance=1e-12)
+        result = poisson((299, 299)).solve(1, iterations=1, tolerance=1e-12)
         mean = poisson(bc="neumann", centring="cell").solve(F).removed_mean
     assert not result.converged and result.iterations == 1 and np.isclose(mean, F.mean())
     assert str(heard[0].message) == result.remark and f"{mean:.6g}" in str(heard[1].message)

@@ -292,6 +292,26 @@ def a_solve_in_steps_is_the_same_and_may_end_early(ranks):
         assert 0.5 < early["residual"] / steps[k].problem.residual(steps[k + 2].u()) < 2
 
 
+@test
+def a_solve_that_has_diverged_is_an_error():
+    for problem in map(problem_of, KINDS[1:]):
+        np.save("wrong.npy", 1e4 * problem.initial)
+        steps = problem.steps()[:2] + [problem.solve(steps=1, damage="wrong.npy", short=True)]
+        (*_, answer), = call_in_groups([(2, steps)])
+        status, message = answer["error"]
+        assert status == 1 and "residual grew" in message, answer
+        assert not answer["result"]["converged"]
+
+
+@test
+def a_robin_side_with_values_needs_its_h():
+    problem = problem_of("faces")
+    no_values = [None if kind == ROBIN else v for kind, v in zip(problem.kinds, problem.sides)]
+    insulated = problem.but(kinds=[NEUMANN, NEUMANN, DIRICHLET, DIRICHLET], sides=no_values)
+    call([problem.create(robin=[]), problem.set(),
+          problem.solve(refused=["the east side", "no H", ".robin[1]"]), insulated.solve()], 2)
+
+
 def only_on_last(ranks, usual, odd):
     return ByRank([usual] * (ranks - 1) + [odd])
 

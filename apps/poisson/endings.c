@@ -3,7 +3,6 @@
 
 #include <inttypes.h>
 #include <stdio.h>
-#include <string.h>
 
 enum { MOST_FUSED_SWEEPS = 10 };
 
@@ -46,24 +45,20 @@ void explain_method(const run_state *run) {
                                "most sources. --method multigrid does.");
 }
 
-/* Only the solver knows whether multigrid would resolve a source that Jacobi has lost. */
-static const char *advice_when_spoilt(const run_state *run) {
-  const char *remark = run->result.remark;
-  if (run->options.jacobi &&
-      (!strstr(remark, "lost in rounding") || strcasestr(remark, "multigrid")))
-    return " Use --method multigrid, or subtract a large constant from --initial and the sides.";
-  return " Subtract a large constant from --initial and the sides.";
-}
-
 static const char *advice(const run_state *run) {
+  static const char *const when_spoilt[] = {
+      [FERRY_POISSON_NO_REASON] = "",
+      [FERRY_POISSON_WEAK_SOURCE] = " Subtract a large constant from --initial and the sides.",
+      [FERRY_POISSON_SMALL_SWEEPS] =
+          " Use --method multigrid, or subtract a large constant from --initial and the sides.",
+      [FERRY_POISSON_HIGH_CONTRAST] =
+          " Hold a conductor's points with --fixed, and give an insulator a k of 0."};
   switch (run->result.ending) {
   case FERRY_POISSON_SPOILT:
-    return advice_when_spoilt(run);
+    return when_spoilt[run->result.reason];
   case FERRY_POISSON_OSCILLATING:
     return " Use --method multigrid.";
   case FERRY_POISSON_AT_LIMIT:
-    if (strstr(run->result.remark, "has stopped falling"))
-      return "";
     return run->options.jacobi
                ? " Allow more with --iterations and --tolerance together, or use --method "
                  "multigrid."

@@ -66,6 +66,7 @@ static const char *beyond_jacobi(const settings *s, const ferry_poisson_options 
 
 bool geometry_complete(const settings *s, ferry_poisson_options *options, ferry_error *error) {
   ferry_grid_options grid = {0};
+  options->robin_is_given = true; /* --bc takes no robin without its H */
   if (!parse_boundaries(options, s->boundaries, error) ||
       !take_spacings(s->spacings, options, error) || !check_inputs(s, options, error) ||
       !ferry_grid_parse(&grid, axes_of(options), NULL, s->process_grid, error))

@@ -11,7 +11,8 @@ static const char *const endings[] = {[FERRY_POISSON_AT_TOLERANCE] = "tolerance"
                                       [FERRY_POISSON_AT_LIMIT] = "iterations",
                                       [FERRY_POISSON_INTERRUPTED] = "interrupted",
                                       [FERRY_POISSON_NO_SOLUTION] = "no_solution",
-                                      [FERRY_POISSON_OVERFLOWED] = "overflow"};
+                                      [FERRY_POISSON_OVERFLOWED] = "overflow",
+                                      [FERRY_POISSON_STALLED] = "stalled"};
 
 static void add_set_up(ferry_report *report, const run_state *run) {
   const ferry_grid_options *grid = ferry_grid_describe(run->facts->grid);
@@ -69,6 +70,7 @@ static void add_last_columns(ferry_report *report, const run_state *run) {
   ferry_report_count(report, "nz", run->options.size[2]);
   for (int side = 0; side < 2 * axes_of(&run->options); side++)
     ferry_report_real(report, fluxes[side], run->fluxes[side]);
+  ferry_report_real(report, "flux_seconds", ferry_job_max(run->job, run->facts->flux_seconds));
 }
 
 void summary_print(const run_state *run, ferry_error *error) {

@@ -45,7 +45,10 @@ typedef struct {
    * in two dimensions, one spacing, one k, and no c, fixed point or Robin side. */
   bool jacobi;
   int fuse;
-  ferry_stencil_kernel kernel;
+  ferry_stencil_kernel kernel; /* conjugate gradients have only one */
+
+  /* An H of 0 in `robin` is meant. Otherwise such a side takes no values, which it would ignore. */
+  bool robin_is_given;
 } ferry_poisson_options;
 
 typedef struct ferry_poisson ferry_poisson;
@@ -102,6 +105,10 @@ typedef struct {
   double tolerance;   /* 0: 1e-8, or the floor that rounding sets */
   int64_t iterations; /* the most; 0: the method's own limit; below 0: none */
   bool exactly;       /* make just so many, whatever the residual */
+
+  /* With no `initial`, start from what `solution` holds. That is a guess only, and is refused
+   * unless it is 0 at every held point that no side gives a value. */
+  bool warm_start;
 } ferry_poisson_problem;
 
 typedef enum {
@@ -114,8 +121,17 @@ typedef enum {
   FERRY_POISSON_INTERRUPTED, /* ferry_poisson_end came first */
   FERRY_POISSON_NO_SOLUTION, /* the sources of a region that is cut off do not balance */
   FERRY_POISSON_OVERFLOWED,  /* this one is an error too */
-  FERRY_POISSON_FAILED       /* see the error */
+  FERRY_POISSON_FAILED,      /* see the error */
+  FERRY_POISSON_STALLED      /* iterations gain no more, though rounding would allow it */
 } ferry_poisson_ending;
+
+/* Why a solve was spoilt, or stalled. */
+typedef enum {
+  FERRY_POISSON_NO_REASON,
+  FERRY_POISSON_WEAK_SOURCE,  /* it changes only the last digits of u */
+  FERRY_POISSON_SMALL_SWEEPS, /* Jacobi's changes round away; multigrid's would not */
+  FERRY_POISSON_HIGH_CONTRAST /* the coefficients span too many decades */
+} ferry_poisson_reason;
 
 /* The same on all ranks. Not to converge is no error. */
 typedef struct {
@@ -130,6 +146,7 @@ typedef struct {
   int64_t stalls;
 
   char remark[256]; /* why it ended short of the tolerance; otherwise empty */
+  ferry_poisson_reason reason;
 } ferry_poisson_result;
 
 ferry_poisson_result ferry_poisson_solve(ferry_poisson *solver,
@@ -148,7 +165,9 @@ ferry_poisson_result ferry_poisson_end(ferry_poisson *solver, ferry_error *error
 ferry_poisson_result ferry_poisson_resume(ferry_poisson *solver, const ferry_poisson_result *saved,
                                           ferry_error *error);
 
-/* The integral of k du/dn over each of the 4 or 6 sides, for the last answer: what flows in. */
+/* The integral of k du/dn over each of the 4 or 6 sides, for the last answer: what flows in. If
+ * that has converged, each is right to 0.1%, or is 0 within rounding, which may take further
+ * solves. */
 bool ferry_poisson_fluxes(ferry_poisson *solver, double *fluxes, ferry_error *error);
 
 /* The library makes this; new members go at the end. */
@@ -166,6 +185,7 @@ typedef struct {
   /* This rank's seconds since the solver was made. Loading is the values' way in and out. Compute
    * and halos are parts of solving. */
   double set_up_seconds, load_seconds, solve_seconds, compute_seconds, halo_seconds;
+  double flux_seconds;
 } ferry_poisson_facts;
 
 const ferry_poisson_facts *ferry_poisson_describe(const ferry_poisson *solver);

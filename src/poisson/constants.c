@@ -1,10 +1,6 @@
 /* The equation's axes, its unit, and its coefficients where they are constant. */
 #include "state.h"
 
-static bool fixes_points(const ferry_poisson *s, int side) {
-  return !s->options.cells && s->options.sides[side] == FERRY_BC_DIRICHLET;
-}
-
 static int index_in_share(const ferry_poisson *s, int axis, int64_t point) {
   return (int)clamped(point - s->division->share.low[axis], -LONGEST_AXIS, LONGEST_AXIS);
 }
@@ -52,6 +48,7 @@ bool describe_constants(ferry_poisson *s, const double *k, double shift, ferry_e
   s->equation.shift = shift * s->unit;
   s->singular = shift == 0;
   s->has_gaps = false;
+  s->weakest_link = 1;
   for (int side = 0; side < 2 * s->axes; side++) {
     equation_axis *axis = &s->equation.axis[side / 2];
     double h = s->facts.spacing[side / 2];

@@ -47,6 +47,14 @@ INLINE void store_at(void *values, ferry_type type, int64_t index, double value)
     ((double *)values)[index] = value;
 }
 
+INLINE int index_along(run r, int axis) {
+  return axis == 0 ? r.x : axis == 1 ? r.y : r.z;
+}
+
+INLINE int64_t offset_of(const equation *e, run r) {
+  return r.x + r.y * e->axis[1].stride + r.z * e->axis[2].stride;
+}
+
 /* 1 over the volume along an axis. */
 INLINE double weight_along(const equation_axis *a, int index) {
   return ((index == a->first) | (index == a->last)) ? a->end_weight : 1;
@@ -73,10 +81,7 @@ INLINE int64_t link_index(const equation *e, int axis, int64_t at) {
 
 INLINE equation_row row_at(const equation *e, run point) {
   const int index[AXES] = {point.x, point.y, point.z};
-  equation_row r = {.at = point.x + point.y * e->axis[1].stride + point.z * e->axis[2].stride,
-                    .shift = e->shift,
-                    .volume = 1,
-                    .is_unknown = true};
+  equation_row r = {.at = offset_of(e, point), .shift = e->shift, .volume = 1, .is_unknown = true};
   double weight = 1;
   UNROLLED(int a = 0; a < AXES; a++) {
     const equation_axis *axis = &e->axis[a];
@@ -99,6 +104,49 @@ INLINE equation_row row_at(const equation *e, run point) {
     }
   }
   return r;
+}
+
+/* The sum of the sizes in a row, as the finest level of the cycle has it: per unit of volume, and
+ * for a stored operator with a side taken for a neighbour. */
+INLINE double size_of_row(const equation *e, const equation_row *point, run r) {
+  const int index[AXES] = {r.x, r.y, r.z};
+  double size = point->shift;
+  UNROLLED(int a = 0; a < AXES; a++) {
+    const equation_axis *axis = &e->axis[a];
+    bool is_first = !e->stored && index[a] == axis->first_unknown;
+    bool is_last = !e->stored && index[a] == axis->last_unknown;
+    double own = (is_first ? 1 : 2) * point->low[a] + (is_last ? 1 : 2) * point->high[a];
+    double inner = e->stored || (is_first && is_last) ? 0 : 4 * axis->coupling;
+    size += own > inner ? own : inner;
+  }
+  return size;
+}
+
+/* The row's coefficient for what lies beyond the side. */
+INLINE double outward(const equation_row *r, int side) {
+  double link = 0;
+  UNROLLED(int a = 0; a < AXES; a++)
+  link = side / 2 != a ? link : side % 2 ? r->high[a] : r->low[a];
+  return link;
+}
+
+/* They bring the largest link along each axis to 1, so that flat cells are no contrast. */
+typedef struct {
+  double along[AXES];
+} link_units;
+
+typedef struct {
+  double weakest, strongest; /* of a row's links and its shift, but for those that are 0 */
+} link_range;
+
+INLINE link_range link_range_of(const equation_row *r, const link_units *units) {
+  link_range range = {r->shift > 0 ? r->shift : INFINITY, r->shift};
+  UNROLLED(int side = 0; side < 2 * AXES; side++) {
+    double link = units->along[side / 2] * (side % 2 ? r->high[side / 2] : r->low[side / 2]);
+    range.weakest = link > 0 && link < range.weakest ? link : range.weakest;
+    range.strongest = link > range.strongest ? link : range.strongest;
+  }
+  return range;
 }
 
 INLINE void look_ahead_of_row(const equation *e, run r, int64_t at) {

@@ -90,6 +90,10 @@ void *take_fields(const ferry_grid *grid, int count, int value_size, char **next
   return first;
 }
 
+void *field_storage(const ferry_grid *grid, void *field, int value_size) {
+  return (char *)field - (field_length(grid) ? grid->parts[0].origin : 0) * value_size;
+}
+
 void *allocate_fields(const ferry_device *device, int64_t bytes, ferry_error *error) {
   void *memory = ferry_device_alloc(device, bytes, error);
   if (memory)

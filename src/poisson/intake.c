@@ -21,6 +21,8 @@ INLINE void take_run(const intake_task *t, run r, double *totals) {
       look_ahead(r, view->values, view->type, piece_offset(&t->piece, r),
                  r.up ? view->stride[1] : view->stride[2]);
     double value = piece_value(&t->piece, r), size = fabs(t->how.factor * value);
+    if (role == AS_LEFTOVER && !(size >= t->smallest && size <= t->largest))
+      value = size = 0;
     size = size > 0 || value == 0 || value != value ? size : DBL_TRUE_MIN; /* still not nothing */
     bool is_bad = role == AS_MASK ? value != value
                   : role == AS_COEFFICIENT
@@ -28,9 +30,9 @@ INLINE void take_run(const intake_task *t, run r, double *totals) {
                       : !(size <= t->largest);
     if (is_bad)
       totals[FAULT] = fmax(totals[FAULT], fault_mark(t->piece.low, t->piece.size, r));
-    int64_t at = r.x + r.y * e.axis[1].stride + r.z * e.axis[2].stride;
-    bool counts = role > AS_GUESS || is_unknown_at(&e, r, at) == (role == AS_SOURCE);
-    if (counts && (role != AS_GUESS || size < t->smallest))
+    int64_t at = offset_of(&e, r);
+    bool counts = role > AS_LEFTOVER || is_unknown_at(&e, r, at) == (role == AS_SOURCE);
+    if (counts && ((role != AS_GUESS && role != AS_LEFTOVER) || size < t->smallest))
       totals[MAGNITUDE] = fmax(totals[MAGNITUDE], size);
     store_at(t->how.field, e.type, at,
              role == AS_MASK          ? value != 0

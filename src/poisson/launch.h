@@ -19,7 +19,7 @@
 #define INLINE static inline __attribute__((always_inline))
 #define UNROLLED _Pragma("GCC unroll 9") for
 
-enum { TEAM = 128, MOST_TOTALS = 6, MOST_PARTS = 16384 };
+enum { TEAM = 128, MOST_TOTALS = 7, MOST_PARTS = 16384 };
 enum { PREFETCHED = 3 }; /* steps of a run that are on their way into a GPU's L2 cache */
 
 typedef struct {

@@ -6,11 +6,22 @@ typedef struct {
   const equation *equation;
   const void *u;
   double per_point;
+  unsigned given_sides; /* a bit for each side whose values fix points */
 } survey_task;
 
-/* The most and minus the least, of fixed values and of the guess. */
+/* The most and minus the least, of fixed values and of the guess; and the largest size of a held
+ * value that no side gave. */
 enum { EDGE_SUM, EDGE_COUNT, EDGES };
-enum { GUESS = EDGES + 2, SURVEY_TOTALS = GUESS + 2 };
+enum { GUESS = EDGES + 2, FROM_GUESS = GUESS + 2, SURVEY_TOTALS = FROM_GUESS + 1 };
+
+INLINE bool has_value_of_a_side(const survey_task *t, const equation *e, const equation_row *point,
+                                run r) {
+  bool has = false;
+  UNROLLED(int side = 0; side < SIDES; side++)
+  has |= (t->given_sides >> side & 1) && !signbit(outward(point, side)) &&
+         index_along(r, side / 2) == (side % 2 ? e->axis[side / 2].last : e->axis[side / 2].first);
+  return has;
+}
 
 INLINE void survey_run(const survey_task *t, run r, double *totals) {
   const equation e = *t->equation;
@@ -21,6 +32,8 @@ INLINE void survey_run(const survey_task *t, run r, double *totals) {
                   !is_unknown_along(&e.axis[2], r.z);
     UNROLLED(int a = 0; a < AXES; a++)
     links += point.low[a] + point.high[a];
+    if (!point.is_unknown && !has_value_of_a_side(t, &e, &point, r))
+      totals[FROM_GUESS] = fmax(totals[FROM_GUESS], fabs(value));
     if (point.is_unknown) {
       totals[GUESS] = fmax(totals[GUESS], value);
       totals[GUESS + 1] = fmax(totals[GUESS + 1], -value);
@@ -35,17 +48,30 @@ INLINE void survey_run(const survey_task *t, run r, double *totals) {
 
 DEFINE_KERNEL(survey_points, survey_task, survey_run, SURVEY_TOTALS, 2)
 
+static bool starts_from_solution(const ferry_poisson *s) {
+  return s->problem.warm_start && !s->problem.initial.kind && s->problem.solution.kind;
+}
+
 /* Returns the largest size of a fixed value. */
-static double survey_u(ferry_poisson *s) {
+static double survey_u(ferry_poisson *s, ferry_error *error) {
   problem_facts *data = &s->data;
   data->guess_is_uniform = true;
   if (data->u_is_zero)
     return 0;
   survey_task task = {s->equation_on_device, s->fine.u, 0x1p-60}; /* no sum can overflow */
+  for (int side = 0; side < 2 * s->axes; side++)
+    task.given_sides |= (unsigned)(fixes_points(s, side) && s->problem.sides[side].kind) << side;
   double totals[SURVEY_TOTALS];
   survey_points(&s->site, &task, tile_points(s, s->division->share), totals);
   ferry_job_combine(s->job, totals, EDGES, MPI_DOUBLE, MPI_SUM);
   ferry_job_combine(s->job, totals + EDGES, SURVEY_TOTALS - EDGES, MPI_DOUBLE, MPI_MAX);
+  const char *name = s->problem.solution.name ? s->problem.solution.name : "solution";
+  if (starts_from_solution(s) && totals[FROM_GUESS] > 0)
+    ferry_error_set(error, FERRY_BAD_INPUT,
+                    "%s has values of up to %g in size at points that are held, but these take "
+                    "theirs only from `initial` and the sides. Pass initial=%s to hold them, or "
+                    "initial=0.",
+                    name, totals[FROM_GUESS], name);
   data->guess_is_uniform = totals[GUESS] <= -totals[GUESS + 1];
   if (totals[EDGE_COUNT] > 0) { /* exact where all are equal */
     double mean = totals[EDGE_SUM] / totals[EDGE_COUNT];
@@ -57,15 +83,19 @@ static double survey_u(ferry_poisson *s) {
 
 static double load_u(ferry_poisson *s, ferry_error *error) {
   const ferry_poisson_problem *p = &s->problem;
-  intake how = {.role = AS_GUESS, .name = "the first guess", .field = s->fine.u, .factor = 1};
-  bool is_there = p->initial.kind == FERRY_LAST_ANSWER || (!p->initial.kind && s->fine.is_fresh);
-  double lost = is_there ? 0 : take_in(s, &p->initial, s->division->share, how, error);
+  bool is_warm = starts_from_solution(s);
+  const ferry_values *guess = is_warm ? &p->solution : &p->initial;
+  intake how = {.role = is_warm ? AS_LEFTOVER : AS_GUESS,
+                .name = "the first guess",
+                .field = s->fine.u,
+                .factor = 1};
+  bool is_there = guess->kind == FERRY_LAST_ANSWER || (!guess->kind && s->fine.is_fresh);
+  double lost = is_there ? 0 : take_in(s, guess, s->division->share, how, error);
   hand_out_solution(s);
   double magnitude = fmax(lost, apply_sides(s, true, error));
-  s->data.u_is_zero = p->initial.kind == FERRY_NOT_GIVEN ||
-                      (p->initial.kind == FERRY_NUMBER && p->initial.number == 0);
-  for (int side = 0; side < 2 * s->axes && !s->options.cells; side++)
-    s->data.u_is_zero &= s->options.sides[side] != FERRY_BC_DIRICHLET || !p->sides[side].kind;
+  s->data.u_is_zero = !guess->kind || (guess->kind == FERRY_NUMBER && guess->number == 0);
+  for (int side = 0; side < 2 * s->axes; side++)
+    s->data.u_is_zero &= !fixes_points(s, side) || !p->sides[side].kind;
   return magnitude;
 }
 
@@ -102,7 +132,6 @@ static void balance_source(ferry_poisson *s, ferry_error *error) {
   bool was_constant = b.rest.root_mean_square <= noise;
   if (was_constant)
     shift_unknowns(s, s->fine.b, NAN);
-  s->data.leftover = was_constant ? 0 : b.rest.mean / scale;
   s->result.removed_mean = removed / scale / s->unit;
   bool has_fluxes = false;
   for (int side = 0; side < SIDES; side++)
@@ -120,7 +149,9 @@ bool load_problem(ferry_poisson *s, ferry_error *error) {
   magnitude = fmax(magnitude, load_b(s, 0, error));
   if (!ferry_job_agree(s->job, error))
     return false;
-  data->magnitude = magnitude = fmax(ferry_job_max(s->job, magnitude), survey_u(s));
+  data->magnitude = magnitude = fmax(ferry_job_max(s->job, magnitude), survey_u(s, error));
+  if (error->status)
+    return false;
   data->scale = magnitude > 0 ? ldexp(1, (int)clamped(-ilogb(magnitude), -1000, 1000)) : 1;
   if (magnitude > 0 && magnitude < smallest_of(s) && !s->problem.exactly)
     return ferry_fail(error, FERRY_BAD_INPUT,
@@ -129,5 +160,8 @@ bool load_problem(ferry_poisson *s, ferry_error *error) {
                       magnitude);
   if (s->singular)
     balance_source(s, error);
+  if (s->regions.places)
+    data->unbalanced = balance_regions(s);
+  keep_means_of_guess(s, s->problem.initial.kind && !data->u_is_zero);
   return ferry_job_agree(s->job, error);
 }

@@ -29,14 +29,15 @@ poisson_objects = $(libpoisson_a_OBJECTS) $(libplane_f64_a_OBJECTS) $(libplane_f
 endif
 poisson_libs = $(poisson_methods) $(poisson_kernels)
 
-libpoisson_a_SOURCES = %D%/constants.c %D%/endings.c %D%/equation.h %D%/grids.c %D%/intake.c \
-  %D%/launch.c %D%/launch.h %D%/load.c %D%/means.c %D%/method.c %D%/sides.c %D%/solve.c \
+libpoisson_a_SOURCES = %D%/constants.c %D%/convergence.c %D%/equation.h %D%/fluxes.c \
+  %D%/grids.c %D%/intake.c %D%/labels.c %D%/launch.c %D%/launch.h %D%/load.c %D%/means.c \
+  %D%/method.c %D%/regions.c %D%/regions.h %D%/sides.c %D%/solve.c \
   %D%/solver.c %D%/state.h %D%/stored.c %D%/values.c \
   %D%/krylov/coarsest.c %D%/krylov/cycle.c %D%/krylov/galerkin.c %D%/krylov/gradients.c \
   %D%/krylov/halving.h %D%/krylov/levels.c %D%/krylov/operator.c %D%/krylov/operator.h \
-  %D%/krylov/regions.c %D%/krylov/residual.c %D%/krylov/state.h %D%/krylov/stored_transfer.c \
+  %D%/krylov/residual.c %D%/krylov/state.h %D%/krylov/stored_transfer.c \
   %D%/krylov/uniform.c %D%/krylov/uniform_transfer.c %D%/krylov/vectors.c \
-  %D%/plane/axis.c %D%/plane/coarsening.c %D%/plane/convergence.c %D%/plane/direct.c \
+  %D%/plane/assessment.c %D%/plane/axis.c %D%/plane/coarsening.c %D%/plane/direct.c \
   %D%/plane/engine.c %D%/plane/guess.c %D%/plane/hierarchy.c %D%/plane/jacobi.c %D%/plane/level.c \
   %D%/plane/measure.c %D%/plane/multigrid.c %D%/plane/plane.c %D%/plane/state.h %D%/plane/verify.c
 libpoisson_a_CFLAGS = $(AM_CFLAGS) $(STENCIL_CFLAGS)

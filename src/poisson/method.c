@@ -84,6 +84,7 @@ static bool upload_equation(ferry_poisson *s, ferry_error *error) {
     s->equation.axis[a].stride = grid->parts[0].stride[a];
   if (!s->equation_on_device)
     s->equation_on_device = ferry_device_alloc(s->site.device, sizeof s->equation, error);
+  allocate_side_terms(s, error);
   if (!s->site.parts)
     s->site.parts =
         ferry_pinned_alloc(s->site.device, sizeof(double[MOST_PARTS][MOST_TOTALS]), error);
@@ -167,8 +168,9 @@ bool choose_method(ferry_poisson *s, bool is_stored, ferry_error *error) {
 
 bool plan_method(ferry_poisson *s, ferry_error *error) {
   method_memory memory = s->plane ? plane_plan(s->plane, error) : krylov_plan(s->krylov, error);
-  s->facts.device_bytes = fine_bytes(s) + memory.bytes;
-  int64_t wanted = (s->fine.storage ? 0 : fine_bytes(s)) + (memory.is_held ? 0 : memory.bytes);
+  s->facts.device_bytes = fine_bytes(s) + side_term_bytes(s) + memory.bytes;
+  int64_t wanted = (s->fine.storage ? 0 : fine_bytes(s) + side_term_bytes(s)) +
+                   (memory.is_held ? 0 : memory.bytes);
   return memory.is_held ? ferry_job_agree(s->job, error) : check_memory(s, wanted, error);
 }
 

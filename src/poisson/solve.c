@@ -11,6 +11,22 @@ static double number_of(const ferry_values *values) {
   return values->kind == FERRY_NUMBER ? values->number : 0;
 }
 
+static void check_side_values(const ferry_poisson *s, const ferry_values *values, int side,
+                              ferry_error *error) {
+  const ferry_poisson_options *o = &s->options;
+  if (values->kind && (side >= 2 * s->axes || o->sides[side] == FERRY_BC_PERIODIC))
+    ferry_error_set(error, FERRY_BAD_INPUT, "%s %s, so it takes no values.", side_name(side),
+                    side >= 2 * s->axes ? "is not one of this grid's" : "is periodic");
+  else if (values->kind && o->sides[side] == FERRY_BC_ROBIN && o->robin[side] == 0 &&
+           !o->robin_is_given)
+    ferry_error_set(error, FERRY_BAD_INPUT,
+                    "%s is a Robin side with values but no H, so they would have no effect. Set "
+                    ".robin[%d] in the options.",
+                    side_name(side), side);
+  else if (side < 2 * s->axes)
+    check_values(s, values, side_name(side), side_box(s, side), error);
+}
+
 static bool check_problem(const ferry_poisson *s, const ferry_poisson_problem *p,
                           ferry_error *error) {
   ferry_box share = s->division->share;
@@ -25,18 +41,19 @@ static bool check_problem(const ferry_poisson *s, const ferry_poisson_problem *p
     ferry_error_set(error, FERRY_BAD_INPUT, "the solution must be an array or a field.");
   check_values(s, &p->solution, "the solution", share, error);
 
-  double numbers[7 + SIDES] = {p->tolerance,         (double)p->iterations,  p->exactly,
-                               p->initial.kind,      number_of(&p->initial), p->source.kind,
-                               number_of(&p->source)};
+  double numbers[8 + SIDES] = {p->tolerance,
+                               (double)p->iterations,
+                               p->exactly,
+                               p->initial.kind,
+                               number_of(&p->initial),
+                               p->source.kind,
+                               number_of(&p->source),
+                               p->warm_start && p->solution.kind};
   for (int side = 0; side < SIDES; side++) {
-    numbers[7 + side] = p->sides[side].kind != FERRY_NOT_GIVEN;
-    if (p->sides[side].kind && (side >= 2 * s->axes || s->options.sides[side] == FERRY_BC_PERIODIC))
-      ferry_error_set(error, FERRY_BAD_INPUT, "%s %s, so it takes no values.", side_name(side),
-                      side >= 2 * s->axes ? "is not one of this grid's" : "is periodic");
-    else if (side < 2 * s->axes)
-      check_values(s, &p->sides[side], side_name(side), side_box(s, side), error);
+    numbers[8 + side] = p->sides[side].kind != FERRY_NOT_GIVEN;
+    check_side_values(s, &p->sides[side], side, error);
   }
-  return check_ranks_agree(s, numbers, 7 + SIDES, "limits, kinds of value, or numbers", error);
+  return check_ranks_agree(s, numbers, 8 + SIDES, "limits, kinds of value, or numbers", error);
 }
 
 /* Seconds go to solving, but for those that went to loading meanwhile. */
@@ -62,8 +79,7 @@ static bool is_solving(const ferry_poisson *s, ferry_error *error) {
          ferry_fail(error, FERRY_BAD_INPUT, "no solve has begun on this solver.");
 }
 
-static bool prepare(ferry_poisson *s, const ferry_poisson_problem *problem, ferry_error *error) {
-  double start = ferry_now() - s->facts.load_seconds, halos = s->facts.halo_seconds;
+static void take_problem(ferry_poisson *s, const ferry_poisson_problem *problem) {
   s->problem = *problem;
   s->result = (ferry_poisson_result){.best = INFINITY};
   s->guess_notice[0] = '\0';
@@ -72,6 +88,11 @@ static bool prepare(ferry_poisson *s, const ferry_poisson_problem *problem, ferr
              : s->options.jacobi                     ? MOST_SWEEPS
              : s->plane                              ? MOST_CYCLES
                                                      : MOST_GRADIENTS;
+}
+
+static bool prepare(ferry_poisson *s, const ferry_poisson_problem *problem, ferry_error *error) {
+  double start = ferry_now() - s->facts.load_seconds, halos = s->facts.halo_seconds;
+  take_problem(s, problem);
   bool loaded = set_up_method(s, error) && load_problem(s, error);
   s->facts.set_up_seconds += ferry_now() - s->facts.load_seconds - start;
   s->facts.halo_seconds = halos;
@@ -81,11 +102,28 @@ static bool prepare(ferry_poisson *s, const ferry_poisson_problem *problem, ferr
 /* Such a guess was probably meant to be held. The plane's methods word their own notices. */
 static void note_poor_guess(ferry_poisson *s) {
   const char *name = s->problem.initial.name ? s->problem.initial.name : "`initial`";
-  if (!s->data.guess_is_uniform && (s->result.residual > 0.999 || s->result.reference == 0))
+  if (s->problem.initial.kind && !s->data.guess_is_uniform &&
+      (s->result.residual > 0.999 || s->result.reference == 0))
     snprintf(s->guess_notice, sizeof s->guess_notice,
              "note: the first guess fits no better than zeros. Values inside %s are only a first "
              "guess, except at fixed points.",
              name);
+}
+
+static void begin_method(ferry_poisson *s, ferry_error *error) {
+  if (s->plane) {
+    plane_begin(s->plane, error);
+  } else {
+    krylov_begin(s->krylov, error);
+    note_poor_guess(s);
+  }
+}
+
+static void step_method(ferry_poisson *s, int64_t most, ferry_error *error) {
+  if (s->plane)
+    plane_step(s->plane, most, error);
+  else
+    krylov_step(s->krylov, error);
 }
 
 ferry_poisson_result ferry_poisson_begin(ferry_poisson *s, const ferry_poisson_problem *problem,
@@ -100,12 +138,7 @@ ferry_poisson_result ferry_poisson_begin(ferry_poisson *s, const ferry_poisson_p
       !prepare(s, problem, error))
     return failed;
   stopwatch watch = start_watch(s);
-  if (s->plane) {
-    plane_begin(s->plane, error);
-  } else {
-    krylov_begin(s->krylov, error);
-    note_poor_guess(s);
-  }
+  begin_method(s, error);
   stop_watch(s, watch);
   if (!ferry_job_agree(s->job, error))
     return failed;
@@ -153,10 +186,8 @@ ferry_poisson_result ferry_poisson_step(ferry_poisson *s, int64_t most, ferry_er
     return failed;
   stopwatch watch = start_watch(s);
   give_guess_notice(s);
-  if (s->result.ending == FERRY_POISSON_GOING_ON && s->plane)
-    plane_step(s->plane, greater(most, 1), error);
-  else if (s->result.ending == FERRY_POISSON_GOING_ON)
-    krylov_step(s->krylov, error);
+  if (s->result.ending == FERRY_POISSON_GOING_ON)
+    step_method(s, greater(most, 1), error);
   return stop_watch(s, watch);
 }
 
@@ -204,11 +235,32 @@ ferry_poisson_result ferry_poisson_solve(ferry_poisson *s, const ferry_poisson_p
   return ferry_poisson_end(s, error);
 }
 
+void solve_correction(ferry_poisson *s, double tolerance, ferry_error *error) {
+  int size = value_bytes(s->options.type);
+  take_problem(s, &(ferry_poisson_problem){.tolerance = tolerance});
+  s->data =
+      (problem_facts){.magnitude = 1, .scale = 1, .u_is_zero = true, .guess_is_uniform = true};
+  if (field_length(s->fine.grid))
+    ferry_zero(s->site.device, field_storage(s->fine.grid, s->fine.u, size),
+               field_length(s->fine.grid) * size);
+  balance_regions(s);
+  keep_means_of_guess(s, false);
+  begin_method(s, error);
+  while (s->result.ending == FERRY_POISSON_GOING_ON)
+    step_method(s, INT64_MAX, error);
+}
+
 bool ferry_poisson_fluxes(ferry_poisson *s, double *fluxes, ferry_error *error) {
   HOLD_TRAPS;
-  if (!s || s->phase != ANSWERED || !fluxes)
+  if (!s || s->phase < ANSWERED || !fluxes)
     ferry_error_set(error, FERRY_BAD_INPUT,
                     "fluxes need an array, and a solve that has ended since the coefficients were "
                     "set.");
-  return s && ferry_job_agree(s->job, error) && fluxes && sum_fluxes(s, fluxes, error);
+  if (!s || !ferry_job_agree(s->job, error) || !fluxes)
+    return false;
+  if (s->phase == ANSWERED)
+    s->phase = find_fluxes(s, error) ? HAS_FLUXES : NO_ANSWER;
+  if (s->phase == HAS_FLUXES)
+    memcpy(fluxes, s->fluxes, 2 * (size_t)s->axes * sizeof *fluxes);
+  return s->phase == HAS_FLUXES;
 }

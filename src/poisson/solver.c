@@ -39,8 +39,9 @@ static bool check_axis(ferry_poisson *s, int a, ferry_error *error) {
 
 static bool check_options(ferry_poisson *s, ferry_error *error) {
   const ferry_poisson_options *o = &s->options;
-  double numbers[5 + AXES + 2 * SIDES] = {o->cells, o->type, o->jacobi, o->fuse, o->kernel};
-  double *next = numbers + 5;
+  double numbers[6 + AXES + 2 * SIDES] = {o->cells, o->type,   o->jacobi,
+                                          o->fuse,  o->kernel, o->robin_is_given};
+  double *next = numbers + 6;
   ferry_check_real_type(o->type, error);
   if (o->fuse < 0 || (unsigned)o->kernel > FERRY_KERNEL_PLAIN)
     ferry_error_set(error, FERRY_BAD_INPUT, "the solver cannot fuse %d sweeps with the kernel %d.",
@@ -101,6 +102,8 @@ void ferry_poisson_destroy(ferry_poisson *s) {
     return;
   release_method(s);
   release_bands(s);
+  release_regions(s);
+  ferry_device_free(s->site.device, s->side_storage);
   ferry_device_free(s->site.device, s->equation_on_device);
   ferry_pinned_free(s->site.device, s->site.parts);
   ferry_grid_destroy(s->division);
@@ -167,7 +170,7 @@ bool ferry_poisson_set_coefficients(ferry_poisson *s, const ferry_poisson_coeffi
   double start = ferry_now() - s->facts.load_seconds;
   s->phase = NO_ANSWER;
   s->has_coefficients = check_coefficients(s, given, error) && take_coefficients(s, given, error) &&
-                        plan_method(s, error);
+                        find_regions(s, error) && plan_method(s, error);
   s->facts.set_up_seconds += ferry_now() - s->facts.load_seconds - start;
   return s->has_coefficients;
 }

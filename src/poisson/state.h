@@ -5,6 +5,7 @@
 
 #include "equation.h"
 #include "ferry/poisson.h"
+#include "regions.h"
 
 #include <fenv.h>
 #include <float.h>
@@ -30,14 +31,32 @@ typedef struct {
   bool is_fresh; /* u is still all zeros */
 } fine_fields;
 
+/* For each point of a Dirichlet side of cells, or a Robin side: b before and after the side's value
+ * went in. Their difference is that value as the equation has it, to the bit. */
+typedef struct {
+  void *values; /* NULL for any other side */
+  int64_t stride[AXES];
+} side_terms;
+
+INLINE int64_t side_term_index(const side_terms *terms, run r) {
+  return r.x * terms->stride[0] + r.y * terms->stride[1] + r.z * terms->stride[2];
+}
+
+/* The closed region whose sources balance least. */
+typedef struct {
+  int64_t first, points;
+  double source;   /* their sum, in the units of b */
+  double residual; /* the norm that all such regions leave, times the scale */
+} unbalanced_region;
+
 /* What loading finds out about a problem. */
 typedef struct {
   double magnitude; /* the largest size of b at an unknown, or of a fixed value */
   double scale;     /* of all norms: a power of two that brings that near 1 */
-  double leftover;  /* of a singular problem: the mean that rounding left in b */
   double edge_mean; /* of the fixed values */
   bool u_is_zero, guess_is_uniform;
-  double given_inflow[SIDES]; /* this rank's sum of the sides' terms in b, times volume */
+  double given_inflow[SIDES]; /* this rank's sum of a Neumann side's terms, times volume */
+  unbalanced_region unbalanced;
 } problem_facts;
 
 struct ferry_poisson {
@@ -58,14 +77,20 @@ struct ferry_poisson {
   double strength[AXES]; /* how strongly each axis couples the points */
   bool singular;         /* nothing anchors u */
   bool has_gaps;         /* some face between unknowns is closed */
+  link_units link_units;
+  double weakest_link;   /* beside the strongest of the same point */
+  double weakest_anchor; /* the same, of the links that an island hangs by; 1 if there is none */
+  closed_regions regions;
 
   fine_fields fine;
+  side_terms side_terms[SIDES];
+  char *side_storage;
   ferry_field solution;
   plane_solver *plane; /* one of these two, and the other is NULL */
   krylov_solver *krylov;
 
   /* The solve. */
-  enum { NO_ANSWER, SOLVING, ANSWERED } phase;
+  enum { NO_ANSWER, SOLVING, ANSWERED, HAS_FLUXES } phase;
   ferry_poisson_problem problem;
   problem_facts data;
   ferry_poisson_result result;
@@ -73,7 +98,7 @@ struct ferry_poisson {
   int64_t limit;
   char guess_notice[512]; /* waits until it is clear that the guess is not replaced by a saved u */
   bool has_solved;        /* notices about a problem are given for the first one only */
-  bool doubts_fluxes;     /* that has been said */
+  double fluxes[SIDES];
 };
 
 static inline void hand_out_solution(ferry_poisson *s) {
@@ -105,6 +130,18 @@ static inline const char *side_name(int side) {
   return names[side];
 }
 
+static inline bool fixes_points(const ferry_poisson *s, int side) {
+  return !s->options.cells && s->options.sides[side] == FERRY_BC_DIRICHLET;
+}
+
+/* From a sum of b, or of a residual, times volumes. */
+static inline double as_flow(const ferry_poisson *s, double sum) {
+  sum /= s->unit;
+  for (int a = 0; a < s->axes; a++)
+    sum *= s->facts.spacing[a];
+  return sum;
+}
+
 static inline ferry_box own_box(const ferry_grid *grid) {
   return box_from(grid->share, grid->share.low);
 }
@@ -130,6 +167,9 @@ int64_t field_length(const ferry_grid *grid);
 
 /* Lays `count` fields at `*next`, moves that on, and returns the first one's first point. */
 void *take_fields(const ferry_grid *grid, int count, int value_size, char **next);
+
+/* Where the storage of a field begins, from its first point. */
+void *field_storage(const ferry_grid *grid, void *field, int value_size);
 
 /* Zeroed. */
 void *allocate_fields(const ferry_device *device, int64_t bytes, ferry_error *error);
@@ -158,7 +198,9 @@ bool check_ranks_agree(const ferry_poisson *s, const double *numbers, int count,
 
 /* intake.c: values on their way into a field, checked and scaled. Not collective. */
 
-typedef enum { AS_SOURCE, AS_GUESS, AS_COEFFICIENT, AS_MASK } intake_role;
+/* A leftover is what an array for the solution happens to hold. What is of no use in it becomes 0.
+ */
+typedef enum { AS_SOURCE, AS_GUESS, AS_LEFTOVER, AS_COEFFICIENT, AS_MASK } intake_role;
 
 typedef struct {
   intake_role role;
@@ -200,6 +242,17 @@ INLINE double piece_value(const piece *p, run point) {
 void refuse_piece(const ferry_poisson *s, const piece *p, double mark, const char *name,
                   intake_role role, ferry_error *error);
 
+/* labels.c: collective, for a stored equation. It uses b as scratch. Links are closed if they are
+ * 0, or less than `weak` times another of the same point. Release the labels after a failure too.
+ */
+bool label_regions(ferry_poisson *s, double weak, labelling *l, ferry_error *error);
+void release_labels(const ferry_poisson *s, labelling *l);
+const crossing_piece *find_crossing(const labelling *l, piece_label label); /* or NULL */
+
+/* regions.c: sets s->regions and s->weakest_anchor, for new coefficients. */
+bool find_regions(ferry_poisson *s, ferry_error *error);
+void release_regions(ferry_poisson *s);
+
 /* means.c: collective. Volumes are the weights, and sums are over the unknowns. */
 
 typedef struct {
@@ -210,15 +263,27 @@ typedef struct {
  * of what is left. */
 moments shift_unknowns(const ferry_poisson *s, void *field, double amount);
 
-/* Gives a singular problem's solution zero mean; others stay as they are. */
+/* Notes the means that `centre` gives u in the closed regions: those that it has now, or else 0.
+ * If the problem is singular, the mean of the whole is taken from all of them. */
+void keep_means_of_guess(ferry_poisson *s, bool has_guess);
 void centre(const ferry_poisson *s);
+
+/* Removes the means of a residual that is divided by the sizes of the rows. Each point gives up in
+ * proportion to that size, as it gained by rounding. */
+void centre_residual(const ferry_poisson *s, float *residual);
+
+/* Removes the means of b. Once the reference is known, the second ends the solve if that was more
+ * than the tolerance allows. */
+unbalanced_region balance_regions(const ferry_poisson *s);
+void look_for_imbalance(ferry_poisson *s);
 
 /* sides.c */
 
 /* Puts the sides' values into u where they fix points, or else into b. Returns the largest size. */
 double apply_sides(ferry_poisson *s, bool into_u, ferry_error *error);
 ferry_box side_box(const ferry_poisson *s, int side);
-bool sum_fluxes(ferry_poisson *s, double *fluxes, ferry_error *error);
+int64_t side_term_bytes(const ferry_poisson *s);
+void allocate_side_terms(ferry_poisson *s, ferry_error *error); /* unless that is done */
 
 /* load.c: fills u, b and s->data from s->problem. */
 bool load_problem(ferry_poisson *s, ferry_error *error);
@@ -248,13 +313,34 @@ static inline ferry_box coefficient_box(const ferry_poisson *s,
 bool store_coefficients(ferry_poisson *s, const ferry_poisson_coefficients *given,
                         ferry_error *error);
 
-/* endings.c */
+/* convergence.c: when a solve ends, whatever its method. Not collective. */
 
-/* Whether the solve has ended at a floor that the caller's tolerance allows. */
-bool floor_will_do(const ferry_poisson *s);
+/* What a method knows of u. These are 2-norms over the unknowns, times the scale. */
+typedef struct {
+  double residual, rounding; /* the true one, and about the most that u's last digit explains */
+  double error;              /* the most that it may be, apart from that digit */
+  double variation, size;    /* of u */
+  double source_effect;      /* the most that the source changes u; 0 if that is not known */
 
-/* Writes the remark for the floor or the limit. `steps` names the iterations. */
-void write_remark(ferry_poisson *s, const char *steps, double typical_error);
+  ferry_poisson_ending stall; /* AT_FLOOR, OSCILLATING or STALLED, once iterations gain no more */
+  bool wants_more;            /* though it may be accurate, while iterations are left */
+  bool is_between_checks;     /* then only the limit ends the solve */
+  const char *steps;          /* what its iterations are called */
+} assessment;
+
+/* A unit in the last digit of u, and whether the source could change u by so many. */
+double last_digit(const ferry_poisson *s, const assessment *a);
+bool source_shows(const ferry_poisson *s, const assessment *a, double units);
+
+bool error_is_within(const ferry_poisson *s, const assessment *a, double fraction);
+bool is_accurate(const ferry_poisson *s, const assessment *a);
+
+/* Sets the result's residual, ending, reason and remark, and whether it has converged. */
+void judge(ferry_poisson *s, const assessment *a);
+
+/* For the check at the end. */
+bool residual_has_grown(const assessment *a, double first_residual);
+void fail_as_diverged(const ferry_poisson *s, double first_residual, ferry_error *error);
 
 /* The two methods. A plan allocates nothing on the device, and gives the bytes that setting up
  * will. The others keep s->result. */
@@ -296,5 +382,11 @@ bool allocate_fine(ferry_poisson *s, ferry_error *error);
 bool plan_method(ferry_poisson *s, ferry_error *error);
 bool set_up_method(ferry_poisson *s, ferry_error *error); /* unless that is done */
 void release_method(ferry_poisson *s);
+
+/* solve.c: replaces the problem by one whose only data is b, and solves it from zeros. */
+void solve_correction(ferry_poisson *s, double tolerance, ferry_error *error);
+
+/* fluxes.c: sets s->fluxes. It keeps u and the result, but not the problem. */
+bool find_fluxes(ferry_poisson *s, ferry_error *error);
 
 #endif

@@ -10,15 +10,8 @@ typedef struct {
   bool on_faces, cells;
   ferry_bc kinds[2];
   double factor, transfer[2]; /* scaled: 1 over h*h, and a Robin side's H over h */
+  link_units units;
 } coefficient_task;
-
-INLINE int index_along(run r, int axis) {
-  return axis == 0 ? r.x : axis == 1 ? r.y : r.z;
-}
-
-INLINE int64_t offset_of(const equation *e, run r) {
-  return r.x + r.y * e->axis[1].stride + r.z * e->axis[2].stride;
-}
 
 /* Without overflow. */
 INLINE double harmonic_mean(double a, double b) {
@@ -111,7 +104,8 @@ INLINE void shift_run(const coefficient_task *t, run r, double *totals) {
 
 DEFINE_KERNEL(make_shifts, coefficient_task, shift_run, 2, 2)
 
-enum { STRENGTHS = 0, ANCHORS = STRENGTHS + AXES, GAPS = ANCHORS + 1, LINK_TOTALS = GAPS + 1 };
+enum { STRENGTHS = 0, ANCHORS = STRENGTHS + AXES, GAPS = ANCHORS + 1, LINK_SUMS = GAPS + 1 };
+enum { CONTRAST = LINK_SUMS, LINK_TOTALS = CONTRAST + 1 };
 
 INLINE void survey_run(const coefficient_task *t, run r, double *totals) {
   const equation e = *t->equation;
@@ -131,10 +125,13 @@ INLINE void survey_run(const coefficient_task *t, run r, double *totals) {
     }
     totals[ANCHORS] += point.is_unknown && is_anchored;
     totals[GAPS] += point.is_unknown && has_gap;
+    link_range range = link_range_of(&point, &t->units);
+    if (point.is_unknown && range.strongest > totals[CONTRAST] * range.weakest)
+      totals[CONTRAST] = range.strongest / range.weakest;
   }
 }
 
-DEFINE_KERNEL(survey_links, coefficient_task, survey_run, LINK_TOTALS, LINK_TOTALS)
+DEFINE_KERNEL(survey_links, coefficient_task, survey_run, LINK_TOTALS, LINK_SUMS)
 
 static void *stored_field(const ferry_poisson *s, int index) {
   return (char *)s->fine.stored + index * s->equation.length * value_bytes(s->options.type);
@@ -194,12 +191,14 @@ static void link_points(ferry_poisson *s, const ferry_poisson_coefficients *give
     make_links(&s->site, &task, tiles, NULL);
     exchange_field(s, stored_field(s, 1 + a), error);
   }
-  coefficient_task task = {s->equation_on_device, s->fine.b, .factor = s->unit};
+  coefficient_task task = {s->equation_on_device, s->fine.b, .factor = s->unit,
+                           .units = s->link_units};
   double sums[2 + LINK_TOTALS], *links = sums + 2;
   make_shifts(&s->site, &task, tiles, sums);
   exchange_field(s, stored_field(s, 0), error);
   survey_links(&s->site, &task, tiles, links);
-  ferry_job_combine(s->job, sums, 2 + LINK_TOTALS, MPI_DOUBLE, MPI_SUM);
+  ferry_job_combine(s->job, sums, 2 + LINK_SUMS, MPI_DOUBLE, MPI_SUM);
+  s->weakest_link = 1 / fmax(ferry_job_max(s->job, links[CONTRAST]), 1);
   s->facts.unknowns = sums[0];
   s->volume = sums[1];
   s->singular = links[ANCHORS] == 0;
@@ -220,7 +219,12 @@ bool store_coefficients(ferry_poisson *s, const ferry_poisson_coefficients *give
   largest[AXES] = take_in(s, &given->shift, share, shift, error);
   take_in(s, &given->fixed, share, mask, error);
   ferry_job_combine(s->job, largest, AXES + 1, MPI_DOUBLE, MPI_MAX);
-  if (ferry_job_agree(s->job, error) && choose_unit(s, largest, largest[AXES], error))
-    link_points(s, given, error);
+  if (!ferry_job_agree(s->job, error) || !choose_unit(s, largest, largest[AXES], error))
+    return false;
+  for (int a = 0; a < s->axes; a++) {
+    double h = s->facts.spacing[a];
+    s->link_units.along[a] = largest[a] > 0 ? fmin(h * h / largest[a] / s->unit, DBL_MAX) : 1;
+  }
+  link_points(s, given, error);
   return ferry_job_agree(s->job, error);
 }

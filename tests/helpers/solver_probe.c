@@ -84,6 +84,9 @@ static ferry_poisson_result solve_in_steps(probe *p, const ferry_poisson_problem
   ferry_poisson_result result = ferry_poisson_begin(p->solver, problem, &p->error);
   for (int64_t k = 0; k < number(p->step, "steps") && result.ending == FERRY_POISSON_GOING_ON; k++)
     result = ferry_poisson_step(p->solver, 1, &p->error);
+  if (text(p->step, "damage")) /* as a faulty device might leave it */
+    ferry_field_read(ferry_poisson_describe(p->solver)->solution, text(p->step, "damage"),
+                     &p->error);
   return ferry_poisson_end(p->solver, &p->error);
 }
 

@@ -50,6 +50,7 @@ module ferry_c
     integer(c_int) :: path = 0
     logical(c_bool) :: jacobi = .false.
     integer(c_int) :: fuse = 0, kernel = 0
+    logical(c_bool) :: robin_is_given = .false.
   end type
 
   type, bind(c) :: c_values
@@ -72,7 +73,7 @@ module ferry_c
     type(c_values) :: source, initial, sides(6), solution
     real(c_double) :: tolerance = 0
     integer(c_int64_t) :: iterations = 0
-    logical(c_bool) :: exactly = .false.
+    logical(c_bool) :: exactly = .false., warm_start = .false.
   end type
 
   type, bind(c) :: c_poisson_result
@@ -82,6 +83,7 @@ module ferry_c
     real(c_double) :: residual, removed_mean, reference, best
     integer(c_int64_t) :: stalls
     character(kind=c_char) :: remark(256)
+    integer(c_int) :: reason
   end type
 
   type, bind(c) :: c_poisson_facts ! only its start: the library makes it, and may add members
@@ -360,6 +362,7 @@ contains
     end if
     if (present(robin)) then
       if (has_size(size(robin), 2*axes, "robin", error)) options%robin(:2*axes) = robin
+      options%robin_is_given = .true.
     else if (any(options%sides == FERRY_BC_ROBIN)) then
       call fail(error, "a Robin side needs `robin`, its coefficient.")
     end if

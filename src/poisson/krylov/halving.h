@@ -26,10 +26,6 @@ static inline halving halving_of(const level *fine, const level_fields *coarse) 
                    .last = (int)(fine->shape.points[axis] - 1 - first)};
 }
 
-INLINE int index_along(run r, int axis) {
-  return axis == 0 ? r.x : axis == 1 ? r.y : r.z;
-}
-
 INLINE int64_t fine_step(const halving *h) {
   return h->axis == 0 ? 1 : h->axis == 1 ? h->fine_y : h->fine_z;
 }

@@ -7,6 +7,9 @@ krylov_solver *krylov_create(ferry_poisson *s, ferry_error *error) {
   krylov_solver *k = ferry_allocate(1, sizeof *k, error);
   if (k)
     k->solver = s;
+  if (s->options.kernel != FERRY_KERNEL_BEST && !s->has_solved)
+    ferry_job_notice(s->job, "warning: conjugate gradients solve this problem, and have no choice "
+                             "of kernel. Only Jacobi and the V-cycles of 2-D points do.");
   return k;
 }
 
@@ -159,7 +162,8 @@ method_memory krylov_plan(krylov_solver *k, ferry_error *error) {
         plan_level(k, &k->levels[k->count], k->count == count - 1, error);
     }
   }
-  s->facts.kernel = "portable";
+  /* On NVIDIA they prefetch, and add within warps, by PTX. */
+  s->facts.kernel = FERRY_NVPTX && s->site.device->kind == FERRY_GPU ? "warp" : "portable";
   s->facts.fuse = 2;
   s->facts.levels = count;
   if (ferry_job_agree(s->job, error))

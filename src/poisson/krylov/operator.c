@@ -31,6 +31,8 @@ INLINE void finish(const operator_task *t, operation what, int64_t at, floats s,
   if (what == ADVANCE) {
     *(floats *)(t->s + at) = s = where(a.is_unknown, s - scaled);
     totals[0] += weighted_dot(s * a.size, s, a.size);
+    floats slopes = x * (s * a.size * a.volume);
+    totals[1] += (slopes[0] + slopes[1]) + (slopes[2] + slopes[3]);
   }
   if (what == INVERSE)
     *out = where(a.is_unknown, a.inverse);
@@ -168,7 +170,7 @@ DEFINE_KERNELS(SWEEP, 0)
 DEFINE_KERNELS(SWEEP_DOT, 1)
 DEFINE_KERNELS(RESIDUAL, 0)
 DEFINE_KERNELS(ENERGY, 2)
-DEFINE_KERNELS(ADVANCE, 1)
+DEFINE_KERNELS(ADVANCE, 2)
 DEFINE_KERNEL_FOR(stored, INVERSE, 0)
 
 void apply_operator(const launch_site *site, const ferry_grid *grid, operation what,

@@ -123,7 +123,7 @@ typedef enum {
   SWEEP_DOT, /* the same, and the total is out . r */
   RESIDUAL,  /* out = r - weight * A x */
   ENERGY,    /* the totals are x . A x, and x . x */
-  ADVANCE,   /* s -= weight * A x / D; the total is r . r */
+  ADVANCE,   /* s -= weight * A x / D; the totals are r . r, and r . x */
   INVERSE    /* out = 1 / D */
 } operation;
 

@@ -5,26 +5,11 @@ typedef struct {
   const equation *equation;
   const void *u, *b;
   float *s;
-  double scale, leftover;
+  double scale;
   ferry_type type;
 } residual_task;
 
 enum { RESIDUALS, TERMS, VALUES, SQUARES, NORM_TOTALS };
-
-/* The finest level's D, per unit of volume. A stored operator takes a side for a neighbour. */
-INLINE double size_of_row(const equation *e, const equation_row *point, run r) {
-  const int index[AXES] = {r.x, r.y, r.z};
-  double size = point->shift;
-  UNROLLED(int a = 0; a < AXES; a++) {
-    const equation_axis *axis = &e->axis[a];
-    bool is_first = !e->stored && index[a] == axis->first_unknown;
-    bool is_last = !e->stored && index[a] == axis->last_unknown;
-    double own = (is_first ? 1 : 2) * point->low[a] + (is_last ? 1 : 2) * point->high[a];
-    double inner = e->stored || (is_first && is_last) ? 0 : 4 * axis->coupling;
-    size += own > inner ? own : inner;
-  }
-  return size;
-}
 
 /* What fixed neighbours give a point, if all unknowns are 0. */
 INLINE double from_fixed(const equation *e, const equation_row *point, const void *u, run r) {
@@ -42,7 +27,7 @@ INLINE double from_fixed(const equation *e, const equation_row *point, const voi
 
 INLINE void measure_point(const residual_task *t, const equation *e, equation_row point,
                           double size, bool is_zero, double *totals) {
-  double b = value_at(t->b, e->type, point.at) - t->leftover;
+  double b = value_at(t->b, e->type, point.at);
   double u = is_zero ? 0 : value_at(t->u, e->type, point.at);
   double residual = t->scale * (is_zero ? b : b - outflow(e, &point, t->u, u));
   float inverse = size > 1e-35 ? 1 / (float)size : 0;
@@ -98,35 +83,46 @@ INLINE void source_run(const residual_task *t, run r, double *totals) {
   typed_run(t, t->type, t->equation->stored != NULL, true, r, totals);
 }
 
-INLINE void zeros_run(const residual_task *t, run r, double *totals) {
+enum { RESIDUALS_OF_ZEROS, TWICE_ENERGY, ENERGY_TERMS, ENERGY_TOTALS };
+
+INLINE void energy_run(const residual_task *t, run r, double *totals) {
   const equation e = *t->equation;
   ALONG(r) {
     equation_row point = row_at(&e, r);
-    double b = value_at(t->b, e.type, point.at) - t->leftover;
-    double residual = point.is_unknown ? t->scale * (b + from_fixed(&e, &point, t->u, r)) : 0;
-    totals[RESIDUALS] += residual * residual;
+    if (!point.is_unknown)
+      continue;
+    double b = value_at(t->b, e.type, point.at), u = value_at(t->u, e.type, point.at);
+    double of_zeros = t->scale * (b + from_fixed(&e, &point, t->u, r));
+    double residual = t->scale * (b - outflow(&e, &point, t->u, u));
+    double term = point.volume * t->scale * u * (of_zeros + residual);
+    totals[RESIDUALS_OF_ZEROS] += of_zeros * of_zeros;
+    totals[TWICE_ENERGY] -= term;
+    totals[ENERGY_TERMS] += fabs(term);
   }
 }
 
 DEFINE_KERNEL(measure_uniform, residual_task, uniform_run, NORM_TOTALS, NORM_TOTALS)
 DEFINE_KERNEL(measure_stored, residual_task, stored_run, NORM_TOTALS, NORM_TOTALS)
 DEFINE_KERNEL(measure_source, residual_task, source_run, NORM_TOTALS, NORM_TOTALS)
-DEFINE_KERNEL(measure_zeros, residual_task, zeros_run, NORM_TOTALS, NORM_TOTALS)
+DEFINE_KERNEL(sum_energy, residual_task, energy_run, ENERGY_TOTALS, ENERGY_TOTALS)
 
-norms measure_residual(krylov_solver *k, bool of_zeros, ferry_error *error) {
+static residual_task task_for(const krylov_solver *k) {
+  const ferry_poisson *s = k->solver;
+  return (residual_task){.equation = s->equation_on_device,
+                         .u = s->fine.u,
+                         .b = s->fine.b,
+                         .s = k->levels[0].own.spare,
+                         .scale = s->data.scale,
+                         .type = s->options.type};
+}
+
+norms measure_residual(krylov_solver *k, ferry_error *error) {
   ferry_poisson *s = k->solver;
-  residual_task task = {.equation = s->equation_on_device,
-                        .u = s->fine.u,
-                        .b = s->fine.b,
-                        .s = k->levels[0].own.spare,
-                        .scale = s->data.scale,
-                        .leftover = s->data.leftover,
-                        .type = s->options.type};
+  residual_task task = task_for(k);
   exchange(s, s->fine.halos, task.type, s->fine.u, s->fine.u, error);
   double sums[NORM_TOTALS];
   bool is_zero = s->data.u_is_zero && s->result.iterations == 0;
-  (of_zeros  ? measure_zeros
-   : is_zero ? measure_source
+  (is_zero ? measure_source
    : s->equation.stored
        ? measure_stored
        : measure_uniform)(&s->site, &task, tile_points(s, s->division->share), sums);
@@ -136,4 +132,15 @@ norms measure_residual(krylov_solver *k, bool of_zeros, ferry_error *error) {
                  .rounding = 4 * epsilon_of(s) * sqrt(sums[TERMS]),
                  .size = sqrt(sums[SQUARES]),
                  .variation = sqrt(fmax(sums[SQUARES] - mean * sums[VALUES], 0))};
+}
+
+energy_balance measure_energy(krylov_solver *k) {
+  ferry_poisson *s = k->solver;
+  residual_task task = task_for(k);
+  double sums[ENERGY_TOTALS];
+  sum_energy(&s->site, &task, tile_points(s, s->division->share), sums);
+  add_over_ranks(s, sums, ENERGY_TOTALS);
+  return (energy_balance){.energy = sums[TWICE_ENERGY] / 2,
+                          .rounding = 64 * epsilon_of(s) * sums[ENERGY_TERMS],
+                          .residual_of_zeros = sqrt(sums[RESIDUALS_OF_ZEROS])};
 }

@@ -83,15 +83,24 @@ struct krylov_solver {
   float *direction;
   coarsest_solver *coarsest;
 
-  /* The solve. The iteration's own residual drifts from the true one, which replaces it at times.
-   */
+  /* The solve, with r the recursive residual, M the cycle, and p the direction. */
+  double first_residual, first_energy;
   norms measured;
-  int64_t measured_at, improved_at; /* iterations */
-  double own, least_own, own_when_measured;
-  double product;    /* of the residual and its correction; 0 starts a new direction */
-  double correction; /* the norm of the last */
-  float pending;     /* a step along `direction` that u has yet to take */
-  bool knows_regions;
+  int64_t measured_at, improved_at;              /* iterations */
+  double improved_residual, improved_eigenvalue; /* as they were then */
+  double recursive_residual, recursive_when_measured, recursive_when_centred;
+  double rho;   /* r . M r; 0 starts a new direction */
+  double slope; /* r . p, which would be 0 without rounding */
+  bool knows_slope;
+  bool has_broken_down;    /* the last step was mostly rounding */
+  float deferred_step;     /* along p, which u has yet to take */
+  double direction_weight; /* p . p, in the norm of the inverse of M */
+  double unexplained;      /* the least norm of M r that any mix of the directions would leave */
+  double least_eigenvalue; /* of M A, as far as the directions have shown it */
+
+  /* Norms of corrections: the last one, and their sums in this round and in the last, and since r
+   * was the true residual. */
+  double correction, travel, last_travel, unchecked_travel;
 };
 
 /* uniform_transfer.c and stored_transfer.c: make the fine x from `start` and the coarse x; or
@@ -143,12 +152,17 @@ void set_up_stored(krylov_solver *k, ferry_error *error);
 
 /* residual.c: collective. The true residual of the equation, in f64. */
 
-/* Leaves it in the finest `spare`, as s would hold it. `of_zeros`: that of all unknowns 0. */
-norms measure_residual(krylov_solver *k, bool of_zeros, ferry_error *error);
+/* Leaves it in the finest `spare`, as s would hold it. */
+norms measure_residual(krylov_solver *k, ferry_error *error);
 
-/* regions.c: collective. Whether holes cut off a region whose sources leave more than `allowed` of
- * the residual. If so, it writes the result's remark. */
-bool has_unbalanced_region(ferry_poisson *s, double allowed, ferry_error *error);
+/* The solution has the least energy, u . A u / 2 - b . u. Unknowns of 0 have none. */
+typedef struct {
+  double energy, rounding;
+  double residual_of_zeros;
+} energy_balance;
+
+/* Right after the residual was measured. */
+energy_balance measure_energy(krylov_solver *k);
 
 static inline void exchange_halos(const krylov_solver *k, const level_fields *l, void *field,
                                   ferry_error *error) {

@@ -11,7 +11,7 @@ static void write_notice(ferry_poisson *s, const char *start, double constant, c
   if (!isnan(constant))
     snprintf(value, sizeof value, "%g", constant);
   snprintf(s->guess_notice, sizeof s->guess_notice,
-           s->data.guess_is_uniform
+           s->data.guess_is_uniform || !s->problem.initial.kind
                ? "%s%s%s"
                : "%s%s%s Values inside %s are only a first guess: just its edges are held fixed.",
            start, value, end, name);
@@ -19,7 +19,7 @@ static void write_notice(ferry_poisson *s, const char *start, double constant, c
 
 norms survey_guess(plane_solver *p, ferry_error *error) {
   ferry_poisson *s = p->solver;
-  convergence *c = &p->convergence;
+  plane_progress *c = &p->progress;
   double mean = s->data.edge_mean;
   if (!s->data.u_is_zero)
     centre(s);
@@ -43,9 +43,9 @@ norms survey_guess(plane_solver *p, ferry_error *error) {
   if (replaced && solves)
     write_notice(s, "with this source and these edge values, the solution is ", mean,
                  " everywhere inside.");
-  else if (replaced && !uniform)
+  else if (replaced && !uniform && s->problem.initial.kind)
     write_notice(s, "the first guess is far worse than ", mean, ", which is used in its place.");
-  else if (!uniform && guess.residual > constant.residual)
+  else if (!uniform && s->problem.initial.kind && guess.residual > constant.residual)
     write_notice(s, "note: the first guess fits worse than a constant", NAN, ".");
 
   const level *l = &p->fine;

@@ -86,29 +86,33 @@ static norms measure_centred(plane_solver *p, ferry_error *error) {
 
 static void start_from(plane_solver *p, norms first) {
   p->passes = p->last_depth = 0;
-  p->convergence.first_residual = first.residual;
-  convergence_check(p, first);
+  p->progress.first_residual = first.residual;
+  plane_check(p, first);
 }
 
 void plane_begin(plane_solver *p, ferry_error *error) {
   ferry_poisson *s = p->solver;
+  if (p->fine.u != s->fine.u) { /* the answer went back to where it lay before a correction */
+    p->fine.spare = p->fine.u;
+    p->fine.u = s->fine.u;
+  }
   exchange(s, p->fine.halos, s->options.type, p->fine.source, p->fine.source, error);
   p->fresh = 0;
-  p->convergence = (convergence){.recorded = -1};
+  p->progress = (plane_progress){.recorded = -1};
   norms first = survey_guess(p, error);
-  p->convergence.first_variation = first.variation;
+  p->progress.first_variation = first.variation;
   start_from(p, first);
 }
 
 void plane_resume(plane_solver *p, ferry_error *error) {
   p->fresh = 0;
-  p->convergence.recorded = p->solver->result.iterations;
+  p->progress.recorded = p->solver->result.iterations;
   start_from(p, measure_centred(p, error));
 }
 
 void plane_step(plane_solver *p, int64_t most, ferry_error *error) {
   ferry_poisson *s = p->solver;
-  int64_t check = convergence_next_check(p), count = 1;
+  int64_t check = plane_next_check(p), count = 1;
   double seen = NAN;
   if (s->options.jacobi) {
     count = lesser(lesser(s->facts.fuse, most), check - s->result.iterations);
@@ -120,8 +124,8 @@ void plane_step(plane_solver *p, int64_t most, ferry_error *error) {
   p->passes++;
   s->result.iterations += count;
   if (s->result.iterations == check) {
-    if (!convergence_is_far_off(p, seen))
-      convergence_check(p, measure_centred(p, error));
+    if (!plane_is_far_off(p, seen))
+      plane_check(p, measure_centred(p, error));
     if (!ferry_job_agree(s->job, error))
       s->result.ending = FERRY_POISSON_FAILED;
   }
@@ -130,18 +134,15 @@ void plane_step(plane_solver *p, int64_t most, ferry_error *error) {
 /* The residual comes from a kernel of its own, so it checks the ones that iterate. */
 void plane_end(plane_solver *p, ferry_error *error) {
   ferry_poisson *s = p->solver;
-  const convergence *c = &p->convergence;
+  const plane_progress *c = &p->progress;
   if (c->checked != s->result.iterations)
-    convergence_check(p, measure_centred(p, error));
+    plane_check(p, measure_centred(p, error));
   if (!s->result.ending)
     s->result.ending = FERRY_POISSON_INTERRUPTED;
   if (s->result.ending == FERRY_POISSON_OVERFLOWED || !verify_last_pass(p, error))
     return;
-  if (c->now.residual > fmax(4 * c->first_residual, convergence_rounding(p)))
-    ferry_error_set(error, FERRY_WRONG_RESULT,
-                    "the residual grew from %.3g to %.3g, which neither method allows. Nothing was "
-                    "written. Try the plain kernel, and another device.",
-                    c->first_residual / s->result.reference, s->result.residual);
+  if (residual_has_grown(&c->now, c->first_residual))
+    fail_as_diverged(s, c->first_residual, error);
   if (s->options.jacobi)
     centre(s);
 }

@@ -144,13 +144,13 @@ typedef struct {
   double size;              /* at least that of u */
 } norms;
 
-/* What the stopping rule needs beside the solver's result. */
+/* What an assessment needs beside the solver's result. */
 typedef struct {
   double residual_at_edge_mean, source, first_variation, first_residual; /* norms at the start */
-  norms now;                                                             /* at the last check */
+  assessment now;                                                        /* at the last check */
   int64_t checked;                                                       /* the iterations there */
   int64_t recorded; /* and at the last check that went into the result's history */
-} convergence;
+} plane_progress;
 
 struct plane_solver {
   ferry_poisson *solver;
@@ -164,7 +164,7 @@ struct plane_solver {
   int64_t passes; /* or cycles, since u was last changed from outside */
   int fresh;      /* layers of the halo of the finest `u` that are up to date */
   int last_depth; /* Jacobi sweeps that led from `spare` to `u` */
-  convergence convergence;
+  plane_progress progress;
 };
 
 /* measure.c: collective. */
@@ -178,20 +178,17 @@ norms plane_measure(plane_solver *p, field_state state, ferry_error *error);
  * constant is the solution or a far better start. Returns the norms of what is left. */
 norms survey_guess(plane_solver *p, ferry_error *error);
 
-/* convergence.c: when to stop. All ranks hold the same numbers here, so they decide alike. */
+/* assessment.c: what the test of convergence is told, and when. */
 
 /* The iterations at which the next check is due: fixed, whatever the fusion or restarts. */
-int64_t convergence_next_check(const plane_solver *p);
+int64_t plane_next_check(const plane_solver *p);
 
 /* Takes the norms after the result's iterations, and sets its ending if a check is due there. */
-void convergence_check(plane_solver *p, norms now);
+void plane_check(plane_solver *p, norms now);
 
 /* Whether a residual that a pass saw is plainly on its way, so that the check can be left out. If
  * so, it becomes the result's. */
-bool convergence_is_far_off(plane_solver *p, double residual);
-
-/* About the most residual that the rounding of u explains. */
-double convergence_rounding(const plane_solver *p);
+bool plane_is_far_off(plane_solver *p, double residual);
 
 /* jacobi.c and multigrid.c: collective. */
 void jacobi_pass(plane_solver *s, int depth, ferry_error *error);

@@ -49,7 +49,7 @@ class ferry_poisson_options(Structure):
     _fields_ = [("size", c_int64 * 3), ("spacing", c_double * 3), ("cells", c_bool),
                 ("sides", c_int * 6), ("robin", c_double * 6), ("type", c_int),
                 ("ranks", c_int * 3), ("share", POINTER(ferry_box)), ("path", c_int),
-                ("jacobi", c_bool), ("fuse", c_int), ("kernel", c_int)]
+                ("jacobi", c_bool), ("fuse", c_int), ("kernel", c_int), ("robin_is_given", c_bool)]
 
 
 class ferry_values(Structure):
@@ -65,13 +65,14 @@ class ferry_poisson_coefficients(Structure):
 class ferry_poisson_problem(Structure):
     _fields_ = [("source", ferry_values), ("initial", ferry_values), ("sides", ferry_values * 6),
                 ("solution", ferry_values), ("tolerance", c_double), ("iterations", c_int64),
-                ("exactly", c_bool)]
+                ("exactly", c_bool), ("warm_start", c_bool)]
 
 
 class ferry_poisson_result(Structure):
     _fields_ = [("converged", c_bool), ("ending", c_int), ("iterations", c_int64),
                 ("residual", c_double), ("removed_mean", c_double), ("reference", c_double),
-                ("best", c_double), ("stalls", c_int64), ("remark", c_char * 256)]
+                ("best", c_double), ("stalls", c_int64), ("remark", c_char * 256),
+                ("reason", c_int)]
 
 
 class ferry_poisson_facts(Structure):

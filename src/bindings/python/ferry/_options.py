@@ -120,7 +120,7 @@ def solver_options(shape: tuple[int, ...], spacing: Any, centrings: Sequence[Opt
     options = c.ferry_poisson_options(
         size=shape[::-1], cells=choice("centring", centring, {"point": False, "cell": True}),
         type=choice("precision", precision, _PRECISIONS), path=choice("halo", halo, _HALOS),
-        jacobi=choice("method", method, {"multigrid": False, "jacobi": True}))
+        jacobi=choice("method", method, {"multigrid": False, "jacobi": True}), robin_is_given=True)
     if spacing is not None:
         _set_spacing(options, spacing, len(shape))
     _set_boundaries(options, bc, len(shape))

@@ -160,8 +160,10 @@ class Poisson:
               west: Values = None, east: Values = None, south: Values = None, north: Values = None,
               bottom: Values = None, top: Values = None, tolerance: Optional[float] = None,
               iterations: Optional[int] = None) -> Result:
-        """`out` gets the answer, and is `initial` too unless that is given: the first guess, and
-        the values of points that are held. Not to converge gives a warning, and no exception."""
+        """`initial` has the first guess, and the values of points that are held. `out` gets the
+        answer; without `initial` it is the first guess too, but never gives held values.
+
+        Not to converge gives a warning, and no exception."""
         result, fell_short = self._solve(source, out, initial, tolerance, iterations,
                                          (west, east, south, north, bottom, top))
         if fell_short:
@@ -182,9 +184,8 @@ class Poisson:
                 if self._has_sides or any(map(operator.is_not, sides, _NO_SIDES)):
                     self._read_sides(problem, sides)
                 u = arguments.new_array(self._out) if out is None else out
-                problem.solution = solution = arguments.values_of(self._out, u, is_out=True)
-                if initial is None and out is not None:
-                    problem.initial = solution
+                problem.solution = arguments.values_of(self._out, u, is_out=True)
+                problem.warm_start = initial is None and out is not None
                 if tolerance is not None:
                     problem.tolerance = _options.positive("tolerance", tolerance)
                 if iterations is not None:
