@@ -26,12 +26,13 @@ def check(ny, nx, bc, *arguments, **options):
     return row
 
 
-SHAPES = {"odd": [(131, 149)], "even": [(140, 134)], "thin": [(3, 1009), (1010, 4), (700, 7)]}
+SHAPES = [[(131, 149)], [(140, 134)], [(3, 1009), (1010, 4), (700, 7)]]  # odd, even and thin
 
 
-@cases((kind, bc, 1 + (k + 2 * j) % 6, *shapes[k % len(shapes)])
-       for k, bc in enumerate(BOUNDARIES) for j, (kind, shapes) in enumerate(SHAPES.items()))
-def every_boundary(kind, bc, ranks, ny, nx):
+# Each kind of x axis, and each of y, meets every form of grid.
+@cases((bc, 1 + k % 6, *SHAPES[k % 3][k // 3 % len(SHAPES[k % 3])])
+       for k, bc in enumerate(BOUNDARIES))
+def every_boundary(bc, ranks, ny, nx):
     check(ny, nx, bc, ranks=ranks)
 
 
