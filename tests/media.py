@@ -52,7 +52,8 @@ def basin(draw, n, layers=16, width=2e4):
 
     volume = wet * thickness * width ** 2
     source = smooth_noise(draw, wet.shape, 2)
-    return {**CELLS, "bc": "neumann", "source": volume * (source - np.average(source, weights=volume)),
+    source -= np.average(source, weights=volume)
+    return {**CELLS, "bc": "neumann", "source": volume * source,
             "faces": [faces(2, thickness), faces(1, thickness),
                       faces(0, 2 * width ** 2 / (thickness[1:] + thickness[:-1]))]}
 

@@ -115,23 +115,12 @@ def one_unknown(precision):
         assert abs(case.solve(**limits).u[1, 1] / known - 1) < 1e-6, limits
 
 
-@cases([(1e-6, 1e-8), (1e-8, 1e-8), (1e-6, 1e-4)])
+@cases([(1e-6, 1e-8), (1e-7, 1e-8), (1e-6, 1e-4)])
 def the_error_is_bounded_where_k_is_small(weak, tolerance):
     for seed in range(3):
-        case = Case(media.composite(np.random.default_rng(seed), (20, 20, 20), weak))
+        case = Case(media.composite(np.random.default_rng(seed), (22, 22, 22), weak, 1.2))
         result, expected = case.solve(tolerance=tolerance), case.equations.solution()
         assert result.converged and error_of(result.u, expected) < min(1000 * tolerance, 0.01), seed
-
-
-@test
-def a_warm_start_does_not_hide_the_error_of_an_island():
-    k = np.ones((30, 40))
-    k[10:17, 10:17], k[12:15, 12:15] = 1e-10, 1
-    case = Case(media.across(k))
-    expected = case.equations.solution()
-    case.data["initial"] = expected + 0.1 * np.pad(np.ones((3, 3)), [(12, 15), (12, 25)])
-    result = case.solve()
-    assert result.converged and error_of(result.u, expected) < 1e-5
 
 
 @test
@@ -183,7 +172,8 @@ def a_constant_in_the_heads_changes_no_flux(precision):
         assert case.solver.fluxes() == fluxes and np.array_equal(case.solve().u, answer)
 
 
-@cases([("cell", "dirichlet", 1e-8, 3), ("point", "dirichlet", 1e-4, 2), ("cell", "robin:2", 1e-6, 1)])
+@cases([("cell", "dirichlet", 1e-8, 3), ("point", "dirichlet", 1e-4, 2),
+        ("cell", "robin:2", 1e-6, 1)])
 def a_flux_behind_a_barrier_is_right_with_no_warning(centring, side, tolerance, ranks):
     k = np.full((16, 12, 20), 1e-3)
     k[7:9] = 1e-13

@@ -70,7 +70,8 @@ def solvable(options, shape):
     """Balances the sources of the regions that holes cut off."""
     equations = Equations(command(**options), shape)
     if equations.closed.max() >= equations.singular:
-        options["source"] -= equations.means(equations.imbalance(np.zeros(shape)) / equations.volume)
+        excess = equations.imbalance(np.zeros(shape))
+        options["source"] -= equations.means(excess / equations.volume)
     return options
 
 

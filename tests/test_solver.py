@@ -277,6 +277,21 @@ def a_source_that_is_walled_in_has_no_solution():
     assert not result["converged"] and result["ending"] == NO_SOLUTION and result["remark"], result
 
 
+@test
+def a_closed_region_and_a_small_flux_may_span_empty_and_thin_shares():
+    problem = problem_of("faces", on_faces=False, k=[1.0], kinds=[DIRICHLET] * 2 + [NEUMANN] * 2)
+    k, room, size = np.ones(problem.source.shape), np.s_[7:13, 7:13], problem.size
+    k[:, 5:15], k[room] = 0, 1
+    k[0, 5:15] = 1e-11
+    shares = [{"low": [0, 0], "high": [0, 0]}, {"low": [9, 0], "high": size},
+              {"low": [8, 0], "high": [9, size[1]]}, {"low": [0, 0], "high": [8, size[1]]}]
+    solve = problem.but(source=0 * k, sides=[301.0, 300.0, None, None]).solve(short=True)
+    *_, answer = call([problem.create(share=ByRank(shares)), problem.set(k=[given(k)]), solve,
+                       {"do": "fluxes"}], 4)
+    np.testing.assert_allclose(solve.u()[room], problem.initial[room].mean(), atol=1e-6)
+    np.testing.assert_allclose(answer["fluxes"], np.array([1, -1, 0, 0]) * 1e-11 * 0.07, rtol=1e-3)
+
+
 @cases([1, 2])
 def a_solve_in_steps_is_the_same_and_may_end_early(ranks):
     steps = []

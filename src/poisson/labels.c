@@ -129,8 +129,9 @@ INLINE void pair_run(const label_task *t, run r, double *totals) {
   const equation e = *t->equation;
   ALONG(r) {
     equation_row point = row_at(&e, r);
-    piece_label *pair = t->pairs + 2 * (r.x * t->pair_stride[0] + (int64_t)r.y * t->pair_stride[1] +
-                                        (int64_t)r.z * t->pair_stride[2]);
+    piece_label *pair =
+        t->pairs + 2 * ((int64_t)r.x * t->pair_stride[0] + (int64_t)r.y * t->pair_stride[1] +
+                        (int64_t)r.z * t->pair_stride[2]);
     pair[0] = pair[1] = ANCHORED;
     UNROLLED(int a = 0; a < AXES; a++)
     if (a == t->axis && e.axis[a].first != 0 && joins_the_one_before(t, &e, &point, a)) {

@@ -153,7 +153,7 @@ static void sum_own_points(const ferry_poisson *s, mean_task task) {
 /* Gives each region its sums over all ranks, and its mean as the amount. */
 static void find_means(const ferry_poisson *s, mean_task task) {
   const closed_regions *regions = &s->regions;
-  region *list = regions->list;
+  closed_region *list = regions->list;
   region_sums *shared = regions->shared_sums;
   sum_own_points(s, task);
   for (int64_t k = 0; k < regions->shared; k++)
@@ -197,13 +197,14 @@ void centre_residual(const ferry_poisson *s, float *residual) {
 }
 
 /* The norm of the residual that a region's sources leave, unless rounding explains it. */
-static double imbalance_of(const ferry_poisson *s, const region *r) {
+static double imbalance_of(const ferry_poisson *s, const closed_region *r) {
   bool is_rounding = fabs(r->sums.sum) <= 8 * epsilon_of(s) * r->sums.size;
   return is_rounding ? 0 : fabs(r->sums.sum) / sqrt(r->sums.weight);
 }
 
 /* Every rank takes part, but only those that list the region have `r`. */
-static unbalanced_region describe(const ferry_poisson *s, const region *r, double net_source) {
+static unbalanced_region describe(const ferry_poisson *s, const closed_region *r,
+                                  double net_source) {
   double first = -ferry_job_max(s->job, r ? -r->first : -INFINITY);
   return (unbalanced_region){.first = (int64_t)first,
                              .points = (int64_t)ferry_job_sum(s->job, r ? r->points : 0),
@@ -214,7 +215,7 @@ static unbalanced_region describe(const ferry_poisson *s, const region *r, doubl
  * list, and of the others the last rank's is taken. */
 static unbalanced_region find_worst_region(const ferry_poisson *s) {
   const closed_regions *regions = &s->regions;
-  const region *worst = NULL;
+  const closed_region *worst = NULL;
   double most = 0, squares = 0, rank = ferry_job_rank(s->job);
   for (int64_t k = 0; k < regions->count; k++) {
     double imbalance = imbalance_of(s, &regions->list[k]);

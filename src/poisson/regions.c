@@ -34,8 +34,8 @@ static int64_t number_regions(const label_table *t, const labelling *l) {
     for (int64_t at = row_start(t, row), end = at + t->width; at < end; at++) {
       piece_label label = t->labels[at];
       if (place_of(label) == at) {
-        const crossing_piece *piece = find_crossing(l, label);
-        t->labels[at] = (piece_label)(1 + (piece ? piece->shared : count++));
+        const crossing_piece *crossing = find_crossing(l, label);
+        t->labels[at] = (piece_label)(1 + (crossing ? crossing->shared : count++));
       } else if (label != ANCHORED) {
         t->labels[at] = t->labels[place_of(label)];
       }
@@ -103,7 +103,7 @@ static void list_regions(ferry_poisson *s, const labelling *l, ferry_error *erro
     return;
   if (!length || ferry_copy_from_device(s->site.device, t.labels, l->labels, 8 * length, error)) {
     *regions = (closed_regions){.exist = true, .count = number_regions(&t, l), .shared = l->shared};
-    regions->list = ferry_allocate(regions->count, sizeof(region), error);
+    regions->list = ferry_allocate(regions->count, sizeof(closed_region), error);
     regions->shared_sums = ferry_allocate(regions->shared, sizeof(region_sums), error);
   }
   if (!error->status) {
@@ -115,7 +115,7 @@ static void list_regions(ferry_poisson *s, const labelling *l, ferry_error *erro
 
 static void take_all_unknowns(ferry_poisson *s, ferry_error *error) {
   s->regions = (closed_regions){.exist = true,
-                                .list = ferry_allocate(1, sizeof(region), error),
+                                .list = ferry_allocate(1, sizeof(closed_region), error),
                                 .count = 1,
                                 .shared = 1,
                                 .shared_sums = ferry_allocate(1, sizeof(region_sums), error)};

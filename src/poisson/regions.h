@@ -39,7 +39,7 @@ typedef struct {
   double kept_mean; /* of u */
   double points;    /* on this rank */
   double first;     /* the least number of a point, with x varying fastest */
-} region;
+} closed_region;
 
 /* Up to CHUNK_POINTS of one region, which one thread works through. */
 enum { CHUNK_POINTS = 64 };
@@ -53,7 +53,7 @@ typedef struct {
   bool exist; /* on any rank */
 
   /* Those that cross an edge come first, and every rank lists all of these. */
-  region *list;
+  closed_region *list;
   int64_t count, shared;
   region_sums *shared_sums; /* room to add them over the ranks */
 

@@ -95,9 +95,12 @@ static ferry_poisson_ending end_round(krylov_solver *k, const assessment *a) {
                                               : FERRY_POISSON_GOING_ON;
 }
 
-/* Plateaus are part of the method, and the harder the problem, the longer they last. */
+/* Plateaus are part of the method, and the harder the problem, the longer they last. A caller who
+ * has set a limit is willing to wait. */
 static bool has_stagnated(const krylov_solver *k) {
-  return k->solver->result.iterations - k->improved_at > greater(PATIENCE, k->improved_at);
+  const ferry_poisson *s = k->solver;
+  return !s->problem.iterations &&
+         s->result.iterations - k->improved_at > greater(PATIENCE, k->improved_at);
 }
 
 /* Judges what was just measured. */
