@@ -3,6 +3,7 @@
  * makes a file in memory, and names that by its descriptor. */
 #include "images.h"
 
+#include "base/config.h"
 #include "base/redirect.h"
 
 #include <fcntl.h>
@@ -42,5 +43,6 @@ static int make_file_in_memory(char *name) {
 }
 
 void ferry_keep_images_in_memory(void) {
-  ferry_redirect("/libomptarget", "mkstemp", (ferry_any_function *)make_file_in_memory);
+  if (FERRY_OFFLOAD && !FERRY_GPU_BUILD)
+    ferry_redirect("/libomptarget", "mkstemp", (ferry_any_function *)make_file_in_memory);
 }

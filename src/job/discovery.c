@@ -10,12 +10,10 @@
 #include <string.h>
 #include <strings.h>
 
-#if FERRY_OFFLOAD && !FERRY_GPU_BUILD
 /* As the library is loaded, since a program may run target regions before it makes a job. */
 __attribute__((constructor)) static void prepare_emulated_devices(void) {
   ferry_keep_images_in_memory();
 }
-#endif
 
 static ferry_device describe(const ferry_job *job, ferry_device_kind kind, int id) {
   ferry_device device = {.id = id, .kind = kind, .rank = job->rank, .sharers = 1, .numa_node = -1};
