@@ -53,7 +53,7 @@ static bool prepare(const ferry_job *job, check *c, bool lacks_gpus, ferry_error
       baseline_load(c->baseline_path, &c->baseline, error) && !lacks_gpus)
     require_a_match(job, c, error);
   if (c->save_path && ferry_job_rank(job) == 0)
-    ferry_check_writable(c->save_path, 0, error);
+    ferry_check_text_output(c->save_path, error);
   return ferry_job_agree(job, error);
 }
 

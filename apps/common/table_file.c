@@ -9,7 +9,7 @@ bool check_table_file(const char *option, const char *path, ferry_error *error) 
   const char *suffix = strrchr(path, '.');
   if (!suffix || strcasecmp(suffix, ".csv") != 0)
     return ferry_fail(error, FERRY_BAD_INPUT, "%s %s must end in .csv, its format.", option, path);
-  return ferry_check_writable(path, 0, error);
+  return ferry_check_text_output(path, error);
 }
 
 bool save_table_file(const char *path, const char *text, size_t bytes, ferry_error *error) {

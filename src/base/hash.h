@@ -17,6 +17,18 @@ static inline uint64_t ferry_hash_at(int64_t index, uint64_t bits) {
   return ferry_hash(bits + ferry_hash((uint64_t)index + 1));
 }
 
+/* A hash of words in their order starts at 0, and takes them one by one. */
+static inline uint64_t ferry_hash_next(uint64_t hash, uint64_t word) {
+  return ferry_hash(hash + word + 1);
+}
+
+/* A word for each byte, and a zero. */
+static inline uint64_t ferry_hash_text(uint64_t hash, const char *text) {
+  for (; *text; text++)
+    hash = ferry_hash_next(hash, (unsigned char)*text);
+  return ferry_hash_next(hash, 0);
+}
+
 static inline uint64_t ferry_bits_of(double value) {
   union {
     double value;

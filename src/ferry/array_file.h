@@ -54,6 +54,9 @@ const ferry_shape *ferry_array_shape(const ferry_array_file *file);
 int64_t ferry_array_rows(const ferry_array_file *file);
 int64_t ferry_array_columns(const ferry_array_file *file);
 
+/* Whether `type` holds every value that the file's own type can. */
+bool ferry_array_fits(const ferry_array_file *file, ferry_type type);
+
 /* Floats are rounded to `type`. A value that is marked as missing, or that an integer `type` cannot
  * hold, is an error, and so is a file that was written to since it was opened. */
 bool ferry_array_read(const ferry_array_file *file, ferry_block block, ferry_type type, void *to,

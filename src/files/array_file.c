@@ -31,6 +31,19 @@ bool ferry_array_is_created_as(const ferry_array_file *file, ferry_type type) {
   return file->job && file->type == type;
 }
 
+bool ferry_array_fits(const ferry_array_file *file, ferry_type type) {
+  ferry_element stored = file->layout.element, wanted = ferry_element_of(type);
+  if (file->encoding.packed)
+    stored = ferry_element_of(file->encoding.in_f32 ? FERRY_F32 : FERRY_F64);
+  if (stored.kind == wanted.kind || stored.kind == 'b')
+    return stored.size <= wanted.size;
+  return stored.kind != 'f' && wanted.kind != 'u' && stored.size < wanted.size;
+}
+
+int64_t ferry_array_end(const ferry_array_file *file) {
+  return file->layout.data_offset + file->data_bytes;
+}
+
 int64_t ferry_array_rows(const ferry_array_file *file) {
   return file->rows;
 }

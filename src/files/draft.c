@@ -9,6 +9,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/file.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
@@ -86,10 +87,13 @@ static int open_new_draft(ferry_draft *draft) {
                  draft->path, tag) < PATH_MAX)
       descriptor = open(draft->draft_path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
   }
-  if (descriptor < 0)
+  if (descriptor < 0) {
     draft->draft_path[0] = '\0';
-  else
+  } else {
+    draft->in_use = open(draft->draft_path, O_RDONLY | O_CLOEXEC);
+    flock(draft->in_use, LOCK_SH | LOCK_NB);
     ferry_watch_draft(draft->draft_path);
+  }
   ferry_resume_interrupts();
   return descriptor;
 }
@@ -150,6 +154,7 @@ bool ferry_draft_publish(ferry_draft *draft, ferry_error *error) {
     ferry_draft_discard(draft);
     return false;
   }
+  close(draft->in_use);
   ferry_forget_draft(draft->draft_path);
   int folder = open(dirname(draft->draft_path), O_RDONLY | O_CLOEXEC);
   if (folder >= 0) { /* so that the new name survives a power cut too */
@@ -163,9 +168,29 @@ bool ferry_draft_publish(ferry_draft *draft, ferry_error *error) {
 void ferry_draft_discard(ferry_draft *draft) {
   if (!draft->draft_path[0])
     return;
+  close(draft->in_use);
   unlink(draft->draft_path);
   ferry_forget_draft(draft->draft_path);
   draft->draft_path[0] = '\0';
+}
+
+void ferry_remove_dead_drafts(const char *name, bool is_series) {
+  ferry_name disk = ferry_disk_path(name);
+  char resolved[PATH_MAX];
+  is_series &= ferry_has_mark(disk.text);
+  glob_t drafts =
+      ferry_files_named(!is_series && resolve(disk.text, resolved) ? resolved : disk.text,
+                        is_series, ".partial-[0-9a-f][0-9a-f][0-9a-f][0-9a-f][0-9a-f][0-9a-f]");
+  for (size_t k = 0; k < drafts.gl_pathc; k++) {
+    int descriptor = open(drafts.gl_pathv[k], O_RDWR | O_CLOEXEC | O_NONBLOCK);
+    if (descriptor < 0)
+      continue;
+    bool is_dead = flock(descriptor, LOCK_EX | LOCK_NB) == 0;
+    close(descriptor);
+    if (is_dead)
+      unlink(drafts.gl_pathv[k]);
+  }
+  globfree(&drafts);
 }
 
 bool ferry_check_writable(const char *path, int64_t bytes, ferry_error *error) {

@@ -24,6 +24,7 @@ bool ferry_names_hdf5_output(const char *path);
 bool ferry_array_write_trailer(const ferry_array_file *file, const void *from, int64_t bytes,
                                ferry_error *error);
 int64_t ferry_array_read_trailer(const ferry_array_file *file, void *to, int64_t room);
+int64_t ferry_array_end(const ferry_array_file *file); /* where they begin */
 
 /* What a field's file says beside its values. Lists run x first. */
 typedef struct {
@@ -57,6 +58,54 @@ void ferry_array_give_notice(const ferry_job *job, const ferry_array_file *file)
  * and INT and TERM, where they would end the process, first remove its drafts. */
 void ferry_files_serve_program(const ferry_job *job);
 
+/* A name that does not fit is cut to more than any system takes, and so refused. */
+typedef struct {
+  char text[PATH_MAX + 64];
+} ferry_name;
+
+/* names.c: u.unfinished.npy for u.npy and the number 1, then u.unfinished-2.npy; 0 is the name. */
+ferry_name ferry_name_beside(const char *path, int number);
+
+/* marks.c: names in which a mark, %d or the like of %06d, stands for a step. */
+
+int ferry_mark_length(const char *text); /* of a mark at its start, or 0 */
+bool ferry_has_mark(const char *name);   /* accepts NULL */
+ferry_name ferry_name_at(const char *name, int64_t step);
+
+/* series.c: returns how many of a series' files or datasets exist. `*steps` gets theirs, in order,
+ * for free(). */
+int64_t ferry_series_find(const char *name, int64_t **steps, ferry_error *error);
+bool ferry_series_remove(const char *name, const int64_t *steps, int64_t count, ferry_error *error);
+
+/* earlier.c: what is at an output's path already. An empty file counts as none. */
+
+bool ferry_output_exists(const char *path);
+
+/* As ferry_check_writable, for JSON or CSV, which must not replace an array by a slip of the hand.
+ */
+bool ferry_check_text_output(const char *path, ferry_error *error);
+
+/* Changes whenever the file is written to or replaced; 0 if there is none. */
+uint64_t ferry_output_stamp(const char *path);
+
+/* A hash of some of its contents, which a copy has too; 0 if it cannot be read. */
+uint64_t ferry_output_sample(const char *path);
+
+/* A dataset takes its file with it, unless that has other arrays. */
+bool ferry_output_remove(const char *path, ferry_error *error);
+
+/* lock.c: keeps a second process from a file or a series, by .NAME.lock beside it. A lock ends with
+ * its process. Where the disk has no locks, or the folder cannot be written, it keeps nobody out.
+ */
+
+typedef struct {
+  int descriptor;
+  char path[PATH_MAX]; /* empty unless it is held */
+} ferry_lock;
+
+bool ferry_lock_take(ferry_lock *lock, const char *name); /* false if another process has it */
+void ferry_lock_release(ferry_lock *lock);
+
 /* element.c: numbers as a file stores them. */
 
 typedef struct {
@@ -74,6 +123,7 @@ long double ferry_decode(ferry_element element, const char *from);
 typedef struct {
   char path[PATH_MAX];       /* with symbolic links followed */
   char draft_path[PATH_MAX]; /* empty unless a draft exists */
+  int in_use;                /* a descriptor whose lock tells it from a killed process's */
 } ferry_draft;
 
 /* Creates an empty draft, if the disk has room for `bytes`. Returns its descriptor, or -1. */
@@ -89,6 +139,9 @@ bool ferry_draft_write(ferry_draft *draft, const char *path, const void *content
 bool ferry_draft_publish(ferry_draft *draft, ferry_error *error);
 void ferry_draft_discard(ferry_draft *draft);
 
+/* Removes the drafts for an output, or a series, that no process is writing any more. */
+void ferry_remove_dead_drafts(const char *name, bool is_series);
+
 /* Finds out, before long work, whether a draft could be made. Leaves nothing behind. */
 bool ferry_check_writable(const char *path, int64_t bytes, ferry_error *error);
 
@@ -97,6 +150,26 @@ bool ferry_is_same_file(const char *first, const char *second);
 
 /* Sets the error for a write that failed with errno, and returns false. */
 bool ferry_write_failed(const char *path, ferry_error *error);
+
+/* growing.c: a .npy table of f64 to which one process adds rows, at a cost that follows those
+ * alone. It is a draft until it is first saved. From then on, the file is whole at every moment,
+ * and has the rows of the last save. */
+
+typedef struct {
+  ferry_draft draft;
+  int descriptor;
+  int64_t rows, saved_rows, columns; /* no columns: it is not open */
+} ferry_growing_table;
+
+/* The disk must have room for `rows`. */
+bool ferry_growing_create(ferry_growing_table *table, const char *path, int64_t rows,
+                          int64_t columns, ferry_error *error);
+bool ferry_growing_write(ferry_growing_table *table, ferry_range rows, const double *from,
+                         ferry_error *error);
+bool ferry_growing_read(const ferry_growing_table *table, ferry_range rows, double *to,
+                        ferry_error *error);
+bool ferry_growing_save(ferry_growing_table *table, ferry_error *error);
+void ferry_growing_close(ferry_growing_table *table); /* drops what was not saved */
 
 /* vtk/collection.c: drafts the .pvd file `path` with its entries before `step`, and then
  * `snapshot`. If that is NULL, the draft is only a trial. */

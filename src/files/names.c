@@ -47,6 +47,31 @@ const char *ferry_dataset_of(const char *path) {
   return NULL;
 }
 
+ferry_name ferry_disk_path(const char *path) {
+  ferry_name disk;
+  const char *dataset = ferry_dataset_of(path);
+  snprintf(disk.text, sizeof disk.text, "%.*s", dataset ? (int)(dataset - 1 - path) : INT_MAX,
+           path);
+  return disk;
+}
+
+/* A dataset goes into a file of its own, and that must be known as HDF5 before it exists. */
+ferry_name ferry_name_beside(const char *path, int number) {
+  ferry_name disk = ferry_disk_path(path), beside;
+  const char *dataset = path + strlen(disk.text), *base = basename(disk.text);
+  const char *dot = strrchr(base, '.');
+  bool keeps_suffix =
+      dot && dot != base &&
+      (!*dataset || ferry_has_suffix(base, written_as_hdf5) || ferry_names_netcdf(base));
+  int stem = (int)(keeps_suffix ? dot - disk.text : dataset - path);
+  char word[32] = "";
+  if (number > 0)
+    snprintf(word, sizeof word, number > 1 ? ".unfinished-%d" : ".unfinished", number);
+  snprintf(beside.text, sizeof beside.text, "%.*s%s%s%s", stem, path, word,
+           number > 0 && *dataset && !keeps_suffix ? ".h5" : "", path + stem);
+  return beside;
+}
+
 bool ferry_names_hdf5_output(const char *path) {
   return ferry_dataset_of(path) || ferry_has_suffix(path, written_as_hdf5) ||
          ferry_names_netcdf(path);

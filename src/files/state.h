@@ -4,6 +4,7 @@
 
 #include "files.h"
 
+#include <glob.h>
 #include <sys/queue.h>
 #include <sys/stat.h>
 
@@ -95,6 +96,17 @@ bool ferry_has_suffix(const char *path, const char *suffixes);
 bool ferry_names_netcdf(const char *path);
 bool ferry_names_vtk_image(const char *path);
 bool ferry_check_output_name(const ferry_array_file *file, ferry_error *error);
+
+/* The path without any :DATASET. */
+ferry_name ferry_disk_path(const char *path);
+
+/* marks.c */
+
+size_t ferry_before_mark(const char *name); /* all of it, if it has none */
+
+/* The files whose names are `name` and then match the pattern `tail`. In a series, a mark
+ * matches any digits. For globfree(). */
+glob_t ferry_files_named(const char *name, bool is_series, const char *tail);
 
 /* formats.c */
 
@@ -267,5 +279,19 @@ bool ferry_hdf5_start_draft(ferry_array_file *file, ferry_error *error);
 
 /* Puts the dataset of the finished draft into the file, as that is by now. */
 bool ferry_hdf5_publish(ferry_array_file *file, ferry_error *error);
+
+/* Takes the dataset out of the file; or, unless `steps` is NULL, the series of that name at those.
+ */
+bool ferry_hdf5_remove(const ferry_array_file *file, const int64_t *steps, int64_t count,
+                       ferry_error *error);
+
+/* Whether the file has the path's dataset, or if it names none, any array. True if that cannot be
+ * found out. */
+bool ferry_hdf5_has(const char *path);
+
+/* Calls `visit` with the name of each member of the path's group, if there is such a group. It
+ * must not use HDF5. */
+void ferry_hdf5_list(const char *path, void (*visit)(void *context, const char *member),
+                     void *context);
 
 #endif

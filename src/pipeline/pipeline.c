@@ -46,7 +46,7 @@ static bool prepare(pipeline_run *run, ferry_error *error) {
   const char *trace = plan->given->trace;
   if (ferry_pipeline_check_arguments(plan, error) && ferry_pipeline_choose_sizes(plan, error) &&
       trace && ferry_job_rank(job) == 0)
-    ferry_check_writable(trace, 0, error);
+    ferry_check_text_output(trace, error);
   if (!ferry_job_agree(job, error) || !ranks_agree(plan, error) || !check_memory(plan, error))
     return false;
 

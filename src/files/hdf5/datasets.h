@@ -37,6 +37,13 @@ ferry_hdf5_word ferry_hdf5_text(hid_t object, const char *attribute);
 hid_t ferry_hdf5_find(const ferry_array_file *file, hid_t container, hid_t access,
                       ferry_error *error);
 
+bool ferry_hdf5_has_arrays(hid_t container, hid_t access);
+
+/* read.c: calls `look` with the file, whose descriptor is open, under its lock. */
+typedef bool ferry_hdf5_looker(void *context, hid_t container, hid_t access, ferry_error *error);
+bool ferry_hdf5_look(ferry_array_file *file, ferry_hdf5_looker *look, void *context,
+                     ferry_error *error);
+
 /* meaning.c */
 
 /* Why the object is not an array of real numbers, or NULL if it is one. */

@@ -99,6 +99,10 @@ static listing list_datasets(hid_t container, hid_t access, selection wanted) {
   return list;
 }
 
+bool ferry_hdf5_has_arrays(hid_t container, hid_t access) {
+  return list_datasets(container, access, ALL_ARRAYS).count > 0;
+}
+
 static void refuse_link(const ferry_array_file *file, hid_t container, hid_t access,
                         const char *name, ferry_error *error) {
   H5L_info_t link;

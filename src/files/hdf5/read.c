@@ -5,8 +5,8 @@
 static const double patience = 2; /* seconds; enough for another job to add a snapshot */
 
 /* The library fixes a dataset's cache when it opens it, so it is opened a second time. */
-static bool open_dataset(ferry_array_file *file, hid_t container, hid_t access,
-                         ferry_error *error) {
+static bool open_dataset(void *context, hid_t container, hid_t access, ferry_error *error) {
+  ferry_array_file *file = context;
   ferry_chunk_cache cache;
   if ((file->dataset = ferry_hdf5_find(file, container, access, error)) < 0 ||
       !ferry_hdf5_describe(file, error) || !ferry_hdf5_check_storage(file, &cache, error))
@@ -43,7 +43,8 @@ static hid_t open_container(const ferry_array_file *file, ferry_lock_result lock
 }
 
 /* The lock is the library's own kind, and keeps another job from adding to the file in place. */
-bool ferry_hdf5_open(ferry_array_file *file, ferry_error *error) {
+bool ferry_hdf5_look(ferry_array_file *file, ferry_hdf5_looker *look, void *context,
+                     ferry_error *error) {
   ferry_lock_result lock = ferry_lock_shared(file->descriptor, patience);
   if (lock == FERRY_LOCK_HELD && !ferry_journal_recover(file->disk_path, file->descriptor, error))
     return false;
@@ -52,11 +53,15 @@ bool ferry_hdf5_open(ferry_array_file *file, ferry_error *error) {
   ferry_hdf5_enter();
   hid_t access = H5Pcreate(H5P_DATASET_ACCESS);
   hid_t container = open_container(file, lock, access, error);
-  bool opened = container >= 0 && open_dataset(file, container, access, error);
+  bool opened = container >= 0 && look(context, container, access, error);
   ferry_hdf5_release(access);
-  ferry_hdf5_release(container); /* the dataset keeps it open */
+  ferry_hdf5_release(container); /* a dataset keeps it open */
   ferry_hdf5_leave();
   return opened;
+}
+
+bool ferry_hdf5_open(ferry_array_file *file, ferry_error *error) {
+  return ferry_hdf5_look(file, open_dataset, file, error);
 }
 
 void ferry_hdf5_close(ferry_array_file *file) {

@@ -1,4 +1,4 @@
-/* Puts a dataset into an HDF5 file, and keeps all else in it.
+/* Puts a dataset into an HDF5 file, or takes some out, and keeps all else in it.
  *
  * If the file is small beside the dataset, the draft is a copy of it, and is renamed over it. If
  * not, the draft holds only the values, which are appended to the file itself once they are all
@@ -95,15 +95,22 @@ static hid_t reserve(const ferry_array_file *file, hid_t container, ferry_error 
   return dataset;
 }
 
+/* A link must not lead a write to another file. */
+static hid_t access_within_file(void) {
+  hid_t access = H5Pcreate(H5P_LINK_ACCESS), linked = H5Pcreate(H5P_FILE_ACCESS);
+  H5Pset_elink_fapl(access, linked);
+  H5Pset_elink_acc_flags(access, H5F_ACC_RDONLY);
+  ferry_hdf5_release(linked);
+  return access;
+}
+
 /* In a copy, the values may take the place of those that they replace. In the file itself they must
  * not, so their room is reserved first. Returns where it is, or -1. */
 static int64_t add_dataset(const ferry_array_file *file, hid_t container, bool in_place,
                            ferry_error *error) {
-  hid_t access = H5Pcreate(H5P_LINK_ACCESS), links = H5Pcreate(H5P_LINK_CREATE);
-  hid_t linked = H5Pcreate(H5P_FILE_ACCESS), dataset = H5I_INVALID_HID;
+  hid_t access = access_within_file(), links = H5Pcreate(H5P_LINK_CREATE);
+  hid_t dataset = H5I_INVALID_HID;
   H5Pset_create_intermediate_group(links, 1);
-  H5Pset_elink_fapl(access, linked); /* a link must not lead a write to another file */
-  H5Pset_elink_acc_flags(access, H5F_ACC_RDONLY);
   bool replaces = H5Lexists(container, file->dataset_name, access) > 0;
   bool added =
       (in_place || free_name(file, container, access, error)) &&
@@ -117,7 +124,6 @@ static int64_t add_dataset(const ferry_array_file *file, hid_t container, bool i
                   file->path));
   int64_t offset = !added ? -1 : file->data_bytes ? (int64_t)H5Dget_offset(dataset) : 0;
   ferry_hdf5_release(dataset);
-  ferry_hdf5_release(linked);
   ferry_hdf5_release(links);
   ferry_hdf5_release(access);
   return offset;
@@ -153,22 +159,27 @@ static int64_t plan(const ferry_array_file *file, ferry_overlay *overlay, bool i
   return offset;
 }
 
-/* Makes a draft that is the original with room for the dataset, at `*offset`. Returns its
- * descriptor, or -1. */
+/* Makes a draft that is the original with the overlay's changes. Returns its descriptor, or -1. */
+static int draft_patched(const ferry_array_file *file, const ferry_overlay *overlay,
+                         ferry_draft *draft, ferry_error *error) {
+  int copy = ferry_draft_create(draft, file->disk_path, overlay->new_bytes, error);
+  bool made = copy >= 0 && ferry_copy_bytes(overlay->descriptor, 0, copy, 0,
+                                            lesser(overlay->old_bytes, overlay->new_bytes));
+  for (int k = 0; made && k < overlay->count; k++) {
+    ferry_patch patch = overlay->patches[k];
+    made = ferry_write_at(copy, patch.contents, patch.bytes, patch.offset);
+  }
+  if (copy >= 0 && !(made && ftruncate(copy, overlay->new_bytes) == 0))
+    ferry_write_failed(file->path, error);
+  return copy;
+}
+
+/* The same with room for the dataset, at `*offset`. */
 static int draft_copy(const ferry_array_file *file, const original *old, ferry_draft *draft,
                       int64_t *offset, ferry_error *error) {
   ferry_overlay overlay = {.descriptor = old->descriptor, .old_bytes = old->status.st_size};
   *offset = plan(file, &overlay, false, error);
-  int copy =
-      *offset < 0 ? -1 : ferry_draft_create(draft, file->disk_path, overlay.new_bytes, error);
-  bool made = copy >= 0 && ferry_copy_bytes(old->descriptor, 0, copy, 0,
-                                            lesser(overlay.old_bytes, overlay.new_bytes));
-  for (int k = 0; made && k < overlay.count; k++) {
-    ferry_patch patch = overlay.patches[k];
-    made = ferry_write_at(copy, patch.contents, patch.bytes, patch.offset);
-  }
-  if (copy >= 0 && !(made && ftruncate(copy, overlay.new_bytes) == 0))
-    ferry_write_failed(file->path, error);
+  int copy = *offset < 0 ? -1 : draft_patched(file, &overlay, draft, error);
   ferry_overlay_free(&overlay);
   return copy;
 }
@@ -237,6 +248,46 @@ bool ferry_hdf5_publish(ferry_array_file *file, ferry_error *error) {
       append(file, &old, error);
     else
       replace_by_copy(file, &old, error);
+  }
+  if (old.descriptor >= 0)
+    close(old.descriptor);
+  return !error->status;
+}
+
+static bool plan_removal(const ferry_array_file *file, const int64_t *steps, int64_t count,
+                         ferry_overlay *overlay, ferry_error *error) {
+  ferry_hdf5_enter();
+  hid_t access = ferry_overlay_access(overlay), links = access_within_file();
+  hid_t container = H5Fopen(file->disk_path, H5F_ACC_RDWR, access);
+  bool planned = container >= 0;
+  for (int64_t k = count - 1; planned && k >= 0; k--)
+    planned =
+        H5Ldelete(container,
+                  steps ? ferry_name_at(file->dataset_name, steps[k]).text : file->dataset_name,
+                  links) >= 0;
+  if (!planned || H5Fclose(container) < 0) {
+    ferry_hdf5_failed("remove", file->path, FERRY_BAD_INPUT, error);
+    ferry_hdf5_release(container);
+  }
+  ferry_hdf5_release(links);
+  ferry_hdf5_release(access);
+  ferry_hdf5_leave();
+  return !error->status;
+}
+
+bool ferry_hdf5_remove(const ferry_array_file *file, const int64_t *steps, int64_t count,
+                       ferry_error *error) {
+  original old;
+  if (open_original(file, false, &old, error)) {
+    ferry_overlay overlay = {.descriptor = old.descriptor, .old_bytes = old.status.st_size};
+    ferry_draft draft = {0};
+    int copy = plan_removal(file, steps, count, &overlay, error)
+                   ? draft_patched(file, &overlay, &draft, error)
+                   : -1;
+    if (copy >= 0 && ferry_draft_close(copy, file->path, error) && !error->status)
+      ferry_draft_publish(&draft, error);
+    ferry_draft_discard(&draft);
+    ferry_overlay_free(&overlay);
   }
   if (old.descriptor >= 0)
     close(old.descriptor);
