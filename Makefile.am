@@ -14,7 +14,7 @@ bin_PROGRAMS =
 noinst_PROGRAMS =
 noinst_LIBRARIES =
 CLEANFILES =
-EXTRA_DIST = LICENSE README.md scripts .clang-format .clang-tidy .flake8
+EXTRA_DIST = CHANGELOG.md LICENSE README.md scripts .clang-format .clang-tidy .flake8
 
 pkgconfigdir = $(libdir)/pkgconfig
 pkgconfig_DATA = ferry.pc
@@ -29,6 +29,7 @@ include src/pipeline/local.mk
 include src/grid/local.mk
 include src/stencil/local.mk
 include src/poisson/local.mk
+include src/run/local.mk
 include src/bindings/local.mk
 include apps/common/local.mk
 include apps/poisson/local.mk

@@ -14,33 +14,33 @@ dist_template_stencil_examples_DATA = \
   $(apps_template_stencil_wave_SOURCES) $(apps_template_stencil_wave3d_SOURCES)
 
 apps_template_stencil_box_SOURCES = apps/template-stencil/examples/box.c
-apps_template_stencil_box_CFLAGS = $(apps_template_stencil_stencil_CFLAGS)
-apps_template_stencil_box_LDADD = $(apps_template_stencil_stencil_LDADD)
+apps_template_stencil_box_CFLAGS = $(stencil_cflags)
+apps_template_stencil_box_LDADD = $(stencil_libs)
 
 apps_template_stencil_electrodes_SOURCES = apps/template-stencil/examples/electrodes.c
-apps_template_stencil_electrodes_CFLAGS = $(apps_template_stencil_stencil_CFLAGS)
-apps_template_stencil_electrodes_LDADD = $(apps_template_stencil_stencil_LDADD)
+apps_template_stencil_electrodes_CFLAGS = $(stencil_cflags)
+apps_template_stencil_electrodes_LDADD = $(stencil_libs)
 
 apps_template_stencil_heat3d_SOURCES = apps/template-stencil/examples/heat3d.c
-apps_template_stencil_heat3d_CFLAGS = $(apps_template_stencil_stencil_CFLAGS)
-apps_template_stencil_heat3d_LDADD = $(apps_template_stencil_stencil_LDADD)
+apps_template_stencil_heat3d_CFLAGS = $(stencil_cflags)
+apps_template_stencil_heat3d_LDADD = $(stencil_libs)
 
 apps_template_stencil_own_main_SOURCES = apps/template-stencil/examples/own_main.c
-apps_template_stencil_own_main_CFLAGS = $(apps_template_stencil_stencil_CFLAGS)
-apps_template_stencil_own_main_LDADD = $(apps_template_stencil_stencil_LDADD)
+apps_template_stencil_own_main_CFLAGS = $(stencil_cflags)
+apps_template_stencil_own_main_LDADD = $(stencil_libs)
 
 apps_template_stencil_reaction_SOURCES = apps/template-stencil/examples/reaction.c
-apps_template_stencil_reaction_CFLAGS = $(apps_template_stencil_stencil_CFLAGS)
-apps_template_stencil_reaction_LDADD = $(apps_template_stencil_stencil_LDADD)
+apps_template_stencil_reaction_CFLAGS = $(stencil_cflags)
+apps_template_stencil_reaction_LDADD = $(stencil_libs)
 
 apps_template_stencil_water_SOURCES = apps/template-stencil/examples/water.c
-apps_template_stencil_water_CFLAGS = $(apps_template_stencil_stencil_CFLAGS)
-apps_template_stencil_water_LDADD = $(apps_template_stencil_stencil_LDADD)
+apps_template_stencil_water_CFLAGS = $(stencil_cflags)
+apps_template_stencil_water_LDADD = $(stencil_libs)
 
 apps_template_stencil_wave_SOURCES = apps/template-stencil/examples/wave.c
-apps_template_stencil_wave_CFLAGS = $(apps_template_stencil_stencil_CFLAGS)
-apps_template_stencil_wave_LDADD = $(apps_template_stencil_stencil_LDADD)
+apps_template_stencil_wave_CFLAGS = $(stencil_cflags)
+apps_template_stencil_wave_LDADD = $(stencil_libs)
 
 apps_template_stencil_wave3d_SOURCES = apps/template-stencil/examples/wave3d.c
-apps_template_stencil_wave3d_CFLAGS = $(apps_template_stencil_stencil_CFLAGS)
-apps_template_stencil_wave3d_LDADD = $(apps_template_stencil_stencil_LDADD)
+apps_template_stencil_wave3d_CFLAGS = $(stencil_cflags)
+apps_template_stencil_wave3d_LDADD = $(stencil_libs)

@@ -8,18 +8,15 @@ dist_template_examples_DATA = apps/template/examples/filter.c apps/template/exam
   apps/template/examples/kmeans.c apps/template/examples/nbody.c
 
 # The examples of many steps are also built here, for a GPU machine that has no compiler.
-noinst_LIBRARIES += libtemplate.a
-libtemplate_a_SOURCES = apps/template/arrays.c apps/template/main.c
-example_CPPFLAGS = $(AM_CPPFLAGS) -I$(top_srcdir)/apps/template
 noinst_PROGRAMS += example-kmeans
 example_kmeans_SOURCES = apps/template/examples/kmeans.c
-example_kmeans_CPPFLAGS = $(example_CPPFLAGS)
-example_kmeans_LDADD = libtemplate.a $(LDADD)
+example_kmeans_CPPFLAGS = $(loop_cppflags)
+example_kmeans_LDADD = $(loop_libs)
 if DEVICE_MATHS
 noinst_PROGRAMS += example-nbody
 example_nbody_SOURCES = apps/template/examples/nbody.c
-example_nbody_CPPFLAGS = $(example_CPPFLAGS)
-example_nbody_LDADD = libtemplate.a $(LDADD)
+example_nbody_CPPFLAGS = $(loop_cppflags)
+example_nbody_LDADD = $(loop_libs)
 endif
 
 template_plaindir = $(pkgdatadir)/template-plain
@@ -27,6 +24,5 @@ dist_template_plain_DATA = apps/template-plain/Makefile apps/template-plain/job.
   apps/template-plain/local.mk $(apps_template_plain_loop_SOURCES)
 template_stencildir = $(pkgdatadir)/template-stencil
 dist_template_stencil_DATA = apps/template-stencil/Makefile apps/template-stencil/job.slurm \
-  apps/template-stencil/local.mk apps/template-stencil/stencil.c \
-  $(apps_template_stencil_libprogram_a_SOURCES)
+  apps/template-stencil/local.mk apps/template-stencil/stencil.c
 include apps/stencil-examples.mk

@@ -26,7 +26,7 @@ def python_folder():
     need_plain_library()
     folder = Path(SCRATCH.name) / "python"
     shutil.copytree(SOURCE / "src/bindings/python", folder)
-    (folder.parent / "libferry.so.0").symlink_to(BUILD / "libferry.so.0")
+    (folder.parent / "libferry.so.1").symlink_to(BUILD / "libferry.so.1")
     sys.path.insert(0, str(folder))
     return folder
 

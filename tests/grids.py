@@ -70,8 +70,11 @@ def read_checkpoint(path):
     with open(path, "rb") as file:
         values, trailer = np.load(file), file.read()
     words = struct.unpack(f"<{len(trailer) // 8}Q", trailer)
-    assert trailer[:8] == b"FERRYCKP" and words[1] == 2
-    assert len(words) == 10 + (words[7] + 7) // 8
+    assert trailer[:8] == b"FERRYCKP" and words[1] in (2, 3)
+    words, records = np.split(np.array(words, object), [10 + (words[7] + 7) // 8])
+    if len(records):
+        assert words[1] == 3 and records[1 + records[0]] == checksum(records[:1 + records[0]])
+    words = tuple(words)
     assert words[-2] == checksum(values.astype("f8").view("u8").ravel())
     assert words[-1] == checksum(words[:-1])
     return {"fields": words[2], "singles": words[3], "size": words[4:7]}, trailer[64:64 + words[7]]

@@ -22,7 +22,7 @@ program_tests = tests/test_promises.py tests/test_templates.py tests/test_stenci
   tests/test_shares.py tests/test_python.py tests/test_matmul.py tests/test_ladder.py \
   tests/test_hard_problems.py tests/test_convergence.py tests/test_bench.py \
   tests/test_python_ranks.py tests/test_python_gpu.py tests/test_manual.py \
-  tests/test_leftovers.py
+  tests/test_leftovers.py tests/test_lost_work.py tests/test_stencil_answers.py
 TESTS = $(program_tests) $(unit_tests)
 check_DATA = tests/environment
 check_PROGRAMS = $(unit_tests) tests/bin/array-copy tests/bin/pipeline-probe \
@@ -77,11 +77,11 @@ tests_bin_pipeline_probe_SOURCES = tests/helpers/pipeline_probe.c
 tests_bin_resident_probe_SOURCES = tests/helpers/resident_probe.c
 noinst_PROGRAMS += baseline-resident
 baseline_resident_SOURCES = tests/baselines/resident.c
-baseline_resident_CPPFLAGS = $(example_CPPFLAGS)
+baseline_resident_CPPFLAGS = $(loop_cppflags)
 if DEVICE_MATHS
 tests_bin_random_probe_SOURCES = tests/helpers/random_kernel.c
-tests_bin_random_probe_CPPFLAGS = $(example_CPPFLAGS)
-tests_bin_random_probe_LDADD = libtemplate.a $(LDADD)
+tests_bin_random_probe_CPPFLAGS = $(loop_cppflags)
+tests_bin_random_probe_LDADD = $(loop_libs)
 endif
 
 # Programs that call the solver.

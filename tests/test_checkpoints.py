@@ -21,8 +21,15 @@ SAVING = ("--checkpoint", "c.ckpt")
 RESTART = ("--restart", "c.ckpt")
 
 
+def trailer_of(path):
+    with open(path, "rb") as file:
+        np.load(file)
+        return file.read()
+
+
 def iterations_in(path="c.ckpt"):
-    return struct.unpack("<Q", Path(path).read_bytes()[-48:-40])[0]
+    words = np.frombuffer(trailer_of(path), "<u8")
+    return int(words[8 + (2 if words[1] == 1 else 8)])
 
 
 def wait_for(condition, process):
@@ -39,11 +46,11 @@ def numpy_loads_it_and_its_checksums_are_as_specified(precision):
     field, (head, state) = np.load("c.ckpt"), read_checkpoint("c.ckpt")
     assert_same_bits(field, sweeps(f, u, 20, precision))
     assert head == {"fields": 1, "singles": precision == "f32", "size": (17, 13, 0)}
-    words = struct.unpack("<12Q", state)
+    words = struct.unpack("<22Q", state)
     assert words[:3] == (17, 13, field.itemsize) and words[8] == 20
 
 
-@cases([1, 2])
+@cases([1, 2, 3])
 def a_stored_version_still_opens(version):
     f, u = save_problem(np.arange(30.0).reshape(5, 6), np.eye(5, 6))
     shutil.copy(SOURCE / f"tests/data/version-{version}.ckpt", "c.ckpt")
@@ -163,12 +170,12 @@ def other_data_is_refused(name, point, words):
     refuses(*FILES, *JACOBI, *RESTART, saying=words, ranks=2)
 
 
-@cases([(300, "field fails its checksum"), (-40, "trailer fails its checksum"),
-        (-167, "format version 258")])
+@cases([(-500, "field fails its checksum"), (80, "trailer fails its checksum"),
+        (9, "format version 259")])
 def a_flipped_bit_is_refused(at, words):
     saved()
     data = bytearray(Path("c.ckpt").read_bytes())
-    data[at] ^= 1
+    data[data.index(b"FERRYCKP") + at] ^= 1
     Path("c.ckpt").write_bytes(data)
     refuses(*FILES, *JACOBI, *RESTART, saying=words, ranks=2)
 
@@ -184,7 +191,7 @@ def paths_that_will_not_do(typed, words):
 
 def mutated(data, draw):
     data = bytearray(data)
-    at = draw.choice([draw.integers(128), draw.integers(len(data)), -draw.integers(2, 176)])
+    at = draw.choice([draw.integers(128), draw.integers(len(data)), -draw.integers(2, 272)])
     kind = draw.integers(4)
     if kind == 0:
         data[at] ^= 1 << draw.integers(8)

@@ -8,11 +8,12 @@ from collections import defaultdict
 from harness import BUILD, SOURCE, main, need, test
 
 LAYERS = ["src/base", "src/device", "src/job", "src/files", "src/program", "src/pipeline",
-          "src/grid", "src/stencil", "src/poisson", "src/bindings", "apps/common"]
+          "src/grid", "src/stencil", "src/poisson", "src/run", "src/bindings", "apps/common"]
 INSTALLED = {"src/base": "chunks error random timer version", "src/device": "buffer device",
              "src/job": "job options", "src/files": "array_file", "src/program": "progress report",
              "src/pipeline": "pipeline", "src/grid": "checkpoint grid",
-             "src/stencil": "stencil", "src/poisson": "poisson"}
+             "src/stencil": "stencil", "src/poisson": "poisson",
+             "src/run": "loop run simulation"}
 SOURCES = sorted(path.relative_to(SOURCE) for top in ("src", "apps")
                  for path in (SOURCE / top).rglob("*")
                  if path.suffix in (".c", ".h", ".inc") and path.name != "config.h")
@@ -32,10 +33,15 @@ def may_use(user, used):
     return folder_of(used) in order[:order.index(folder_of(user)) + 1]
 
 
+def is_main(path):
+    return path.parts[2].endswith("_main")
+
+
 def may_include(user, header):
-    if header.parts[:2] == user.parts[:2] or header.parts[1] == "ferry":
+    shared = 3 if is_main(user) else 2
+    if header.parts[:shared] == user.parts[:shared] or header.parts[1] == "ferry":
         return may_use(user, header)
-    if user.parts[1] == "ferry" or user.parts[1].startswith("template"):
+    if user.parts[1] == "ferry" or user.parts[1].startswith("template") or is_main(user):
         return False
     if user.parts[:2] == ("apps", "poisson"):
         return header.parts[1] == "common"
@@ -48,7 +54,7 @@ def includes_of(path):
         name = quoted or installed
         if name != "base/config.h":  # made by configure
             places = [SOURCE / path.parent, SOURCE / "src", SOURCE / "apps",
-                      (SOURCE / path).parent.parent]
+                      (SOURCE / path).parent.parent, SOURCE / "src/ferry"]
             found = next(place / name for place in places if (place / name).exists())
             yield found.resolve().relative_to(SOURCE.resolve())
 
@@ -102,6 +108,7 @@ def the_rule_refuses_what_it_should():
     for user, header in [("src/base/a.c", "src/job/job.h"), ("src/base/a.c", "src/ferry/job.h"),
                          ("apps/check/a.c", "src/job/state.h"), ("apps/check/a.c", "apps/info/b.h"),
                          ("apps/template/a.c", "src/base/base.h"),
+                         ("src/run/loop_main/a.c", "src/run/state.h"),
                          ("apps/poisson/a.c", "src/poisson/solver.h"),
                          ("src/ferry/job.h", "src/base/base.h")]:
         assert not may_include(path(user), path(header)), (user, header)

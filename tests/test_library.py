@@ -132,11 +132,13 @@ def the_manuals_checkpoint_fits_its_heat_equation():
                           'const char *restart = getenv("RESTART");\ndouble time_limit = 0;\n'
                           + manuals_block("grids.md", "c", "ferry_checkpoint"),
                           manuals_block("grids.md", "c", "int main"))
-    headers = ("ferry/checkpoint.h", "ferry/progress.h", "stdlib.h")
+    headers = ("ferry/run.h", "stdlib.h")
     program = program_of("".join(f"#include <{header}>\n" for header in headers) + text)
     np.save("u0.npy", np.random.default_rng(0).random((20, 30, 40)))
     run(program, "--steps", 8)
     unbroken = np.load("u.npy")
+    assert "run.ckpt is there already" in run(program, "--steps", 3, status=2).stderr
+    os.remove("run.ckpt")
     run(program, "--steps", 3)
     assert count == 1 and np.array_equal(np.load("run.ckpt"), np.load("u.npy"))
     np.save("u0.npy", np.zeros((20, 30, 40)))

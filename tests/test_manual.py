@@ -7,7 +7,8 @@ from pathlib import Path
 
 from harness import BUILD, BUILT_FOR, MPIEXEC, SOURCE, backend, cases, main, module, need, run, test
 
-PAGES = [SOURCE / "README.md", *sorted((SOURCE / "docs").glob("*.md"))]
+PAGES = [SOURCE / "README.md", SOURCE / "CHANGELOG.md",
+         *sorted((SOURCE / "docs").glob("*.md"))]
 PROGRAMS = ["ferry-" + name for name in
             "bandwidth check info ladder launch matmul poisson stream vecadd".split()]
 

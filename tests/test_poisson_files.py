@@ -156,28 +156,27 @@ def a_poor_f32_field_does_not_replace_an_f64_guess(roughness):
     problem = Problem(*save_problem(f, 300 + roughness * f), bc)
     before = Path("u0.npy").read_bytes()
     result = run(*IN_PLACE, "--bc", bc, *F32_JACOBI, status=5, ranks=2)
-    assert Path("u0.npy").read_bytes() == before and "The field is in" not in result.stdout
-    assert "left as it was" in result.stderr and "--precision f64" in result.stderr
+    assert Path("u0.npy").read_bytes() == before and "is in u0.unfinished.npy" in result.stdout
+    assert "stays as it was" in result.stderr and "--precision f64" in result.stderr
     run(*IN_PLACE, "--bc", bc, "--precision", "f64")
     assert np.abs(np.load("u0.npy") - problem.solution()).max() < 1e-6
 
 
 @cases([("dirichlet", 1, "u0.npy"), ("neumann,dirichlet,dirichlet,neumann", 4, "u0.npy"),
         ("periodic,periodic,neumann,dirichlet", 2, "u0.h5:/u")])
-def an_unfinished_f32_field_keeps_the_edges_that_it_replaces(bc, ranks, path):
+def an_unfinished_f32_field_keeps_the_edges_that_force_lets_it_replace(bc, ranks, path):
     f, u = random_problem(21, 33)
     problem = Problem(f, u, bc)
     if path != "u0.npy":
         save_h5("u0.h5", u, "u")
     command = ("ferry-poisson", "--source", "f.npy", "--initial", path, "--output", path, "--bc",
                bc, *F32_JACOBI, "--iterations", 4)
-    run(*command, "--tolerance", 1e-5, status=5, ranks=ranks)
+    run(*command, "--tolerance", 1e-5, "--force", status=5, ranks=ranks)
     run("array-copy", path, "found.npy")
     assert_same_bits(np.load("found.npy"), np.where(problem.unknown, problem.sweeps(4, "f32"), u))
     run(*command, ranks=ranks)
     run("array-copy", path, "found.npy")
-    assert_same_bits(np.load("found.npy"), problem.sweeps(8, "f32").astype("f8"))
-    assert path != "u0.npy" or np.load(path).dtype == "f4"
+    assert_same_bits(np.load("found.npy"), np.where(problem.unknown, problem.sweeps(8, "f32"), u))
 
 
 @cases([(10, 60, 1, (120, 720)), (300, 2500, 4, (100, 833))])

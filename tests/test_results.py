@@ -287,15 +287,15 @@ def the_templates_series_goes_on_after_a_restart():
     options = ("--snapshot-every", 2, "--output", "a&b_%03d.vti", "--grid-origin", "-1,2",
                "--grid-spacing", 0.25)
     run(STENCIL, "--input", "u0.npy", "--steps", 4, "--checkpoint", "c.ckpt", *options, ranks=2)
-    for steps in (10, 7):  # the second time, as after a crash that lost a later checkpoint
-        run(STENCIL, "--restart", "c.ckpt", "--steps", steps, *options)
+    for last in [("--steps", 10), ("--steps", 7, "--force")]:
+        run(STENCIL, "--restart", "c.ckpt", *last, *options)
     assert listed("a&b.pvd") == [(k, f"a&b_{k:03}.vti") for k in (2, 4, 6, 7)]
     for k, path in listed("a&b.pvd"):
         data, values = image(path)
         assert data.GetBounds() == (-1, 1, 2, 3.5, 0, 0)
         assert data.GetFieldData().GetArray("TimeValue").GetValue(0) == k
         assert_same_bits(values[0], heat.advance(fields, k, "dirichlet")[0]["u"])
-    run(STENCIL, "--input", "u0.npy", "--steps", 10, *options, "--snapshot-every", 5)
+    run(STENCIL, "--input", "u0.npy", "--steps", 10, *options, "--snapshot-every", 5, "--force")
     assert [k for k, _ in listed("a&b.pvd")] == [5, 10], "a fresh run has a list of its own"
 
 

@@ -11,6 +11,7 @@ from pathlib import Path
 
 import numpy as np
 
+from grids import checksum, read_checkpoint
 from harness import (SOURCE, built_with, cases, finish, main, module, need, refuses, report, run,
                      start, test)
 from stencils import MODELS, as_list, assert_same_fields, inputs, program, simulate
@@ -150,15 +151,6 @@ def a_restart_on_other_ranks_has_the_bits_and_traces_of_an_unbroken_run(first, s
 
 
 @test
-def a_restart_keeps_the_checkpoints_parameters_and_says_so():
-    fields = heat_input()
-    run(STENCIL, "--input", "u0.npy", "--alpha", 0.125, "--steps", 3, "--checkpoint", "c.ckpt")
-    result = run(STENCIL, "--restart", "c.ckpt", "--alpha", 0.25, "--steps", 9, "--output", "u.npy")
-    assert re.search("--alpha.*0.125.*0.25", result.stderr)
-    assert (np.load("u.npy") == HEAT.advance(fields, 9, alpha=0.125)[0]["u"]).all()
-
-
-@test
 def a_run_that_its_totals_ended_takes_no_step_after_a_restart():
     options = ("--size", 12, "--steps", "1e6", "--checkpoint", "c.ckpt")
     _, first = simulate("electrodes", *options)
@@ -166,17 +158,19 @@ def a_run_that_its_totals_ended_takes_no_step_after_a_restart():
     assert first["steps"] == second["steps"] and second["ending"] == "finished"
 
 
-def stored_checkpoint():
-    """What `survey` saved after 23 steps, with version 1 of the state."""
-    shutil.copyfile(SOURCE / "tests/data/stencil-1.ckpt", "c.ckpt")
+def stored_checkpoint(version=1):
+    """What `survey` saved after 23 steps, with that version of the state."""
+    shutil.copyfile(SOURCE / f"tests/data/stencil-{version}.ckpt", "c.ckpt")
     np.save("traces.npy", survey(23)[2][1])
 
 
-@cases([1, 3])
-def the_stored_checkpoint_goes_on(ranks):
-    stored_checkpoint()
-    _, series, (expected, traces) = survey(40)
-    found, _ = simulate("wave", *series, "--restart", "c.ckpt", "--steps", 40, ranks=ranks)
+@cases([(1, 1), (1, 3), (2, 2)])
+def the_stored_checkpoint_goes_on(version, ranks):
+    stored_checkpoint(version)
+    problem, series, (expected, traces) = survey(40)
+    for steps in (31, 40):  # from the stored one, and from the one that follows it
+        found, _ = simulate("wave", *series, *problem * (ranks > 1), "--restart", "c.ckpt",
+                            "--checkpoint", "c.ckpt", "--steps", steps, ranks=ranks)
     assert_same_fields(found, expected)
     assert (np.load("traces.npy") == traces).all()
 
@@ -194,21 +188,25 @@ def chain(words):
 @test
 def the_state_is_as_the_manual_says():
     problem, series, (fields, traces) = survey(23)
-    run(program("wave"), *problem, *series, "--steps", 23, "--checkpoint", "c.ckpt")
-    state = Path("c.ckpt").read_bytes()[-34 * 8:-2 * 8]
+    run(program("wave"), *problem, *series, "--steps", 23, "--checkpoint", "c.ckpt",
+        "--grid-origin", "1,2", "--grid-spacing", 3)
+    _, state = read_checkpoint("c.ckpt")
     sources, probes = ([n for _, x, y in places for n in (0, x, y, 0)]
                        for places in (SOURCES, PROBES))
-    assert state[:8] == b"FSTENCIL" and struct.unpack("<15Q16d", state[8:]) == (
-        1, chain([2, 2, 1, 1, *b"u\0\0u_before\0\1speed\0\2period\0layer\0damping\0"]),
-        14, 11, 0, 0x02020100, 23,
+    names = b"u\0\0u_before\0\1speed\0\2"
+    first = [checksum(np.load(f"{name}-in.npy").astype("f8").view("u8").ravel()) for name in fields]
+    assert state[:8] == b"FSTENCIL" and struct.unpack("<15Q32d16Q6d", state[8:]) == (
+        2, chain([2, 2, 1, 1, *names, *b"period\0layer\0damping\0"]), 14, 11, 0, 0x02020100, 23,
         chain([*sources, *np.load("signals.npy")[:23].view(np.uint64).flat]), chain(probes),
-        chain(traces.view(np.uint64).flat), *[0] * 5, 40, 4, 0.01, *[0] * 13)
+        chain(traces.view(np.uint64).flat), chain([2, 1, *names]), *[0] * 4,
+        40, 4, 0.01, *[0] * 13, 40, 40, 1e-4, *[0] * 13, *first, *[0] * 13, 1, 2, 0, 3, 3, 0)
     assert (np.load("c.ckpt") == list(fields.values())).all()
 
 
 OTHER_RUNS = {
     "stencil": ("reaction", (), "another stencil"),
     "size": ("wave", ("--ny", 12), "11 points along y"),
+    "parameter": ("wave", ("--layer", 5), "--layer 4, not 5"),
     "sides": ("wave", ("--bc", "periodic"), "--bc"),
     "steps": ("wave", ("--steps", 22), "23 steps"),
     "sources": ("wave", ("--sources", "5,4:9,7"), "sources"),
@@ -236,6 +234,7 @@ def carry_on(result, fields):
     run(*words[words.index(STENCIL):], "--steps", done + 5, "--time-limit", 100)
     expected = simulate("stencil", *inputs(fields), "--alpha", 1e-6, "--steps", done + 5)[0]
     assert (np.load("u0.npy") == expected["u"]).all() and (expected["u"] != fields["u"]).any()
+    assert not os.path.exists("u0.unfinished.npy")
 
 
 ENDLESS = ("--input", "u0.npy", "--output", "u0.npy", "--alpha", 1e-6, "--steps", "1e15",
@@ -282,8 +281,8 @@ def a_blow_up_is_exit_1_and_replaces_nothing(ranks, option):
     for name in ("t.npy", "c.ckpt"):
         Path(name).write_text("earlier")
     refuses(STENCIL, "--input", "u0.npy", "--output", "u0.npy", "--alpha", 1e30, "--probes", "3,3",
-            "--traces", "t.npy", "--checkpoint", "c.ckpt", option, ranks=ranks, status=1,
-            saying=f"step {step}")
+            "--traces", "t.npy", "--checkpoint", "c.ckpt", "--force", option, ranks=ranks,
+            status=1, saying=f"step {step}")
     assert (np.load("u0.npy") == fields["u"]).all() and len(os.listdir()) == 3
     assert Path("t.npy").read_text() == Path("c.ckpt").read_text() == "earlier"
 
@@ -302,6 +301,7 @@ BAD_INPUT = {
     "--grid 3x3": "9 ranks",
     "--kernel plain --fuse 2": "--fuse",
     "--checkpoint-every 5": "--checkpoint FILE",
+    "--resume": "--checkpoint FILE",
     "--restart a.npy": "not a checkpoint",
     "--snapshot-every 5": "%d",
     "--snapshot-every 5 --output u%d.npy --output-v v%s.npy": ["v%s.npy", "%d"],
@@ -346,8 +346,8 @@ def bad_input_is_refused_and_changes_no_file(arguments):
 
 
 @test
-def traces_that_no_memory_holds_are_refused():
-    refuses(STENCIL, "--steps", "1e15", "--probes", "1,1", "--traces", "t.npy", saying="traces",
+def traces_that_no_disk_holds_are_refused():
+    refuses(STENCIL, "--steps", "1e15", "--probes", "1,1", "--traces", "t.npy", saying="t.npy",
             status=3)
 
 

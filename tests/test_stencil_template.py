@@ -4,39 +4,32 @@ import os
 import re
 import shutil
 import subprocess
-import tempfile
 from pathlib import Path
 
 import numpy as np
 
 from harness import BUILT_FOR, SOURCE, backend, cases, main, need, refuses, report, run, test
-from installed import SCRATCH, install, make
+from installed import QUICK_CFLAGS, copy_of, install, make
 from stencils import MODELS, Model, assert_same_fields, inputs
 
-FLAGS = (f"CFLAGS={os.environ['FERRY_CFLAGS']}",
-         "ARGS=--device host" if backend() != BUILT_FOR else "ARGS=")
+ON_HOST = "--device host" * (backend() != BUILT_FOR)
+FLAGS = (f"CFLAGS={QUICK_CFLAGS}", f"ARGS={ON_HOST}")
+SHIPPED = (SOURCE / "apps/template-stencil/stencil.c").read_text()
 
 
 @functools.lru_cache(maxsize=None)
+def built(text, flags=QUICK_CFLAGS):
+    folder = copy_of("template-stencil", {"stencil.c": text})
+    make(folder, f"CFLAGS={flags}")
+    return folder
+
+
 def shipped():
-    folder = Path(SCRATCH.name) / "my stencil"
-    shutil.copytree(install() / "share/ferry/template-stencil", folder)
-    make(folder, *FLAGS)
-    return folder
-
-
-def built(text):
-    """A copy with this stencil.c. Only that file is compiled again."""
-    folder = Path(tempfile.mkdtemp(dir=SCRATCH.name)) / "my stencil"
-    shutil.copytree(shipped(), folder)
-    (folder / "stencil.c").write_text(text)
-    make(folder, *FLAGS)
-    assert (folder / "program.a").stat().st_mtime == (shipped() / "program.a").stat().st_mtime
-    return folder
+    return built(SHIPPED, os.environ["FERRY_CFLAGS"])
 
 
 def edited(*edits):
-    text = (shipped() / "stencil.c").read_text()
+    text = SHIPPED
     for old, new in edits:
         assert old in text
         text = text.replace(old, new)
@@ -52,8 +45,11 @@ def as_shipped_it_passes_its_check_and_has_numpys_bits():
 
 
 @test
-def every_example_is_installed():
-    assert (sorted(os.listdir(shipped() / "examples"))
+def it_is_one_file_a_makefile_a_job_script_and_all_examples():
+    folder = install() / "share/ferry/template-stencil"
+    assert sorted(os.listdir(folder)) == ["Makefile", "examples", "job.slurm", "local.mk",
+                                          "stencil.c"]
+    assert (sorted(os.listdir(folder / "examples"))
             == sorted(os.listdir(SOURCE / "apps/template-stencil/examples")))
 
 
@@ -110,39 +106,47 @@ def the_most_fields_parameters_and_totals_pass_through_a_restart():
     assert (np.load("u.npy") == u).all() and last[-1] == {"name": "t7", "total": 7 * u.max()}
 
 
-STEP = "next->u = u + p->alpha * (around - 4 * u);"
-TOTALS = """#define STENCIL_TOTALS (steepest, MAX)
+MISTAKEN = """
+#define STENCIL_AXES 2
+#define STENCIL_RADIUS 1
+#define STENCIL_FIELDS u
+#define STENCIL_INTEGERS (mistake, 0)
+#define STENCIL_TOTALS (steepest, MAX)
 #include <ferry/stencil.h>
-static void measure(const point *p, total_values *t) { t->steepest = fmax(0, AT(u, 2, 0)); }
+#include <omp.h>
+static void update(const point *p, next_values *next) {
+  bool here = p->x == 17 && p->y == 9, now = here && p->step == 13;
+  if (p->mistake == 1 && here)
+    return;
+  next->u = (AT(u, -1, 0) + (p->mistake == 2 ? AT(u, 0, 2) : AT(u, 0, 1))) / 2;
+  next->u /= p->mistake != 3 || !now;
+  next->u += p->mistake == 4 && now && !omp_is_initial_device();
+}
+static void start(const point *p, start_values *first) {
+  first->u = p->mistake == 5 && AT(u, 1, 0) > 1 ? 0 : 1 + p->x % 3;
+}
+static void measure(const point *p, total_values *t) {
+  t->steepest = fmax(0, p->mistake == 6 ? AT(u, 2, 0) : AT(u, 1, 0));
+}
 static bool finished(const point *p, const total_values *t) { return t->steepest < 1e-6; }
 """
-MISTAKES = {
-    "a read beyond the radius": ([("AT(u, 0, 1)", "AT(u, 0, 2)")], ["RADIUS"]),
-    "an unset output": ([(STEP, "if (p->x != 17 || p->y != 9)\n" + STEP)], ["next->u", "(17, 9)"]),
-    "a read beyond the radius in a total": (
-        [("#include <ferry/stencil.h>", TOTALS)], ["measure()", "(2, 0)"]),
-    "a read in the first values": ([("first->u = ", "first->u = AT(u, 1, 0) > 1 ? 0 : ")],
-                                   ["start() uses AT"]),
-    "a blow-up": ([(STEP, STEP + "next->u /= p->x != 17 || p->y != 9 || p->step != 13;")],
-                  ["u at (17, 9)", "step 13"]),
-    "a wrong value on the device": (
-        [("#include <ferry/stencil.h>", "#include <ferry/stencil.h>\n#include <omp.h>"),
-         (STEP, STEP + "next->u += p->x == 17 && p->y == 9 && p->step == 13 && "
-                       "!omp_is_initial_device();")], ["u at (17, 9)", "step 13"]),
-}
+MISTAKES = {"an unset output": ["next->u", "(17, 9)"], "a read beyond the radius": ["RADIUS"],
+            "a blow-up": ["u at (17, 9)", "step 13"],
+            "a wrong value on the device": ["u at (17, 9)", "step 13"],
+            "a read in the first values": ["start() uses AT"],
+            "a read beyond the radius in a total": ["measure()", "(2, 0)"]}
 
 
 @cases(MISTAKES)
 def make_check_catches(mistake):
     need("device" not in mistake or backend() != "host", "a device")
-    edits, words = MISTAKES[mistake]
-    folder = edited(*edits)
     try:
-        make(folder, "check", *FLAGS)
+        make(built(MISTAKEN, os.environ["FERRY_CFLAGS"]), "check",
+             f"ARGS={ON_HOST} --mistake {1 + list(MISTAKES).index(mistake)}")
         output = ""
     except AssertionError as failure:
         output = str(failure)
-    assert all(word in output for word in [*words, "Error 1"]), output
+    assert all(word in output for word in [*MISTAKES[mistake], "Error 1"]), output
 
 
 @test
@@ -171,19 +175,72 @@ def a_parameter_may_not_hide_an_option(name):
     refuses(str(edited(("alpha", name)) / "stencil"), saying=[f"'{name}'", f"--{name}"])
 
 
-@test
-def the_job_script_continues_from_its_checkpoint():
+def submit(*options, status=0):
     Path("srun").write_text('#!/bin/sh\nshift 2\nexec "$@"\n')
     Path("srun").chmod(0o755)
-    Path("stencil").symlink_to(shipped() / "stencil")
+    shutil.copy(shipped() / "stencil", ".")
+    result = subprocess.run(["sh", shipped() / "job.slurm", *options, *ON_HOST.split()],
+                            env={**os.environ, "PATH": f"{os.getcwd()}:{os.environ['PATH']}"},
+                            capture_output=True, text=True)
+    assert result.returncode == status, result
+    return result
+
+
+@test
+def the_job_script_continues_its_own_run_and_no_other():
     fields = MODELS["stencil"].random_fields((10, 12))
-    options = [*inputs(fields), "--output", "u 1.npy", *FLAGS[1][len("ARGS="):].split()]
-    for steps in (4, 9):
-        subprocess.run(["sh", shipped() / "job.slurm", *options, f"--steps={steps}"], check=True,
-                       env={**os.environ, "PATH": f"{os.getcwd()}:{os.environ['PATH']}"},
-                       capture_output=True)
-        np.save("u-in.npy", 0 * fields["u"])
+    options = [*inputs(fields), "--output", "u 1.npy"]
+    submit(*options, "--steps=4")
+    submit(*options, "--steps=9", "--time-limit=1e-9", status=5)
+    assert "step 4 " in submit(*options, "--steps=9").stderr
     assert_same_fields({"u": np.load("u 1.npy")}, MODELS["stencil"].advance(fields, 9)[0])
+    np.save("b.npy", 2 * fields["u"])
+    assert "b.npy" in submit("--input", "b.npy", "--output", "b-out.npy", "--steps=9",
+                             status=2).stderr
+    assert not os.path.exists("b-out.npy")
+
+
+STEP = "next->u = u + p->alpha * (around - 4 * u);"
+
+
+@cases([(STEP, STEP + " next->u += p->step > 5000 && p->x == 3;", "update()"),
+        ("(alpha, 0.2,", "(alpha, 0.1,", "--alpha 0.2, not 0.1"),
+        ("#define STENCIL_TYPE double", '#define STENCIL_SIDES "periodic"', "--bc"),
+        ("(alpha, 0.2,", "(beta, 1), (alpha, 0.2,", "another stencil")])
+def a_restart_notices_an_edit(old, new, words):
+    run(str(shipped() / "stencil"), "--size", 9, "--steps", 3, "--checkpoint", "c.ckpt")
+    restart = (str(edited((old, new)) / "stencil"), "--restart", "c.ckpt", "--steps", 5)
+    refuses(*restart, saying=[words, "--force"])
+    assert report(*restart, "--force")["results"][0]["first_step"] == 3
+
+
+@test
+def comments_spaces_help_and_the_optimiser_are_no_edit():
+    run(str(shipped() / "stencil"), "--size", 9, "--steps", 3, "--checkpoint", "c.ckpt")
+    folder = edited((STEP, "// Euler's method\n" + STEP.replace(" * ", "*/* twice */\n")),
+                    ("stable up to", "at most"), ("\n", "\r\n"))
+    run(str(folder / "stencil"), "--restart", "c.ckpt", "--steps", 5)
+
+
+def source_sum(compiler, *flags):
+    return subprocess.check_output([install() / "share/ferry/source-sum", "it's here/stencil.c",
+                                    f"-DX -I{SOURCE}/src", compiler, *flags], text=True)
+
+
+@test
+def the_sum_of_the_code_takes_in_the_users_headers_and_macros_and_not_the_compiler():
+    os.mkdir("it's here")
+    Path("it's here/stencil.c").write_text('#include "rate.h"\n#include <math.h>\n'
+                                           + SHIPPED.replace("p->alpha", "RATE * GAIN * M_PI"))
+    sums = set()
+    for rate, gain in [(1, 1), (2, 1), (1, 2)]:
+        Path("it's here/rate.h").write_text(
+            f"#include <stdio.h>\n#include <ferry/random.h>\n#define RATE {rate}\n")
+        same = {source_sum(compiler, f"-DGAIN={gain}") for compiler in ("cc", "gcc", "clang-19")
+                if shutil.which(compiler)}
+        assert len(same) == 1
+        sums |= same
+    assert len(sums) == 3
 
 
 main()

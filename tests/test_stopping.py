@@ -128,20 +128,21 @@ def an_electrode_in_the_guess_gets_a_notice(edge, source):
 
 
 @cases(["jacobi", "multigrid"])
-def the_restart_command_works_after_the_output_replaced_the_guess(method):
+def the_restart_command_works_after_force_let_the_output_replace_the_guess(method):
     f, u = random_problem(70, 90)
     u[0, 5] = np.nextafter(8, 0)  # which f32 rounds to the next power of two
     save_problem(f, u)
     common = ("--method", method, *F32, "--tolerance", 1e-4)
     expected, unbroken = solve(*common)
     message = run("ferry-poisson", *common, "--source", "f.npy", "--initial", "u0.npy", "--output",
-                  "u0.npy", "--checkpoint", "c.ckpt", "--time-limit", 1e-6, status=5).stderr
+                  "u0.npy", "--checkpoint", "c.ckpt", "--time-limit", 1e-6, "--force",
+                  status=5).stderr
     command, = re.findall(r"To continue:\n(.*)", message)
     result = subprocess.run(command + " --time-limit 1e6", shell=True, check=True, text=True,
                             capture_output=True, stdin=subprocess.DEVNULL)
     assert re.search(rf"iterations +{unbroken['iterations']}\b", result.stdout)
     if method == "jacobi":
-        assert_same_bits(np.load("u0.npy"), expected)
+        assert_same_bits(np.load("u0.npy").astype("f4"), expected)
 
 
 main()

@@ -105,6 +105,17 @@ def a_total_without_its_reduction_gets_a_warning():
 
 
 @test
+def an_output_replaces_an_input_of_a_wider_type_only_by_force():
+    np.save("x.npy", np.array([1, 2], "longdouble") / 3)
+    need(np.load("x.npy").itemsize > 8, "a long double")
+    in_place = (built("template"), "--input", "x.npy", "--output", "./x.npy")
+    refuses(*in_place, saying="--force", ranks=2)
+    run(*in_place, "--force")
+    run(*in_place)
+    np.testing.assert_allclose(np.load("x.npy"), 3 * np.array([4 / 3, 7 / 3]) ** 2 + 1)
+
+
+@test
 def the_trace_never_replaces_an_array():
     np.save("x.npy", [1])
     refuses(built("template"), "--input", "x.npy", "--trace", "./x.npy", saying=["'x'", "trace"])

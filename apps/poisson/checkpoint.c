@@ -4,8 +4,6 @@
 
 #include "common/common.h"
 
-#include <ferry/checkpoint.h>
-
 #include <endian.h>
 #include <inttypes.h>
 #include <string.h>
@@ -89,7 +87,7 @@ static void describe(const run_state *run, word *words) {
   words[SHIFT_SUM].bits = sum_of_inputs(run, SHIFT, 1, 0);
   words[FIXED_SUM].bits = sum_of_inputs(run, FIXED, 1, 0);
   words[SIDE_VALUES_SUM].bits = sum_of_inputs(run, SIDE, 6, 0);
-  if (count_words(words) == WORDS) /* points that nothing couples to keep these values too */
+  if (s->inputs[INITIAL].option || count_words(words) == WORDS)
     words[INITIAL_SUM].bits = ferry_hash_at(0, run->sums.whole[INITIAL]);
   words[ITERATIONS].bits = (uint64_t)run->result.iterations;
   words[REFERENCE].real = run->result.reference;
@@ -114,11 +112,9 @@ bool checkpoint_write(run_state *run, ferry_error *error) {
   double start = ferry_now();
   word words[WORDS];
   describe(run, words);
-  if (run->replaces_initial)
-    words[INITIAL_SUM].bits = 0;
   reorder(words);
   ferry_checkpoint checkpoint = contents(run, words);
-  ferry_checkpoint_write(run->settings->checkpoint, &checkpoint, error);
+  ferry_run_write_checkpoint(run->rules, &checkpoint, error);
   run->file_seconds += ferry_now() - start;
   return !error->status;
 }
@@ -147,29 +143,52 @@ static const struct {
                    {HELD_SUM, true, "set of fixed or edge values"},
                    {INITIAL_SUM, true, "--initial"}};
 
-static bool check_same_problem(const run_state *run, const word *words, bool with_files,
-                               ferry_error *error) {
-  const settings *s = run->settings;
+/* What the checkpoint's problem has another of, or NULL. Collective. */
+static const char *difference(const run_state *run, const word *words, bool with_files) {
   word ours[WORDS];
   describe(run, ours);
   if (words[HELD_SUM].bits == run->sums.given_held) /* as in format version 1 */
     ours[HELD_SUM] = words[HELD_SUM];
-  if (!words[INITIAL_SUM].bits)
-    ours[INITIAL_SUM].bits = 0;
+  if (ferry_run_has_replaced(run->rules, &run->input_files[INITIAL]) || !words[INITIAL_SUM].bits)
+    ours[INITIAL_SUM] = words[INITIAL_SUM];
   for (size_t k = 0; k < sizeof differences / sizeof *differences; k++)
     if (words[differences[k].word].bits != ours[differences[k].word].bits &&
         (with_files || !differences[k].needs_files))
-      return ferry_fail(
-          error, FERRY_BAD_INPUT,
-          "--restart %s is from another problem: it has another %s. Give the first "
-          "run's options, or pass the file as --initial to start afresh from its field.",
-          s->restart, differences[k].what);
+      return differences[k].what;
+  return NULL;
+}
+
+static bool has_same_size(const run_state *run, const word *words) {
+  const int64_t *size = run->options.size;
+  return words[NX].bits == (uint64_t)size[0] && words[NY].bits == (uint64_t)size[1] &&
+         words[NZ].bits == (uint64_t)size[2];
+}
+
+static bool check_same_problem(const run_state *run, const word *words, bool with_files,
+                               ferry_error *error) {
+  const settings *s = run->settings;
+  const char *what = difference(run, words, with_files);
+  if (what)
+    return ferry_fail(
+        error, FERRY_BAD_INPUT,
+        "--restart %s is from another problem: it has another %s. Give the first "
+        "run's options%s. To start afresh, leave --restart out.",
+        s->restart, what,
+        has_same_size(run, words) ? ", or add --force to take its field as the first guess" : "");
   uint64_t most = s->iterations_given ? (uint64_t)s->iterations : INT64_MAX;
   return words[ITERATIONS].bits <= most ||
          ferry_fail(error, FERRY_BAD_INPUT,
                     "--restart %s already has %" PRIu64 " iterations, and --iterations %" PRIu64
                     " counts from the first run's start.",
                     s->restart, words[ITERATIONS].bits, most);
+}
+
+static void take_as_guess(run_state *run, const char *what, ferry_error *error) {
+  const char *path = run->settings->restart;
+  run->guess = (input){ferry_array_open(path, error), axes_of(&run->options), {0, 1, 2}, -1};
+  ferry_job_notice(run->job,
+                   "note: %s has another %s, so its field is only the first guess of a new solve.",
+                   path, what);
 }
 
 /* Of either length. */
@@ -194,19 +213,27 @@ bool checkpoint_prepare(run_state *run, ferry_error *error) {
   const settings *s = run->settings;
   double start = ferry_now();
   word words[WORDS] = {0};
-  if (s->restart && read_state(run, words, error))
+  bool may_differ =
+      s->restart && read_state(run, words, error) && s->force && has_same_size(run, words);
+  if (s->restart && !may_differ && !error->status)
     check_same_problem(run, words, false, error);
   if (ferry_job_agree(run->job, error) && (s->restart || s->checkpoint) &&
-      checksums_take(run, error) && s->restart)
-    check_same_problem(run, words, true, error);
+      checksums_take(run, error) && s->restart) {
+    const char *what = may_differ ? difference(run, words, true) : NULL;
+    if (what)
+      take_as_guess(run, what, error);
+    else
+      check_same_problem(run, words, true, error);
+  }
   run->file_seconds += ferry_now() - start;
   return ferry_job_agree(run->job, error);
 }
 
 bool checkpoint_read(run_state *run, ferry_error *error) {
   double start = ferry_now();
-  word words[WORDS];
-  describe(run, words);
+  word words[WORDS] = {0};
+  if (!read_state(run, words, error))
+    return false;
   ferry_checkpoint checkpoint = contents(run, words);
   if (!ferry_checkpoint_read(run->settings->restart, &checkpoint, error))
     return false;

@@ -38,17 +38,6 @@ static int64_t index_of(const input *in, const int64_t *at) {
   return index;
 }
 
-typedef enum { INSIDE, HELD_AT_INITIAL, HELD_AT_SIDE_VALUE } edge_role;
-
-static edge_role role_of(const run_state *run, const int64_t *at) {
-  edge_role role = INSIDE;
-  for (int side = 0; side < 2 * axes_of(&run->options); side++)
-    if (at[side / 2] == (side % 2 ? run->options.size[side / 2] - 1 : 0) &&
-        holds_points(&run->options, side) && role != HELD_AT_SIDE_VALUE)
-      role = run->settings->inputs[SIDE + side].option ? HELD_AT_SIDE_VALUE : HELD_AT_INITIAL;
-  return role;
-}
-
 /* Zeros add nothing, so that a file of them equals none. */
 static uint64_t term(int64_t index, double value) {
   return value != 0 ? ferry_hash_at(index, ferry_bits_of(value)) : 0;

@@ -79,7 +79,7 @@ void explain_ending(const run_state *run, ferry_error *error) {
   if (result->ending == FERRY_POISSON_INTERRUPTED) {
     char when[64];
     snprintf(when, sizeof when, "after %" PRId64 " iterations", result->iterations);
-    ferry_stop_explain(run->stop, when, run->settings->checkpoint, error);
+    ferry_run_explain_stop(run->rules, when, error);
   } else if (fell_short(run)) {
     ferry_error_set(error, FERRY_STOPPED, "%s%s%s", result->remark, advice(run), remedy);
   } else if (at_floor) {

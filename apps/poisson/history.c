@@ -42,14 +42,14 @@ void history_add(run_state *run) {
   h->last.seconds = run->facts->set_up_seconds + run->facts->solve_seconds;
 }
 
-bool history_write(run_state *run, ferry_error *error) {
+bool history_write(run_state *run, const char *path, ferry_error *error) {
   history *h = &run->history;
   if (h->stream) {
     print_last(h);
     if (fflush(h->stream) != 0 || ferror(h->stream))
       ferry_error_set(error, FERRY_CANNOT_RUN, "the host is out of memory.");
     else
-      save_table_file(run->settings->history, h->text, h->bytes, error);
+      save_table_file(path, h->text, h->bytes, error);
   }
   return ferry_job_agree(run->job, error);
 }

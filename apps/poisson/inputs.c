@@ -26,11 +26,35 @@ void input_read(void *context, ferry_box box, void *values, ferry_error *error) 
                      error);
   else
     ferry_array_read(in->file, (ferry_block){first, {0, 1}}, FERRY_F64, values, error);
+}
 
-  const double *value = values;
-  int64_t to_check = in->watches_rounding && !error->status ? box_values(box) : 0;
-  for (int64_t k = 0; k < to_check && !in->is_rounded; k++)
-    in->is_rounded = (float)value[k] != value[k];
+edge_role role_of(const run_state *run, const int64_t *at) {
+  edge_role role = INSIDE;
+  for (int side = 0; side < 2 * axes_of(&run->options); side++)
+    if (at[side / 2] == (side % 2 ? run->options.size[side / 2] - 1 : 0) &&
+        holds_points(&run->options, side) && role != HELD_AT_SIDE_VALUE)
+      role = run->settings->inputs[SIDE + side].option ? HELD_AT_SIDE_VALUE : HELD_AT_INITIAL;
+  return role;
+}
+
+/* The first guess of a forced restart: the checkpoint's field, with this problem's held values. */
+static void read_guess(void *context, ferry_box box, void *values, ferry_error *error) {
+  run_state *run = context;
+  int64_t count = box_values(box), at[3], k = 0;
+  double *u = values, *initial = allocate(2 * count, sizeof *initial, error);
+  if (!initial)
+    return;
+  double *fixed = initial + count;
+  input_read(&run->guess, box, u, error);
+  if (run->inputs[INITIAL].file)
+    input_read(&run->inputs[INITIAL], box, initial, error);
+  if (run->inputs[FIXED].file)
+    input_read(&run->inputs[FIXED], box, fixed, error);
+  for (at[2] = box.low[2]; at[2] < box.high[2]; at[2]++)
+    for (at[1] = box.low[1]; at[1] < box.high[1]; at[1]++)
+      for (at[0] = box.low[0]; at[0] < box.high[0]; at[0]++, k++)
+        u[k] = fixed[k] != 0 || role_of(run, at) != INSIDE ? initial[k] : u[k];
+  free(initial);
 }
 
 static ferry_values values_of(run_state *run, int k) {
@@ -71,6 +95,8 @@ ferry_poisson_problem inputs_problem(run_state *run) {
                                     .function = built_in_source,
                                     .data = &run->built_in,
                                     .name = "the built-in source"};
-  run->inputs[INITIAL].watches_rounding = s->solver.type == FERRY_F32;
+  if (run->guess.file)
+    problem.initial = (ferry_values){
+        .kind = FERRY_BY_FUNCTION, .function = read_guess, .data = run, .name = s->restart};
   return problem;
 }

@@ -40,7 +40,7 @@ static bool advance(run_state *run, ferry_error *error) {
     ferry_progress_update(progress, fraction_done(run), "%s %" PRId64 ", residual %.2e",
                           run->options.jacobi ? "sweep" : "cycle", result->iterations,
                           result->residual);
-    stopped = ferry_stop_requested(run->stop) && result->ending == FERRY_POISSON_GOING_ON;
+    stopped = ferry_run_should_stop(run->rules) && result->ending == FERRY_POISSON_GOING_ON;
     if (!stopped && checkpoint_is_due(run))
       saved = checkpoint_write(run, error);
   }
@@ -52,7 +52,8 @@ bool iterate(run_state *run, ferry_error *error) {
   ferry_poisson_problem problem = inputs_problem(run);
   run->result = ferry_poisson_begin(run->solver, &problem, error);
   if (run->result.ending == FERRY_POISSON_FAILED ||
-      (run->settings->restart && !checkpoint_read(run, error)))
+      (run->settings->restart && !run->guess.file && !checkpoint_read(run, error)) ||
+      !ferry_run_begin(run->rules, error))
     return false;
   run->first_iteration = run->result.iterations;
   history_add(run);

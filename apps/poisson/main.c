@@ -25,9 +25,7 @@ static bool create_solver(run_state *run, ferry_error *error) {
 /* All that can be refused before the solver has any field. */
 static bool plan(run_state *run, ferry_error *error) {
   const settings *s = run->settings;
-  run->replaces_initial =
-      ferry_job_max(run->job, ferry_is_same_array(s->output, s->inputs[INITIAL].path)) > 0;
-  return inputs_open(run, error) && create_solver(run, error) &&
+  return files_claim(run, error) && inputs_open(run, error) && create_solver(run, error) &&
          ferry_grid_check_outputs(run->facts->grid, run->options.type, s->output, s->image,
                                   s->checkpoint, error) &&
          history_start(run, error) && checkpoint_prepare(run, error);
@@ -62,7 +60,7 @@ static void deliver(run_state *run, ferry_error *error) {
   take_fluxes(run, error);
   double start = ferry_now();
   run->written = !error->status && (!is_built_in(run->settings) || built_in_verify(run, error)) &&
-                 output_write(run, error) && history_write(run, error);
+                 files_write(run, error);
   run->file_seconds += ferry_now() - start;
   summary_print(run, error);
   explain_ending(run, error);
@@ -70,14 +68,13 @@ static void deliver(run_state *run, ferry_error *error) {
 
 static void solve(const ferry_job *job, const settings *s, ferry_error *error) {
   run_state run = {.job = job, .settings = s, .options = s->solver, .error = NAN};
-  if ((run.stop = ferry_stop_create(job, s->time_limit, error)) && plan(&run, error) &&
-      measure_bandwidth(&run, error) && inputs_set_coefficients(&run, error) &&
+  if (plan(&run, error) && measure_bandwidth(&run, error) && inputs_set_coefficients(&run, error) &&
       place_output(&run, error) && iterate(&run, error))
     deliver(&run, error);
   ferry_poisson_destroy(run.solver);
   history_free(&run);
   inputs_close(&run);
-  ferry_stop_destroy(run.stop);
+  ferry_run_destroy(run.rules);
 }
 
 int main(int argc, char **argv) {

@@ -4,6 +4,7 @@
 
 #include <ferry/poisson.h>
 #include <ferry/progress.h>
+#include <ferry/run.h>
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -55,7 +56,7 @@ typedef struct {
   const char *boundaries, *spacings, *process_grid; /* whose lengths depend on the axes */
   int64_t iterations, checkpoint_every, fuse;
   double tolerance, time_limit;
-  bool iterations_given;
+  bool iterations_given, force;
   ferry_poisson_options solver; /* without those three, and with the size that was typed */
 } settings;
 
@@ -128,10 +129,9 @@ void built_in_source(void *context, ferry_box box, void *values, ferry_error *er
 /* One run of the program. The functions that take it are collective. */
 
 typedef struct {
-  ferry_array_file *file;            /* NULL for a number, or if it was not given */
-  int rank, axes[3];                 /* the grid's axes that the file has, x first */
-  int longer;                        /* the axis along which it has one more entry, or -1 */
-  bool watches_rounding, is_rounded; /* whether f32 changes a value that this rank has read */
+  ferry_array_file *file; /* NULL for a number, or if it was not given */
+  int rank, axes[3];      /* the grid's axes that the file has, x first */
+  int longer;             /* the axis along which it has one more entry, or -1 */
 } input;
 
 /* Of the inputs, as docs/formats.md defines them. */
@@ -150,12 +150,15 @@ typedef struct {
   } last;
 } history;
 
+enum { OUTPUT, IMAGE, HISTORY, OUTPUTS };
+
 typedef struct {
   const ferry_job *job;
   const settings *settings;
-  ferry_stop *stop;
+  ferry_run *rules; /* for these files, and for stopping */
+  ferry_run_file input_files[INPUTS], outputs[OUTPUTS];
   input inputs[INPUTS];
-  bool replaces_initial;         /* --output does */
+  input guess;                   /* a checkpoint of another problem, which --force has let in */
   ferry_poisson_options options; /* complete, and in the user's units */
   built_in built_in;
   checksums sums;
@@ -171,7 +174,7 @@ typedef struct {
   double error;        /* the built-in problem's largest */
   double fluxes[6];
   ferry_picture picture;
-  bool written, keeps_initial; /* the second: in place of writing --output over it */
+  bool written;
 } run_state;
 
 /* built_in.c: the error is no more than the stencil and the residual explain. */
@@ -185,6 +188,10 @@ void inputs_close(run_state *run);
 
 /* A ferry_box_function, whose context is an input with a file. */
 void input_read(void *context, ferry_box box, void *values, ferry_error *error);
+
+/* Whether a side holds that point, and with which values. */
+typedef enum { INSIDE, HELD_AT_INITIAL, HELD_AT_SIDE_VALUE } edge_role;
+edge_role role_of(const run_state *run, const int64_t *at);
 
 bool inputs_set_coefficients(run_state *run, ferry_error *error);
 ferry_poisson_problem inputs_problem(run_state *run);
@@ -201,7 +208,7 @@ bool checkpoint_write(run_state *run, ferry_error *error);
 /* history.c: --history. Adding takes run->result as it is now, and is not collective. */
 bool history_start(run_state *run, ferry_error *error);
 void history_add(run_state *run);
-bool history_write(run_state *run, ferry_error *error);
+bool history_write(run_state *run, const char *path, ferry_error *error);
 void history_free(run_state *run);
 
 /* endings.c: what to tell the user. */
@@ -220,8 +227,9 @@ void explain_ending(const run_state *run, ferry_error *error);
  * which may be a wrong one. */
 bool iterate(run_state *run, ferry_error *error);
 
-/* output.c: writes the field and its picture, and closes the inputs. */
-bool output_write(run_state *run, ferry_error *error);
+/* files.c: makes run->rules, and writes the field, its picture and the history. */
+bool files_claim(run_state *run, ferry_error *error);
+bool files_write(run_state *run, ferry_error *error);
 
 /* summary.c: prints the report. `error` holds any failure so far. */
 void summary_print(const run_state *run, ferry_error *error);

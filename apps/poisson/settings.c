@@ -22,28 +22,6 @@ bool is_built_in(const settings *s) {
   return true;
 }
 
-/* --output may replace --initial, and --checkpoint --restart: that is how a solve is carried on. */
-static bool check_files(const settings *s, ferry_error *error) {
-  enum { RESTART = INPUTS, OUTPUT, CHECKPOINT, IMAGE, HISTORY, FILES };
-  argument files[FILES] = {[RESTART] = {"--restart", s->restart},
-                           [OUTPUT] = {"--output", s->output},
-                           [CHECKPOINT] = {"--checkpoint", s->checkpoint},
-                           [IMAGE] = {"--image", s->image},
-                           [HISTORY] = {"--history", s->history}};
-  for (int k = 0; k < INPUTS; k++)
-    files[k] = s->inputs[k];
-  for (int written = OUTPUT; written < FILES; written++)
-    for (int other = 0; other < written; other++)
-      if (!(written == OUTPUT && other == INITIAL) &&
-          !(written == CHECKPOINT && other == RESTART) &&
-          ferry_is_same_array(files[written].path, files[other].path))
-        return ferry_fail(error, FERRY_BAD_INPUT, "%s %s would overwrite %s %s. Name another file.",
-                          files[written].option, files[written].path, files[other].option,
-                          files[other].path);
-  return s->checkpoint || !s->checkpoint_every ||
-         ferry_fail(error, FERRY_BAD_INPUT, "--checkpoint-every needs --checkpoint FILE.");
-}
-
 static bool check_combination(const settings *s, ferry_error *error) {
   const int64_t *size = s->solver.size;
   if (is_built_in(s) && !size[0] != !size[1])
@@ -55,7 +33,8 @@ static bool check_combination(const settings *s, ferry_error *error) {
                       "a built-in one. --help has examples.");
   if (s->solver.kernel == FERRY_KERNEL_PLAIN && s->fuse > 1)
     return ferry_fail(error, FERRY_BAD_INPUT, "--kernel plain cannot fuse sweeps; drop --fuse.");
-  return true;
+  return s->checkpoint || !s->checkpoint_every ||
+         ferry_fail(error, FERRY_BAD_INPUT, "--checkpoint-every needs --checkpoint FILE.");
 }
 
 /* What was typed for options that need more than storing. */
@@ -164,6 +143,9 @@ static void list_solve_options(settings *s, typed_options *t, ferry_option *list
        .real = &s->time_limit},
       {"--restart", "FILE", "continue from a checkpoint, with the first run's problem options",
        .text = &s->restart},
+      {"--force", NULL,
+       "replace another run's checkpoint or results; restart with a changed problem",
+       .flag = &s->force},
       {0}};
   _Static_assert(sizeof options <= MOST_OPTIONS * sizeof *options, "raise MOST_OPTIONS");
   memcpy(list, options, sizeof options);
@@ -189,8 +171,8 @@ bool settings_start_job(settings *s, ferry_job **job, int argc, char **argv, fer
   solver->kernel = (ferry_stencil_kernel)t.kernel;
   if (solver->jacobi)
     solver->fuse = s->fuse < INT_MAX ? (int)s->fuse : INT_MAX;
-  if (take_inputs(s, &t, error) && check_combination(s, error))
-    check_files(s, error);
+  if (take_inputs(s, &t, error))
+    check_combination(s, error);
   return ferry_job_agree(*job, error);
 }
 

@@ -178,4 +178,6 @@ void inputs_close(run_state *run) {
     ferry_array_close(run->inputs[k].file);
     run->inputs[k].file = NULL;
   }
+  ferry_array_close(run->guess.file);
+  run->guess.file = NULL;
 }

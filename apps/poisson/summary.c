@@ -101,10 +101,11 @@ void summary_print(const run_state *run, ferry_error *error) {
     add_multigrid_roofline(report, run, seconds);
   add_last_columns(report, run);
 
-  if (run->written && s->output && !run->keeps_initial)
-    ferry_report_remark(report, "The field is in %s.", s->output);
+  if (run->written && s->output)
+    ferry_report_remark(report, "The field is in %s.",
+                        ferry_run_path(run->rules, &run->outputs[OUTPUT]));
   if (run->written && s->image)
     ferry_report_remark(report, "Its picture is in %s, from %.4g (dark blue) to %.4g (yellow).",
-                        s->image, run->picture.least, run->picture.most);
+                        run->picture.path, run->picture.least, run->picture.most);
   ferry_report_finish(report, error);
 }

@@ -7,7 +7,7 @@ solver-examples: $(solver_examples)
 .PHONY: solver-examples
 
 # As users do, they link the shared library: the solver's archives take minutes to link for a GPU.
-shared_libs = libferry.so.0 $(FERRY_LIBS)
+shared_libs = libferry.so.1 $(FERRY_LIBS)
 shared_flags = $(AM_LDFLAGS) -Wl,-rpath,'$(abs_top_builddir)'
 
 %C%_capacitor_SOURCES = %D%/capacitor.c

@@ -11,24 +11,19 @@ endif
 
 CC = $(FERRY_CC)
 CFLAGS ?= -O3 -Wall
-COMPILE = $(CC) $(CFLAGS) $$(pkg-config --cflags ferry) $$(pkg-config --variable=stencil_cflags ferry)
 MPIEXEC ?= $(shell pkg-config --variable=mpiexec ferry)
+FERRY_CFLAGS = $$(pkg-config --cflags ferry) $$(pkg-config --variable=stencil_cflags ferry)
+# By this checksum of your code, a restart notices an edit.
+SOURCE_SUM = $$($$(pkg-config --variable=source_sum ferry) $< "$$(pkg-config --cflags ferry)" $(CC) $(CFLAGS))
 
-HEADERS = $(wildcard *.h)
-OBJECTS = checkpoint.o inputs.o main.o options.o outputs.o series.o summary.o time_loop.o
 EXAMPLES = $(basename $(wildcard examples/*.c))
 
 all: stencil
 
-stencil $(EXAMPLES): %: %.c program.a $(HEADERS)
-	$(COMPILE) -o $@ $< program.a $$(pkg-config --libs ferry) -lm $(LDLIBS)
-
-# From an archive, the linker takes nothing if stencil.c has a main() of its own.
-program.a: $(OBJECTS)
-	$(AR) rcs $@ $^
-
-%.o: %.c program.h
-	$(COMPILE) -c -o $@ $<
+# libferry-stencil.a has the main(), unless your file has one.
+stencil $(EXAMPLES): %: %.c $(wildcard *.h)
+	$(CC) $(CFLAGS) $(FERRY_CFLAGS) -DSTENCIL_SOURCE_SUM=$(SOURCE_SUM) -o $@ $< \
+	  -lferry-stencil $$(pkg-config --libs ferry) -lm $(LDLIBS)
 
 # Runs so small that every point of every step is compared with the plain loop on the CPU.
 SIDES = dirichlet neumann symmetric periodic
@@ -40,6 +35,6 @@ check: stencil
 	@echo 'All runs agree with the CPU.'
 
 clean:
-	rm -f stencil $(EXAMPLES) program.a $(OBJECTS)
+	rm -f stencil $(EXAMPLES)
 
 .PHONY: all check clean

@@ -2,6 +2,7 @@
 # sbatch job.slurm [OPTION]...    Add your site's account and partition below.
 # Two minutes before the time limit, USR1 stops the run with a checkpoint and exit 5. The same
 # command then continues it, and can be queued at once: jobs of one name run one after another.
+# Another command is refused while stencil.ckpt exists: give it its own --checkpoint, or delete that.
 # One rank per GPU, with cores near it. For GPUs in exclusive-process mode, or several NUMA domains
 # per socket, put PREFIX/share/ferry/jobs/nearest-gpu before ./stencil.
 #SBATCH --job-name=stencil
@@ -15,11 +16,6 @@
 #SBATCH --signal=USR1@120
 set -eu
 
-checkpoint=stencil.ckpt
 [ $# -gt 0 ] || set -- --steps 100000 --output result.npy
-if [ -e "$checkpoint" ]; then
-  echo "continuing from $checkpoint; to start afresh, delete it" >&2
-  set -- "$@" --restart "$checkpoint"
-fi
 srun --cpus-per-task="${SLURM_CPUS_PER_TASK:-8}" --cpu-bind=cores \
-  ./stencil "$@" --checkpoint "$checkpoint"
+  ./stencil --checkpoint stencil.ckpt --resume "$@"

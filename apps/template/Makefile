@@ -14,8 +14,12 @@ CFLAGS ?= -O3 -Wall
 STRICT = -pedantic-errors -Wno-pedantic
 MPIEXEC ?= $(shell pkg-config --variable=mpiexec ferry)
 
+# loop.h is among Ferry's headers, and libferry-loop.a has the main().
+FERRY_CFLAGS = $$(pkg-config --cflags ferry) -iquote $$(pkg-config --variable=includedir ferry)/ferry
+
 loop: $(wildcard *.c *.h)
-	$(CC) $(STRICT) $(CFLAGS) $$(pkg-config --cflags ferry) -o $@ $(filter %.c,$^) $$(pkg-config --libs ferry) $(LDLIBS)
+	$(CC) $(STRICT) $(CFLAGS) $(FERRY_CFLAGS) -o $@ $(filter %.c,$^) \
+	  -lferry-loop $$(pkg-config --libs ferry) $(LDLIBS)
 
 check: loop
 	./loop $(ARGS)

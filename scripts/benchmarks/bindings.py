@@ -37,7 +37,7 @@ def against_c(bench: Bench, name: str) -> Row:
     bench.require_gpu("bench-solves")
     folder = bench.scratch / name / "python"
     shutil.copytree(SCRIPTS.parent / "src/bindings/python", folder, dirs_exist_ok=True)
-    shutil.copy(bench.bindir / "libferry.so.0", folder.parent)
+    shutil.copy(bench.bindir / "libferry.so.1", folder.parent)
     ours, theirs = [], []
     for _ in range(bench.turns):
         python = json.loads(output_of("env", f"PYTHONPATH={folder}:{SCRIPTS}", sys.executable, "-B",

@@ -18,10 +18,11 @@ enum { FERRY_MOST_FIELDS = 64 }; /* in one exchange or checkpoint */
 
 /* What the halo beyond a side holds, with the name of its mode in numpy.pad. */
 typedef enum {
-  FERRY_FIXED,           /* what you put there, and at first zeros ("constant") */
-  FERRY_MIRRORED,        /* u[-1] = u[1] ("reflect") */
-  FERRY_PERIODIC,        /* u[-1] = u[n-1] ("wrap"); the facing side must be periodic too */
-  FERRY_MIRRORED_AT_FACE /* u[-1] = u[0] ("symmetric") */
+  FERRY_DEFAULT_SIDE,     /* FERRY_FIXED, unless a stepper has no other kind: see STENCIL_SIDES */
+  FERRY_MIRRORED,         /* u[-1] = u[1] ("reflect") */
+  FERRY_PERIODIC,         /* u[-1] = u[n-1] ("wrap"); the facing side must be periodic too */
+  FERRY_MIRRORED_AT_FACE, /* u[-1] = u[0] ("symmetric") */
+  FERRY_FIXED             /* what you put there, and at first zeros ("constant") */
 } ferry_side;
 
 /* Between ranks: through pinned host memory, or as device pointers to a GPU-aware MPI. */

@@ -24,7 +24,8 @@ typedef struct {
   const char *placeholder; /* "N" in --help; for a choice, its words: "f64|f32" */
   const char *help;
 
-  /* Set one of these. It keeps its value if the option is absent and has no preset. */
+  /* Set one of these. It keeps its value if the option is absent and has no preset. A real may have
+   * a flag too, which is set if no value follows. */
   bool *flag;
   int64_t *count; /* 2000000, 2_000_000, 2e6 or 2^21 */
   int64_t *bytes; /* a count, or 64MiB, 2GB */
@@ -37,6 +38,7 @@ typedef struct {
   int64_t least, most; /* for counts and bytes; most = 0 means no limit */
   bool *given;         /* set if the option was typed */
   ferry_sign sign;     /* for a real */
+  const char **typed;  /* gets the value as it was typed, if it was */
 } ferry_option;
 
 FERRY_API_END

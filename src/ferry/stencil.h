@@ -36,6 +36,7 @@ typedef struct {
   ferry_type type;
   const char *sides; /* as for --bc, or NULL */
   bool has_signal;
+  uint64_t source_sum; /* of the file's code, by which a restart knows it; 0: unknown */
   int field_count, parameter_count, total_count;
   struct {
     const char *name;
@@ -46,7 +47,8 @@ typedef struct {
     const char *name;
     double preset;
     const char *help; /* may be NULL */
-  } parameters[FERRY_MOST_PARAMETERS];
+    bool is_integer, has_integer_preset;
+  } parameters[FERRY_MOST_PARAMETERS]; /* the real ones come first */
   const char *totals[FERRY_MOST_STENCIL_TOTALS];
 } ferry_stencil;
 
@@ -59,8 +61,8 @@ typedef struct {
 typedef enum { FERRY_KERNEL_BEST, FERRY_KERNEL_PORTABLE, FERRY_KERNEL_PLAIN } ferry_stencil_kernel;
 
 typedef struct {
-  /* At a fixed side, the outermost `radius` layers of points keep their values. The stepper widens
-   * the halo to what it needs. */
+  /* If no side is set, they are STENCIL_SIDES. At a fixed side, the outermost `radius` layers of
+   * points keep their values. The stepper widens the halo to what it needs. */
   ferry_grid_options grid;
   const double *parameters; /* NULL: the presets. Read at every call, so they may change */
   int64_t first_step;       /* the steps that are done already, after a restart */
@@ -83,6 +85,10 @@ typedef struct ferry_stepper ferry_stepper;
 ferry_stepper *ferry_stepper_create(const ferry_job *job, const ferry_stencil *stencil,
                                     const ferry_stepper_options *options, ferry_error *error);
 
+/* Calls start() again, once you have set the fields that are marked in `given`. It sees their
+ * values, and gives all others theirs. */
+bool ferry_stepper_start(ferry_stepper *stepper, const bool *given, ferry_error *error);
+
 /* After any fields of your own on its grid. Accepts NULL. */
 void ferry_stepper_destroy(ferry_stepper *stepper);
 
@@ -100,9 +106,6 @@ bool ferry_stepper_advance(ferry_stepper *stepper, int64_t steps, const double *
 /* Fills `total_count` totals by the stencil's measure(), over the points that are not fixed.
  * Returns what its finished() says of them; false after an error. */
 bool ferry_stepper_totals(ferry_stepper *stepper, double *totals, ferry_error *error);
-
-/* Measures the bytes per second at which all devices together copy a field within their memory. */
-double ferry_stepper_bandwidth(ferry_stepper *stepper, ferry_error *error);
 
 typedef struct {
   ferry_grid *grid;

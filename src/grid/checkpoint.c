@@ -6,16 +6,18 @@
 #include "grid.h"
 
 #include <endian.h>
+#include <fcntl.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
-enum { FORMAT_VERSION = 2, WORD = sizeof(uint64_t) };
+enum { FORMAT_VERSION = 3, FIRST_WITH_RECORDS = 3, WORD = sizeof(uint64_t) };
 static const uint64_t magic = 0x504b435952524546; /* "FERRYCKP" */
 
 /* The trailer's little-endian words. The state follows these, and then the two checksums. */
 enum { MAGIC, VERSION, FIELDS, SINGLES, NX, NY, NZ, STATE_BYTES, HEAD_WORDS };
-enum { MOST_WORDS = HEAD_WORDS + FERRY_MOST_STATE_BYTES / WORD + 2 };
+enum { MOST_WORDS = HEAD_WORDS + FERRY_MOST_STATE_BYTES / WORD + 2 + FERRY_MOST_RECORD_WORDS + 2 };
 
 /* Version 1 held one field of two axes, and the state of ferry-poisson straight after its version.
  */
@@ -30,10 +32,10 @@ typedef struct {
   const void *state;
 } trailer;
 
-static uint64_t trailer_sum(const trailer *t) {
+static uint64_t sum_of(const uint64_t *stored, int64_t count) {
   uint64_t sum = 0;
-  for (int64_t k = 0; k < t->count - 1; k++)
-    sum += ferry_hash_at(k, le64toh(t->words[k]));
+  for (int64_t k = 0; k < count; k++)
+    sum += ferry_hash_at(k, le64toh(stored[k]));
   return sum;
 }
 
@@ -137,7 +139,7 @@ static void write_trailer(trailer *t, uint64_t field_sum, ferry_error *error) {
   if (t->state)
     memcpy(t->words + HEAD_WORDS, t->state, t->head[STATE_BYTES]);
   t->words[t->count - 2] = htole64(field_sum);
-  t->words[t->count - 1] = htole64(trailer_sum(t));
+  t->words[t->count - 1] = htole64(sum_of(t->words, t->count - 1));
   ferry_array_write_trailer(t->file, t->words, t->count * WORD, error);
 }
 
@@ -184,7 +186,7 @@ static int read_head(trailer *t) {
   return OLD_NX;
 }
 
-static bool read_trailer(trailer *t, const char *path, int64_t state_bytes, ferry_error *error) {
+static bool open_trailer(trailer *t, const char *path, ferry_error *error) {
   if (!(t->file = ferry_array_open(path, error)) ||
       !(t->words = ferry_allocate(MOST_WORDS, WORD, error)))
     return false;
@@ -202,18 +204,24 @@ static bool read_trailer(trailer *t, const char *path, int64_t state_bytes, ferr
   t->state = t->words + before_state;
   if (stored_bytes <= FERRY_MOST_STATE_BYTES)
     t->count = before_state + groups_of((int64_t)stored_bytes, WORD) + 2;
-  if (bytes != t->count * WORD)
+  bool may_go_on = t->count && t->head[VERSION] >= FIRST_WITH_RECORDS;
+  if (may_go_on ? bytes < t->count * WORD : bytes != t->count * WORD)
     return refuse_damage(path, "its trailer has the wrong length", error);
-  if (t->head[MAGIC] != magic || le64toh(t->words[t->count - 1]) != trailer_sum(t))
+  if (t->head[MAGIC] != magic || le64toh(t->words[t->count - 1]) != sum_of(t->words, t->count - 1))
     return refuse_damage(path, "its trailer fails its checksum", error);
   ferry_shape shape = shape_of(t->head);
-  if (!ferry_shapes_match(&shape, ferry_array_shape(t->file)))
-    return refuse_damage(path, "its header and its trailer differ", error);
-  return stored_bytes == (uint64_t)state_bytes ||
+  return ferry_shapes_match(&shape, ferry_array_shape(t->file)) ||
+         refuse_damage(path, "its header and its trailer differ", error);
+}
+
+static bool read_trailer(trailer *t, const char *path, int64_t state_bytes, ferry_error *error) {
+  if (!open_trailer(t, path, error))
+    return false;
+  return t->head[STATE_BYTES] == (uint64_t)state_bytes ||
          ferry_fail(error, FERRY_BAD_INPUT,
                     "the checkpoint %s has %" PRIu64 " bytes of state, not %" PRId64
                     ". Did another program write it?",
-                    path, stored_bytes, state_bytes);
+                    path, t->head[STATE_BYTES], state_bytes);
 }
 
 bool ferry_checkpoint_read_state(const ferry_job *job, const char *path, void *state,
@@ -256,4 +264,35 @@ bool ferry_checkpoint_read(const char *path, const ferry_checkpoint *checkpoint,
   if (ferry_job_agree(checkpoint->fields[0]->grid->job, error) && read && checkpoint->state)
     memcpy(checkpoint->state, t.state, (size_t)checkpoint->state_bytes);
   return close_trailer(&t, error);
+}
+
+/* The records are their count, their words, and the checksum of both. */
+int ferry_checkpoint_read_records(const char *path, uint64_t *words) {
+  trailer t = {0};
+  ferry_error error = {0};
+  const uint64_t *stored = open_trailer(&t, path, &error) ? t.words + t.count : NULL;
+  int count = stored && le64toh(*stored) <= FERRY_MOST_RECORD_WORDS ? (int)le64toh(*stored) : -1;
+  if (count >= 0 && le64toh(stored[1 + count]) != sum_of(stored, 1 + count))
+    count = -1;
+  for (int k = 0; k < count; k++)
+    words[k] = le64toh(stored[1 + k]);
+  close_trailer(&t, &error);
+  return count;
+}
+
+void ferry_checkpoint_write_records(const char *path, const uint64_t *words, int count) {
+  uint64_t stored[FERRY_MOST_RECORD_WORDS + 2] = {htole64((uint64_t)count)};
+  for (int k = 0; k < count; k++)
+    stored[1 + k] = htole64(words[k]);
+  stored[1 + count] = htole64(sum_of(stored, 1 + count));
+  trailer t = {0};
+  ferry_error error = {0};
+  bool has_room = open_trailer(&t, path, &error) && t.head[VERSION] >= FIRST_WITH_RECORDS;
+  int descriptor = has_room ? open(path, O_WRONLY | O_CLOEXEC) : -1;
+  if (descriptor >= 0) {
+    (void)!pwrite(descriptor, stored, (size_t)(count + 2) * WORD,
+                  ferry_array_end(t.file) + t.count * WORD);
+    close(descriptor);
+  }
+  close_trailer(&t, &error);
 }

@@ -17,7 +17,8 @@ bool ferry_shapes_match(const ferry_shape *a, const ferry_shape *b) {
 
 typedef struct {
   const ferry_field *field;
-  ferry_array_file *file;
+  ferry_array_file *file, *original;
+  ferry_type type; /* of the bands that are written */
   grid_picture picture;
 } field_file;
 
@@ -47,14 +48,41 @@ bool ferry_field_read(ferry_field *field, const char *path, ferry_error *error) 
   return !error->status;
 }
 
+static void restore_digits(const field_file *f, ferry_box band, const ferry_range *ranges,
+                           double *values, ferry_error *error) {
+  double *given = ferry_allocate(box_points(band), sizeof *given, error);
+  if (given && ferry_array_read_box(f->original, ranges, FERRY_F64, given, error))
+    for (int64_t k = 0; k < box_points(band); k++)
+      values[k] = (float)given[k] == values[k] ? given[k] : values[k];
+  free(given);
+}
+
+/* Collective. NULL unless it is an array of the field's shape, with more digits. */
+static ferry_array_file *open_original(const ferry_field *field, const char *path) {
+  if (!path || field->type != FERRY_F32)
+    return NULL;
+  ferry_shape shape = ferry_grid_shape(field->grid);
+  ferry_array_file *file = ferry_array_open(path, &(ferry_error){0});
+  if (file)
+    ferry_array_squeeze(file, shape.axes);
+  bool has_more = file && ferry_shapes_match(ferry_array_shape(file), &shape) &&
+                  !ferry_array_fits(file, field->type);
+  if (ferry_job_max(field->grid->job, !has_more) == 0)
+    return file;
+  ferry_array_close(file);
+  return NULL;
+}
+
 static void write_band(void *context, ferry_box band, void *values, ferry_error *error) {
   field_file *f = context;
   ferry_range ranges[AXES];
   ferry_box_ranges(band, f->field->grid->axes, ranges);
+  if (f->original)
+    restore_digits(f, band, ranges, values, error);
   if (f->file)
     ferry_array_write_box(f->file, ranges, values, error);
   if (f->picture.means)
-    ferry_picture_add(&f->picture, band, f->field->type, values);
+    ferry_picture_add(&f->picture, band, f->type, values);
 }
 
 /* Collective. */
@@ -70,21 +98,24 @@ static bool draft_picture(field_file *f, ferry_picture *picture, ferry_draft *dr
 }
 
 bool ferry_field_write_at(const ferry_field *field, const char *path, const int64_t *step,
-                          ferry_picture *picture, ferry_error *error) {
+                          const char *original, ferry_picture *picture, ferry_error *error) {
   if (!ferry_field_exists(field, error))
     return false;
   const ferry_job *job = field->grid->job;
-  field_file f = {field};
+  field_file f = {field, .original = open_original(field, original)};
+  f.type = f.original ? FERRY_F64 : field->type;
   ferry_draft drawing = {0};
   bool draws = picture && picture->path;
   if (draws && ferry_picture_check(picture->path, error))
     ferry_picture_create(&f.picture, field->grid, error);
   if (path)
-    f.file = ferry_grid_create_file(field->grid, path, field->type, field->name, step, error);
+    f.file = ferry_grid_create_file(field->grid, path, f.type, field->name, step, error);
 
-  bool whole = (path || draws) && ferry_field_visit(field, field->type, write_band, &f, error) &&
-               (!draws || draft_picture(&f, picture, &drawing, error)) &&
-               (!path || ferry_array_commit(f.file, error));
+  bool whole = (path || draws) && ferry_field_visit(field, f.type, write_band, &f, error);
+  ferry_array_close(
+      f.original); /* an HDF5 file that is being read can be added to only by a copy */
+  whole = whole && (!draws || draft_picture(&f, picture, &drawing, error)) &&
+          (!path || ferry_array_commit(f.file, error));
   if (whole && draws && ferry_job_rank(job) == 0)
     ferry_draft_publish(&drawing, error);
   ferry_draft_discard(&drawing);
@@ -95,7 +126,7 @@ bool ferry_field_write_at(const ferry_field *field, const char *path, const int6
 
 bool ferry_field_write(const ferry_field *field, const char *path, ferry_picture *picture,
                        ferry_error *error) {
-  return ferry_field_write_at(field, path, NULL, picture, error);
+  return ferry_field_write_at(field, path, NULL, NULL, picture, error);
 }
 
 bool ferry_check_checkpoint_path(const char *path, ferry_error *error) {

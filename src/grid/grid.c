@@ -90,7 +90,7 @@ static bool check_axis(const ferry_grid_options *options, int64_t a, int axes, f
                       options->ranks[a], name);
   if (options->ranks[a] && options->share)
     return ferry_fail(error, FERRY_BAD_INPUT, "give a grid its `ranks` or a `share`, not both.");
-  if ((unsigned)low > FERRY_MIRRORED_AT_FACE || (unsigned)high > FERRY_MIRRORED_AT_FACE)
+  if ((unsigned)low > FERRY_FIXED || (unsigned)high > FERRY_FIXED)
     return ferry_fail(error, FERRY_BAD_INPUT, "the grid has no such side along %c.", name);
   return a >= axes || (low == FERRY_PERIODIC) == (high == FERRY_PERIODIC) ||
          ferry_fail(error, FERRY_BAD_INPUT,
@@ -113,7 +113,7 @@ static bool check_ranks_agree(const ferry_job *job, const ferry_grid_options *op
   uint64_t digests[OPTIONS] = {
       [HALO] = (uint64_t)options->halo, [SHARE] = !options->share, [PATH] = options->path};
   for (int k = 0; k < 2 * AXES; k++)
-    digests[SIDES] += ferry_hash_at(k, options->sides[k]);
+    digests[SIDES] += ferry_hash_at(k, side_or_fixed(options->sides[k]));
   for (int a = 0; a < AXES; a++) {
     digests[SIZE] += ferry_hash_at(a, (uint64_t)options->size[a]);
     digests[RANKS] += ferry_hash_at(a, (uint64_t)options->ranks[a]);
@@ -177,11 +177,12 @@ static bool divide(const ferry_job *job, const ferry_grid_options *options, int 
                    grid_division *division, ferry_error *error) {
   ferry_box share = {{0, 0, 0}, {1, 1, 1}};
   for (int64_t a = 0; a < AXES; a++) {
-    division->axes[a] = a >= axes ? (grid_axis){.points = 1}
-                                  : (grid_axis){.points = options->size[a],
-                                                .low = options->sides[2 * a],
-                                                .high = options->sides[2 * a + 1],
-                                                .ranks = options->ranks[a]};
+    division->axes[a] = a >= axes
+                            ? (grid_axis){.points = 1, .low = FERRY_FIXED, .high = FERRY_FIXED}
+                            : (grid_axis){.points = options->size[a],
+                                          .low = side_or_fixed(options->sides[2 * a]),
+                                          .high = side_or_fixed(options->sides[2 * a + 1]),
+                                          .ranks = options->ranks[a]};
     if (a < axes && options->share) {
       share.low[a] = options->share->low[a];
       share.high[a] = options->share->high[a];

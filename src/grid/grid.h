@@ -18,6 +18,10 @@ typedef struct {
   int64_t *cuts; /* where each rank's points begin, and the last one's end; NULL: evenly */
 } grid_axis;
 
+static inline ferry_side side_or_fixed(ferry_side side) {
+  return side == FERRY_DEFAULT_SIDE ? FERRY_FIXED : side;
+}
+
 /* Under a loopback, no message arrives sooner than over this link. */
 typedef struct {
   double latency, byte_seconds;
@@ -323,9 +327,17 @@ void ferry_box_ranges(ferry_box box, int axes, ferry_range *ranges);
 bool ferry_shapes_match(const ferry_shape *a, const ferry_shape *b);
 bool ferry_check_checkpoint_path(const char *path, ferry_error *error);
 
-/* As ferry_field_write, with the step unless that is NULL. */
+/* As ferry_field_write, with the step unless that is NULL. If the array `original` has more digits
+ * than the field, so has the file, and a point that still has its value there gets them back. */
 bool ferry_field_write_at(const ferry_field *field, const char *path, const int64_t *step,
-                          ferry_picture *picture, ferry_error *error);
+                          const char *original, ferry_picture *picture, ferry_error *error);
+
+/* checkpoint.c: not collective. A run keeps its records after a checkpoint's trailer, where they
+ * can change without a risk to the rest. Reading returns how many words there are, or -1 if they
+ * are absent or damaged. Writing fails in the same way. */
+enum { FERRY_MOST_RECORD_WORDS = 1024 };
+int ferry_checkpoint_read_records(const char *path, uint64_t *words);
+void ferry_checkpoint_write_records(const char *path, const uint64_t *words, int count);
 
 /* coordinates.c: collective. Starts a field's file. `name` and `step` may be NULL. */
 ferry_array_file *ferry_grid_create_file(const ferry_grid *grid, const char *path, ferry_type type,

@@ -16,7 +16,7 @@ static bool parse_sides(const char *text, int axes, ferry_side *sides, ferry_err
     int kind = ferry_choice_index("dirichlet|neumann|periodic|symmetric", word, strcspn(word, ","));
     known = kind >= 0 && count < 2 * axes;
     for (int side = count; known && side < 2 * axes; side++)
-      sides[side] = (ferry_side)kind;
+      sides[side] = side_or_fixed((ferry_side)kind);
     word = strchr(word, ',') ? strchr(word, ',') + 1 : NULL;
   }
   if (!known || (count != 1 && count != 2 * axes))

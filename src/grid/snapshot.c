@@ -13,7 +13,7 @@ bool ferry_field_write_snapshot(const ferry_field *field, const char *path, int6
   if (lists && !error->status)
     ferry_collection_draft(&list, collection, path, step, anew, error);
   if (ferry_job_agree(job, error) && path &&
-      ferry_field_write_at(field, path, &step, NULL, error) && lists)
+      ferry_field_write_at(field, path, &step, NULL, NULL, error) && lists)
     ferry_draft_publish(&list, error);
   ferry_draft_discard(&list);
   return ferry_job_agree(job, error);

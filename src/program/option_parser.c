@@ -121,19 +121,22 @@ static bool parse_named(const ferry_option *const *tables, int argc, char **argv
   const ferry_option *option = find_named(tables, typed, length);
   if (!option)
     return refuse_unknown(tables, typed, error);
+  bool value_follows = *at + 1 < argc && strncmp(argv[*at + 1], "--", 2) != 0;
+  bool is_flag = option->flag && !(option->real && (typed[length] || value_follows));
   if (option->given)
     *option->given = true;
-  if (option->flag) {
+  if (is_flag) {
     *option->flag = true;
     return !typed[length] ||
            ferry_fail(error, FERRY_BAD_INPUT, "%s takes no value: '%s'.", option->name, typed);
   }
-  if (typed[length])
-    return store(option, typed + length + 1, error);
-  if (*at + 1 == argc || strncmp(argv[*at + 1], "--", 2) == 0)
+  if (!typed[length] && !value_follows)
     return ferry_fail(error, FERRY_BAD_INPUT, "%s needs a value: %s %s.", option->name,
                       option->name, option->placeholder);
-  return store(option, argv[++*at], error);
+  const char *value = typed[length] ? typed + length + 1 : argv[++*at];
+  if (option->typed)
+    *option->typed = value;
+  return store(option, value, error);
 }
 
 bool ferry_parse_words(const char *option, const char *text, const char *choices, bool *chosen,

@@ -74,14 +74,19 @@ static void print_for_shell(FILE *out, const char *word) {
   fputc('\'', out);
 }
 
-/* The same command line, with this run's checkpoint in place of any earlier --restart. */
+static bool is_force(char *const *words) {
+  return strcmp(*words, "--force") == 0 && (!words[1] || strncmp(words[1], "--", 2) == 0);
+}
+
+/* The same command line, with this run's checkpoint in place of any earlier --restart. What --force
+ * allowed has been done. */
 static void print_command(FILE *out, const ferry_job *job, const char *checkpoint) {
   if (ferry_job_ranks(job) > 1)
     fprintf(out, " %s -n %d", ferry_launcher_command(), ferry_job_ranks(job));
   for (char *const *words = ferry_job_command(job)->words; *words; words++)
     if (strcmp(*words, "--restart") == 0 && words[1])
       words++;
-    else if (strncmp(*words, "--restart=", strlen("--restart=")) != 0)
+    else if (strncmp(*words, "--restart=", strlen("--restart=")) != 0 && !is_force(words))
       print_for_shell(out, *words);
   fputs(" --restart", out);
   print_for_shell(out, checkpoint);

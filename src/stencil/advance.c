@@ -66,6 +66,7 @@ bool ferry_stepper_advance(ferry_stepper *stepper, int64_t steps, const double *
     ferry_error_set(
         error, FERRY_BAD_INPUT,
         "the sources have no signals. Pass them, or define STENCIL_SIGNAL and signal_at().");
+  ferry_check_parameters(s->stencil, s->options.parameters, error);
   if (!ferry_job_agree(s->job, error))
     return false;
 

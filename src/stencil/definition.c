@@ -42,6 +42,8 @@ typedef struct {
   stepper_part *part;
   ferry_task task;
   ferry_watch watch;
+  const cpu_window *window;
+  ferry_error *error;
 } definer;
 
 static int64_t index_of(const definer *d, const int64_t *at) {
@@ -125,6 +127,26 @@ static bool check_outputs(const definer *d, ferry_box box, int64_t step) {
   return true;
 }
 
+/* Makes the level again, with the device's plain kernel on a copy of the window. */
+static void repeat_on_device(const definer *d, int64_t step) {
+  const ferry_stencil *stencil = d->stepper->stencil;
+  const ferry_device *device = d->part->device;
+  char *on_host = d->window->values;
+  int64_t bytes = 2 * d->window->bytes * stencil->field_count;
+  char *copy = ferry_device_alloc(device, bytes, d->error);
+  if (copy && ferry_copy_to_device(device, copy, on_host, bytes, d->error)) {
+    ferry_task task = d->task;
+    task.blown = NULL;
+    for (int f = 0; f < stencil->field_count; f++) {
+      task.from[f] = copy + ((char *)task.from[f] - on_host);
+      task.to[f] = copy + ((char *)task.to[f] - on_host);
+    }
+    ferry_run_kernel(&d->part->inner, stencil->code->plain, &task, step, 1, d->error);
+    ferry_copy_from_device(device, on_host, copy, bytes, d->error);
+  }
+  ferry_device_free(device, copy);
+}
+
 /* `needed` is what later levels will read, and `box` the window's results. */
 static bool define_level(definer *d, ferry_box box, ferry_box needed, int64_t step,
                          bool whole_step) {
@@ -141,6 +163,8 @@ static bool define_level(definer *d, ferry_box box, ferry_box needed, int64_t st
   bool ends_step = task->stage == s->stencil->stages - 1;
   if (!check_reads(d, step, "update") || (ends_step && whole_step && !check_outputs(d, box, step)))
     return false;
+  if (d->window->on_device)
+    repeat_on_device(d, step);
   if (ends_step)
     add_signals(d, step);
   for (int side = 0; side < 2 * s->stencil->axes; side++)
@@ -182,7 +206,12 @@ static bool open_window(definer *d, cpu_window *w, ferry_stepper *s, int part, i
   w->bytes = box_points(w->stored) * value_bytes(stencil->type);
   w->values = ferry_allocate(2 * (int64_t)stencil->field_count, (size_t)w->bytes, error);
 
-  *d = (definer){s, &s->parts[part], ferry_part_task(s, part, 0, 1)};
+  *d = (definer){s,
+                 &s->parts[part],
+                 ferry_part_task(s, part, 0, 1),
+                 {.nudges = {w->nudges[0], w->nudges[1]}},
+                 w,
+                 error};
   d->task.movable = box_from(d->task.movable, w->stored.low);
   for (int a = 0; a < AXES; a++) {
     d->task.stride[a] = w->stride[a];

@@ -1,15 +1,8 @@
 /* Finds the field, point and step at which a pass went wrong. */
 #include "state.h"
 
-#include <float.h>
 #include <inttypes.h>
 #include <stdlib.h>
-
-typedef struct {
-  int field;
-  int64_t at[AXES]; /* in the part */
-  double found, expected;
-} bad_value;
 
 static void make_again(ferry_stepper *s, int part, int stage, int levels, ferry_error *error) {
   ferry_task task = ferry_part_task(s, part, stage, levels);
@@ -28,47 +21,6 @@ static point_text place_of(const ferry_stepper *s, int part, const bad_value *ba
       s->stencil->axes);
 }
 
-/* A device's maths library rounds otherwise than the host's, so small differences are only noted.
- */
-static bool fields_differ(const cpu_window *w, ferry_type type, const void *found,
-                          const void *expected, bool *inexact, bad_value *bad) {
-  double largest = 0, tolerance = sqrt(type == FERRY_F32 ? FLT_EPSILON : DBL_EPSILON);
-  for (int round = 0; round < 2; round++)
-    for (int64_t z = w->box.low[2]; z < w->box.high[2]; z++)
-      for (int64_t y = w->box.low[1]; y < w->box.high[1]; y++)
-        for (int64_t x = w->box.low[0]; x < w->box.high[0]; x++) {
-          int64_t k = x - w->stored.low[0] + (y - w->stored.low[1]) * w->stride[1] +
-                      (z - w->stored.low[2]) * w->stride[2];
-          double a = value_at(found, type, k), b = value_at(expected, type, k);
-          largest = isfinite(b) && fabs(b) > largest ? fabs(b) : largest;
-          if (round == 0 || a == b || (!isfinite(a) && !isfinite(b)))
-            continue;
-          *inexact = true;
-          *bad = (bad_value){.at = {x, y, z}, .found = a, .expected = b};
-          if (!(fabs(a - b) <= tolerance * largest))
-            return true;
-        }
-  return false;
-}
-
-/* Whether the spares differ from what so many levels make of the fields. */
-static bool window_differs(ferry_stepper *s, int part, ferry_box box, int stage, int levels,
-                           bad_value *bad, ferry_error *error) {
-  cpu_window w = {box};
-  bool defined = ferry_define_window(&w, s, part, stage, levels, error), differs = false;
-  void *found = defined ? ferry_allocate(1, (size_t)w.bytes, error) : NULL;
-  for (int f = 0; found && !differs && f < s->moving; f++)
-    if ((levels > 1 || s->stencil->fields[f].role == FERRY_CHANGING) &&
-        ferry_fetch_window(&w, s->spares[f], part, found, error)) {
-      differs =
-          fields_differ(&w, s->stencil->type, found, w.results[f], &s->parts[part].inexact, bad);
-      bad->field = f;
-    }
-  free(found);
-  free(w.values);
-  return differs;
-}
-
 static void check_rules(ferry_stepper *s, int part, ferry_box box, int stage, int levels,
                         ferry_error *error) {
   cpu_window w = {box};
@@ -81,7 +33,7 @@ void ferry_compare_window(ferry_stepper *s, int part, ferry_box box, int stage, 
   if (stage == 0 && levels < s->stencil->stages)
     check_rules(s, part, box, 0, s->stencil->stages, error);
   bad_value bad, earlier;
-  if (!window_differs(s, part, box, stage, levels, &bad, error))
+  if (!ferry_window_differs(s, part, box, stage, levels, &bad, error))
     return;
 
   /* The fault may have begun beside the box, and spread into it. */
@@ -90,7 +42,7 @@ void ferry_compare_window(ferry_stepper *s, int part, ferry_box box, int stage, 
   int first = 1;
   for (; first < levels; first++) {
     make_again(s, part, stage, first, error);
-    if (window_differs(s, part, around, stage, first, &earlier, error)) {
+    if (ferry_window_differs(s, part, around, stage, first, &earlier, error)) {
       bad = earlier;
       break;
     }
@@ -101,11 +53,12 @@ void ferry_compare_window(ferry_stepper *s, int part, ferry_box box, int stage, 
   int64_t step = step_of(s, stage, first);
   ferry_set_fault(
       &s->parts[part], step,
-      "in step %" PRId64 ", device %d of %s makes %s at %s %.17g, but the plain loop on "
-      "the CPU makes it %.17g. Does the point function use anything but p, or have side "
-      "effects? If not, try the plain kernel, and another device.",
+      "in step %" PRId64 ", device %d of %s makes %s at %s %.17g, but the plain loop on %s makes "
+      "it %.17g. Does the point function use anything but p, or have side effects? If not, try "
+      "the plain kernel, and another device.",
       step, device->id, device->host, s->stencil->fields[bad.field].name,
-      place_of(s, part, &bad).text, bad.found, bad.expected);
+      place_of(s, part, &bad).text, bad.found, bad.on_device ? "that device" : "the CPU",
+      bad.expected);
 }
 
 /* The first point of a part, in the order of a file, whose value is not finite. */

@@ -3,6 +3,7 @@
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 point_text ferry_point_text(const int64_t *at, int axes) {
   point_text point;
@@ -20,6 +21,53 @@ ferry_box ferry_movable_box(const ferry_stencil *stencil, const ferry_grid_optio
     box.high[a] = grid->sides[2 * a + 1] == FERRY_FIXED ? grid->size[a] - stencil->radius : far;
   }
   return box;
+}
+
+bool ferry_complete_sides(const ferry_stencil *stencil, ferry_grid_options *grid,
+                          ferry_error *error) {
+  bool any_is_set = false;
+  for (int side = 0; side < 2 * AXES; side++) {
+    any_is_set |= grid->sides[side] != FERRY_DEFAULT_SIDE;
+    grid->sides[side] = side_or_fixed(grid->sides[side]);
+  }
+  return any_is_set || ferry_grid_parse(grid, stencil->axes, stencil->sides, NULL, error);
+}
+
+static bool refuse_rounding(const ferry_stencil *stencil, int parameter, const char *number,
+                            ferry_error *error) {
+  return ferry_fail(error, FERRY_BAD_INPUT,
+                    "the parameter '%s' is a real, which cannot hold the whole number %s. Declare "
+                    "a seed or a count in STENCIL_INTEGERS. To have a quantity rounded, give its "
+                    "default a decimal point, or pass it as a float.",
+                    stencil->parameters[parameter].name, number);
+}
+
+/* A float stands for the seven digits that it prints as, so 2.1e11 is taken for a quantity. */
+static bool loses_digits(double value) {
+  char rounded[32];
+  snprintf(rounded, sizeof rounded, "%.7g", value);
+  return (float)value != value && strtod(rounded, NULL) != value;
+}
+
+bool ferry_check_parameters(const ferry_stencil *stencil, const double *given, ferry_error *error) {
+  for (int k = 0; k < stencil->parameter_count; k++) {
+    double preset = stencil->parameters[k].preset, value = given ? given[k] : preset;
+    bool is_whole = value == floor(value) && fabs(value) < 0x1p53;
+    if (stencil->parameters[k].is_integer && !is_whole)
+      return ferry_fail(error, FERRY_BAD_INPUT,
+                        "the parameter '%s' is an integer between -2^53 and 2^53, and cannot be "
+                        "%.17g.",
+                        stencil->parameters[k].name, value);
+    if (stencil->parameters[k].is_integer || stencil->type != FERRY_F32)
+      continue;
+    bool rounds_preset = stencil->parameters[k].has_integer_preset && (float)preset != preset;
+    if (rounds_preset || (value != preset && is_whole && loses_digits(value))) {
+      char number[32];
+      snprintf(number, sizeof number, "%.0f", rounds_preset ? preset : value);
+      return refuse_rounding(stencil, k, number, error);
+    }
+  }
+  return true;
 }
 
 static bool check_axis(const ferry_stencil *stencil, const ferry_grid_options *grid, int64_t a,
@@ -81,7 +129,8 @@ bool ferry_stepper_check_options(const ferry_stencil *stencil, const ferry_stepp
   for (int a = 0; a < AXES; a++)
     if (!check_axis(stencil, &options->grid, a, error))
       return false;
-  return check_places(stencil, &options->grid, options->sources, options->source_count, true,
+  return ferry_check_parameters(stencil, options->parameters, error) &&
+         check_places(stencil, &options->grid, options->sources, options->source_count, true,
                       error) &&
          check_places(stencil, &options->grid, options->probes, options->probe_count, false, error);
 }

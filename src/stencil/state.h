@@ -5,6 +5,7 @@
 
 #include "grid/grid.h"
 #include "launcher.h"
+#include "stencil.h"
 
 /* On the device. */
 typedef struct {
@@ -61,6 +62,7 @@ struct ferry_stepper {
 /* rules.c: not collective. */
 bool ferry_stepper_check_options(const ferry_stencil *stencil, const ferry_stepper_options *options,
                                  ferry_error *error);
+bool ferry_check_parameters(const ferry_stencil *stencil, const double *given, ferry_error *error);
 
 /* The points of the grid, and beyond sides that are not fixed, that change. */
 ferry_box ferry_movable_box(const ferry_stencil *stencil, const ferry_grid_options *grid);
@@ -92,7 +94,11 @@ void ferry_run_patches(ferry_stepper *s, int part, int stage, int levels, ferry_
 /* definition.c: a box of a part, and what the plain loop on the CPU makes of it. */
 
 typedef struct {
-  ferry_box box, stored; /* the results, and those with their margins */
+  ferry_box box;  /* the results */
+  int nudges[2];  /* as in ferry_watch */
+  bool on_device; /* the part's plain kernel takes the CPU's place */
+
+  ferry_box stored; /* the results with their margins */
   int64_t stride[AXES], bytes;
   char *values; /* the fields, and then as many again */
   void *results[FERRY_MOST_STENCIL_FIELDS];
@@ -112,6 +118,19 @@ bool ferry_fetch_window(const cpu_window *w, const ferry_field *field, int part,
 /* Keeps the fault of the earliest step. */
 void ferry_set_fault(stepper_part *part, int64_t step, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
+
+/* compare.c */
+
+typedef struct {
+  int field;
+  int64_t at[AXES]; /* in the part */
+  double found, expected;
+  bool on_device; /* whether that is what its plain kernel gives, or the CPU */
+} bad_value;
+
+/* Whether the spares differ in that box from what so many levels make of the fields. */
+bool ferry_window_differs(ferry_stepper *s, int part, ferry_box box, int stage, int levels,
+                          bad_value *bad, ferry_error *error);
 
 /* faults.c: both look at a part after a pass, while the fields still hold its input. If something
  * is wrong, they make the pass again, a level more each time, to find where that began. */

@@ -81,12 +81,34 @@ static void set_up_part(void *context, int index, ferry_error *error) {
 
   ferry_patches_create(&part->lone_patches, s, index, 1, error);
   ferry_patches_create(&part->fused_patches, s, index, s->most_levels, error);
+}
+
+typedef struct {
+  ferry_stepper *stepper;
+  int64_t given;
+} starting;
+
+static void start_part(void *context, int index, ferry_error *error) {
+  const starting *how = context;
+  ferry_stepper *s = how->stepper;
   ferry_task task = ferry_part_task(s, index, 0, 1);
-  ferry_run_kernel(&part->inner, s->stencil->code->start, &task, s->facts.step, 1, error);
-  if (*part->blown)
-    ferry_error_set(
-        error, FERRY_WRONG_RESULT,
-        "start() uses AT, but no field has values yet. Work them out from the position.");
+  task.given = how->given;
+  ferry_run_kernel(&s->parts[index].inner, s->stencil->code->start, &task, s->facts.step, 1, error);
+  if (*s->parts[index].blown)
+    ferry_error_set(error, FERRY_WRONG_RESULT,
+                    "start() uses AT, but it sees only its own point. A field that an input gives "
+                    "is in `first`; work the others out from the position.");
+}
+
+bool ferry_stepper_start(ferry_stepper *stepper, const bool *given, ferry_error *error) {
+  if (!stepper)
+    return ferry_fail(error, FERRY_BAD_INPUT, "a stepper is NULL.");
+  starting how = {stepper};
+  for (int f = 0; given && f < stepper->stencil->field_count; f++)
+    how.given |= (int64_t)given[f] << f;
+  if (ferry_job_agree(stepper->job, error))
+    ferry_for_parts(stepper->job, stepper->part_count, start_part, &how, error);
+  return ferry_job_agree(stepper->job, error);
 }
 
 /* Patches, which sources and mirrors need, are made only within a part. */
@@ -122,12 +144,14 @@ static bool set_up(ferry_stepper *s, ferry_error *error) {
   s->facts.kernel =
       ferry_kernel_name(s->kind == WARP_KERNEL && s->stencil->axes == 1 ? TEAM_KERNEL : s->kind);
   ferry_for_parts(s->job, s->part_count, set_up_part, s, error);
-  return ferry_job_agree(s->job, error);
+  return ferry_stepper_start(s, NULL, error);
 }
 
 ferry_stepper *ferry_stepper_create(const ferry_job *job, const ferry_stencil *stencil,
                                     const ferry_stepper_options *options, ferry_error *error) {
-  ferry_stepper_check_options(stencil, options, error);
+  ferry_stepper_options complete = *options;
+  if (ferry_complete_sides(stencil, &complete.grid, error))
+    ferry_stepper_check_options(stencil, &complete, error);
   size_t parts = (size_t)ferry_job_device_count(job);
   ferry_stepper *s = ferry_allocate(1, sizeof *s + parts * sizeof(stepper_part), error);
   if (!ferry_job_agree(job, error) || !check_ranks_match(job, options, error) || !s) {
@@ -136,7 +160,7 @@ ferry_stepper *ferry_stepper_create(const ferry_job *job, const ferry_stencil *s
   }
   *s = (ferry_stepper){.job = job,
                        .stencil = stencil,
-                       .options = *options,
+                       .options = complete,
                        .facts = {.step = options->first_step, .fused = 1},
                        .moving = ferry_moving_fields(stencil)};
   if (set_up(s, error))

@@ -84,7 +84,7 @@ static void copy_part(void *context, int part, ferry_error *error) {
                     layout->device->id, layout->device->host);
 }
 
-double ferry_stepper_bandwidth(ferry_stepper *stepper, ferry_error *error) {
+double ferry_measure_copy_speed(ferry_stepper *stepper, ferry_error *error) {
   enum { COPIES = 4 };
   ferry_stepper *s = stepper;
   if (!s)

@@ -4,7 +4,7 @@
  *
  *   baseline-resident --n N --steps K --output-centroids FILE
  */
-#include "examples/kmeans.c" // NOLINT(bugprone-suspicious-include)
+#include "template/examples/kmeans.c" // NOLINT(bugprone-suspicious-include)
 
 #include <ferry/buffer.h>
 #include <ferry/timer.h>

@@ -1,8 +1,9 @@
 /* Advances one of the stencils in stencils/, for tests/test_stencil_kernels.py. Each field NAME is
  * read from NAME.npy if that exists, and written to NAME-out.npy. Sources, probes, signals and
  * traces are raw tables in files of those names. */
+#include "stencil/stencil.h"
+
 #include <ferry/report.h>
-#include <ferry/stencil.h>
 
 #include <errno.h>
 #include <stdio.h>
@@ -42,7 +43,7 @@ static void move_fields(const settings *s, ferry_stepper *stepper, bool out, fer
 static void report_on(const ferry_job *job, ferry_stepper *stepper, ferry_error *error) {
   double totals[3];
   bool finished = ferry_stepper_totals(stepper, totals, error);
-  double bandwidth = ferry_stepper_bandwidth(stepper, error);
+  double bandwidth = ferry_measure_copy_speed(stepper, error);
   if (error->status)
     return;
   const ferry_stepper_facts *facts = ferry_stepper_describe(stepper);

@@ -22,8 +22,8 @@ static grid_division random_line(grid_axis axis, int64_t *cuts) {
 
 static bool finds_every_partner(void) {
   grid_axis axis = {.points = 1 + random_below(30),
-                    .low = (ferry_side)random_below(4),
-                    .high = (ferry_side)random_below(4)};
+                    .low = (ferry_side)(1 + random_below(4)),
+                    .high = (ferry_side)(1 + random_below(4))};
   if (axis.low == FERRY_PERIODIC || axis.high == FERRY_PERIODIC)
     axis.low = axis.high = FERRY_PERIODIC;
   int64_t cuts[2][MOST_RANKS + 1];

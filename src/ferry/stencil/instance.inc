@@ -6,6 +6,8 @@
 #include "lanes.h"
 #include "task.inc"
 
+#include <errno.h>
+#include <float.h>
 #include <math.h>
 #include <omp.h>
 #include <stddef.h>
@@ -39,6 +41,9 @@
 #ifndef STENCIL_NAME
 #define STENCIL_NAME stencil
 #endif
+#ifndef STENCIL_SOURCE_SUM
+#define STENCIL_SOURCE_SUM 0
+#endif
 #ifndef STENCIL_FINDS_BLOW_UPS /* the solver sees them in its residual */
 #define STENCIL_FINDS_BLOW_UPS true
 #endif
@@ -65,6 +70,7 @@ enum { STENCIL_ON_GPU = false };
 
 // clang-format off
 #include "lists.inc"
+#include "maths.inc"
 #include "point.inc"
 #include "plain.inc"
 #include "single.inc"
@@ -99,6 +105,7 @@ static const struct ferry_stencil_code stencil_code = {
     .plan_strips = stencil_plan_strips,
     .define = stencil_define,
     .may_read_diagonals = stencil_may_read_diagonals,
+    .may_call_maths = stencil_may_call_maths,
 #ifdef STENCIL_TOTALS
     .measure = STENCIL_OWN(measure),
     .total_kinds = {STENCIL_EACH_TOTAL(STENCIL_TOTAL_KIND)},
@@ -114,7 +121,12 @@ static const struct ferry_stencil_code stencil_code = {
 #define STENCIL_HISTORY_ENTRY(name) {#name "_before", FERRY_HISTORY, stencil_field_##name},
 #define STENCIL_CONSTANT_ENTRY(name) {#name, FERRY_CONSTANT, 0},
 #define STENCIL_PARAMETER_ENTRY(item) STENCIL_PARAMETER_ENTRY_ item
-#define STENCIL_PARAMETER_ENTRY_(name, ...) {#name, __VA_ARGS__},
+#define STENCIL_PARAMETER_ENTRY_(name, ...)                                                        \
+  {#name, __VA_ARGS__,                                                                             \
+   .has_integer_preset =                                                                           \
+       _Generic(STENCIL_FIRST(__VA_ARGS__, ) + 0LL, long long: true, default: false)},
+#define STENCIL_INTEGER_ENTRY(item) STENCIL_INTEGER_ENTRY_ item
+#define STENCIL_INTEGER_ENTRY_(name, ...) {#name, __VA_ARGS__, .is_integer = true},
 #define STENCIL_TOTAL_ENTRY(item) STENCIL_TOTAL_ENTRY_ item
 #define STENCIL_TOTAL_ENTRY_(name, how) #name,
 
@@ -125,13 +137,15 @@ const ferry_stencil STENCIL_NAME = {
     .stages = STENCIL_STAGES,
     .type = sizeof(real) == sizeof(float) ? FERRY_F32 : FERRY_F64,
     .sides = STENCIL_SIDES,
+    .source_sum = STENCIL_SOURCE_SUM,
     .field_count = STENCIL_ALL,
     .parameter_count = STENCIL_PARAMETER_COUNT,
     .total_count = STENCIL_TOTAL_COUNT,
     .fields = {STENCIL_EACH_FIELD(STENCIL_CHANGING_ENTRY) STENCIL_EACH_HISTORY(
         STENCIL_HISTORY_ENTRY) STENCIL_EACH_CONSTANT(STENCIL_CONSTANT_ENTRY)},
-#ifdef STENCIL_PARAMETERS
-    .parameters = {STENCIL_EACH_PARAMETER(STENCIL_PARAMETER_ENTRY)},
+#if defined STENCIL_PARAMETERS || defined STENCIL_INTEGERS
+    .parameters = {STENCIL_EACH_PARAMETER(STENCIL_PARAMETER_ENTRY)
+                       STENCIL_EACH_INTEGER(STENCIL_INTEGER_ENTRY)},
 #endif
 #ifdef STENCIL_TOTALS
     .totals = {STENCIL_EACH_TOTAL(STENCIL_TOTAL_ENTRY)},

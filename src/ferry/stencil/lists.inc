@@ -46,6 +46,11 @@
 #else
 #define STENCIL_EACH_PARAMETER(macro)
 #endif
+#ifdef STENCIL_INTEGERS
+#define STENCIL_EACH_INTEGER(macro) STENCIL_EACH(macro, STENCIL_INTEGERS)
+#else
+#define STENCIL_EACH_INTEGER(macro)
+#endif
 #ifdef STENCIL_TOTALS
 #define STENCIL_EACH_TOTAL(macro) STENCIL_EACH(macro, STENCIL_TOTALS)
 #else
@@ -55,4 +60,5 @@
 /* Parameters and totals are lists of (name, ...). */
 #define STENCIL_NAME_OF(item) STENCIL_NAME_OF_ item
 #define STENCIL_NAME_OF_(name, ...) name
+#define STENCIL_FIRST(first, ...) first
 #define STENCIL_ONE(item) 1 + // NOLINT(bugprone-macro-parentheses)

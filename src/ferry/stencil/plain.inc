@@ -32,6 +32,7 @@ static uint16_t stencil_outputs_set(const point *p) {
 
 static void stencil_define(const ferry_task *task, int64_t step, ferry_watch *watch) {
   stencil_view to = stencil_view_of(task, task->to, 0, 0, 0);
+  stencil_set_nudges(watch->nudges[0], watch->nudges[1]);
   for (int64_t z = task->region.low[2]; z < task->region.high[2]; z++)
     for (int64_t y = task->region.low[1]; y < task->region.high[1]; y++)
       for (int64_t x = task->region.low[0]; x < task->region.high[0]; x++) {
@@ -46,6 +47,7 @@ static void stencil_define(const ferry_task *task, int64_t step, ferry_watch *wa
         for (int f = 0; f < STENCIL_MOVING; f++)
           *stencil_address(&to, f, x, y, z) = next.all[f];
       }
+  stencil_set_nudges(0, 0);
 }
 
 /* False only if the compiler can prove it for every point, since it knows nothing of `task`. */
@@ -55,6 +57,15 @@ static bool stencil_may_read_diagonals(const ferry_task *task, int64_t step) {
   p.stencil_watch = &watch;
   stencil_next(&p, true, &(stencil_values){{0}});
   return !__builtin_constant_p(watch.diagonal) || watch.diagonal;
+}
+
+/* Likewise. A library's function may set errno, so this also sees those that maths.inc cannot. */
+static bool stencil_may_call_maths(const ferry_task *task, int64_t step) {
+  point p = stencil_point_at(task, step, 0, 0, 0);
+  errno = 0;
+  stencil_next(&p, true, &(stencil_values){{0}});
+  int afterwards = errno;
+  return !(math_errhandling & MATH_ERRNO) || !__builtin_constant_p(afterwards);
 }
 
 /* A CPU's threads are not worth waking for a little work. */
@@ -88,25 +99,35 @@ static void STENCIL_OWN(plain)(const ferry_launch *launch) {
       }
 }
 
+STENCIL_INLINE void stencil_take_given(const point *p, real *values) {
+  for (int f = 0; f < STENCIL_ALL; f++)
+    if (p->stencil_given >> f & 1)
+      values[f] = *p->stencil_near.at[f];
+}
+
 STENCIL_INLINE void stencil_start_point(const ferry_task *task, int64_t step, int64_t x, int64_t y,
                                         int64_t z) {
-  point p = stencil_point_at(task, step, x, y, z);
+  ferry_watch watch = {0};
+  point here = stencil_point_at(task, step, x, y, z), *p = &here;
+  p->stencil_watch = &watch;
+  p->stencil_given = task->given;
   union {
     real all[STENCIL_ALL];
     start_values named;
   } first = {{0}};
   for (int f = STENCIL_CHANGING; f < STENCIL_MOVING; f++)
     first.all[f] = NAN;
-  ferry_watch watch = {0};
-  p.stencil_watch = &watch;
-  start(&p, &first.named);
+  stencil_take_given(p, first.all);
+  start(p, &first.named);
+  stencil_take_given(p, first.all);
   stencil_report(task, watch.read);
 #define STENCIL_START_HISTORY(name)                                                                \
-  if (__builtin_isnan(first.named.name##_before))                                                  \
+  if (!STENCIL_GIVEN(name##_before) &&                                                             \
+      (STENCIL_GIVEN(name) || __builtin_isnan(first.named.name##_before)))                         \
     first.named.name##_before = first.named.name;
   STENCIL_EACH_HISTORY(STENCIL_START_HISTORY)
   for (int f = 0; f < STENCIL_ALL; f++)
-    *p.stencil_near.at[f] = first.all[f];
+    *p->stencil_near.at[f] = first.all[f];
 }
 
 static void STENCIL_OWN(start)(const ferry_launch *launch) {

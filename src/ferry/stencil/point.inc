@@ -6,7 +6,7 @@ enum {
   STENCIL_CHANGING = STENCIL_EACH_FIELD(STENCIL_ONE) 0,
   STENCIL_MOVING = STENCIL_EACH_HISTORY(STENCIL_ONE) STENCIL_CHANGING, /* those and histories */
   STENCIL_ALL = STENCIL_EACH_CONSTANT(STENCIL_ONE) STENCIL_MOVING,
-  STENCIL_PARAMETER_COUNT = STENCIL_EACH_PARAMETER(STENCIL_ONE) 0,
+  STENCIL_PARAMETER_COUNT = STENCIL_EACH_PARAMETER(STENCIL_ONE) STENCIL_EACH_INTEGER(STENCIL_ONE) 0,
   STENCIL_TOTAL_COUNT = STENCIL_EACH_TOTAL(STENCIL_ONE) 0,
   STENCIL_SPAN = 2 * STENCIL_RADIUS + 1,
   STENCIL_VECTOR = 16 / sizeof(real) /* the widest access that a GPU thread can make */
@@ -20,6 +20,7 @@ _Static_assert(STENCIL_STAGES >= 1 && STENCIL_STAGES <= 8, "STENCIL_STAGES is 1 
 _Static_assert(_Generic((real)0, double: 1, float: 1, default: 0),
                "STENCIL_TYPE is double or float");
 _Static_assert(FERRY_MOST_STENCIL_FIELDS - STENCIL_ALL >= 0, "a stencil has at most 16 fields");
+_Static_assert(FERRY_MOST_PARAMETERS - STENCIL_PARAMETER_COUNT >= 0, "at most 16 parameters");
 _Static_assert(FERRY_MOST_STENCIL_TOTALS - STENCIL_TOTAL_COUNT >= 0, "at most 8 totals");
 
 // NOLINTBEGIN(bugprone-macro-parentheses)
@@ -28,6 +29,7 @@ _Static_assert(FERRY_MOST_STENCIL_TOTALS - STENCIL_TOTAL_COUNT >= 0, "at most 8 
 #define STENCIL_MEMBER(name) real name;
 #define STENCIL_MEMBER_BEFORE(name) real name##_before;
 #define STENCIL_PARAMETER_MEMBER(item) real STENCIL_NAME_OF(item);
+#define STENCIL_INTEGER_MEMBER(item) int64_t STENCIL_NAME_OF(item);
 #define STENCIL_TOTAL_MEMBER(item) double STENCIL_NAME_OF(item);
 // NOLINTEND(bugprone-macro-parentheses)
 
@@ -48,6 +50,8 @@ typedef struct {
   int64_t x, y, z, nx, ny, nz, step;
   int stage;
   STENCIL_EACH_PARAMETER(STENCIL_PARAMETER_MEMBER)
+  STENCIL_EACH_INTEGER(STENCIL_INTEGER_MEMBER)
+  int64_t stencil_given;
   stencil_view stencil_near;
   struct { /* for the kernel in single.inc, where the view starts at the point's vector */
     bool by_vectors;
@@ -82,6 +86,9 @@ typedef struct {
 #else
 #define AT(field, dx, dy, dz) stencil_read(p, stencil_field_##field, dx, dy, dz)
 #endif
+
+/* In start(): whether an input gives that field, whose value is then in `first` already. */
+#define STENCIL_GIVEN(field) ((p->stencil_given >> stencil_field_##field & 1) != 0)
 
 /* The user's functions. Once they are inlined, what they do not read costs nothing. */
 STENCIL_INLINE __attribute__((flatten)) void update(const point *p, next_values *next);
@@ -182,7 +189,9 @@ STENCIL_INLINE point stencil_point(const ferry_task *task, int64_t step, int sta
   p.stage = STENCIL_STAGES > 1 ? stage : 0;
   const double *parameter = task->parameters;
 #define STENCIL_SET_PARAMETER(item) p.STENCIL_NAME_OF(item) = (real) * parameter++;
+#define STENCIL_SET_INTEGER(item) p.STENCIL_NAME_OF(item) = (int64_t)*parameter++;
   STENCIL_EACH_PARAMETER(STENCIL_SET_PARAMETER)
+  STENCIL_EACH_INTEGER(STENCIL_SET_INTEGER)
   (void)parameter;
   return p;
 }

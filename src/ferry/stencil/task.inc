@@ -7,7 +7,7 @@
 #define FERRY_STENCIL_TASK
 
 enum {
-  FERRY_STENCIL_LAYOUT = 2,
+  FERRY_STENCIL_LAYOUT = 3,
   FERRY_MOST_BOXES = 6,        /* in one launch: the rims of a part */
   FERRY_TEAM_BYTES = 47 << 10, /* of the 48 KiB that any GPU gives a team; the runtime needs some */
   FERRY_TEAM_THREADS = 256
@@ -46,7 +46,8 @@ typedef struct {
   int64_t stride[3];
   int64_t first[3], size[3]; /* of the part in the grid, and of the grid */
   double parameters[FERRY_MOST_PARAMETERS];
-  int *blown; /* in pinned memory; set by a kernel that stores a value that is not finite */
+  int64_t given; /* for start(): a bit for each field that has its values already */
+  int *blown;    /* in pinned memory; set by a kernel that stores a value that is not finite */
 
   int64_t tile[3];        /* the results of a tile kernel's team */
   void *scratch;          /* its two copies of a tile and its margins; NULL: team memory */
@@ -76,6 +77,7 @@ typedef void ferry_task_kernel(const ferry_launch *launch);
 /* What the plain loop on the CPU notes of the point function. */
 typedef struct {
   uint16_t *set; /* for each point, a bit for each field that has been given a value */
+  int nudges[2]; /* epsilons to move a maths library's results by; see maths.inc */
   bool read;     /* any use of AT */
   bool diagonal; /* a read away from the point along both y and z */
   bool strayed;  /* a read beyond the radius, of which the rest describes the first */
@@ -108,6 +110,7 @@ struct ferry_stencil_code {
   void (*define)(const ferry_task *task, int64_t step, ferry_watch *watch); /* one level */
   void (*watch_totals)(const ferry_task *task, int64_t step, ferry_watch *watch);
   bool (*may_read_diagonals)(const ferry_task *task, int64_t step);
+  bool (*may_call_maths)(const ferry_task *task, int64_t step);
   bool (*finished)(const ferry_task *task, int64_t step, const double *totals);
   double (*signal)(const ferry_task *task, int64_t step, const int64_t *at);
 };

@@ -7,7 +7,7 @@ from typing import Any
 
 from ._errors import Error
 
-PATH = Path(__file__).resolve().parents[2] / "libferry.so.0"
+PATH = Path(__file__).resolve().parents[2] / "libferry.so.1"
 
 FERRY_GPU = 2
 FERRY_F64, FERRY_F32 = range(2)

@@ -1,6 +1,8 @@
 /* The command line: the options of every stencil, and those that come from its declarations. */
 #include "program.h"
 
+#include <float.h>
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -14,7 +16,9 @@ typedef struct {
   char names[MOST_OPTIONS][NAME_ROOM], presets[FERRY_MOST_PARAMETERS][32];
   char field_names[FERRY_MOST_STENCIL_FIELDS * NAME_ROOM];
 
-  const char *ranks, *origin, *spacing;
+  stencil_settings *settings;
+  const char *bc, *ranks, *origin, *spacing;
+  const char *typed_parameters[FERRY_MOST_PARAMETERS];
   int halo, kernel; /* each in the order of its enumeration */
   bool no_check;
 } command_line;
@@ -25,12 +29,20 @@ static void add(command_line *c, const char *prefix, ferry_option option) {
   c->options[c->count++] = option;
 }
 
+/* A parameter may have the name of a flag, as a body force has: it is the one with a value. */
 static void add_all(command_line *c, const ferry_option *options) {
-  for (; options->name; options++)
-    add(c, "", *options);
+  for (; options->name; options++) {
+    int k = 0;
+    while (k < stencil.parameter_count && strcmp(c->names[k], options->name) != 0)
+      k++;
+    if (k < stencil.parameter_count && options->flag)
+      c->options[k].flag = options->flag;
+    else
+      add(c, "", *options);
+  }
 }
 
-static void add_parameters(command_line *c, run_state *run) {
+static void add_parameters(command_line *c) {
   for (int k = 0; k < stencil.parameter_count; k++) {
     double preset = stencil.parameters[k].preset;
     const char *help = stencil.parameters[k].help;
@@ -38,79 +50,88 @@ static void add_parameters(command_line *c, run_state *run) {
     if (strtod(c->presets[k], NULL) != preset)
       snprintf(c->presets[k], sizeof c->presets[k], "%.17g", preset);
     add(c, "--",
-        (ferry_option){stencil.parameters[k].name, "X", help ? help : "a parameter",
-                       .real = &run->parameters[k], .preset = c->presets[k],
-                       .given = &run->parameter_given[k], .sign = FERRY_ANY_SIGN});
+        (ferry_option){stencil.parameters[k].name, stencil.parameters[k].is_integer ? "N" : "X",
+                       help ? help : "a parameter", .real = &c->settings->parameters[k],
+                       .preset = c->presets[k], .typed = &c->typed_parameters[k],
+                       .sign = FERRY_ANY_SIGN});
   }
 }
 
-static void add_grid(command_line *c, run_state *run) {
-  static const char *const axes[] = {"x", "y", "z"}, *const sizes[] = {"10000", "500", "100"};
+static void add_grid(command_line *c, ferry_simulation_options *o) {
+  static const char *const axes[] = {"x", "y", "z"};
   for (int a = 0; a < stencil.axes; a++)
     add(c, "--n",
         (ferry_option){axes[a], "N", "points along that axis, edges included",
-                       .count = &run->options.grid.size[a], .least = 1});
+                       .count = &o->grid.size[a], .least = 1});
   const ferry_option options[] = {
-      {"--size", "N", "points along each axis whose size no other option or file gives",
-       .count = &run->default_size, .preset = sizes[stencil.axes - 1], .least = 1},
+      {"--size", "N",
+       "points along each axis whose size no other option or file gives (default: 10000, 500 or "
+       "100 for one, two or three axes)",
+       .count = &o->default_size, .least = 1},
       {"--bc", "KIND|W,E,...",
        "the sides, each dirichlet (fixed), neumann (mirrored at its points), symmetric (mirrored "
        "beyond them) or periodic (default: STENCIL_SIDES, or dirichlet)",
-       .text = &run->bc},
-      {"--grid-origin", "X[,Y,...]", "the first point's coordinates in output files",
-       .text = &c->origin, .preset = "0"},
-      {"--grid-spacing", "DX[,DY,...]", "and the distance between points there",
-       .text = &c->spacing, .preset = "1"},
-      {"--steps", "K", "time steps, counted from the first run's start", .count = &run->steps,
+       .text = &c->bc},
+      {"--grid-origin", "X[,Y,...]", "the first point's coordinates in output files (default: 0)",
+       .text = &c->origin},
+      {"--grid-spacing", "DX[,DY,...]", "and the distance between points there (default: 1)",
+       .text = &c->spacing},
+      {"--steps", "K", "time steps, counted from the first run's start", .count = &o->steps,
        .preset = "1000"},
       {0}};
   add_all(c, options);
   if (stencil.total_count)
     add(c, "",
         (ferry_option){"--totals-every", "K", "take the totals every K steps; if typed, print them",
-                       .count = &run->totals_every, .preset = "100", .least = 1,
-                       .given = &run->shows_totals});
+                       .count = &o->totals_every, .preset = "100", .least = 1,
+                       .given = &o->tells_totals});
 }
 
-static void add_fields(command_line *c, run_state *run) {
+static void add_fields(command_line *c, ferry_simulation_options *o) {
   for (int k = 0; k < stencil.field_count; k++) {
     const char *name = stencil.fields[k].name;
     add(c, "--input-",
         (ferry_option){name, "FILE", "read that field from a .npy file, or FILE.h5:/DATASET",
-                       .text = &run->inputs[k], .alias = k ? NULL : "--input"});
+                       .text = &o->inputs[k], .alias = k ? NULL : "--input"});
     add(c, "--output-",
         (ferry_option){name, "FILE", "write that field: .npy, .nc, FILE.h5:/DATASET or .vti",
-                       .text = &run->outputs[k], .alias = k ? NULL : "--output"});
+                       .text = &o->outputs[k], .alias = k ? NULL : "--output"});
     size_t used = strlen(c->field_names);
     snprintf(c->field_names + used, NAME_ROOM, "%s%s", k ? "|" : "", name);
   }
 }
 
-static void add_the_rest(command_line *c, run_state *run) {
+static void add_the_rest(command_line *c, ferry_simulation_options *o) {
   const ferry_option options[] = {
-      {"--image", "FILE", "draw a field as a PNG picture", .text = &run->image},
-      {"--image-field", c->field_names, "which one", .choice = &run->image_field,
+      {"--image", "FILE", "draw a field as a PNG picture", .text = &o->image},
+      {"--image-field", c->field_names, "which one", .choice = &o->image_field,
        .preset = stencil.fields[0].name},
       {"--snapshot-every", "K", "write every K steps; %d or %06d in a name becomes the step",
-       .count = &run->snapshot_every, .least = 1},
+       .count = &o->snapshot_every, .least = 1},
       {"--sources", "LIST|none", "points that get a signal, as [FIELD@]X,Y:[FIELD@]X,Y:...",
-       .text = &run->sources.list},
-      {"--source-file", "FILE", "or an array with a row for each", .text = &run->sources.list_path},
+       .text = &o->sources.list},
+      {"--source-file", "FILE", "or an array with a row for each", .text = &o->sources.list_path},
       {"--signals", "FILE", "what they add, with the shape (steps, sources)",
-       .text = &run->sources.values_path},
-      {"--probes", "LIST", "points that are recorded after every step", .text = &run->probes.list},
-      {"--probe-file", "FILE", "or an array with a row for each", .text = &run->probes.list_path},
+       .text = &o->sources.values_path},
+      {"--probes", "LIST", "points that are recorded after every step", .text = &o->probes.list},
+      {"--probe-file", "FILE", "or an array with a row for each", .text = &o->probes.list_path},
       {"--traces", "FILE", "write what they record, with the shape (steps, probes)",
-       .text = &run->probes.values_path},
+       .text = &o->probes.values_path},
       {"--checkpoint", "FILE", "save the run there when it ends or is stopped, by TERM or USR1 too",
-       .text = &run->checkpoint},
-      {"--checkpoint-every", "K", "and every K steps", .count = &run->checkpoint_every, .least = 1},
+       .text = &o->checkpoint},
+      {"--checkpoint-every", "K", "and every K steps", .count = &o->checkpoint_every, .least = 1},
       {"--time-limit", "SECONDS", "stop this long after the start; leave time for writing",
-       .real = &run->time_limit},
-      {"--restart", "FILE", "continue from a checkpoint", .text = &run->restart},
+       .real = &o->time_limit},
+      {"--restart", "FILE", "continue from a checkpoint", .text = &o->restart},
+      {"--resume", NULL,
+       "for job scripts: continue --checkpoint if it exists, and is from these same options",
+       .flag = &o->resume},
+      {"--force", NULL,
+       "replace another run's checkpoint, snapshots or results; restart with changes",
+       .flag = &o->force},
       {"--grid", "PXxPY...", "ranks along each axis (default: the least halo)", .text = &c->ranks},
       {"--fuse", "D", "steps per pass over memory and per halo exchange (default: the fastest)",
-       .count = &run->fuse, .least = 1},
+       .count = &c->settings->fuse, .least = 1},
       {"--halo", "auto|staged|direct",
        "through pinned host memory, or as device pointers to a GPU-aware MPI", .choice = &c->halo,
        .preset = "auto"},
@@ -123,9 +144,11 @@ static void add_the_rest(command_line *c, run_state *run) {
   add_all(c, options);
 }
 
-/* One number for each axis, or one for all. */
-static void parse_per_axis(const char *option, const char *list, double *values,
-                           ferry_error *error) {
+/* One number for each axis, or one for all. Returns `values`, or NULL if there is no list. */
+static const double *parse_per_axis(const char *option, const char *list, double *values,
+                                    ferry_error *error) {
+  if (!list)
+    return NULL;
   const char *text = list;
   int count = 0;
   char *end;
@@ -140,6 +163,26 @@ static void parse_per_axis(const char *option, const char *list, double *values,
         stencil.axes, list);
   for (; count < stencil.axes; count++)
     values[count] = values[0];
+  return values;
+}
+
+/* A number of digits alone may be a seed or a count, and must not be rounded. Any other is rounded
+ * here, so that the stepper does not take it for one. */
+static void take_parameter(const command_line *c, int k, ferry_error *error) {
+  const char *typed = c->typed_parameters[k], *digits = typed + strspn(typed, "+-0");
+  double *value = &c->settings->parameters[k];
+  if (stencil.type == FERRY_F32 && !stencil.parameters[k].is_integer && fabs(*value) <= FLT_MAX &&
+      *value == floor(*value))
+    *value = (float)*value;
+  char held[DBL_MAX_10_EXP + 2];
+  snprintf(held, sizeof held, "%.0f", fabs(*value));
+  if (*digits && !digits[strspn(digits, "0123456789")] && strcmp(held, digits) != 0 &&
+      !stencil.parameters[k].is_integer)
+    ferry_error_set(error, FERRY_BAD_INPUT,
+                    "%s %s is a whole number that a real cannot hold. Declare a seed or a count in "
+                    "STENCIL_INTEGERS. To have a quantity rounded, write %s.0.",
+                    c->names[k], typed, typed);
+  c->settings->simulation.parameters[k] = value;
 }
 
 /* The parameters come first, so one of them would hide a later option. */
@@ -159,12 +202,14 @@ static void check_parameter_names(const command_line *c, ferry_error *error) {
   }
 }
 
-bool options_start_job(run_state *run, int argc, char **argv, ferry_error *error) {
-  command_line c = {0};
-  add_parameters(&c, run);
-  add_grid(&c, run);
-  add_fields(&c, run);
-  add_the_rest(&c, run);
+bool ferry_stencil_start_job(ferry_job **job, stencil_settings *settings, int argc, char **argv,
+                             ferry_error *error) {
+  command_line c = {.settings = settings};
+  ferry_simulation_options *o = &settings->simulation;
+  add_parameters(&c);
+  add_grid(&c, o);
+  add_fields(&c, o);
+  add_the_rest(&c, o);
   check_parameter_names(&c, error);
   ferry_program program = {
       .name = strrchr(argv[0], '/') ? strrchr(argv[0], '/') + 1 : argv[0],
@@ -175,21 +220,20 @@ bool options_start_job(run_state *run, int argc, char **argv, ferry_error *error
                   "  ./stencil --steps 1e7 --checkpoint run.ckpt --time-limit 3500\n",
       .options = c.options,
       .catches_signals = true};
-  if (!ferry_job_start(&run->job, &program, argc, argv, error))
+  if (!ferry_job_start(job, &program, argc, argv, error))
     return false;
 
-  ferry_stepper_options *o = &run->options;
-  o->parameters = run->parameters;
-  o->fused = run->fuse < FERRY_MOST_FUSED ? (int)run->fuse : FERRY_MOST_FUSED;
+  for (int k = 0; k < stencil.parameter_count; k++)
+    if (c.typed_parameters[k])
+      take_parameter(&c, k, error);
+  o->fused = settings->fuse < FERRY_MOST_FUSED ? (int)settings->fuse : FERRY_MOST_FUSED;
   o->kernel = (ferry_stencil_kernel)c.kernel;
   o->check = !c.no_check;
   o->grid.path = (ferry_halo_path)c.halo;
-  ferry_grid_parse(&o->grid, stencil.axes, run->bc ? run->bc : stencil.sides, c.ranks, error);
-  parse_per_axis("--grid-origin", c.origin, run->origin, error);
-  parse_per_axis("--grid-spacing", c.spacing, run->spacing, error);
-  if (o->kernel == FERRY_KERNEL_PLAIN && run->fuse > 1)
+  ferry_grid_parse(&o->grid, stencil.axes, c.bc, c.ranks, error);
+  o->origin = parse_per_axis("--grid-origin", c.origin, settings->origin, error);
+  o->spacing = parse_per_axis("--grid-spacing", c.spacing, settings->spacing, error);
+  if (o->kernel == FERRY_KERNEL_PLAIN && o->fused > 1)
     ferry_error_set(error, FERRY_BAD_INPUT, "--kernel plain cannot fuse steps; drop --fuse.");
-  if (run->checkpoint_every && !run->checkpoint)
-    ferry_error_set(error, FERRY_BAD_INPUT, "--checkpoint-every needs --checkpoint FILE.");
-  return ferry_job_agree(run->job, error);
+  return ferry_job_agree(*job, error);
 }

@@ -1,8 +1,8 @@
 /* Gives each array of the loop a file, if its option names one, or else memory. */
-#ifndef ARRAYS_H
-#define ARRAYS_H
+#ifndef FERRY_RUN_LOOP_MAIN_ARRAYS_H
+#define FERRY_RUN_LOOP_MAIN_ARRAYS_H
 
-#include "loop.h"
+#include <ferry/loop.h>
 
 enum { MOST_ARRAY_OPTIONS = 2 * FERRY_MOST_ARRAYS };
 
@@ -26,6 +26,9 @@ int arrays_declare(array_source *sources, ferry_option *options);
 /* Collective. Completes `pipeline`, whose n comes from the files if there are any. */
 bool arrays_open(const ferry_job *job, array_source *sources, ferry_pipeline *pipeline,
                  bool n_given, int64_t steps, ferry_error *error);
+
+/* Collective. Refuses an output that would replace an input of a wider type. */
+bool arrays_check_precision(const ferry_job *job, const array_source *sources, ferry_error *error);
 
 /* Collective. Reads or makes up the inputs in memory: all, or only those that a run changes. */
 bool arrays_fill(const ferry_job *job, const array_source *sources, int64_t n, bool all,

@@ -226,6 +226,18 @@ bool arrays_open(const ferry_job *job, array_source *sources, ferry_pipeline *pi
   return true;
 }
 
+bool arrays_check_precision(const ferry_job *job, const array_source *sources, ferry_error *error) {
+  for (int k = 0; k < array_count(); k++)
+    for (const array_source *s = sources; s < sources + array_count(); s++)
+      if (s->input && !ferry_array_fits(s->input, loop.arrays[k].type) &&
+          ferry_is_same_array(sources[k].output_path, s->input_path))
+        ferry_error_set(error, FERRY_BAD_INPUT,
+                        "%s %s would replace an input whose type holds more than that of '%s'. "
+                        "Name another file, or add --force.",
+                        sources[k].write_option, sources[k].output_path, loop.arrays[k].name);
+  return ferry_job_agree(job, error);
+}
+
 static void nothing(ferry_slice *slice) {
   (void)slice;
 }

@@ -1,8 +1,8 @@
-/* What kernel.c gives the rest of the program. */
-#ifndef LOOP_H
-#define LOOP_H
+/* What the template's kernel.c gives the program round it, which is libferry-loop.a. */
+#ifndef FERRY_LOOP_H
+#define FERRY_LOOP_H
 
-#include <ferry/pipeline.h>
+#include "pipeline.h"
 
 /* The kernel, its arrays and any totals. The program supplies memory and files, and n, for which
  * `.n` is only the default. */
@@ -29,7 +29,7 @@ void make_up(int array, int64_t index, void *element);
 static inline double noise(int array, int64_t index) {
   uint64_t mixed =
       ((uint64_t)index * FERRY_MOST_ARRAYS + (uint64_t)array + 1) * 0x9e3779b97f4a7c15U;
-  return 0x1p-53 * (double)((mixed ^ mixed >> 31) * 0xbf58476d1ce4e5b9U >> 11);
+  return (double)((mixed ^ mixed >> 31) * 0xbf58476d1ce4e5b9U >> 11) / (double)(UINT64_C(1) << 53);
 }
 
 #endif

@@ -1,4 +1,5 @@
-/* Runs the loop of kernel.c on every GPU of the job, checks it against the CPU, and times both. */
+/* Runs the loop of kernel.c on every GPU of the job, checks it against the CPU, and times both.
+ * It is installed as an archive, from which the linker takes nothing if there is another main(). */
 #include "arrays.h"
 
 #include <ferry/progress.h>
@@ -16,7 +17,7 @@ typedef struct {
   ferry_pipeline pipeline;
   array_source sources[FERRY_MOST_ARRAYS];
   int64_t steps;
-  bool n_given, no_check;
+  bool n_given, no_check, force;
 } program_state;
 
 typedef struct {
@@ -156,6 +157,7 @@ static void print(const program_state *s, const measurement *device, const measu
 static void run(program_state *s, ferry_error *error) {
   measurement device = {0}, cpu = {0};
   if (arrays_open(s->job, s->sources, &s->pipeline, s->n_given, s->steps, error) &&
+      (s->force || arrays_check_precision(s->job, s->sources, error)) &&
       arrays_fill(s->job, s->sources, s->pipeline.n, true, error) &&
       (s->no_check || (check(s, error) && measure(s, true, &cpu, error))) &&
       measure(s, false, &device, error))
@@ -171,13 +173,14 @@ int main(int argc, char **argv) {
   char usual_n[24], usual_steps[24];
   snprintf(usual_n, sizeof usual_n, "%" PRId64, loop.n ? loop.n : 1000000);
   snprintf(usual_steps, sizeof usual_steps, "%" PRId64, hooks().steps ? hooks().steps : 1);
-  enum { OWN_OPTIONS = 7 };
+  enum { OWN_OPTIONS = 8 };
   ferry_option options[OWN_OPTIONS + MOST_ARRAY_OPTIONS + 1] = {
       {"--n", "N", "elements to make up, if there is no input file", .count = &p->n,
        .preset = usual_n, .given = &s.n_given},
       {"--steps", "K", "how often to run the loop, at most", .count = &s.steps,
        .preset = usual_steps, .least = 1},
       {"--no-check", NULL, "run once, without the CPU's run for comparison", .flag = &s.no_check},
+      {"--force", NULL, "let an output replace an input of a wider type", .flag = &s.force},
       {"--slice-size", "N", "elements per slice", .count = &p->slice_size, .least = 1},
       {"--depth", "K", "slices under way per device", .count = &p->depth, .least = 1,
        .most = FERRY_MOST_DEPTH},

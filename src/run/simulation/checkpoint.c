@@ -1,0 +1,153 @@
+/* A simulation's checkpoint is all fields, and its description as the state. docs/formats.md
+ * specifies it. */
+#include "state.h"
+
+#include <endian.h>
+#include <string.h>
+
+/* The state's little-endian words. Version 1 ends before PRESETS, and has zeros after TRACES. */
+enum { MAGIC, VERSION, DECLARATIONS, SIZE, SIDES = SIZE + 3, STEP, SOURCES, PROBES, TRACES };
+enum { FIELD_LIST = TRACES + 1, SOURCE_SUM, PRESET_SIDES };
+enum { PARAMETERS = 16, PRESETS = 32, INPUTS = 48, ORIGIN = 64, SPACING = 67, WORDS = 70 };
+enum { STATE_VERSION = 2 };
+static const uint64_t magic = 0x4c49434e45545346; /* "FSTENCIL" */
+
+typedef union {
+  uint64_t bits;
+  double real;
+} word;
+
+static uint64_t hash_fields(uint64_t hash, const ferry_stencil *stencil) {
+  for (int k = 0; k < stencil->field_count; k++)
+    hash = ferry_hash_next(ferry_hash_text(hash, stencil->fields[k].name), stencil->fields[k].role);
+  return hash;
+}
+
+run_description ferry_describe_stencil(const ferry_stencil *stencil) {
+  run_description d = {.version = STATE_VERSION, .source_sum = stencil->source_sum};
+  const int numbers[] = {stencil->axes, stencil->radius, stencil->stages,
+                         stencil->type == FERRY_F32};
+  for (int k = 0; k < 4; k++)
+    d.declarations = ferry_hash_next(d.declarations, (uint64_t)numbers[k]);
+  d.declarations = hash_fields(d.declarations, stencil);
+  d.fields = hash_fields(
+      ferry_hash_next(ferry_hash_next(0, (uint64_t)numbers[0]), (uint64_t)numbers[3]), stencil);
+  for (int k = 0; k < stencil->parameter_count; k++) {
+    d.declarations = ferry_hash_text(d.declarations, stencil->parameters[k].name);
+    d.presets[k] = stencil->parameters[k].preset;
+  }
+  return d;
+}
+
+/* A fixed side is stored as 0. */
+static uint64_t pack_sides(const ferry_side *sides) {
+  uint64_t bits = 0;
+  for (int side = 0; side < 6; side++)
+    bits |= (uint64_t)(sides[side] == FERRY_FIXED ? 0 : sides[side]) << 8 * side;
+  return bits;
+}
+
+static void unpack_sides(uint64_t bits, ferry_side *sides) {
+  for (int side = 0; side < 6; side++, bits >>= 8)
+    sides[side] = bits & 0xff ? (ferry_side)(bits & 0xff) : FERRY_FIXED;
+}
+
+/* To the file's order of bytes, or back. */
+static void reorder(word *words) {
+  for (int k = 0; k < WORDS; k++)
+    words[k].bits = htole64(words[k].bits);
+}
+
+static void encode(const run_description *d, word *words) {
+  const word first[WORDS] = {[MAGIC] = {magic},
+                             [VERSION] = {STATE_VERSION},
+                             [DECLARATIONS] = {d->declarations},
+                             [SIDES] = {pack_sides(d->sides)},
+                             [STEP] = {(uint64_t)d->step},
+                             [SOURCES] = {d->sources},
+                             [PROBES] = {d->probes},
+                             [TRACES] = {d->traces},
+                             [FIELD_LIST] = {d->fields},
+                             [SOURCE_SUM] = {d->source_sum},
+                             [PRESET_SIDES] = {pack_sides(d->preset_sides)}};
+  memcpy(words, first, sizeof first);
+  memcpy(words + SIZE, d->size, sizeof d->size);
+  memcpy(words + PARAMETERS, d->parameters, sizeof d->parameters);
+  memcpy(words + PRESETS, d->presets, sizeof d->presets);
+  memcpy(words + INPUTS, d->inputs, sizeof d->inputs);
+  memcpy(words + ORIGIN, d->origin, sizeof d->origin);
+  memcpy(words + SPACING, d->spacing, sizeof d->spacing);
+  reorder(words);
+}
+
+/* What version 1 lacks stays as it is in `d`. */
+static void decode(const word *words, run_description *d) {
+  d->version = (int)words[VERSION].bits;
+  d->declarations = words[DECLARATIONS].bits;
+  d->fields = words[FIELD_LIST].bits;
+  d->source_sum = words[SOURCE_SUM].bits;
+  d->step = (int64_t)words[STEP].bits;
+  d->sources = words[SOURCES].bits;
+  d->probes = words[PROBES].bits;
+  d->traces = words[TRACES].bits;
+  unpack_sides(words[SIDES].bits, d->sides);
+  memcpy(d->size, words + SIZE, sizeof d->size);
+  memcpy(d->parameters, words + PARAMETERS, sizeof d->parameters);
+  for (int k = 0; k < FIELDS; k++)
+    d->inputs[k] = d->version == 1 ? NOT_RECORDED : words[INPUTS + k].bits;
+  if (d->version == 1)
+    return;
+  unpack_sides(words[PRESET_SIDES].bits, d->preset_sides);
+  memcpy(d->presets, words + PRESETS, sizeof d->presets);
+  memcpy(d->origin, words + ORIGIN, sizeof d->origin);
+  memcpy(d->spacing, words + SPACING, sizeof d->spacing);
+}
+
+static int64_t state_bytes(int version) {
+  return (version == 1 ? PRESETS : WORDS) * (int64_t)sizeof(word);
+}
+
+bool ferry_restart_describe(ferry_simulation *s, ferry_error *error) {
+  const char *path = s->options.restart;
+  word words[WORDS] = {0};
+  if (!ferry_checkpoint_read_state(s->job, path, words, state_bytes(1), &(ferry_error){0}) &&
+      !ferry_checkpoint_read_state(s->job, path, words, state_bytes(STATE_VERSION), error))
+    return false;
+  reorder(words);
+  if (words[MAGIC].bits != magic || words[VERSION].bits > STATE_VERSION)
+    return ferry_fail(error, FERRY_BAD_INPUT,
+                      "%s is the checkpoint of another program, or of a later Ferry.", path);
+  s->saved = s->own;
+  decode(words, &s->saved);
+  s->own.step = s->saved.step;
+  return true;
+}
+
+static ferry_checkpoint contents_of(const ferry_simulation *s, ferry_field **fields, word *words,
+                                    int version) {
+  for (int k = 0; k < s->stencil->field_count; k++)
+    fields[k] = ferry_stepper_field(s->stepper, k);
+  return (ferry_checkpoint){fields, s->stencil->field_count, words, state_bytes(version)};
+}
+
+bool ferry_restart_load(ferry_simulation *s, ferry_error *error) {
+  ferry_field *fields[FIELDS];
+  word words[WORDS] = {0};
+  ferry_checkpoint contents = contents_of(s, fields, words, s->saved.version);
+  return ferry_checkpoint_read(s->options.restart, &contents, error) &&
+         (le64toh(words[STEP].bits) == (uint64_t)s->saved.step ||
+          ferry_fail(error, FERRY_BAD_INPUT, "%s was replaced while it was being read. Try again.",
+                     s->options.restart));
+}
+
+bool ferry_simulation_save(ferry_simulation *s, ferry_error *error) {
+  run_description now = s->own;
+  now.step = present_step(s);
+  now.sources = s->signals.hash;
+  now.traces = s->traces.hash;
+  ferry_field *fields[FIELDS];
+  word words[WORDS];
+  encode(&now, words);
+  ferry_checkpoint contents = contents_of(s, fields, words, STATE_VERSION);
+  return ferry_run_write_checkpoint(s->run, &contents, error);
+}

@@ -1,0 +1,129 @@
+/* The fields that have files: the grid's size, their checksums and their values. */
+#include "state.h"
+
+#include "grid/grid.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+enum { BAND_VALUES = 1 << 21 };
+
+static const char *const orders[] = {"(nx,)", "(ny, nx)", "(nz, ny, nx)"};
+
+/* `earlier` is a file that has given the size already, or NULL. */
+static bool take_size(const char *path, const ferry_shape *shape, int axes, const char *earlier,
+                      int64_t *size, ferry_error *error) {
+  const char *order = orders[axes - 1];
+  bool fits = shape->axes == axes;
+  for (int a = 0; a < shape->axes; a++)
+    fits &= shape->size[a] > 0;
+  if (!fits)
+    return ferry_fail(error, FERRY_BAD_INPUT, "%s has shape %s, but a field has %s points.", path,
+                      ferry_describe_shape(shape).text, order);
+  for (int a = 0; a < axes; a++) {
+    int64_t points = shape->size[axes - 1 - a];
+    if (size[a] && size[a] != points)
+      return ferry_fail(error, FERRY_BAD_INPUT,
+                        "%s has shape %s, which is %s, but n%c is %" PRId64 " in %s. %s", path,
+                        ferry_describe_shape(shape).text, order, "xyz"[a], size[a],
+                        earlier ? earlier : "the options",
+                        earlier ? "All fields need one shape." : "With files, leave the size out.");
+    size[a] = points;
+  }
+  return true;
+}
+
+static ferry_array_file *open_input(const ferry_simulation *s, int field, ferry_error *error) {
+  const char *path = s->options.inputs[field];
+  ferry_array_file *file = path ? ferry_array_open(path, error) : NULL;
+  if (file)
+    ferry_array_squeeze(file, s->stencil->axes);
+  return file;
+}
+
+bool ferry_inputs_find_size(ferry_simulation *s, ferry_error *error) {
+  const char *earlier = NULL;
+  for (int k = 0; k < s->stencil->field_count && !error->status; k++) {
+    const char *path = s->options.inputs[k];
+    ferry_array_file *file = open_input(s, k, s->options.restart ? &(ferry_error){0} : error);
+    if (file &&
+        take_size(path, ferry_array_shape(file), s->stencil->axes, earlier, s->own.size, error))
+      earlier = path;
+    ferry_array_close(file);
+  }
+  ferry_job_combine(s->job, s->own.size, 3, MPI_INT64_T, MPI_MAX);
+  return ferry_job_agree(s->job, error);
+}
+
+static uint64_t sum_of_block(const ferry_simulation *s, const ferry_array_file *file,
+                             ferry_block block, void *values, ferry_error *error) {
+  ferry_type type = s->stencil->type;
+  int64_t first = block.rows.begin * ferry_array_columns(file) + block.columns.begin;
+  int64_t count =
+      ferry_array_read(file, block, type, values, error) ? block.rows.size * block.columns.size : 0;
+  uint64_t sum = 0;
+#pragma omp parallel for reduction(+ : sum) num_threads(ferry_job_node(s->job)->threads)
+  for (int64_t k = 0; k < count; k++)
+    sum += ferry_hash_at(first + k, ferry_bits_of(value_at(values, type, k)));
+  return sum;
+}
+
+/* A block is whole rows, or part of one. */
+uint64_t ferry_input_checksum(const ferry_simulation *s, int field, ferry_error *error) {
+  ferry_array_file *file = open_input(s, field, error);
+  void *values = file ? ferry_allocate(BAND_VALUES, sizeof(double), error) : NULL;
+  uint64_t sum = 0;
+  if (values) {
+    int64_t width = ferry_array_columns(file);
+    ferry_chunks rows = ferry_chunks_of_size(ferry_job_share(s->job, ferry_array_rows(file)),
+                                             greater(BAND_VALUES / greater(width, 1), 1));
+    ferry_chunks columns = ferry_chunks_of_size((ferry_range){0, width}, BAND_VALUES);
+    for (int64_t k = 0; k < rows.count * columns.count && !error->status; k++) {
+      ferry_block block = {ferry_chunk(rows, k / columns.count),
+                           ferry_chunk(columns, k % columns.count)};
+      sum += sum_of_block(s, file, block, values, error);
+    }
+  }
+  free(values);
+  ferry_array_close(file);
+  ferry_job_combine(s->job, &sum, 1, MPI_UINT64_T, MPI_SUM);
+  return ferry_job_agree(s->job, error) ? sum : NOT_RECORDED;
+}
+
+typedef struct {
+  const char *path;
+  int axes;
+} input_file;
+
+static void refuse_not_finite(void *context, ferry_box box, void *values, ferry_error *error) {
+  const input_file *input = context;
+  const double *value = values;
+  for (int64_t z = box.low[2]; z < box.high[2]; z++)
+    for (int64_t y = box.low[1]; y < box.high[1]; y++)
+      for (int64_t x = box.low[0]; x < box.high[0]; x++, value++)
+        if (!isfinite(*value) && !error->status)
+          ferry_error_set(error, FERRY_BAD_INPUT,
+                          "%s has a value that is %g in this stencil's precision, at the point %s. "
+                          "Give every point a finite one.",
+                          input->path, *value,
+                          ferry_describe_shape(&(ferry_shape){input->axes, {x, y, z}}).text);
+}
+
+/* After a restart, the other fields have their values from the checkpoint. */
+bool ferry_inputs_load(ferry_simulation *s, ferry_error *error) {
+  const ferry_stencil *stencil = s->stencil;
+  bool any = false;
+  for (int k = 0; k < stencil->field_count && !error->status; k++) {
+    ferry_field *field = ferry_stepper_field(s->stepper, k);
+    input_file input = {s->options.inputs[k], stencil->axes};
+    int of = stencil->fields[k].of;
+    any |= s->takes_input[k];
+    if (s->takes_input[k] && ferry_field_read(field, input.path, error) &&
+        !isfinite(ferry_field_totals(field, error).sum))
+      ferry_field_visit(field, FERRY_F64, refuse_not_finite, &input, error);
+    if (!s->takes_input[k] && stencil->fields[k].role == FERRY_HISTORY && s->takes_input[of])
+      ferry_field_copy(field, ferry_stepper_field(s->stepper, of), error);
+  }
+  return any && !s->options.restart ? ferry_stepper_start(s->stepper, s->takes_input, error)
+                                    : !error->status;
+}

@@ -1,0 +1,139 @@
+/* A simulation's set-up. All that can be refused comes before anything is written. */
+#include "state.h"
+
+#include "ferry/timer.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { USUAL_TOTALS_EVERY = 100 };
+
+static bool check_options(const ferry_stencil *stencil, const ferry_simulation_options *o,
+                          ferry_error *error) {
+  if (o->steps < 0 || o->totals_every < 0 || o->snapshot_every < 0 || o->checkpoint_every < 0 ||
+      o->image_field < 0 || o->image_field >= stencil->field_count)
+    return ferry_fail(error, FERRY_BAD_INPUT,
+                      "a simulation has a negative count of steps, or draws no such field.");
+  return o->checkpoint || !(o->checkpoint_every || o->resume) ||
+         ferry_fail(error, FERRY_BAD_INPUT, "%s needs --checkpoint FILE.",
+                    o->resume ? "--resume" : "--checkpoint-every");
+}
+
+/* As the options and the stencil's defaults describe it. */
+static bool describe_run(ferry_simulation *s, ferry_error *error) {
+  const ferry_simulation_options *o = &s->options;
+  run_description *d = &s->own;
+  ferry_grid_options grid = o->grid, preset = {0};
+  *d = ferry_describe_stencil(s->stencil);
+  if (ferry_complete_sides(s->stencil, &grid, error))
+    ferry_complete_sides(s->stencil, &preset, error);
+  memcpy(d->size, grid.size, sizeof d->size);
+  memcpy(d->sides, grid.sides, sizeof d->sides);
+  memcpy(d->preset_sides, preset.sides, sizeof d->sides);
+  for (int a = 0; a < s->stencil->axes; a++) {
+    d->origin[a] = o->origin ? o->origin[a] : 0;
+    d->spacing[a] = o->spacing ? o->spacing[a] : 1;
+  }
+  for (int k = 0; k < s->stencil->parameter_count; k++)
+    d->parameters[k] = o->parameters[k] ? *o->parameters[k] : d->presets[k];
+  return ferry_job_agree(s->job, error) && ferry_inputs_find_size(s, error);
+}
+
+static bool settle_first_run(ferry_simulation *s, ferry_error *error) {
+  for (int a = 0; a < s->stencil->axes; a++)
+    s->own.size[a] = s->own.size[a] ? s->own.size[a] : s->options.default_size;
+  if (!ferry_points_find(s, error) || !ferry_signals_open(s, error))
+    return false;
+  s->own.probes = ferry_points_hash(s->probes, s->probe_count);
+  for (int k = 0; k < s->stencil->field_count; k++)
+    if ((s->takes_input[k] = s->options.inputs[k]) && s->options.checkpoint)
+      s->own.inputs[k] = ferry_input_checksum(s, k, error);
+  return !error->status;
+}
+
+static bool create_stepper(ferry_simulation *s, ferry_error *error) {
+  ferry_stepper_options options = {.grid = s->options.grid,
+                                   .parameters = s->own.parameters,
+                                   .first_step = s->own.step,
+                                   .sources = s->sources,
+                                   .probes = s->probes,
+                                   .source_count = s->source_count,
+                                   .probe_count = s->probe_count,
+                                   .fused = s->options.fused,
+                                   .kernel = s->options.kernel,
+                                   .check = s->options.check};
+  memcpy(options.grid.size, s->own.size, sizeof s->own.size);
+  memcpy(options.grid.sides, s->own.sides, sizeof s->own.sides);
+  double began = ferry_now();
+  s->stepper = ferry_stepper_create(s->job, s->stencil, &options, error);
+  s->facts.file_seconds -= ferry_now() - began; /* all the rest of the set-up is files */
+  s->facts.stepper = ferry_stepper_describe(s->stepper);
+  s->facts.first_step = s->own.step;
+  return s->stepper &&
+         ferry_grid_set_coordinates(s->facts.stepper->grid, s->own.origin, s->own.spacing, error);
+}
+
+static bool set_up(ferry_simulation *s, ferry_error *error) {
+  static const int64_t usual_sizes[] = {10000, 500, 100};
+  ferry_simulation_options *o = &s->options;
+  if (!o->totals_every && s->stencil->total_count)
+    o->totals_every = USUAL_TOTALS_EVERY;
+  if (!o->default_size && (!o->restart || o->resume))
+    o->default_size = usual_sizes[s->stencil->axes - 1];
+  double began = ferry_now();
+  bool ready = describe_run(s, error) && (!o->restart || ferry_restart_describe(s, error)) &&
+               ferry_outputs_claim(s, error) &&
+               (o->restart ? ferry_restart_settle(s, error) : settle_first_run(s, error)) &&
+               create_stepper(s, error) && ferry_outputs_check(s, error) &&
+               ferry_traces_open(s, error) && (!o->restart || ferry_restart_load(s, error)) &&
+               ferry_inputs_load(s, error);
+  s->facts.file_seconds += ferry_now() - began;
+  return ready;
+}
+
+static ferry_simulation *create(const ferry_job *job, const ferry_stencil *stencil,
+                                const ferry_simulation_options *options, bool *starts_afresh,
+                                ferry_error *error) {
+  ferry_simulation *s = ferry_allocate(1, sizeof *s, error);
+  if (s) {
+    s->job = job;
+    s->stencil = stencil;
+    s->options = *options;
+  }
+  if (ferry_job_agree(job, error) && s && set_up(s, error))
+    return s;
+  *starts_afresh = s && s->starts_afresh;
+  ferry_simulation_destroy(s);
+  return NULL;
+}
+
+ferry_simulation *ferry_simulation_create(const ferry_job *job, const ferry_stencil *stencil,
+                                          const ferry_simulation_options *options,
+                                          ferry_error *error) {
+  ferry_simulation_options settled = *options;
+  if (check_options(stencil, options, error) && options->resume && !options->restart &&
+      ferry_job_max(job, ferry_output_exists(options->checkpoint)) > 0)
+    settled.restart = options->checkpoint;
+  bool starts_afresh = false;
+  ferry_simulation *s = create(job, stencil, &settled, &starts_afresh, error);
+  if (s && settled.restart && !options->restart)
+    ferry_job_notice(job, "continuing from step %" PRId64 " of %s", s->own.step, settled.restart);
+  settled.restart = NULL;
+  return starts_afresh ? create(job, stencil, &settled, &starts_afresh, error) : s;
+}
+
+void ferry_simulation_destroy(ferry_simulation *simulation) {
+  if (!simulation)
+    return;
+  ferry_stepper_destroy(simulation->stepper);
+  ferry_traces_close(&simulation->traces);
+  ferry_signals_close(&simulation->signals);
+  free(simulation->sources);
+  free(simulation->probes);
+  ferry_run_destroy(simulation->run);
+  free(simulation);
+}
+
+const ferry_simulation_facts *ferry_simulation_describe(const ferry_simulation *simulation) {
+  return &simulation->facts;
+}

@@ -1,0 +1,155 @@
+/* What the files of a simulation share, in the order in which they build on each other. Functions
+ * that take an error are collective. */
+#ifndef FERRY_RUN_SIMULATION_STATE_H
+#define FERRY_RUN_SIMULATION_STATE_H
+
+#include "base/hash.h"
+#include "ferry/run.h"
+#include "ferry/simulation.h"
+#include "files/files.h"
+#include "job/job.h"
+#include "stencil/stencil.h"
+
+#include <inttypes.h>
+
+enum { FIELDS = FERRY_MOST_STENCIL_FIELDS };
+
+/* The files beside those of the fields. */
+enum { SOURCE_FILE = FIELDS, SIGNAL_FILE, PROBE_FILE, INPUT_FILES };
+enum { IMAGE_FILE = FIELDS, TRACE_FILE, OUTPUT_FILES };
+
+/* In the place of an input's checksum. */
+enum { FROM_START, NOT_RECORDED };
+
+/* Batches and blocks of so many steps are whole passes at most depths. */
+enum { MULTIPLE_OF_MOST_DEPTHS = 120 };
+
+typedef struct {
+  ferry_array_file *file; /* until its last row has been read */
+  int64_t file_rows;
+  ferry_range block; /* the steps whose rows are in `values` */
+  double *values;    /* NULL if there is no file */
+  uint64_t hash;     /* of the sources, and their signals so far */
+} signal_table;
+
+typedef struct {
+  int64_t batch_rows;
+  double *batch; /* NULL if there are no probes */
+
+  /* On rank 0 */
+  ferry_growing_table table;
+  ferry_name table_path;
+  ferry_name unfinished_path; /* which is the table's, unless the traces are a dataset */
+  uint64_t hash;              /* of the rows so far, if there is a checkpoint */
+} trace_table;
+
+/* What a run is, and how far it has come. A checkpoint has one. */
+typedef struct {
+  int version;
+  uint64_t declarations, fields, source_sum;
+  int64_t size[3], step;
+  ferry_side sides[6], preset_sides[6];
+  double parameters[FERRY_MOST_PARAMETERS], presets[FERRY_MOST_PARAMETERS];
+  double origin[3], spacing[3];
+  uint64_t inputs[FIELDS], sources, probes, traces;
+} run_description;
+
+struct ferry_simulation {
+  const ferry_job *job;
+  const ferry_stencil *stencil;
+  ferry_simulation_options options; /* with `restart` as `resume` has set it */
+  ferry_simulation_facts facts;
+
+  run_description own, saved; /* this run as it begins, and the one that it continues */
+  bool takes_input[FIELDS];
+  bool starts_afresh; /* by `resume` and `force`, in the place of a restart */
+
+  ferry_run_file inputs[INPUT_FILES], outputs[OUTPUT_FILES];
+  char option_names[2][FIELDS][96];
+  ferry_name collections[FIELDS];
+  ferry_run *run;
+
+  ferry_place *sources, *probes;
+  int source_count, probe_count;
+  signal_table signals;
+  trace_table traces;
+  ferry_stepper *stepper;
+};
+
+static inline int64_t present_step(const ferry_simulation *s) {
+  return s->facts.stepper->step;
+}
+
+static inline uint64_t hash_values(uint64_t hash, const double *values, int64_t count) {
+  for (int64_t k = 0; k < count; k++)
+    hash = ferry_hash_next(hash, ferry_bits_of(values[k]));
+  return hash;
+}
+
+/* For a table in memory that needs no more than so many values. */
+static inline int64_t rows_within(int64_t values, int columns, int64_t steps) {
+  int64_t rows = greater(values / columns, 1);
+  rows -= rows > MULTIPLE_OF_MOST_DEPTHS ? rows % MULTIPLE_OF_MOST_DEPTHS : 0;
+  return clamped(steps, 1, rows);
+}
+
+/* inputs.c */
+
+/* Sets the sizes that files give. On a restart, it passes over those that cannot be opened. */
+bool ferry_inputs_find_size(ferry_simulation *s, ferry_error *error);
+
+/* Of a field's file, in the stencil's precision; NOT_RECORDED after an error. */
+uint64_t ferry_input_checksum(const ferry_simulation *s, int field, ferry_error *error);
+
+/* Those that the run takes. */
+bool ferry_inputs_load(ferry_simulation *s, ferry_error *error);
+
+/* points.c: where the sources and probes are. */
+bool ferry_points_find(ferry_simulation *s, ferry_error *error);
+uint64_t ferry_points_hash(const ferry_place *places, int count);
+
+/* signals.c */
+
+/* Checks all rows, and hashes those before the first step. */
+bool ferry_signals_open(ferry_simulation *s, ferry_error *error);
+
+/* The rows of up to `*steps` steps from the present one, or NULL if no file gives them. */
+const double *ferry_signals_take(ferry_simulation *s, int64_t *steps, ferry_error *error);
+void ferry_signals_close(signal_table *signals);
+
+/* traces.c */
+
+/* On a restart, it finds those of the steps so far. */
+bool ferry_traces_open(ferry_simulation *s, ferry_error *error);
+
+/* Not collective. As ferry_run_begin, for the table. */
+void ferry_traces_begin(const ferry_simulation *s);
+
+/* From the batch, which has just been taken. */
+bool ferry_traces_add(ferry_simulation *s, int64_t steps, ferry_error *error);
+bool ferry_traces_save(ferry_simulation *s, ferry_error *error);
+void ferry_traces_close(trace_table *traces);
+
+/* outputs.c */
+
+/* Lists all files, and makes the run. */
+bool ferry_outputs_claim(ferry_simulation *s, ferry_error *error);
+bool ferry_outputs_check(const ferry_simulation *s, ferry_error *error);
+
+/* The fields and the picture, as a snapshot or at the end. */
+bool ferry_outputs_write(ferry_simulation *s, ferry_error *error);
+
+/* checkpoint.c */
+
+/* Not collective: what follows from the stencil alone. */
+run_description ferry_describe_stencil(const ferry_stencil *stencil);
+
+bool ferry_restart_describe(ferry_simulation *s, ferry_error *error); /* sets `saved` */
+bool ferry_restart_load(ferry_simulation *s, ferry_error *error);
+bool ferry_simulation_save(ferry_simulation *s, ferry_error *error);
+
+/* restart.c: completes `own` from `saved`, with the sources, signals and probes. It refuses what
+ * differs, unless that is forced. */
+bool ferry_restart_settle(ferry_simulation *s, ferry_error *error);
+
+#endif

@@ -1,0 +1,133 @@
+/* The steps, in batches that end wherever totals, a snapshot or a checkpoint are due. */
+#include "state.h"
+
+#include "ferry/progress.h"
+#include "ferry/timer.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+
+/* Long enough for the stepper to fuse and tune, and short enough to answer a signal soon. */
+static const double batch_seconds = 0.3;
+
+/* Collective: all ranks must take the same steps. */
+static int64_t agreed_batch(const ferry_simulation *s, double wish) {
+  int64_t least[] = {(int64_t)fmin(wish, 1e9), greater(s->facts.stepper->fused, 1)};
+  ferry_job_combine(s->job, least, 2, MPI_INT64_T, MPI_MIN);
+  int64_t unit = least[0] >= MULTIPLE_OF_MOST_DEPTHS ? MULTIPLE_OF_MOST_DEPTHS : least[1];
+  return least[0] > unit ? least[0] - least[0] % unit : unit;
+}
+
+static double first_wish(const ferry_simulation *s) {
+  double points_per_second = ferry_job_device(s->job, 0)->kind == FERRY_GPU ? 2e11 : 5e8;
+  double steps = batch_seconds * points_per_second * ferry_job_ranks(s->job);
+  for (int a = 0; a < s->stencil->axes; a++)
+    steps /= (double)s->own.size[a];
+  return fmin(fmax(steps, FERRY_MOST_FUSED), 4 * MULTIPLE_OF_MOST_DEPTHS);
+}
+
+static bool is_due(const ferry_simulation *s, int64_t every) {
+  return every && present_step(s) > 0 && present_step(s) % every == 0;
+}
+
+static int64_t steps_until_due(const ferry_simulation *s, int64_t most) {
+  const ferry_simulation_options *o = &s->options;
+  const int64_t periods[] = {o->totals_every, o->snapshot_every, o->checkpoint_every};
+  int64_t count = lesser(most, o->steps - present_step(s));
+  for (int k = 0; k < 3; k++)
+    if (periods[k])
+      count = lesser(count, periods[k] - present_step(s) % periods[k]);
+  return s->traces.batch ? lesser(count, s->traces.batch_rows) : count;
+}
+
+/* Returns the steps that the next batch should have. */
+static int64_t take_batch(ferry_simulation *s, int64_t batch, ferry_error *error) {
+  int64_t count = steps_until_due(s, batch);
+  const double *signals = ferry_signals_take(s, &count, error);
+  double before = s->facts.stepper->seconds;
+  ferry_stepper_advance(s->stepper, count, signals, s->traces.batch, error);
+  double in_time = batch_seconds * (double)count / (s->facts.stepper->seconds - before);
+  double began = ferry_now();
+  ferry_traces_add(s, count, error);
+  s->facts.file_seconds += ferry_now() - began;
+  return agreed_batch(s, fmin(in_time, 4 * (double)batch));
+}
+
+/* Only totals that are due can end the run, so it ends at the same step after any restart. */
+static void find_ending(ferry_simulation *s, ferry_error *error) {
+  ferry_simulation_facts *facts = &s->facts;
+  bool has_totals = is_due(s, s->options.totals_every);
+  ferry_run_should_stop(s->run); /* its answer comes a call late */
+  if (has_totals && ferry_stepper_totals(s->stepper, facts->totals, error))
+    facts->ending = FERRY_SIMULATION_FINISHED;
+  else if (present_step(s) == s->options.steps)
+    facts->ending = FERRY_SIMULATION_AT_LAST_STEP;
+  else if (ferry_run_should_stop(s->run))
+    facts->ending = FERRY_SIMULATION_INTERRUPTED;
+  if (facts->ending && !has_totals)
+    ferry_stepper_totals(s->stepper, facts->totals, error);
+}
+
+static void show(const ferry_simulation *s, ferry_progress *progress) {
+  const ferry_simulation_options *o = &s->options;
+  int64_t step = present_step(s), first = s->own.step;
+  bool has_totals = o->totals_every && step / o->totals_every > first / o->totals_every;
+  char text[1024];
+  snprintf(text, sizeof text, "step %" PRId64, step);
+  for (int k = 0; has_totals && k < s->stencil->total_count; k++)
+    snprintf(text + strlen(text), sizeof text - strlen(text), ", %s %.*g", s->stencil->totals[k],
+             o->tells_totals ? 15 : 4, s->facts.totals[k]);
+  if (!o->tells_totals)
+    ferry_progress_update(progress, (double)(step - first) / (double)(o->steps - first), "%s",
+                          text);
+  else if (is_due(s, o->totals_every))
+    ferry_job_notice(s->job, "%s", text);
+}
+
+/* A restart does not come back to a checkpoint's step, so that step's snapshot is written first.
+ * And no snapshot is ever without a checkpoint, or a killed run's sequel would be refused. */
+static void write_what_is_due(ferry_simulation *s, bool is_first, ferry_error *error) {
+  const ferry_simulation_options *o = &s->options;
+  double began = ferry_now();
+  bool ends = s->facts.ending, snapshot = (ends || !is_first) && is_due(s, o->snapshot_every);
+  bool series_is_saved = o->snapshot_every && o->checkpoint;
+  bool saves = is_first ? series_is_saved && !o->restart : is_due(s, o->checkpoint_every);
+  if (snapshot)
+    ferry_outputs_write(s, error);
+  if ((ends || saves) && ferry_traces_save(s, error) && o->checkpoint)
+    ferry_simulation_save(s, error);
+  if (ends && !snapshot && !(series_is_saved && s->facts.ending == FERRY_SIMULATION_INTERRUPTED))
+    ferry_outputs_write(s, error);
+  s->facts.file_seconds += ferry_now() - began;
+}
+
+bool ferry_simulation_run(ferry_simulation *simulation, ferry_error *error) {
+  ferry_simulation *s = simulation;
+  s->facts.bandwidth = ferry_measure_copy_speed(s->stepper, error);
+  if (!ferry_run_begin(s->run, error))
+    return false;
+  ferry_traces_begin(s);
+  ferry_progress *progress = ferry_progress_start(s->job);
+  int64_t batch = agreed_batch(s, first_wish(s));
+  find_ending(s, error);
+  if (!error->status)
+    write_what_is_due(s, true, error);
+  while (!s->facts.ending && !error->status) {
+    batch = take_batch(s, batch, error);
+    find_ending(s, error);
+    if (error->status)
+      break;
+    show(s, progress);
+    write_what_is_due(s, false, error);
+  }
+  ferry_progress_end(progress);
+  return !error->status;
+}
+
+void ferry_simulation_explain_stop(const ferry_simulation *simulation, ferry_error *error) {
+  char when[64];
+  snprintf(when, sizeof when, "after %" PRId64 " steps", present_step(simulation));
+  if (simulation->facts.ending == FERRY_SIMULATION_INTERRUPTED)
+    ferry_run_explain_stop(simulation->run, when, error);
+}
