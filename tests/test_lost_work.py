@@ -461,10 +461,11 @@ def signals_that_take_several_blocks_pass_through_a_restart():
     assert (np.load("u.npy") == expected[0]["u"]).all()
 
 
-@cases([("ferry-check", "--save-baseline"), ("ferry-ladder", "pipeline", "--n", 9, "--trace")])
+@cases([("ferry-check", "--save-baseline"), ("example-kmeans", "--n", 99, "--trace")])
 def a_report_does_not_replace_an_array(*command):
     heat()
-    refuses_and_changes_nothing(*command, "a.npy", saying="a .npy file")
+    before = contents()
+    assert "a .npy file" in run(*command, "a.npy", status=2).stderr and contents() == before
 
 
 # An output in the place of its input.

@@ -1,7 +1,8 @@
-"""How the cost of HDF5 files grows. The peer is Ferry itself, at a tenth of the size.
+"""How the cost of files grows. The peer is Ferry itself, at a tenth of the size.
 
 The figures are rates, so a ratio near 1 is linear growth, and one near 0.1 quadratic.
 """
+import json
 import time
 from pathlib import Path
 from typing import Any, Callable
@@ -71,8 +72,29 @@ def snapshots(bench: Bench, name: str) -> Row:
                    f"200 and 20 runs that each add {SNAPSHOT_SIDE}² to one file")
 
 
+def trace_rate(bench: Bench, steps: int) -> float:
+    numpy, probes, path = module("numpy"), bench.scratch / "probes.npy", bench.scratch / "t.npy"
+    numpy.save(probes, numpy.indices((40, 25)).reshape(2, -1).T)
+    row = json.loads(output_of(
+        bench.bindir / "apps/template-stencil/stencil", "--size", 40, "--steps", steps,
+        "--probe-file", probes, "--traces", path, "--checkpoint", bench.scratch / "run.ckpt",
+        "--checkpoint-every", 300, "--force", "--device", "host", "--json"))["results"][0]
+    traces = numpy.load(path)
+    last = numpy.load(bench.scratch / "run.ckpt")[:25].T.ravel()
+    if len(traces) != steps or not (traces[-1] == last).all():
+        raise Failure(f"{path} does not end with the last field.", 1)
+    return float(traces.nbytes / 1e9 / row["io_seconds"])
+
+
+def traces(bench: Bench, name: str) -> Row:
+    large, small = ([trace_rate(bench, steps) for _ in range(bench.turns)]
+                    for steps in (30000, 3000))
+    return compare(name, large, small, "GB/s", GOAL,
+                   "30000 and 3000 steps of 1000 probes, with a checkpoint every 300")
+
+
 BENCHMARKS: dict[str, Callable[[Bench, str], Row]] = {
     "one-chunk": chunks(lambda side: (side, side), "as one chunk"),
     "tall-chunks": chunks(lambda side: (side, 16), "in chunks of 16 whole columns"),
     "small-chunks": chunks(lambda side: (16, 16), "in chunks of 16²"),
-    "snapshots": snapshots}
+    "snapshots": snapshots, "traces": traces}
