@@ -44,10 +44,10 @@ def numpy_loads_it_and_its_checksums_are_as_specified(precision):
     run(*FILES, *JACOBI, *SAVING, "--iterations", 25, "--checkpoint-every", 10, "--precision",
         precision, ranks=3)
     field, (head, state) = np.load("c.ckpt"), read_checkpoint("c.ckpt")
-    assert_same_bits(field, sweeps(f, u, 20, precision))
+    assert_same_bits(field, sweeps(f, u, 25, precision))
     assert head == {"fields": 1, "singles": precision == "f32", "size": (17, 13, 0)}
     words = struct.unpack("<22Q", state)
-    assert words[:3] == (17, 13, field.itemsize) and words[8] == 20
+    assert words[:3] == (17, 13, field.itemsize) and words[8] == 25
 
 
 @cases([1, 2, 3])

@@ -127,6 +127,28 @@ def a_restart_does_not_cut_traces_short(path):
     assert (load(path) == after(9)[1]).all() and len(os.listdir()) == 3
 
 
+@cases(["t.npy", "run.h5:/t"])
+def a_trial_leaves_the_traces_of_a_paused_run(path):
+    prepare(path)
+    after, command = heat(), (*SIMULATION, *TRACING, "--traces", path)
+    run(*command, *SAVING, "--steps", 5)
+    run(*command, *SAVING, *RESTART, "--steps", 9, *STOPPED, status=5)
+    for saving in [(), ("--checkpoint", "b.ckpt")]:
+        refuses_and_changes_nothing(*command, *saving, "--steps", 2, saying="has not finished")
+    run(*command, *SAVING, *RESTART, "--steps", 9)
+    assert (load(path) == after(9)[1]).all()
+    run(*command, "--steps", 2)
+    assert len(os.listdir()) == 3
+
+
+@test
+def an_output_does_not_replace_another_runs_checkpoint():
+    heat(), random_problem(9, 11)
+    run(*SIMULATION, *SAVING, "--steps", 2)
+    for command in (SIMULATION, SOLVE):
+        refuses_and_changes_nothing(*command, "--output", "c.ckpt", saying="a checkpoint")
+
+
 @test
 def probes_that_a_forced_restart_adds_have_no_values_before_it():
     after = heat()
@@ -210,10 +232,32 @@ def a_job_that_finds_another_commands_checkpoint_does_not_give_that_ones_answer(
 def a_run_that_replaced_its_input_can_be_given_more_steps():
     after = heat()
     job = (*SIMULATION, *SAVING, "--resume", "--output", "a.npy")
-    for steps in (3, 5, 8):
+    for steps in (3, 5, 8, 8):
         run(*job, "--steps", steps)
-    refuses_and_changes_nothing(*job, "--steps", 8, saying="a.npy")
     assert (np.load("a.npy") == after(8)[0]["u"]).all()
+    heat(1)
+    refuses_and_changes_nothing(*job, "--steps", 9, saying="a.npy")
+
+
+@test
+def a_job_whose_input_is_gone_says_so_and_needs_force_only_once():
+    after = heat()
+    job = (*SIMULATION, *SAVING, "--resume", "--output", "u.npy")
+    run(*job, "--steps", 3)
+    os.remove("a.npy")
+    refuses_and_changes_nothing(*job, "--steps", 5, saying=["a.npy cannot be read", "go on from"])
+    run(*job, "--steps", 5, "--force")
+    run(*job, "--steps", 8)
+    assert (np.load("u.npy") == after(8)[0]["u"]).all()
+
+
+@test
+def a_shorter_job_is_told_that_force_would_start_it_afresh():
+    heat()
+    job = (*SIMULATION, *SAVING, "--resume", "--output", "u%d.npy", "--snapshot-every", 2)
+    run(*job, "--steps", 8)
+    refuses_and_changes_nothing(*job, "--steps", 4, saying="--force, to start afresh")
+    assert "u2.npy to u8.npy" in run(*job, "--steps", 4, "--force").stderr
 
 
 @test
@@ -308,6 +352,16 @@ def nor_does_a_solve_that_stops_or_fails_replace_anything(ending):
     assert "The field is in u.unfinished.npy" in result.stdout
 
 
+@test
+def a_solve_that_has_converged_is_not_taken_back_to_an_earlier_checkpoint():
+    random_problem(15, 19)
+    command = (*SOLVE, *SAVING, "--checkpoint-every", 10 ** 6, "--output", "u.npy")
+    run(*command)
+    finished = np.load("u.npy")
+    run(*command, *RESTART, *STOPPED)
+    assert_same_bits(np.load("u.npy"), finished)
+
+
 # A series of snapshots.
 
 @cases(SERIES)
@@ -351,6 +405,18 @@ def a_restart_knows_its_own_snapshots_even_in_a_copy_of_its_folder(series):
     assert steps_of(series) == [2, 4, 5, 6, 8]
     run(*command, "--steps", 5, "--force", "--alpha", 0.1)
     refuses_and_changes_nothing(*command, *RESTART, "--steps", 8, saying="another run's")
+
+
+@test
+def a_checkpoint_without_records_adopts_its_snapshots():
+    heat()
+    command = (*SIMULATION, "--output", "u%d.npy", "--snapshot-every", 2, *SAVING, "--resume")
+    run(*command, "--steps", 4)
+    os.truncate("c.ckpt", os.path.getsize("c.ckpt") - 5 * 8)
+    for _ in range(2):
+        run(*command, *STOPPED, status=5)
+    run(*command, "--steps", 6)
+    assert steps_of("u%d.npy") == [2, 4, 6]
 
 
 @test

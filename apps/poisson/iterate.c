@@ -15,16 +15,13 @@ static double fraction_done(const run_state *run) {
   return is_exact_count(s) ? of_limit : fmax(of_limit, of_digits);
 }
 
-/* Also when the run ends with work left, or when that is the only checkpoint that it would make. */
 static bool checkpoint_is_due(const run_state *run) {
   const settings *s = run->settings;
   ferry_poisson_ending ending = run->result.ending;
   if (!s->checkpoint || ending == FERRY_POISSON_OVERFLOWED || ending == FERRY_POISSON_FAILED)
     return false;
-  if (ending == FERRY_POISSON_AT_LIMIT && !is_exact_count(s))
-    return true;
-  return s->checkpoint_every ? run->result.iterations % s->checkpoint_every == 0
-                             : ending != FERRY_POISSON_GOING_ON;
+  return ending != FERRY_POISSON_GOING_ON ||
+         (s->checkpoint_every && run->result.iterations % s->checkpoint_every == 0);
 }
 
 /* Steps until there is an ending, or a request to stop. False if a checkpoint was not written. */

@@ -49,7 +49,8 @@ typedef struct {
 
 typedef struct ferry_run ferry_run;
 
-/* Refuses what the rules forbid, and keeps other runs from these files. It changes none of them. */
+/* Refuses files that the rules forbid, and keeps other runs from these files. It changes none of
+ * them. */
 ferry_run *ferry_run_create(const ferry_job *job, const ferry_run_options *options,
                             ferry_error *error);
 void ferry_run_destroy(ferry_run *run); /* accepts NULL */
@@ -57,8 +58,12 @@ void ferry_run_destroy(ferry_run *run); /* accepts NULL */
 /* Whether the run that this one continues has replaced that input by an output. */
 bool ferry_run_has_replaced(const ferry_run *run, const ferry_run_file *input);
 
-/* Call it once nothing more can be refused. It removes the drafts that a killed run has left, and
- * the snapshots that `force` gives up. */
+/* Refuses snapshots that would mix with another run's. Compare a restart with its checkpoint first,
+ * since the user must hear of any change before being offered `force`. */
+bool ferry_run_check_series(ferry_run *run, ferry_error *error);
+
+/* Call it once you have nothing more to refuse. It checks the series, if that is still to do. It
+ * removes the drafts that a killed run has left, and the snapshots that `force` gives up. */
 bool ferry_run_begin(ferry_run *run, ferry_error *error);
 
 /* As ferry_stop_requested and ferry_stop_explain. */

@@ -159,6 +159,7 @@ typedef struct {
   ferry_draft draft;
   int descriptor;
   int64_t rows, saved_rows, columns; /* no columns: it is not open */
+  uint64_t owner;                    /* unless 0, it follows the rows, and says who will add more */
 } ferry_growing_table;
 
 /* The disk must have room for `rows`. */
@@ -170,6 +171,7 @@ bool ferry_growing_read(const ferry_growing_table *table, ferry_range rows, doub
                         ferry_error *error);
 bool ferry_growing_save(ferry_growing_table *table, ferry_error *error);
 void ferry_growing_close(ferry_growing_table *table); /* drops what was not saved */
+uint64_t ferry_growing_owner(const char *path);       /* 0 for any other file */
 
 /* vtk/collection.c: drafts the .pvd file `path` with its entries before `step`, and then
  * `snapshot`. If that is NULL, the draft is only a trial. */

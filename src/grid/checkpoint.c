@@ -130,9 +130,19 @@ static uint64_t move_fields(const ferry_checkpoint *c, ferry_array_file *file, b
   return s.sum;
 }
 
-static void write_trailer(trailer *t, uint64_t field_sum, ferry_error *error) {
+/* Their count, their words, and the checksum of both. Returns how many words that makes. */
+static int64_t store_records(const ferry_records *records, uint64_t *stored) {
+  stored[0] = htole64((uint64_t)records->count);
+  for (int k = 0; k < records->count; k++)
+    stored[1 + k] = htole64(records->words[k]);
+  stored[1 + records->count] = htole64(sum_of(stored, 1 + records->count));
+  return records->count + 2;
+}
+
+static void write_trailer(trailer *t, uint64_t field_sum, const ferry_records *records,
+                          ferry_error *error) {
   t->count = HEAD_WORDS + groups_of((int64_t)t->head[STATE_BYTES], WORD) + 2;
-  if (!(t->words = ferry_allocate(t->count, WORD, error)))
+  if (!(t->words = ferry_allocate(t->count + FERRY_MOST_RECORD_WORDS + 2, WORD, error)))
     return;
   for (int k = 0; k < HEAD_WORDS; k++)
     t->words[k] = htole64(t->head[k]);
@@ -140,7 +150,8 @@ static void write_trailer(trailer *t, uint64_t field_sum, ferry_error *error) {
     memcpy(t->words + HEAD_WORDS, t->state, t->head[STATE_BYTES]);
   t->words[t->count - 2] = htole64(field_sum);
   t->words[t->count - 1] = htole64(sum_of(t->words, t->count - 1));
-  ferry_array_write_trailer(t->file, t->words, t->count * WORD, error);
+  int64_t count = t->count + (records ? store_records(records, t->words + t->count) : 0);
+  ferry_array_write_trailer(t->file, t->words, count * WORD, error);
 }
 
 static bool close_trailer(trailer *t, const ferry_error *error) {
@@ -151,6 +162,11 @@ static bool close_trailer(trailer *t, const ferry_error *error) {
 
 bool ferry_checkpoint_write(const char *path, const ferry_checkpoint *checkpoint,
                             ferry_error *error) {
+  return ferry_checkpoint_write_with(path, checkpoint, NULL, error);
+}
+
+bool ferry_checkpoint_write_with(const char *path, const ferry_checkpoint *checkpoint,
+                                 const ferry_records *records, ferry_error *error) {
   trailer t = {.state = checkpoint->state};
   if (!describe(checkpoint, t.head, error) || !ferry_check_checkpoint_path(path, error))
     return false;
@@ -161,7 +177,7 @@ bool ferry_checkpoint_write(const char *path, const ferry_checkpoint *checkpoint
     return false;
   uint64_t sum = move_fields(checkpoint, t.file, true, error);
   if (ferry_job_rank(job) == 0 && !error->status)
-    write_trailer(&t, sum, error);
+    write_trailer(&t, sum, records, error);
   ferry_array_commit(t.file, error);
   return close_trailer(&t, error);
 }
@@ -266,32 +282,34 @@ bool ferry_checkpoint_read(const char *path, const ferry_checkpoint *checkpoint,
   return close_trailer(&t, error);
 }
 
-/* The records are their count, their words, and the checksum of both. */
-int ferry_checkpoint_read_records(const char *path, uint64_t *words) {
+bool ferry_is_checkpoint(const char *path) {
+  trailer t = {0};
+  ferry_error error = {0};
+  open_trailer(&t, path, &error);
+  return close_trailer(&t, &error);
+}
+
+bool ferry_checkpoint_read_records(const char *path, ferry_records *records) {
   trailer t = {0};
   ferry_error error = {0};
   const uint64_t *stored = open_trailer(&t, path, &error) ? t.words + t.count : NULL;
   int count = stored && le64toh(*stored) <= FERRY_MOST_RECORD_WORDS ? (int)le64toh(*stored) : -1;
-  if (count >= 0 && le64toh(stored[1 + count]) != sum_of(stored, 1 + count))
-    count = -1;
-  for (int k = 0; k < count; k++)
-    words[k] = le64toh(stored[1 + k]);
+  bool is_whole = count >= 0 && le64toh(stored[1 + count]) == sum_of(stored, 1 + count);
+  records->count = is_whole ? count : 0;
+  for (int k = 0; k < records->count; k++)
+    records->words[k] = le64toh(stored[1 + k]);
   close_trailer(&t, &error);
-  return count;
+  return is_whole;
 }
 
-void ferry_checkpoint_write_records(const char *path, const uint64_t *words, int count) {
-  uint64_t stored[FERRY_MOST_RECORD_WORDS + 2] = {htole64((uint64_t)count)};
-  for (int k = 0; k < count; k++)
-    stored[1 + k] = htole64(words[k]);
-  stored[1 + count] = htole64(sum_of(stored, 1 + count));
+void ferry_checkpoint_replace_records(const char *path, const ferry_records *records) {
   trailer t = {0};
   ferry_error error = {0};
   bool has_room = open_trailer(&t, path, &error) && t.head[VERSION] >= FIRST_WITH_RECORDS;
   int descriptor = has_room ? open(path, O_WRONLY | O_CLOEXEC) : -1;
   if (descriptor >= 0) {
-    (void)!pwrite(descriptor, stored, (size_t)(count + 2) * WORD,
-                  ferry_array_end(t.file) + t.count * WORD);
+    size_t bytes = (size_t)store_records(records, t.words) * WORD;
+    (void)!pwrite(descriptor, t.words, bytes, ferry_array_end(t.file) + t.count * WORD);
     close(descriptor);
   }
   close_trailer(&t, &error);

@@ -4,7 +4,7 @@
 #define FERRY_GRID_GRID_H
 
 #include "device/team_sums.h"
-#include "ferry/grid.h"
+#include "ferry/checkpoint.h"
 #include "grid/boxes.h"
 #include "job/job.h"
 
@@ -332,12 +332,23 @@ bool ferry_check_checkpoint_path(const char *path, ferry_error *error);
 bool ferry_field_write_at(const ferry_field *field, const char *path, const int64_t *step,
                           const char *original, ferry_picture *picture, ferry_error *error);
 
-/* checkpoint.c: not collective. A run keeps its records after a checkpoint's trailer, where they
- * can change without a risk to the rest. Reading returns how many words there are, or -1 if they
- * are absent or damaged. Writing fails in the same way. */
+/* checkpoint.c. A run keeps its records after a checkpoint's trailer, where they can change without
+ * a risk to the rest. */
 enum { FERRY_MOST_RECORD_WORDS = 1024 };
-int ferry_checkpoint_read_records(const char *path, uint64_t *words);
-void ferry_checkpoint_write_records(const char *path, const uint64_t *words, int count);
+typedef struct {
+  int count;
+  uint64_t words[FERRY_MOST_RECORD_WORDS];
+} ferry_records;
+
+/* As ferry_checkpoint_write, with rank 0's records unless that is NULL. */
+bool ferry_checkpoint_write_with(const char *path, const ferry_checkpoint *checkpoint,
+                                 const ferry_records *records, ferry_error *error);
+
+/* Not collective. Reading fails if they are absent or damaged, which is all that can come of a
+ * failure to replace them. */
+bool ferry_is_checkpoint(const char *path);
+bool ferry_checkpoint_read_records(const char *path, ferry_records *records);
+void ferry_checkpoint_replace_records(const char *path, const ferry_records *records);
 
 /* coordinates.c: collective. Starts a field's file. `name` and `step` may be NULL. */
 ferry_array_file *ferry_grid_create_file(const ferry_grid *grid, const char *path, ferry_type type,

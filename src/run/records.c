@@ -13,30 +13,41 @@ static uint64_t key_of(const ferry_run_file *file) {
 }
 
 void ferry_run_load_records(ferry_run *run) {
-  uint64_t words[FERRY_MOST_RECORD_WORDS];
-  int count = ferry_checkpoint_read_records(run->options.restart, words);
-  run->knows_records = count >= 0;
-  for (int at = 0; at + WORDS <= count; at += WORDS)
+  ferry_records stored;
+  run->knows_records = ferry_checkpoint_read_records(run->options.restart, &stored);
+  for (const uint64_t *words = stored.words; words + WORDS <= stored.words + stored.count;
+       words += WORDS)
     for (int k = 0; k < run->options.output_count; k++)
-      if (run->options.outputs[k].path && words[at + KEY] == key_of(&run->options.outputs[k]))
-        run->outputs[k].record =
-            (output_record){true, (int64_t)words[at + NUMBER], words[at + MARK]};
+      if (run->options.outputs[k].path && words[KEY] == key_of(&run->options.outputs[k]))
+        run->outputs[k].record = (output_record){true, (int64_t)words[NUMBER], words[MARK]};
 }
 
-void ferry_run_save_records(const ferry_run *run) {
-  uint64_t words[FERRY_MOST_RECORD_WORDS];
-  int count = 0;
+static ferry_records records_of(const ferry_run *run) {
+  ferry_records all = {0};
   for (int k = 0; k < run->options.output_count; k++) {
     const output_record *record = &run->outputs[k].record;
     if (!record->exists)
       continue;
-    words[count + KEY] = key_of(&run->options.outputs[k]);
-    words[count + NUMBER] = (uint64_t)record->number;
-    words[count + MARK] = record->mark;
-    count += WORDS;
+    all.words[all.count + KEY] = key_of(&run->options.outputs[k]);
+    all.words[all.count + NUMBER] = (uint64_t)record->number;
+    all.words[all.count + MARK] = record->mark;
+    all.count += WORDS;
   }
+  return all;
+}
+
+void ferry_run_save_records(const ferry_run *run) {
+  ferry_records records = records_of(run);
   if (run->owns_checkpoint)
-    ferry_checkpoint_write_records(run->options.checkpoint, words, count);
+    ferry_checkpoint_replace_records(run->options.checkpoint, &records);
+}
+
+bool ferry_run_write_checkpoint(ferry_run *run, const ferry_checkpoint *contents,
+                                ferry_error *error) {
+  ferry_records records = records_of(run);
+  run->owns_checkpoint |=
+      ferry_checkpoint_write_with(run->options.checkpoint, contents, &records, error);
+  return !error->status;
 }
 
 bool ferry_run_owns_result(const ferry_run *run, int output) {

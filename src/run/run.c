@@ -1,8 +1,9 @@
 /* A run's start and end: what it refuses, what it locks, and what it clears away. */
 #include "state.h"
 
-#include "job/job.h"
+#include "grid/grid.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 
 static bool take_lock(ferry_lock *lock, const char *option, const char *path, ferry_error *error) {
@@ -37,9 +38,13 @@ static void claim_files(ferry_run *run, ferry_error *error) {
     ferry_run_load_records(run);
   for (int k = 0; k < o->output_count && !error->status; k++) {
     const ferry_run_file *file = &o->outputs[k];
-    if (file->path && file->kind != FERRY_RESULT &&
-        take_lock(&run->outputs[k].lock, file->option, file->path, error) && is_series(file))
-      ferry_run_check_snapshots(run, k, error);
+    if (file->path && file->kind != FERRY_RESULT)
+      take_lock(&run->outputs[k].lock, file->option, file->path, error);
+    if (file->path && !o->force && !ferry_names_hdf5_output(file->path) &&
+        ferry_is_checkpoint(file->path))
+      ferry_error_set(error, FERRY_BAD_INPUT,
+                      "%s %s would overwrite a checkpoint. Name another file, or add --force.",
+                      file->option, file->path);
   }
 }
 
@@ -89,13 +94,26 @@ static void clear_away(ferry_run *run, ferry_error *error) {
       ferry_remove_dead_drafts(ferry_name_beside(file->path, beside).text, is_series(file));
     if (file->collection)
       ferry_remove_dead_drafts(file->collection, false);
-    if (own->doomed_count)
-      ferry_series_remove(file->path, own->doomed, own->doomed_count, error);
+    if (own->doomed_count && ferry_series_remove(file->path, own->doomed, own->doomed_count, error))
+      ferry_job_notice(run->job,
+                       "note: --force has removed the snapshots from %s to %s: %" PRId64 " in all.",
+                       path_at(file, own->doomed[0]).text,
+                       path_at(file, own->doomed[own->doomed_count - 1]).text, own->doomed_count);
   }
 }
 
+bool ferry_run_check_series(ferry_run *run, ferry_error *error) {
+  bool looks =
+      ferry_job_agree(run->job, error) && ferry_job_rank(run->job) == 0 && !run->has_checked_series;
+  for (int k = 0; looks && k < run->options.output_count && !error->status; k++)
+    if (is_series(&run->options.outputs[k]))
+      ferry_run_check_snapshots(run, k, error);
+  run->has_checked_series = true;
+  return ferry_job_agree(run->job, error);
+}
+
 bool ferry_run_begin(ferry_run *run, ferry_error *error) {
-  if (ferry_job_agree(run->job, error) && ferry_job_rank(run->job) == 0)
+  if (ferry_run_check_series(run, error) && ferry_job_rank(run->job) == 0)
     clear_away(run, error);
   return ferry_job_agree(run->job, error);
 }
@@ -114,14 +132,4 @@ bool ferry_run_should_stop(ferry_run *run) {
 
 void ferry_run_explain_stop(const ferry_run *run, const char *when, ferry_error *error) {
   ferry_stop_explain(run->stop, when, run->options.checkpoint, error);
-}
-
-bool ferry_run_write_checkpoint(ferry_run *run, const ferry_checkpoint *contents,
-                                ferry_error *error) {
-  if (!ferry_checkpoint_write(run->options.checkpoint, contents, error))
-    return false;
-  run->owns_checkpoint = true;
-  if (ferry_job_rank(run->job) == 0)
-    ferry_run_save_records(run);
-  return true;
 }

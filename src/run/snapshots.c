@@ -58,10 +58,18 @@ bool ferry_run_check_snapshots(ferry_run *run, int output, ferry_error *error) {
   run_output *own = &run->outputs[output];
   int64_t count = ferry_series_find(run->options.outputs[output].path, &own->doomed, error);
   count = keep_snapshots(run, output, own->doomed, count, error);
-  if (count && !run->options.force)
-    return check_mixing(run, output, own->doomed, count, error);
-  for (int64_t k = 0; k < count; k++)
-    if (own->doomed[k] > run->options.first_step)
-      own->doomed[own->doomed_count++] = own->doomed[k];
-  return !error->status;
+  if (error->status ||
+      (count && !run->options.force && !check_mixing(run, output, own->doomed, count, error)))
+    return false;
+  int64_t kept = count;
+  while (run->options.force && kept > 0 && own->doomed[kept - 1] > run->options.first_step)
+    kept--;
+  if (kept > 0) { /* they are this run's from now on, whatever its checkpoint knew */
+    int64_t last = own->doomed[kept - 1];
+    own->record = (output_record){
+        true, last, ferry_output_sample(path_at(&run->options.outputs[output], last).text)};
+  }
+  for (int64_t k = kept; k < count; k++)
+    own->doomed[own->doomed_count++] = own->doomed[k];
+  return true;
 }

@@ -31,6 +31,7 @@ struct ferry_run {
   ferry_lock checkpoint_lock;
   bool knows_records;   /* the restart had them */
   bool owns_checkpoint; /* so that it gets them */
+  bool has_checked_series;
   run_output outputs[];
 };
 

@@ -42,15 +42,22 @@ static ferry_array_file *open_input(const ferry_simulation *s, int field, ferry_
 }
 
 bool ferry_inputs_find_size(ferry_simulation *s, ferry_error *error) {
+  static const int64_t usual_sizes[] = {10000, 500, 100};
+  const ferry_simulation_options *o = &s->options;
   const char *earlier = NULL;
+  bool is_complete = !o->restart || o->resume;
   for (int k = 0; k < s->stencil->field_count && !error->status; k++) {
-    const char *path = s->options.inputs[k];
-    ferry_array_file *file = open_input(s, k, s->options.restart ? &(ferry_error){0} : error);
-    if (file &&
-        take_size(path, ferry_array_shape(file), s->stencil->axes, earlier, s->own.size, error))
-      earlier = path;
+    ferry_array_file *file = open_input(s, k, o->restart ? &(ferry_error){0} : error);
+    is_complete &= file || !o->inputs[k];
+    if (file && take_size(o->inputs[k], ferry_array_shape(file), s->stencil->axes, earlier,
+                          s->own.size, error))
+      earlier = o->inputs[k];
     ferry_array_close(file);
   }
+  for (int a = 0; a < s->stencil->axes; a++)
+    if (!s->own.size[a])
+      s->own.size[a] =
+          o->default_size ? o->default_size : is_complete * usual_sizes[s->stencil->axes - 1];
   ferry_job_combine(s->job, s->own.size, 3, MPI_INT64_T, MPI_MAX);
   return ferry_job_agree(s->job, error);
 }

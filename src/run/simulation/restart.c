@@ -40,7 +40,7 @@ static void compare_size(comparison *c) {
   ferry_simulation *s = c->simulation;
   for (int a = 0; a < s->stencil->axes && c->worst != OTHER_RUN; a++) {
     if (!s->own.size[a])
-      s->own.size[a] = s->options.default_size ? s->options.default_size : s->saved.size[a];
+      s->own.size[a] = s->saved.size[a];
     if (s->own.size[a] != s->saved.size[a])
       differ(c, OTHER_RUN, "%" PRId64 " points along %c, not %" PRId64, s->saved.size[a], "xyz"[a],
              s -> own.size[a]);
@@ -98,22 +98,20 @@ static void compare_input(comparison *c, int k) {
   uint64_t saved = s->own.inputs[k] = s->saved.inputs[k];
   if (!path && s->options.resume && saved > NOT_RECORDED)
     differ(c, OTHER_START, "'%s' from a file", name);
-  if (!path || (ferry_run_has_replaced(s->run, &s->inputs[k]) && s->options.steps > s->own.step))
+  if (!path || ferry_run_has_replaced(s->run, &s->inputs[k]))
     return;
 
   uint64_t sum = ferry_input_checksum(s, k, &(ferry_error){0});
   if (saved == NOT_RECORDED)
     ferry_job_notice(
-        s->job,
-        "note: '%s' comes from the checkpoint, which is too old to tell whether it began with %s.",
+        s->job, "note: '%s' comes from the checkpoint, which has no record to compare %s with.",
         name, path);
   else if (sum == NOT_RECORDED)
-    differ(c, CHANGED, "values of '%s' that cannot be compared with %s, which cannot be read", name,
-           path);
+    differ(c, CHANGED, "'%s' from a file, and %s cannot be read now", name, path);
   else if ((s->takes_input[k] = sum != saved))
     differ(c, s->stencil->fields[k].role == FERRY_CONSTANT ? CHANGED : OTHER_START,
            "other first values of '%s' than %s has", name, path);
-  s->own.inputs[k] = sum == NOT_RECORDED ? saved : sum;
+  s->own.inputs[k] = sum;
 }
 
 static bool compare_points(comparison *c, ferry_error *error) {
@@ -124,7 +122,7 @@ static bool compare_points(comparison *c, ferry_error *error) {
   if (s->signals.hash != s->saved.sources)
     differ(c, CHANGED, "other sources or signals");
   if (s->own.probes != s->saved.probes)
-    differ(c, CHANGED, "other probes");
+    differ(c, CHANGED, s->probe_count ? "other probes" : "--probes and --traces");
   return true;
 }
 
@@ -136,11 +134,14 @@ static bool judge(const comparison *c, ferry_error *error) {
   bool can_go_on = o->resume ? !is_new : c->worst != OTHER_RUN;
   if (o->force && can_go_on) {
     ferry_job_notice(s->job,
-                     "note: the run goes on from step %" PRId64 " with changes. So far it had %s.",
+                     "note: going on from step %" PRId64
+                     " with changes. The checkpoint is from a run with %s.",
                      s->own.step, c->text);
     return true;
   }
   if (o->force && o->resume) {
+    ferry_job_notice(s->job, "note: starting afresh. The checkpoint is from a run with %s.",
+                     c->text);
     s->starts_afresh = true;
     return false;
   }
@@ -148,7 +149,7 @@ static bool judge(const comparison *c, ferry_error *error) {
                     "%s %s is from a run with %s. Give that run's program and options. %s%s",
                     o->resume ? "--checkpoint" : "--restart", o->restart, c->text,
                     can_go_on ? "Or add --force, to go on from there with the changes. " : "",
-                    !o->resume  ? "To start afresh, leave --restart out."
+                    !o->resume  ? "To start afresh, leave --restart out, and name a new checkpoint."
                     : can_go_on ? "To start afresh, delete the checkpoint."
                                 : "Or add --force, to start afresh and replace the checkpoint.");
 }

@@ -40,8 +40,6 @@ static bool describe_run(ferry_simulation *s, ferry_error *error) {
 }
 
 static bool settle_first_run(ferry_simulation *s, ferry_error *error) {
-  for (int a = 0; a < s->stencil->axes; a++)
-    s->own.size[a] = s->own.size[a] ? s->own.size[a] : s->options.default_size;
   if (!ferry_points_find(s, error) || !ferry_signals_open(s, error))
     return false;
   s->own.probes = ferry_points_hash(s->probes, s->probe_count);
@@ -74,19 +72,16 @@ static bool create_stepper(ferry_simulation *s, ferry_error *error) {
 }
 
 static bool set_up(ferry_simulation *s, ferry_error *error) {
-  static const int64_t usual_sizes[] = {10000, 500, 100};
   ferry_simulation_options *o = &s->options;
   if (!o->totals_every && s->stencil->total_count)
     o->totals_every = USUAL_TOTALS_EVERY;
-  if (!o->default_size && (!o->restart || o->resume))
-    o->default_size = usual_sizes[s->stencil->axes - 1];
   double began = ferry_now();
   bool ready = describe_run(s, error) && (!o->restart || ferry_restart_describe(s, error)) &&
                ferry_outputs_claim(s, error) &&
                (o->restart ? ferry_restart_settle(s, error) : settle_first_run(s, error)) &&
-               create_stepper(s, error) && ferry_outputs_check(s, error) &&
-               ferry_traces_open(s, error) && (!o->restart || ferry_restart_load(s, error)) &&
-               ferry_inputs_load(s, error);
+               ferry_run_check_series(s->run, error) && create_stepper(s, error) &&
+               ferry_outputs_check(s, error) && ferry_traces_open(s, error) &&
+               (!o->restart || ferry_restart_load(s, error)) && ferry_inputs_load(s, error);
   s->facts.file_seconds += ferry_now() - began;
   return ready;
 }

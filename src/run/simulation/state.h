@@ -95,7 +95,7 @@ static inline int64_t rows_within(int64_t values, int columns, int64_t steps) {
 
 /* inputs.c */
 
-/* Sets the sizes that files give. On a restart, it passes over those that cannot be opened. */
+/* Completes the size. A restart may leave it to the checkpoint, as it does if an input is gone. */
 bool ferry_inputs_find_size(ferry_simulation *s, ferry_error *error);
 
 /* Of a field's file, in the stencil's precision; NOT_RECORDED after an error. */

@@ -20,6 +20,11 @@ static bool read_batch(ferry_simulation *s, const ferry_array_file *file, ferry_
                           s->traces.batch, error);
 }
 
+/* The table of a run that can be continued says so, by the name of its checkpoint. */
+static uint64_t owner_for(const char *checkpoint) {
+  return checkpoint ? ferry_hash_text(0, checkpoint) : 0;
+}
+
 /* Traces are saved before the checkpoint, so a file may have further rows. */
 static bool led_to_checkpoint(ferry_simulation *s, const ferry_array_file *file) {
   int64_t rows = ferry_array_rows(file), step = s->own.step;
@@ -74,6 +79,18 @@ static bool check_earlier(const ferry_simulation *s, const ferry_array_file *ear
                     ferry_array_path(earlier), ferry_array_rows(earlier), o->restart, o->steps);
 }
 
+/* A run that finishes would replace them, and no checkpoint holds traces. */
+static bool check_paused_run(const ferry_simulation *s, const char *table, ferry_error *error) {
+  const ferry_simulation_options *o = &s->options;
+  uint64_t owner = ferry_growing_owner(table);
+  return !owner || o->force || owner == owner_for(o->checkpoint) ||
+         strcmp(table, s->traces.table_path.text) == 0 ||
+         ferry_fail(error, FERRY_BAD_INPUT,
+                    "--traces %s belongs to a run that has not finished. Continue that run with "
+                    "--restart, name another file, or add --force to replace it.",
+                    o->probes.values_path);
+}
+
 /* Rows beyond the checkpoint will come out the same again, unless the run has been changed. */
 static void copy_earlier(ferry_simulation *s, const ferry_array_file *earlier, ferry_error *error) {
   trace_table *t = &s->traces;
@@ -111,12 +128,14 @@ static void open_table(ferry_simulation *s, ferry_error *error) {
   bool is_dataset = ferry_names_hdf5_output(path);
   bool may_end_early = o->checkpoint || o->time_limit || s->stencil->total_count;
   ferry_array_file *earlier = NULL;
-  t->table_path = find_place(s, is_dataset ? table_for_dataset(path).text : path, &earlier);
+  ferry_name table = is_dataset ? table_for_dataset(path) : ferry_name_beside(path, 0);
+  t->table_path = find_place(s, table.text, &earlier);
   t->unfinished_path = is_dataset ? find_place(s, path, &earlier) : t->table_path;
-  if (check_earlier(s, earlier, error) &&
+  if (check_earlier(s, earlier, error) && check_paused_run(s, table.text, error) &&
       ferry_growing_create(&t->table, t->table_path.text, may_end_early ? s->own.step : o->steps,
                            s->probe_count, error))
     copy_earlier(s, earlier, error);
+  t->table.owner = owner_for(o->checkpoint);
   ferry_array_close(earlier);
 }
 
@@ -187,11 +206,14 @@ bool ferry_traces_save(ferry_simulation *s, ferry_error *error) {
                      : s->facts.ending == FERRY_SIMULATION_INTERRUPTED ? t->unfinished_path.text
                                                                        : home;
   bool is_table = strcmp(path, t->table_path.text) == 0;
-  if (is_table && ferry_job_rank(s->job) == 0)
+  bool is_finished = s->facts.ending && s->facts.ending != FERRY_SIMULATION_INTERRUPTED;
+  bool keeps_table = is_table || (s->options.checkpoint && !is_finished);
+  t->table.owner = is_finished ? 0 : t->table.owner;
+  if (keeps_table && ferry_job_rank(s->job) == 0)
     ferry_growing_save(&t->table, error);
   if (!is_table) { /* the run must know, since its results may be in the same HDF5 file */
     ferry_run_place(s->run, (ferry_run_moment){0}, &s->outputs[TRACE_FILE]);
-    if (copy_table(s, path, error) && ferry_job_rank(s->job) == 0)
+    if (copy_table(s, path, error) && !keeps_table && ferry_job_rank(s->job) == 0)
       remove_copies(s, path, error);
     ferry_run_record(s->run, error);
   }

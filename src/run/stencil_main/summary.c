@@ -71,7 +71,7 @@ static void add_speed(ferry_report *report, const outcome *run, double updates) 
   if (updates > 0)
     ferry_report_remark(report,
                         "Roofline: the %.4g GB/s measured here allow %.4g Gpoint/s at one step per "
-                        "pass over memory.\nThis run, at %d per pass, made %.2f times that.",
+                        "pass over memory.\nThis run, at %d per pass, made %.3g times that.",
                         1e-9 * run->facts->bandwidth, roof, run->stepper->fused, speed / roof);
 }
 
@@ -80,7 +80,8 @@ static void add_check(ferry_report *report, const outcome *run, double updates) 
   ferry_report_flag(report, "verified", checked > 0);
   ferry_report_real(report, "checked_fraction", checked / updates);
   if (checked == 0)
-    ferry_report_remark(report, "The result was not checked.");
+    ferry_report_remark(report,
+                        updates > 0 ? "The result was not checked." : "This run took no step.");
   if (ferry_job_max(run->job, run->stepper->inexact) > 0)
     ferry_report_remark(report, "The CPU's values differ, but only as a maths library's may.");
 }
