@@ -4,6 +4,7 @@ import functools
 import numpy as np
 
 from harness import module, report
+from poisson import clear_output
 
 SIDES = ["west", "east", "south", "north", "bottom", "top"]
 
@@ -24,6 +25,7 @@ def command(**options):
 
 def solve(arguments, *more, **options):
     """Returns the field and the report's row."""
+    clear_output([*arguments, *more])
     row, = report("ferry-poisson", *arguments, *more, "--output", "u.npy", **options)["results"]
     return np.load("u.npy"), row
 

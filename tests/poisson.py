@@ -22,8 +22,15 @@ def save_problem(f, u):
     return f, u
 
 
+def clear_output(arguments):
+    """A solve that falls short would leave an earlier u.npy, and the test would read that."""
+    if "u.npy" not in arguments:
+        Path("u.npy").unlink(missing_ok=True)
+
+
 def solve(*arguments, program="ferry-poisson", **options):
     """Runs on the saved problem; returns the field and the report's row."""
+    clear_output(arguments)
     document = report(program, "--source", "f.npy", "--initial", "u0.npy", "--output", "u.npy",
                       *arguments, **options)
     return np.load("u.npy"), document["results"][0]

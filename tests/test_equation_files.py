@@ -270,18 +270,18 @@ def any_change_is_another_problem(words, number):
 def the_two_lengths_of_state_tell_their_problems_apart():
     plain, shifted = (("ferry-poisson", "--nx=9", "--ny=9", *more) for more in ([], ["--shift=1"]))
     for first, second, length in ((plain, shifted, 96), (shifted, plain, 176)):
-        run(*first, *SAVING)
+        run(*first, *SAVING, "--force")
         assert len(read_checkpoint("c.ckpt")[1]) == length
         refuses(*second, *RESTART, saying="another --shift")
 
 
 @cases([("f64", 1), ("f32", 4)])
-def a_restart_works_after_the_output_replaced_the_guess(precision, ranks):
+def a_restart_works_after_force_let_the_output_replace_the_guess(precision, ranks):
     arguments = command(**everything(precision=precision, grid="2x2x1" if ranks > 1 else None))
     equations, given = Equations(arguments, SHAPE), np.load("initial.npy")
-    said = run("ferry-poisson", *arguments, *SAVING, "--output", "initial.npy", "--iterations", 1,
-               "--tolerance", 1e-30, status=5, ranks=ranks).stderr
-    assert ("written in f64" in said) == (precision == "f32")
+    run("ferry-poisson", *arguments, *SAVING, "--output", "initial.npy", "--iterations", 1,
+        "--tolerance", 1e-30, "--force", status=5, ranks=ranks)
+    assert (np.load("initial.npy") != given).any()
     assert (np.load("initial.npy") == given)[equations.fixed].all()
     u, row = solve(arguments, *RESTART, ranks=ranks)
     assert row["converged"] and np.abs(u - equations.solution()).max() < 1e-5

@@ -188,7 +188,8 @@ static void correct_fluxes(ferry_poisson *s, flux_sums *sums, double rounding, f
   ferry_device_free(parked.on_device ? s->site.device : &host, parked.copy);
 }
 
-bool find_fluxes(ferry_poisson *s, ferry_error *error) {
+/* Sets s->fluxes. It keeps u and the result, but not the problem. */
+static bool find_fluxes(ferry_poisson *s, ferry_error *error) {
   double start = ferry_now();
   const ferry_poisson_facts facts = s->facts;
   const ferry_poisson_result result = s->result;
@@ -208,4 +209,19 @@ bool find_fluxes(ferry_poisson *s, ferry_error *error) {
   s->facts = facts;
   s->facts.flux_seconds += ferry_now() - start;
   return ferry_job_agree(s->job, error);
+}
+
+bool ferry_poisson_fluxes(ferry_poisson *s, double *fluxes, ferry_error *error) {
+  HOLD_TRAPS;
+  if (!s || s->phase < ANSWERED || !fluxes)
+    ferry_error_set(error, FERRY_BAD_INPUT,
+                    "fluxes need an array, and a solve that has ended since the coefficients were "
+                    "set.");
+  if (!s || !ferry_job_agree(s->job, error) || !fluxes)
+    return false;
+  if (s->phase == ANSWERED)
+    s->phase = find_fluxes(s, error) ? HAS_FLUXES : NO_ANSWER;
+  if (s->phase == HAS_FLUXES)
+    memcpy(fluxes, s->fluxes, 2 * (size_t)s->axes * sizeof *fluxes);
+  return s->phase == HAS_FLUXES;
 }

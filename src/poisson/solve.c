@@ -249,18 +249,3 @@ void solve_correction(ferry_poisson *s, double tolerance, ferry_error *error) {
   while (s->result.ending == FERRY_POISSON_GOING_ON)
     step_method(s, INT64_MAX, error);
 }
-
-bool ferry_poisson_fluxes(ferry_poisson *s, double *fluxes, ferry_error *error) {
-  HOLD_TRAPS;
-  if (!s || s->phase < ANSWERED || !fluxes)
-    ferry_error_set(error, FERRY_BAD_INPUT,
-                    "fluxes need an array, and a solve that has ended since the coefficients were "
-                    "set.");
-  if (!s || !ferry_job_agree(s->job, error) || !fluxes)
-    return false;
-  if (s->phase == ANSWERED)
-    s->phase = find_fluxes(s, error) ? HAS_FLUXES : NO_ANSWER;
-  if (s->phase == HAS_FLUXES)
-    memcpy(fluxes, s->fluxes, 2 * (size_t)s->axes * sizeof *fluxes);
-  return s->phase == HAS_FLUXES;
-}

@@ -386,7 +386,4 @@ void release_method(ferry_poisson *s);
 /* solve.c: replaces the problem by one whose only data is b, and solves it from zeros. */
 void solve_correction(ferry_poisson *s, double tolerance, ferry_error *error);
 
-/* fluxes.c: sets s->fluxes. It keeps u and the result, but not the problem. */
-bool find_fluxes(ferry_poisson *s, ferry_error *error);
-
 #endif
