@@ -240,6 +240,14 @@ def a_run_that_replaced_its_input_can_be_given_more_steps():
 
 
 @test
+def a_job_that_starts_from_the_last_ones_result_is_another_run():
+    heat()
+    job = (STENCIL, *SAVING, "--resume", "--output", "u.npy")
+    run(*job, "--input", "a.npy", "--steps", 3)
+    refuses_and_changes_nothing(*job, "--input", "u.npy", "--steps", 5, saying="first values")
+
+
+@test
 def a_job_whose_input_is_gone_says_so_and_needs_force_only_once():
     after = heat()
     job = (*SIMULATION, *SAVING, "--resume", "--output", "u.npy")

@@ -13,7 +13,7 @@ static bool may_replace(const ferry_run *run, int k, ferry_run_moment moment, in
   const output_record *record = &run->outputs[k].record;
   bool is_snapshot = is_series(&run->options.outputs[k]) && moment.step > 0;
   return (beside == 0 && (moment.is_finished || run->options.force || is_snapshot)) ||
-         (ferry_run_owns_result(run, k) && record->number == beside);
+         (ferry_run_owns_result(run, k) && greater(record->number, 0) == beside);
 }
 
 static int choose_place(const ferry_run *run, int k, ferry_run_moment moment) {
@@ -73,7 +73,8 @@ static void record_output(ferry_run *run, int k, ferry_error *error) {
         (output_record){true, own->step, is_sampled ? ferry_output_sample(own->path.text) : 0};
     return;
   }
-  own->record = (output_record){true, own->beside};
+  bool is_input = file->own_input && ferry_is_same_array(own->path.text, file->own_input->path);
+  own->record = (output_record){true, is_input ? OVER_ITS_INPUT : own->beside};
   if (earlier.exists && earlier.number > 0 && earlier.number != own->beside)
     ferry_output_remove(ferry_name_beside(file->path, (int)earlier.number).text, error);
 }

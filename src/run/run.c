@@ -118,11 +118,16 @@ bool ferry_run_begin(ferry_run *run, ferry_error *error) {
   return ferry_job_agree(run->job, error);
 }
 
+/* A stamp is of a whole file, so a dataset must be known by its name too. */
 bool ferry_run_has_replaced(const ferry_run *run, const ferry_run_file *input) {
   bool has = false;
-  for (int k = 0; k < run->options.output_count && ferry_job_rank(run->job) == 0; k++)
-    has |= ferry_run_owns_result(run, k) && run->outputs[k].record.number == 0 &&
-           ferry_is_same_array(run->options.outputs[k].path, input->path);
+  for (int k = 0; input->path && k < run->options.output_count; k++) {
+    const ferry_run_file *output = &run->options.outputs[k];
+    const output_record *record = &run->outputs[k].record;
+    has |= record->exists && output->own_input == input && record->number == OVER_ITS_INPUT &&
+           record->mark == ferry_output_stamp(input->path) &&
+           (!ferry_dataset_of(input->path) || ferry_is_same_array(output->path, input->path));
+  }
   return ferry_job_max(run->job, has) > 0;
 }
 

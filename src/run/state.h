@@ -6,6 +6,8 @@
 #include "ferry/run.h"
 #include "files/files.h"
 
+enum { OVER_ITS_INPUT = -1 }; /* a result's place: its own name, which was its input's too */
+
 /* What the run, or one that it continues, last wrote for an output. */
 typedef struct {
   bool exists;

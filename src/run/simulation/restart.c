@@ -98,10 +98,11 @@ static void compare_input(comparison *c, int k) {
   uint64_t saved = s->own.inputs[k] = s->saved.inputs[k];
   if (!path && s->options.resume && saved > NOT_RECORDED)
     differ(c, OTHER_START, "'%s' from a file", name);
-  if (!path || ferry_run_has_replaced(s->run, &s->inputs[k]))
+  if (!path)
     return;
-
-  uint64_t sum = ferry_input_checksum(s, k, &(ferry_error){0});
+  uint64_t sum = s->own.inputs[k] = ferry_input_checksum(s, k, &(ferry_error){0});
+  if (ferry_run_has_replaced(s->run, &s->inputs[k]))
+    return;
   if (saved == NOT_RECORDED)
     ferry_job_notice(
         s->job, "note: '%s' comes from the checkpoint, which has no record to compare %s with.",
@@ -111,7 +112,6 @@ static void compare_input(comparison *c, int k) {
   else if ((s->takes_input[k] = sum != saved))
     differ(c, s->stencil->fields[k].role == FERRY_CONSTANT ? CHANGED : OTHER_START,
            "other first values of '%s' than %s has", name, path);
-  s->own.inputs[k] = sum;
 }
 
 static bool compare_points(comparison *c, ferry_error *error) {
