@@ -66,7 +66,7 @@ static double reach_of_library(const comparison *c, int field, double wanted, fe
 /* A few roundings are allowed too, for calls that cannot be nudged: those in earlier headers. */
 static bool is_explained(const comparison *c, const difference *d, ferry_error *error) {
   const ferry_stepper *s = c->stepper;
-  ferry_task task = ferry_part_task(s, c->part, 0, 1);
+  ferry_task task = ferry_lone_point_task(s);
   double epsilon = s->stencil->type == FERRY_F32 ? FLT_EPSILON : DBL_EPSILON, rest = d->size;
   if (s->stencil->code->may_call_maths(&task, s->facts.step))
     rest -= ROUNDINGS_PER_LEVEL * c->levels * epsilon * d->largest_value;

@@ -6,10 +6,7 @@ enum { TRIALS = 3 };
 
 /* In three dimensions, the warp kernel has the next warps' rows of the middle plane alone. */
 static bool warps_suit(const ferry_stepper *s) {
-  double ones[] = {1, 1, 1, 1, 1, 1, 1, 1, 1}; /* a point with its radius; all strides are zero */
-  ferry_task task = ferry_host_task(s);
-  for (int f = 0; f < s->stencil->field_count; f++)
-    task.from[f] = &ones[4];
+  ferry_task task = ferry_lone_point_task(s);
   return s->stencil->axes == 2 || !s->stencil->code->may_read_diagonals(&task, s->facts.step);
 }
 

@@ -78,6 +78,9 @@ point_text ferry_point_text(const int64_t *at, int axes);
 /* With the grid's size and the parameters alone, for the functions that run on the host. */
 ferry_task ferry_host_task(const ferry_stepper *s);
 
+/* The same with one made-up point, on which the host can call the point function. */
+ferry_task ferry_lone_point_task(const ferry_stepper *s);
+
 /* From the fields to their spares, over a whole part. */
 ferry_task ferry_part_task(const ferry_stepper *s, int part, int stage, int levels);
 

@@ -11,6 +11,14 @@ ferry_task ferry_host_task(const ferry_stepper *s) {
   return task;
 }
 
+ferry_task ferry_lone_point_task(const ferry_stepper *s) {
+  static double ones[] = {1, 1, 1, 1, 1, 1, 1, 1, 1}; /* with its radius; all strides are zero */
+  ferry_task task = ferry_host_task(s);
+  for (int f = 0; f < s->stencil->field_count; f++)
+    task.from[f] = &ones[4];
+  return task;
+}
+
 ferry_task ferry_part_task(const ferry_stepper *s, int part, int stage, int levels) {
   const grid_part *layout = &s->facts.grid->parts[part];
   ferry_task task = ferry_host_task(s);

@@ -6,8 +6,8 @@
 #include <string.h>
 
 /* The state's little-endian words. Version 1 ends before PRESETS, and has zeros after TRACES. */
-enum { MAGIC, VERSION, DECLARATIONS, SIZE, SIDES = SIZE + 3, STEP, SOURCES, PROBES, TRACES };
-enum { FIELD_LIST = TRACES + 1, SOURCE_SUM, PRESET_SIDES };
+enum { MAGIC, VERSION, DECLARATIONS, SIZE };
+enum { SIDES = SIZE + 3, STEP, SOURCES, PROBES, TRACES, FIELD_LIST, SOURCE_SUM, PRESET_SIDES };
 enum { PARAMETERS = 16, PRESETS = 32, INPUTS = 48, ORIGIN = 64, SPACING = 67, WORDS = 70 };
 enum { STATE_VERSION = 2 };
 static const uint64_t magic = 0x4c49434e45545346; /* "FSTENCIL" */
