@@ -1,10 +1,11 @@
 """find_package(Ferry) for a project with kernels of its own. tests/release has the other kind."""
+import re
 import shlex
 import shutil
 from pathlib import Path
 
 from bindings import configured, manuals_blocks, need_plain_library, output
-from harness import BUILT_FOR, SOURCE, backend, main, need, report, test
+from harness import BUILT_FOR, backend, main, need, report, test
 from installed import install
 
 START = "cmake_minimum_required(VERSION 3.19)\nproject(mine C)\n"
@@ -66,12 +67,26 @@ def another_mpi_is_refused():
 
 
 @test
-def the_spack_recipe_has_this_version_and_real_options():
-    recipe = (SOURCE / "src/bindings/spack/package.py").read_text()
-    assert f'version("{configured("PACKAGE_VERSION")}")' in recipe
-    known = output(SOURCE / "configure", "--help")
-    assert all(option in recipe and option in known
-               for option in ("--with-offload=", "--with-gpu-arch=", "--with-cuda="))
+def versions_and_components_are_judged():
+    version = configured("PACKAGE_VERSION")
+    requests = {"": 1, "0.1": 1, "99": 0, f"{version} EXACT": 1, "0.1 EXACT": 0,
+                f"0.1...{version}": 1, f"0.1...<{version}": 0, "0.1...<0.2": 0, "98...99": 0,
+                "COMPONENTS solver kernels": 1, "COMPONENTS solver nonsense": 0,
+                "OPTIONAL_COMPONENTS nonsense": 1}
+    calls = "".join(
+        f'find_package(Ferry {request} QUIET)\nmessage(STATUS "[{request}] ${{Ferry_FOUND}}")\n'
+        for request in requests)
+    components = 'message(STATUS "${Ferry_solver_FOUND} ${Ferry_nonsense_FOUND}")'
+    said = configure(START + calls + components, shlex.split(configured("CC"))[0])
+    found = {request: int(flag) for request, flag in re.findall(r"-- \[(.*)\] (\d)", said)}
+    assert found == requests and "-- TRUE FALSE" in said, said
+
+
+@test
+def an_unknown_component_is_named():
+    said = configure(START + "find_package(Ferry REQUIRED COMPONENTS nonsense)\n",
+                     shlex.split(configured("CC"))[0], status=1)
+    assert 'no component "nonsense"' in said, said
 
 
 main()

@@ -13,5 +13,3 @@ dist_fortran_DATA = %D%/fortran/ferry.f90 %D%/fortran/layers.f90
 cmakedir = $(libdir)/cmake/Ferry
 cmake_DATA = %D%/cmake/FerryConfig.cmake %D%/cmake/FerryConfigVersion.cmake
 pkgconfig_DATA += %D%/ferry-solver.pc
-
-EXTRA_DIST += %D%/spack/package.py
