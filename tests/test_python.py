@@ -5,6 +5,7 @@ import gc
 import os
 import pickle
 import signal
+import types
 import warnings
 
 import numpy as np
@@ -181,7 +182,9 @@ def falling_short_is_never_silent():
 def bad_arguments_are_refused_by_name():
     spoilt = F.copy()
     spoilt[3, 7] = np.nan
+    masked = types.SimpleNamespace(__array_interface__={**F.__array_interface__, "mask": F > 0})
     for options, *words in [
+            ({"source": masked}, "source has a mask"), ({"device": [0]}, "device"),
             ({"source": spoilt}, "source", "NaN", "row 3, column 7"),
             ({"source": F + 1j}, "source", "complex"), ({"source": F[0]}, "(12,)"),
             ({"source": np.ma.masked_less(F, 9)}, "masked"), ({"source": 1}, "shape"),
@@ -269,6 +272,10 @@ def arrays_on_a_stand_in_gpu_are_waited_for_and_checked():
         for _ in range(2):  # the second time, the arrays are known
             f.array[...] = u.array[...] = 0
             assert solver.solve(f, out=u).u is u and np.array_equal(u.array, solve(F))
+        masked = StandInArray(f.array)  # whose address is known by now
+        masked.__cuda_array_interface__["mask"] = StandInArray(F > 0)
+        with raises(ferry.InputError, "source has a mask"):
+            solver.solve(masked, out=u)
         with raises(ferry.InputError, "(9, 11)"):
             solver.solve(f, out=StandInArray(u.array[:, :-1]))
         with raises(ferry.InputError, "StandInArray", "out"):

@@ -85,6 +85,46 @@ del solver
 
 
 @test
+def a_bad_argument_on_one_rank_is_an_error_on_all():
+    need_mpi4py(True)
+    run_script(START + """
+import warnings
+warnings.simplefilter("ignore")
+warnings.filterwarnings("error", "overflow")
+class Tracked:  # as PyTorch's tensors with requires_grad
+    def __array__(self, *_, **__):
+        raise RuntimeError("use detach()")
+class TrackedOnGpu:
+    __cuda_array_interface__ = property(Tracked.__array__)
+class Masked:
+    __cuda_array_interface__ = {**np.ones((3, 6)).__array_interface__, "mask": np.ones((3, 6))}
+
+def refused(call, good, key, value, words):
+    try:
+        call(**{**good, key: value} if world.rank == 1 else good)
+        sys.exit(f"no error for {key}")
+    except ferry.InputError as problem:
+        assert key in str(problem) and words in str(problem), problem
+
+grid = dict(shape=(6, 6), share=(slice(3 * world.rank, 3 * world.rank + 3), slice(None)),
+            comm=world, device=DEVICE)
+solver = ferry.Poisson(**grid)
+for value, words in [(Tracked(), "detach"), (TrackedOnGpu(), "detach"), (Masked(), "mask")]:
+    refused(ferry.Poisson, {**grid, "shift": 1}, "shift", value, words)
+    refused(ferry.solve, grid, "source", value, words)
+    refused(solver.solve, {}, "out", value, words)
+    refused(solver.set_coefficients, {}, "coefficient", (1, value), words)
+for key, value, words in [("device", "gpu", "gpu"), ("device", -1, "-1"), ("bc", "wall", "wall"),
+                          ("share", None, "needs"), ("shape", None, "needs")]:
+    refused(ferry.solve, grid, key, value, words)
+if np.lib.NumpyVersion(np.__version__) >= "1.24.0":  # whose conversions report an overflow
+    refused(solver.solve, {"source": 1e30, "out": np.zeros((3, 6))}, "out", np.zeros((3, 6), "f2"),
+            "overflow")
+assert solver.solve(1).converged
+""", ranks=2)
+
+
+@test
 def the_manuals_example_runs():
     need_mpi4py(True)
     need(backend() == BUILT_FOR, "a device")

@@ -3,7 +3,7 @@
 NumPy's __array_interface__ and the GPU libraries' __cuda_array_interface__ have the same keys.
 """
 import sys
-from typing import Any, Iterable, NamedTuple, Optional
+from typing import Any, NamedTuple, Optional
 
 import numpy as np
 
@@ -30,25 +30,45 @@ def place(name: str, whole: Shape, share: tuple[slice, ...], flat: Optional[int]
     return Place(name, whole, share, tuple(part.stop - part.start for part in share), flat)
 
 
+def _interface(name: str, value: Any, kind: str = "__cuda_array_interface__") -> Any:
+    """None if the value has none of this kind."""
+    try:
+        interface = getattr(value, kind, None)
+    except Exception as problem:  # as from a tensor that requires its gradient
+        raise InputError(f"{name} cannot be read as an array: {problem}") from problem
+    if interface is not None and interface.get("mask") is not None:
+        raise InputError(f"{name} has a mask. Replace the masked values, and pass a plain array.")
+    return interface
+
+
+def _on_host(name: str, value: Any) -> Any:
+    if isinstance(value, np.ma.MaskedArray) and value.mask.any():
+        raise InputError(f"{name} has masked values. Replace them, as with its filled().")
+    if not isinstance(value, np.ndarray):
+        _interface(name, value, "__array_interface__")  # NumPy would drop its mask
+    try:
+        return np.asarray(value)
+    except Exception as problem:
+        raise InputError(f"{name} cannot be read as an array: {problem}") from problem
+
+
 def _describe(name: str, value: Any) -> tuple[Any, dict[str, Any], bool]:
     """The array, its interface, and whether it is on a GPU."""
-    interface = getattr(value, "__cuda_array_interface__", None)
+    interface = _interface(name, value)
     on_gpu = interface is not None
     if interface is None:
-        if isinstance(value, np.ma.MaskedArray) and value.mask.any():
-            raise InputError(f"{name} has masked values. Replace them, as with its filled().")
-        value = np.asarray(value)
+        value = _on_host(name, value)
         interface = value.__array_interface__
     if interface["typestr"][1] not in ("fiubV" if on_gpu else "fiub"):  # V: PyTorch's bfloat16
         raise InputError(f"{name} must have real values, not {np.dtype(interface['typestr'])}.")
     return value, interface, on_gpu
 
 
-def first_gpu(values: Iterable[Any]) -> Optional[int]:
+def first_gpu(**values: Any) -> Optional[int]:
     """That of the first array which is on one, also within tuples."""
-    for value in values:
+    for name, value in values.items():
         for entry in value if isinstance(value, (tuple, list)) else [value]:
-            interface = getattr(entry, "__cuda_array_interface__", None)
+            interface = _interface(name, entry)
             if interface and interface["data"][0]:
                 return _cuda.gpu_of(interface["data"][0])
     return None
@@ -146,7 +166,7 @@ class Arguments:
         would take a tenth as long as a small solve. So those that are used in place are noted."""
         if isinstance(value, (int, float)) and not is_out:
             return c.ferry_values(c.FERRY_NUMBER, None, value, name=at.name.encode())
-        face = getattr(value, "__cuda_array_interface__", None)
+        face = _interface(at.name, value)
         key = face and (at.name, face["data"], face["shape"], face.get("strides"), face["typestr"])
         values = self._known.get(key)
         if values is not None:

@@ -1,4 +1,5 @@
 """A job: the ranks, this rank's device, and calls that end alike on all ranks."""
+import contextlib
 import functools
 import os
 import signal
@@ -6,7 +7,7 @@ import sys
 import threading
 import warnings
 from ctypes import c_int, create_string_buffer, pointer
-from typing import Any, Union
+from typing import Any, Iterator, Union
 
 from . import _cuda
 from . import _library as c
@@ -67,6 +68,34 @@ def _in_python(text: bytes) -> str:
             .replace("--device", "`device`"))
 
 
+def _record(problem: Exception, error: c.ferry_error) -> None:
+    error.status = problem.status if isinstance(problem, Error) else InputError.status
+    error.message = str(problem).encode(errors="replace")[:4000]
+
+
+@contextlib.contextmanager
+def before_job(comm: Any) -> Iterator[None]:
+    """For work on arguments before there is a job. The other ranks go on to make it, so a rank with
+    an exception joins them there, with an error that reaches them all."""
+    try:
+        yield
+    except Exception as problem:
+        if comm is None:
+            raise
+        error = c.ferry_error()
+        _record(problem, error)
+        with LOCK:
+            check_process()
+            c.library().ferry_job_create_f(_handle_of(comm), None, error)
+        raise exception_for(error.status, _in_python(error.message)) from problem
+
+
+def checked_device(device: Any) -> Device:
+    if isinstance(device, str) and device not in ("auto", "host"):
+        raise InputError(f"device must be 'auto', 'host' or a GPU's number, not {device!r}.")
+    return device if device is None or isinstance(device, str) else count("device", device, 0, 31)
+
+
 class Job:
     """Use it only with the LOCK."""
 
@@ -76,10 +105,8 @@ class Job:
         self._options = c.ferry_job_options(
             on_host=device == "host", one_device_per_rank=True,
             notice=c.Notice(lambda _, text: notices.append(_in_python(text))))
-        if isinstance(device, str) and device not in ("auto", "host"):
-            raise InputError(f"device must be 'auto', 'host' or a GPU's number, not {device!r}.")
-        if device is not None and not isinstance(device, str):
-            self._options.devices = pointer(c_int(count("device", device, 0, 31)))
+        if isinstance(device, int):
+            self._options.devices = pointer(c_int(device))
             self._options.device_count = 1
         handle, error = None if comm is None else _handle_of(comm), c.ferry_error()
         self.handle = c.library().ferry_job_create_f(handle, self._options, error)
@@ -110,8 +137,11 @@ class Job:
         ranks waiting, so it becomes the call's `error`, which reaches them all."""
         if self.ranks == 1:
             raise problem
-        error.status = problem.status if isinstance(problem, Error) else InputError.status
-        error.message = str(problem).encode(errors="replace")[:4000]
+        _record(problem, error)
+
+    def agree(self, error: c.ferry_error) -> None:
+        """Spreads an error that no further call would."""
+        c.library().ferry_job_agree(self.handle, error)
 
     def conclude(self, error: c.ferry_error) -> None:
         """After a call. Notices wait until now, because a warning may be made an exception."""

@@ -85,6 +85,7 @@ _FUNCTIONS: dict[str, tuple[Any, ...]] = {  # the result's type, and the argumen
     "ferry_job_create_f": (c_void_p, POINTER(c_int), POINTER(ferry_job_options), _error),
     "ferry_job_destroy": (None, c_void_p),
     "ferry_job_ranks": (c_int, c_void_p),
+    "ferry_job_agree": (c_bool, c_void_p, _error),
     "ferry_job_max": (c_double, c_void_p, c_double),
     "ferry_job_device": (POINTER(ferry_device), c_void_p, c_int),
     "ferry_grid_describe": (POINTER(ferry_grid_options), c_void_p),

@@ -14,7 +14,8 @@ from . import _library as c
 from . import _options
 from ._arrays import Arguments, first_gpu, place
 from ._errors import Error, InputError, NotConverged
-from ._job import LOCK, Device, Interrupts, Job, check_process, job_for, warn
+from ._job import (LOCK, Device, Interrupts, Job, before_job, check_process, checked_device,
+                   job_for, warn)
 from ._options import SIDES, Boundaries
 
 
@@ -75,18 +76,17 @@ class Poisson:
                  halo: Literal["auto", "staged", "direct"] = "auto") -> None:
         self._sides = (west, east, south, north, bottom, top)
         self._has_sides = any(value is not None for value in self._sides)
-        if device is None:
-            device = first_gpu([coefficient, faces, shift, fixed, *self._sides])
+        with before_job(comm):
+            if device is None:
+                device = first_gpu(coefficient=coefficient, faces=faces, shift=shift, fixed=fixed,
+                                   **dict(zip(SIDES, self._sides)))
+            device = checked_device(device)
+            self.shape = _options.grid_shape(shape)
+            options = _options.solver_options(self.shape, spacing, (centring, centering), bc,
+                                              precision, method, grid, share, halo)
         with LOCK:
             self._job, error = job_for(comm, device), c.ferry_error()
             destroy = functools.partial(_destroy, self._job, comm is not None)
-            try:
-                self.shape = _options.grid_shape(shape)
-                options = _options.solver_options(self.shape, spacing, (centring, centering), bc,
-                                                  precision, method, grid, share, halo)
-            except Exception as exception:
-                options = c.ferry_poisson_options()
-                self._job.spread(exception, error)
             self._solver = c.library().ferry_poisson_create(self._job.handle, options, error)
             self._close = weakref.finalize(self, destroy, self._solver)
             self._close.atexit = False  # another thread may still be solving
@@ -199,6 +199,7 @@ class Poisson:
             else:
                 with Interrupts(job, self._steps_per_check) as interrupts:
                     ended = self._iterate(problem, error, interrupts)
+                job.agree(error)
             arguments.clear()
             job.conclude(error)
         result = Result(u, ended.converged, ended.iterations, ended.residual, ended.removed_mean,
@@ -229,8 +230,14 @@ class Poisson:
         finally:
             result = library.ferry_poisson_end(solver, error)
             if self._arguments.copied_out and not error.status:
-                self._arguments.write_back()
+                self._write_back(error)
         return result
+
+    def _write_back(self, error: c.ferry_error) -> None:
+        try:
+            self._arguments.write_back()
+        except Exception as exception:
+            self._job.spread(InputError(f"out cannot be written to: {exception}"), error)
 
     def fluxes(self) -> dict[str, float]:
         """What flows in through each side, for the last answer."""
@@ -271,15 +278,16 @@ def solve(source: Values = None, *, shape: Optional[Sequence[int]] = None, out: 
           initial: Values = None, tolerance: Optional[float] = None,
           iterations: Optional[int] = None, **options: Any) -> Any:
     """Makes a Poisson with these options, and returns its one answer or raises NotConverged."""
-    if options.get("comm") is not None and (shape is None or options.get("share") is None):
-        raise InputError("with comm, ferry.solve needs shape and share. To have the grid divided "
-                         "for you, use ferry.Poisson and its share.")
-    if shape is None:
-        k = options.get("coefficient")
-        shape = _shape_of(source, out, initial, options.get("shift"), options.get("fixed"),
-                          *(k if isinstance(k, (tuple, list)) else [k]))
-    if options.get("device") is None:
-        options["device"] = first_gpu([source, out, initial])
+    with before_job(options.get("comm")):
+        if options.get("comm") is not None and (shape is None or options.get("share") is None):
+            raise InputError("with comm, ferry.solve needs shape and share. To have the grid "
+                             "divided for you, use ferry.Poisson and its share.")
+        if options.get("device") is None:
+            options["device"] = first_gpu(source=source, out=out, initial=initial)
+        if shape is None:
+            k = options.get("coefficient")
+            shape = _shape_of(source, out, initial, options.get("shift"), options.get("fixed"),
+                              *(k if isinstance(k, (tuple, list)) else [k]))
     with Poisson(shape, **options) as solver:
         result, fell_short = solver._solve(source, out, initial, tolerance, iterations, _NO_SIDES)
     if fell_short:
