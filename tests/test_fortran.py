@@ -54,6 +54,15 @@ def the_types_and_constants_are_the_headers():
                   dict(re.findall(r"(FERRY_\w+) = (\d+)", text)) | {"FERRY_OK": 0})
 
 
+@test
+def no_logical_is_shared_with_c():
+    """ifx and nvfortran store .true. as 0xFF. gfortran cannot be made to, so its view is read."""
+    need(shutil.which("gfortran"), "gfortran")
+    in_c = output("gfortran", "-fsyntax-only", "-fc-prototypes",
+                  SOURCE / "src/bindings/fortran/ferry.f90")
+    assert "signed char on_host;" in in_c and "_Bool" not in in_c, in_c
+
+
 @cases([(1, "-fno-openmp"), (2, "-fopenmp")])
 def the_example_has_the_known_values(ranks, flag):
     example = program(install() / "share/ferry/fortran/layers.f90", flag, *STRICT,

@@ -10,6 +10,9 @@ module ferry_c
   use, intrinsic :: iso_c_binding
   implicit none
 
+  ! The kind for C's bool, which holds 0 or 1. In ifx and nvfortran a true logical(c_bool) is 0xFF.
+  integer, parameter :: flag = c_signed_char
+
   integer(c_int), parameter :: FERRY_BAD_INPUT = 2
   integer(c_int), parameter :: FERRY_F64 = 0, FERRY_F32 = 1, FERRY_NUMBER = 1, FERRY_ON_HOST = 2
   integer(c_int), parameter :: FERRY_BC_DIRICHLET = 0, FERRY_BC_NEUMANN = 1, &
@@ -23,7 +26,7 @@ module ferry_c
   type, bind(c) :: c_job_options
     type(c_ptr) :: devices = c_null_ptr
     integer(c_int) :: device_count = 0
-    logical(c_bool) :: on_host = .false., one_device_per_rank = .false., round_robin = .false.
+    integer(flag) :: on_host = 0, one_device_per_rank = 0, round_robin = 0
     type(c_funptr) :: notice = c_null_funptr
     type(c_ptr) :: context = c_null_ptr
   end type
@@ -42,15 +45,15 @@ module ferry_c
   type, bind(c) :: c_poisson_options
     integer(c_int64_t) :: size(3) = 0
     real(c_double) :: spacing(3) = 0
-    logical(c_bool) :: cells = .false.
+    integer(flag) :: cells = 0
     integer(c_int) :: sides(6) = 0
     real(c_double) :: robin(6) = 0
     integer(c_int) :: type = 0, ranks(3) = 0
     type(c_ptr) :: share = c_null_ptr
     integer(c_int) :: path = 0
-    logical(c_bool) :: jacobi = .false.
+    integer(flag) :: jacobi = 0
     integer(c_int) :: fuse = 0, kernel = 0
-    logical(c_bool) :: robin_is_given = .false.
+    integer(flag) :: robin_is_given = 0
   end type
 
   type, bind(c) :: c_values
@@ -65,7 +68,7 @@ module ferry_c
 
   type, bind(c) :: c_poisson_coefficients
     type(c_values) :: k(3)
-    logical(c_bool) :: on_faces = .false.
+    integer(flag) :: on_faces = 0
     type(c_values) :: shift, fixed
   end type
 
@@ -73,11 +76,11 @@ module ferry_c
     type(c_values) :: source, initial, sides(6), solution
     real(c_double) :: tolerance = 0
     integer(c_int64_t) :: iterations = 0
-    logical(c_bool) :: exactly = .false., warm_start = .false.
+    integer(flag) :: exactly = 0, warm_start = 0
   end type
 
   type, bind(c) :: c_poisson_result
-    logical(c_bool) :: converged
+    integer(flag) :: converged
     integer(c_int) :: ending
     integer(c_int64_t) :: iterations
     real(c_double) :: residual, removed_mean, reference, best
@@ -125,7 +128,7 @@ module ferry_c
       type(c_ptr), value :: solver
     end function
 
-    logical(c_bool) function c_set_coefficients(solver, coefficients, error) &
+    integer(flag) function c_set_coefficients(solver, coefficients, error) &
       bind(c, name="ferry_poisson_set_coefficients")
       import
       type(c_ptr), value :: solver
@@ -141,7 +144,7 @@ module ferry_c
       type(c_error), intent(inout) :: error
     end function
 
-    logical(c_bool) function c_fluxes(solver, fluxes, error) bind(c, name="ferry_poisson_fluxes")
+    integer(flag) function c_fluxes(solver, fluxes, error) bind(c, name="ferry_poisson_fluxes")
       import
       type(c_ptr), value :: solver
       real(c_double), intent(inout) :: fluxes(6)
@@ -233,6 +236,12 @@ module ferry
 
 contains
 
+  integer(flag) function flag_of(condition)
+    logical, intent(in) :: condition
+    flag_of = 0
+    if (condition) flag_of = 1
+  end function
+
   ! Errors
 
   function text_of(characters) result(text)
@@ -309,8 +318,8 @@ contains
       options%devices = c_loc(number)
       options%device_count = 1
     end if
-    if (present(on_host)) options%on_host = on_host
-    options%one_device_per_rank = .true.
+    if (present(on_host)) options%on_host = flag_of(on_host)
+    options%one_device_per_rank = 1
     found = to_c(error)
     job%handle = c_job_create(given, options, found)
     call from_c(error, found)
@@ -353,7 +362,7 @@ contains
     if (size(n) < 2 .or. size(n) > 3 .or. any(n < 1)) &
       call fail(error, "a grid's size is [nx, ny] or [nx, ny, nz], each at least 1.")
     options%size(:axes) = n(:axes)
-    if (present(cells)) options%cells = cells
+    if (present(cells)) options%cells = flag_of(cells)
     if (present(spacing)) then
       if (has_size(size(spacing), axes, "spacing", error)) options%spacing(:axes) = spacing
     end if
@@ -362,7 +371,7 @@ contains
     end if
     if (present(robin)) then
       if (has_size(size(robin), 2*axes, "robin", error)) options%robin(:2*axes) = robin
-      options%robin_is_given = .true.
+      options%robin_is_given = 1
     else if (any(options%sides == FERRY_BC_ROBIN)) then
       call fail(error, "a Robin side needs `robin`, its coefficient.")
     end if
@@ -425,12 +434,12 @@ contains
     integer :: n(solver%axes), more(3, 3)
     logical :: per_axis(3), is_set
 
-    if (present(on_faces)) given%on_faces = on_faces
+    if (present(on_faces)) given%on_faces = flag_of(on_faces)
     per_axis = [present(kx), present(ky), present(kz)]
     if (any(per_axis) .and. (present(k) .or. .not. all(per_axis(:solver%axes)))) &
       call fail(error, "give either k, or kx and ky and, with three axes, kz.")
     n = solver%extent(:solver%axes)
-    more = merge(1, 0, logical(given%on_faces))*reshape([1, 0, 0, 0, 1, 0, 0, 0, 1], [3, 3])
+    more = given%on_faces*reshape([1, 0, 0, 0, 1, 0, 0, 0, 1], [3, 3])
     call pass(solver, k, "k", n + more(:size(n), 1), given%k(1), room(1), error)
     call pass(solver, kx, "kx", n + more(:size(n), 1), given%k(1), room(1), error)
     call pass(solver, ky, "ky", n + more(:size(n), 2), given%k(2), room(2), error)
@@ -438,7 +447,7 @@ contains
     call pass(solver, shift, "shift", n, given%shift, room(4), error)
     call pass(solver, fixed, "fixed", n, given%fixed, room(5), error)
     found = to_c(error)
-    is_set = c_set_coefficients(solver%handle, given, found)
+    is_set = c_set_coefficients(solver%handle, given, found) /= 0
     call from_c(error, found)
   end subroutine
 
@@ -453,7 +462,7 @@ contains
     fits = has_size(size(fluxes), 2*solver%axes, "fluxes", error)
     found = to_c(error)
     fluxes = 0
-    if (c_fluxes(solver%handle, all_sides, found)) fluxes = all_sides(:size(fluxes))
+    if (c_fluxes(solver%handle, all_sides, found) /= 0) fluxes = all_sides(:size(fluxes))
     call from_c(error, found)
   end subroutine
 
@@ -708,7 +717,7 @@ contains
     found = to_c(error)
     ended = c_solve(solver%handle, problem, found)
     call from_c(error, found)
-    result%converged = ended%converged
+    result%converged = ended%converged /= 0
     result%iterations = ended%iterations
     result%residual = ended%residual
     result%removed_mean = ended%removed_mean
