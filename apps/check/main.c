@@ -109,7 +109,7 @@ int main(int argc, char **argv) {
   ferry_job *job;
   ferry_error error = {0};
   watchdog_start();
-  if (ferry_job_start_anyway(&job, &program, argc, argv, &error))
+  if (ferry_job_start_anyway(&job, &program, MPI_THREAD_MULTIPLE, argc, argv, &error))
     run(job, &c, &error);
   watchdog_stop();
   if (c.tap && error.status && !c.verdicts.count && job && ferry_job_speaks(job))

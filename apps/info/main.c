@@ -51,7 +51,7 @@ int main(int argc, char **argv) {
   ferry_program program = {.name = "ferry-info", .summary = summary, .examples = examples};
   ferry_job *job;
   ferry_error error = {0};
-  if (ferry_job_start_anyway(&job, &program, argc, argv, &error)) {
+  if (ferry_job_start_anyway(&job, &program, MPI_THREAD_SERIALIZED, argc, argv, &error)) {
     ferry_report *report = ferry_report_create(job);
     add_placement(report, job);
     ferry_report_collect(job, report);

@@ -7,9 +7,9 @@
 #include <stdio.h>
 
 /* start.c: as ferry_job_start, for programs that diagnose a job. A rank without a device gets the
- * host; see ferry_job_absence. */
-bool ferry_job_start_anyway(ferry_job **job, const ferry_program *program, int argc, char **argv,
-                            ferry_error *error);
+ * host; see ferry_job_absence. MPI is asked for the level `threads`, and may grant less. */
+bool ferry_job_start_anyway(ferry_job **job, const ferry_program *program, int threads, int argc,
+                            char **argv, ferry_error *error);
 
 /* command.c: how the program was started. */
 typedef struct {

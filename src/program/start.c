@@ -18,7 +18,7 @@ typedef struct {
   ferry_command command;
   ferry_job_setup setup;
   int devices[FERRY_MOST_DEVICES];
-  int granted_threads; /* MPI_THREAD_..., if MPI was started here */
+  int wanted_threads, granted_threads; /* MPI_THREAD_..., if MPI was started here */
   bool help, version;
 } startup;
 
@@ -78,7 +78,7 @@ static int start_mpi(startup *s, int *rank) {
   int started, ranks;
   MPI_Initialized(&started);
   if (!started)
-    MPI_Init_thread(NULL, NULL, MPI_THREAD_SERIALIZED, &s->granted_threads);
+    MPI_Init_thread(NULL, NULL, s->wanted_threads, &s->granted_threads);
   s->command.started_mpi |= !started;
   MPI_Comm_rank(MPI_COMM_WORLD, rank);
   MPI_Comm_size(MPI_COMM_WORLD, &ranks);
@@ -129,13 +129,14 @@ static void set_up_process(const ferry_job *job) {
   ferry_job_limit_cpu_teams(job, 1);
 }
 
-static bool start(ferry_job **job, const ferry_program *program, bool survives_absence, int argc,
-                  char **argv, ferry_error *error) {
+static bool start(ferry_job **job, const ferry_program *program, bool survives_absence, int threads,
+                  int argc, char **argv, ferry_error *error) {
   startup s = {.command = {.name = program->name, .words = argv, .started = ferry_now()},
                .setup = {.options = {.one_device_per_rank = program->one_device_per_rank,
                                      .context = (void *)program->name},
                          .is_program = true,
-                         .survives_absence = survives_absence}};
+                         .survives_absence = survives_absence},
+               .wanted_threads = threads};
   signal(SIGXFSZ, SIG_IGN); /* a file-size limit then fails the write, with a message */
   if (program->catches_signals)
     ferry_hold_signals();
@@ -176,12 +177,12 @@ static bool start(ferry_job **job, const ferry_program *program, bool survives_a
 
 bool ferry_job_start(ferry_job **job, const ferry_program *program, int argc, char **argv,
                      ferry_error *error) {
-  return start(job, program, false, argc, argv, error);
+  return start(job, program, false, MPI_THREAD_SERIALIZED, argc, argv, error);
 }
 
-bool ferry_job_start_anyway(ferry_job **job, const ferry_program *program, int argc, char **argv,
-                            ferry_error *error) {
-  return start(job, program, true, argc, argv, error);
+bool ferry_job_start_anyway(ferry_job **job, const ferry_program *program, int threads, int argc,
+                            char **argv, ferry_error *error) {
+  return start(job, program, true, threads, argc, argv, error);
 }
 
 static void print_error(const ferry_job *job, const ferry_error *error) {
