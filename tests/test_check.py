@@ -13,6 +13,7 @@ import numpy as np
 
 from harness import (BUILT_FOR, SOURCE, backend, cases, fault, finish, main, need, number_of,
                      on_gpu, refuses, report, run, start, test)
+from stand_ins import other_mpi
 
 RECORDED = SOURCE / "tests/data/baseline-1.json"
 PEAK = 4814  # GB/s, of the recorded card
@@ -126,6 +127,15 @@ def what_hangs_is_named_after_the_time_out(kind, limits, ranks, words, suspects)
     assert (row["name"], row["device"]) == ("hang", None) and row["rank"] in suspects
     assert row["host"] == socket.gethostname()
     assert words in row["finding"] and result.stderr.count(" has not ") == 1
+
+
+@cases([({}, 1), ({"threads": 1}, 1), ({"threads": 2}, 0)])  # FUNNELED, and SERIALIZED
+def a_hang_is_reported_within_the_thread_level(granted, rank):
+    hang, mpi = fault("hang", rank=rank), other_mpi(**granted)
+    env = {**hang, **mpi, "LD_PRELOAD": f"{hang['LD_PRELOAD']} {mpi['LD_PRELOAD']}"}
+    result = run("ferry-check", "--device", 0, "--timeout", 1, env=env, ranks=2, status=None)
+    assert result.returncode and result.stderr.count(" has not ended") == 1, result
+    assert "second thread" not in result.stderr, result.stderr
 
 
 @cases([("--json", '"name": "hang"'), ("--tap", "Bail out!"), ("--timeout=1", "Finding 1:")])

@@ -22,14 +22,14 @@ void print_bail_out(const char *reason);
 /* For the messages about hangs, on a communicator of their own. */
 enum { HEARTBEAT_TAG, FINDING_TAG };
 
-/* From now on a finding also goes to stdout, in the job's format. */
+/* For the main thread. From now on a finding also goes to stdout, in the job's format. */
 void timeout_report_start(const ferry_job *job, MPI_Comm comm, bool tap);
 
 /* Prints the finding on this rank. `suspect` gives the rank and host at fault, or is NULL. */
 _Noreturn void timeout_report_print(const ferry_device *suspect, const char *finding);
 
-/* Leaves the printing to rank 0, unless that has not happened after `timeout` seconds. The main
- * thread must be held where it makes no MPI call. */
+/* Leaves the printing to rank 0, unless that has not happened after `timeout` seconds, or MPI
+ * has not granted MPI_THREAD_MULTIPLE. */
 _Noreturn void timeout_report_forward(const ferry_device *suspect, const char *finding,
                                       double timeout);
 
@@ -54,7 +54,7 @@ void watch_activity(double grace, const char *format, ...) __attribute__((format
 /* Waiting gets far longer, so that the rank that knows the cause reports first. */
 void watch_waiting(void);
 
-/* For the main thread, between polls: after a time-out it must leave MPI to the watchdog. */
+/* For the main thread, between polls: after a time-out it must leave the ending to the watchdog. */
 void watchdog_halt_if_overdue(void);
 
 /* heartbeat.c: a rank that is frozen or cut off cannot report itself. So ranks that have waited

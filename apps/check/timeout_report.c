@@ -8,7 +8,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
-enum { ABORT_SECONDS = 5, SETTLING_MICROSECONDS = 100000 };
+enum { ABORT_SECONDS = 5 };
 
 typedef struct {
   bool has_suspect;
@@ -18,12 +18,22 @@ typedef struct {
 
 static const ferry_job *_Atomic current_job;
 static MPI_Comm hang_comm;
-static bool prints_tap;
+static bool prints_tap, any_thread_may_call_mpi;
+static pthread_t main_thread;
 
 void timeout_report_start(const ferry_job *job, MPI_Comm comm, bool tap) {
+  int level;
+  MPI_Query_thread(&level);
+  /* SERIALIZED will not do: the main thread may hang within MPI. */
+  any_thread_may_call_mpi = level == MPI_THREAD_MULTIPLE;
+  main_thread = pthread_self();
   hang_comm = comm;
   prints_tap = tap;
   current_job = job;
+}
+
+static bool may_call_mpi(void) {
+  return any_thread_may_call_mpi || pthread_equal(pthread_self(), main_thread);
 }
 
 /* Only the first thread to get here prints; any other waits for the job to end. */
@@ -39,13 +49,13 @@ void timeout_report_print(const ferry_device *suspect, const char *finding) {
   if (job && ferry_job_ranks(job) > 1) {
     alarm(ABORT_SECONDS); /* MPI may be what hangs */
     sleep(1);             /* the launcher drops output that is still on its way */
-    MPI_Abort(MPI_COMM_WORLD, FERRY_CANNOT_RUN);
+    if (may_call_mpi())   /* or else the launcher, or the others' time-outs, end the job */
+      MPI_Abort(MPI_COMM_WORLD, FERRY_CANNOT_RUN);
   }
   _exit(FERRY_CANNOT_RUN);
 }
 
 static void *send_to_rank_0(void *contents) {
-  usleep(SETTLING_MICROSECONDS); /* the main thread may be in the middle of a poll */
   MPI_Ssend(contents, sizeof(finding_message), MPI_BYTE, 0, FINDING_TAG, hang_comm);
   return NULL;
 }
@@ -54,7 +64,7 @@ static void *send_to_rank_0(void *contents) {
 void timeout_report_forward(const ferry_device *suspect, const char *finding, double timeout) {
   const ferry_job *job = current_job;
   finding_message mine = {suspect != NULL}; /* the sender may read it until the job ends */
-  if (job && ferry_job_rank(job) > 0) {
+  if (job && ferry_job_rank(job) > 0 && any_thread_may_call_mpi) {
     if (suspect)
       mine.suspect = *suspect;
     snprintf(mine.finding, sizeof mine.finding, "%s", finding);
