@@ -106,4 +106,5 @@ STENCIL_CFLAGS="-DFERRY_STENCIL_CFLAGS -ffp-contract=off"
 test $ferry_offload = 1 && STENCIL_CFLAGS="$STENCIL_CFLAGS -Xclang -mllvm -Xclang -openmp-opt-disable"
 test $ferry_gpu = 1 && STENCIL_CFLAGS="$STENCIL_CFLAGS -fopenmp-cuda-mode -Wno-pass-failed"
 AC_SUBST([STENCIL_CFLAGS])
+FERRY_DEBUG_FLAGS
 ])

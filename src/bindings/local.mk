@@ -13,3 +13,8 @@ dist_fortran_DATA = %D%/fortran/ferry.f90 %D%/fortran/layers.f90
 cmakedir = $(libdir)/cmake/Ferry
 cmake_DATA = %D%/cmake/FerryConfig.cmake %D%/cmake/FerryConfigVersion.cmake
 pkgconfig_DATA += %D%/ferry-solver.pc
+
+if NVPTX
+compilerdir = $(pkgdatadir)
+compiler_SCRIPTS = %D%/cc
+endif
