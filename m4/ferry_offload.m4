@@ -94,6 +94,11 @@ FERRY_TRY_LINK([-fopenmp $OFFLOAD_CFLAGS], [$OPENMP_LDFLAGS],
 TARGET_MEMORY_LIBS=
 test $ferry_target_memory,$FERRY_BACKEND = no,host && TARGET_MEMORY_LIBS=-l:libferry.a
 AC_SUBST([TARGET_MEMORY_LIBS])
+# libomp and libomptarget both define omp_get_num_devices, each with a symbol version of its own. With
+# libomptarget first, no other libomp in the process, such as conda's, can answer that there are none.
+OFFLOAD_LIBS=
+test $ferry_offload = 1 && OFFLOAD_LIBS=-lomptarget
+AC_SUBST([OFFLOAD_LIBS])
 AM_CONDITIONAL([LACKS_TARGET_MEMORY], [test -n "$TARGET_MEMORY_LIBS"])
 AM_CONDITIONAL([NVPTX], [test "$FERRY_BACKEND" = nvptx])
 AM_CONDITIONAL([PRELINK], [test "$FERRY_BACKEND" = nvptx && test "$ferry_clang" -ge 19])
