@@ -4,13 +4,16 @@ import ctypes
 import gc
 import os
 import pickle
+import re
 import signal
 import types
 import warnings
+from pathlib import Path
 
 import numpy as np
 
-from bindings import DEVICE, check_layouts, manuals_blocks, package, raises, run_script, script
+from bindings import (DEVICE, check_layouts, configured, manuals_blocks, package, raises,
+                      run_script, script)
 from finite_volumes import SIDES, Equations, command
 from harness import BUILT_FOR, backend, cases, finish, main, need, on_gpu, start, test
 
@@ -292,6 +295,27 @@ def a_gpu_build_without_a_gpu_names_the_keyword():
     need(backend() != BUILT_FOR, "a build for GPUs, and no GPU")
     with raises(package().Error, "no GPU", 'device="host"'):
         solve(F, device=None)
+
+
+@cases((name, scope, order) for name, scope in [("libomq", "GLOBAL"), ("libomq", "LOCAL"),
+                                                ("libomp", "GLOBAL")]
+       for order in ["other ferry", "ferry other ferry"])
+def it_works_beside_another_openmp_runtime(name, scope, order):
+    """conda's NumPy and PyTorch bring one. A renamed copy of Ferry's own stands in for it."""
+    folders = re.findall(r"-L(\S+)", configured("OPENMP_LDFLAGS"))
+    need(folders, "LLVM's OpenMP runtime")
+    runtime = Path(folders[0], "libomp.so").read_bytes()
+    Path("other.so").write_bytes(runtime.replace(b"libomp.so", name.encode() + b".so"))
+    said = run_script(f"""
+import ctypes
+for user in {order.split()}:
+    if user == "other":
+        assert ctypes.CDLL("./other.so", ctypes.RTLD_{scope}).omp_get_max_threads() > 0
+    else:
+        for device in (DEVICE, "host"):
+            print(round(ferry.solve(1, shape=(65, 65), device=device)[32, 32], 4))
+""", env={"KMP_DUPLICATE_LIB_OK": "FALSE"}).stdout
+    assert said.split() == ["0.0737"] * 2 * order.count("ferry"), said
 
 
 @test

@@ -1,5 +1,6 @@
 """libferry.so, and the parts of its headers that are used. A test compares the two."""
 import functools
+import os
 from ctypes import (CDLL, CFUNCTYPE, POINTER, Structure, c_bool, c_char, c_char_p, c_double, c_int,
                     c_int64, c_void_p)
 from pathlib import Path
@@ -106,6 +107,9 @@ _FUNCTIONS: dict[str, tuple[Any, ...]] = {  # the result's type, and the argumen
 
 @functools.lru_cache(maxsize=None)
 def library() -> CDLL:
+    # LLVM's and Intel's OpenMP runtimes abort if another has started, unless this is set. It must
+    # stay set, because NumPy's or PyTorch's may start at any later time.
+    os.environ["KMP_DUPLICATE_LIB_OK"] = "TRUE"
     try:
         loaded = CDLL(str(PATH))
     except OSError as problem:
