@@ -1,9 +1,8 @@
-"""What the tests of array files share: h5py, a disk that misbehaves, and advice that is run."""
+"""What the tests of array files share: h5py, a disk that misbehaves, and many files at once."""
 import contextlib
 import functools
-import gc
+import io
 import os
-import re
 import shutil
 import subprocess
 import tempfile
@@ -80,18 +79,50 @@ def refused(source, target, *saying, **options):
     assert contents() == before
 
 
-def follow_advice(source, target="copy.npy", env=None, **names):
-    """Runs the Python in the refusal, with `names` for its words in capitals."""
-    said = run("array-copy", source, target, status=2, env=env).stderr
-    code = re.search(r"in Python:\s(.*)", said, re.S)[1]
-    for name in re.findall(r"\b(scipy\.io|PIL\.Image|numpy|h5py|netCDF4|gzip)\.", code):
-        module(name)
-        if not code.startswith("import"):
-            names[name.split(".")[0]] = module(name.split(".")[0])
-    exec(code, names)
-    names.clear()
-    gc.collect()  # which closes a netCDF4.Dataset
-    return as_read("new.npy")
+def written(writer):
+    """The bytes that it writes to a file."""
+    file = io.BytesIO()
+    writer(file)
+    return file.getvalue()
+
+
+def read_all(files, *arguments, member="", **options):
+    """For the bytes of each file, the array that Ferry reads or its refusal. One process."""
+    with tempfile.TemporaryDirectory(dir=".") as folder:
+        for k, stored in enumerate(files):
+            Path(f"{folder}/in{k}").write_bytes(stored)
+        run("array-copy", f"{folder}/in%d{member}", f"{folder}/out%d", "--files", len(files),
+            *arguments, **options)
+        copies = [Path(f"{folder}/out{k}").read_bytes() for k in range(len(files))]
+    return [copy.decode(errors="replace") if copy.startswith(b"exit") else np.load(io.BytesIO(copy))
+            for copy in copies]
+
+
+def is_same(found, expected):
+    return not isinstance(found, str) and np.array_equal(found, expected, equal_nan=True)
+
+
+def check_read(examples, *arguments, **options):
+    """Each example is a file's bytes and its array."""
+    results = read_all([stored for stored, _ in examples], *arguments, **options)
+    for k, (found, (stored, expected)) in enumerate(zip(results, examples)):
+        assert is_same(found, expected), (k, stored[:200], found, expected)
+
+
+def check_refused(examples, **options):
+    """Each example is a file's bytes, and the words of its refusal."""
+    results = read_all([stored for stored, *_ in examples], **options)
+    for k, (found, (stored, *saying)) in enumerate(zip(results, examples)):
+        assert isinstance(found, str) and all(words in found for words in ["exit 2", *saying]), (
+            k, stored[:200], found)
+
+
+def with_damage(stored, draw):
+    """With up to three bytes changed."""
+    damaged = np.frombuffer(stored, "u1").copy()
+    places = draw.integers(len(stored), size=draw.integers(1, 4))
+    damaged[places] = draw.choice([0, 1, 127, 255, draw.integers(256)], len(places))
+    return damaged.tobytes()
 
 
 @functools.lru_cache(maxsize=None)

@@ -23,7 +23,8 @@ program_tests = tests/test_promises.py tests/test_templates.py tests/test_stenci
   tests/test_hard_problems.py tests/test_convergence.py tests/test_bench.py \
   tests/test_python_ranks.py tests/test_python_gpu.py tests/test_manual.py \
   tests/test_leftovers.py tests/test_lost_work.py tests/test_stencil_answers.py \
-  tests/test_debug_builds.py
+  tests/test_debug_builds.py \
+  tests/test_tables.py tests/test_tiff.py tests/test_npz.py
 TESTS = $(program_tests) $(unit_tests)
 check_DATA = tests/environment
 check_PROGRAMS = $(unit_tests) tests/bin/array-copy tests/bin/pipeline-probe \

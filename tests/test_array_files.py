@@ -6,8 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from array_files import (MEANINGS, contents, disk, follow_advice, logged, paused, refused,
-                         save_netcdf)
+from array_files import check_refused, contents, disk, logged, paused, refused, written
 from harness import cases, finish, main, module, need_disk, refuses, run, test
 
 COPY = ("array-copy", "in.npy", "out.npy")
@@ -119,55 +118,24 @@ def values_that_are_not_real(dtype, words):
     refuses(*COPY, saying=words)
 
 
-def save_classic_netcdf(file, values):
-    with module("scipy.io").netcdf_file(file, "w") as out:
-        out.createDimension("y", 2)
+def save_classic_netcdf(version):
+    with module("scipy.io").netcdf_file("in.nc", "w", version=version) as out:
         out.createDimension("x", 3)
-        variable = out.createVariable("a", "i2", ("y", "x"))
-        variable[:], variable.scale_factor = 2 * values, 0.5
+        out.createVariable("a", "i2", ("x",))[:] = 1
+    return Path("in.nc").read_bytes()
 
 
-def save_picture(kind, mode):
-    return lambda file, values: module("PIL.Image").fromarray(
-        np.uint8(values[::-1]) * 255).convert(mode).save(file, kind, quality=100)
-
-
-OTHER_FORMATS = {
-    "npz": lambda file, values: np.savez(file, a=values),
-    "text": np.savetxt,
-    "csv": lambda file, values: np.savetxt(file, values, delimiter=","),
-    "raw": lambda file, values: values.tofile(file),
-    "gz": lambda file, values: file.write(gzip.compress(Path("expected.npy").read_bytes())),
-    "mat": lambda file, values: module("scipy.io").savemat(file, {"a": values}),
-    "nc": save_classic_netcdf,
-    "png": save_picture("png", "L"),
-    "gif": save_picture("gif", "RGB"),
-    "jpg": save_picture("jpeg", "RGB"),
-    "tif": save_picture("tiff", "L")}
-
-
-@cases(OTHER_FORMATS)
-def the_advice_for_another_format_works(suffix):
-    values = np.array([[0., 1, 1], [0, 0, 1]])
-    np.save("expected.npy", values)
-    with open("in." + suffix, "wb") as file:
-        OTHER_FORMATS[suffix](file, values)
-    found = follow_advice("in." + suffix, FILE="in." + suffix, NAME="a", DTYPE="f8", SHAPE=(2, 3))
-    scale = 255 if suffix in ("gif", "jpg", "png", "tif") else 1
-    np.testing.assert_allclose(found / scale, values, atol=0.1 * (suffix == "jpg"))
-
-
-@cases(MEANINGS + [(np.int16([1, -32767]), {}, [1, np.nan])])
-def the_advice_for_classic_netcdf_keeps_the_meaning(stored, attributes, meant):
-    save_netcdf("in.nc", stored, attributes, format="NETCDF3_CLASSIC")
-    np.testing.assert_allclose(follow_advice("in.nc", FILE="in.nc", NAME="f"), meant, rtol=1e-15)
-
-
-@cases([("tif", np.float32([[-1.5, 3e4], [0.25, 7]])), ("tif", np.uint16([[1, 6e4], [3, 4]])),
-        ("png", np.uint16([[1, 6e4], [3, 4]]))])
-def the_advice_for_a_deep_picture_keeps_its_values(suffix, values):
-    module("PIL.Image").fromarray(values[::-1]).save("in." + suffix)
-    assert np.array_equal(follow_advice("in." + suffix, FILE="in." + suffix), values)
+@test
+def another_format_is_named_with_what_to_do():
+    values = np.eye(3)
+    picture = module("PIL.Image").fromarray(np.uint8(values))
+    check_refused([
+        (values.tobytes(), "raw data", "Save it as .npy"),
+        (gzip.compress(written(lambda file: np.save(file, values))), "gunzip"),
+        (written(lambda file: module("scipy.io").savemat(file, {"a": values})), "-v7.3"),
+        *((save_classic_netcdf(version), "classic netCDF", "netCDF-4") for version in (1, 2)),
+        *((written(lambda file: picture.save(file, kind)), kind + " picture", "as a TIFF")
+          for kind in ("PNG", "GIF", "JPEG"))])
 
 
 @cases([("complex", "a.real"), ("complex", "abs(a)"), ("U3", "a.astype(float)"),
@@ -202,7 +170,8 @@ def a_suffix_gets_its_format_or_a_refusal(name):
 
 
 @cases([(0, b"\x89HDF\r\n\x1a\n", "HDF5"), (1024, b"\x89HDF\r\n\x1a\n", "HDF5"),
-        (0, b"II*\0", "TIFF"), (0, b"PK\3\4", "zip"), (0, b"CDF\1", "netCDF")])
+        (0, b"II*\0", "TIFF"), (0, b"MM\0+", "TIFF"), (0, b"PK\3\4", "zip"),
+        (0, b"CDF\1", "netCDF")])
 def a_file_of_another_format_is_not_replaced(offset, start, name):
     np.save("in.npy", np.eye(3))
     Path("mine").write_bytes(bytes(offset) + start + bytes(99))

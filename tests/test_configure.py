@@ -68,7 +68,8 @@ def mpich_in(folder):
 def libraries_of_a_program(wrapper, **variables):
     """Configures, and links a program with the flags that ferry.pc gives users."""
     result = configure("CC=gcc", "--with-offload=host", "--without-hdf5", "--without-hwloc",
-                       "--without-libpng", "--disable-dependency-tracking", "MPICC=" + wrapper,
+                       "--without-libpng", "--without-libtiff", "--without-libzip",
+                       "--disable-dependency-tracking", "MPICC=" + wrapper,
                        **variables)
     assert result.returncode == 0, result.stderr
     flags = subprocess.check_output(["pkg-config", "--cflags", "--libs", "./ferry.pc"], text=True)

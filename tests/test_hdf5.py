@@ -6,8 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from array_files import (MEANINGS, as_read, contents, disk, follow_advice, h5, logged, paused,
-                         refused, save_h5, save_matlab, save_netcdf)
+from array_files import as_read, contents, disk, h5, logged, paused, refused, save_h5, save_matlab
 from harness import built_with, cases, finish, main, module, need, refuses, run, test
 from poisson import assert_same_bits, random_problem, solve
 
@@ -237,36 +236,15 @@ def what_is_refused_changes_nothing(source, target, words):
 
 
 @test
-def without_hdf5_the_advice_works():
+def without_hdf5_the_package_is_named():
     need(not built_with("HDF5"), "a build without HDF5")
-    values = np.arange(6.).reshape(2, 3)
+    np.save("in.npy", np.eye(3))
     with module("h5py").File("in.h5", "w") as file:
-        file["x"] = values
-    save_matlab("in.mat", x=values)
+        file["x"] = np.eye(3)
+    save_matlab("in.mat", x=np.eye(3))
     for path in ("in.h5:/x", "in.h5", "in.mat:/x"):
-        found = follow_advice(path, FILE=path.split(":")[0], DATASET="/x", NAME="x")
-        assert np.array_equal(found, values)
-    follow_advice("new.npy", "out.h5:/x", FILE="out.h5", DATASET="/x")
-    with module("h5py").File("out.h5") as file:
-        assert np.array_equal(file["x"], values)
-    with module("netCDF4").Dataset("in.nc", "w") as file:
-        file.createVariable("x", "i2").scale_factor = 0.5
-        file["x"][...] = 1.5
-    assert follow_advice("in.nc:/x", FILE="in.nc", NAME="x") == 1.5
-
-
-@test
-def without_hdf5_the_advice_keeps_the_meaning():
-    need(not built_with("HDF5"), "a build without HDF5")
-    for stored, attributes, meant in MEANINGS:
-        with module("h5py").File("in.h5", "w") as file:
-            file.create_dataset("f", data=stored, compression="lzf").attrs.update(attributes)
-        np.testing.assert_allclose(follow_advice("in.h5", FILE="in.h5", DATASET="f"), meant, 1e-15)
-    for stored, attributes, meant in MEANINGS + [(np.int16([1, -32767]), {}, [1, np.nan])]:
-        for path in ("in.nc", "netcdf.h5"):
-            save_netcdf(path, stored, attributes)
-            found = follow_advice(path, FILE=path, NAME="f", DATASET="f")
-            np.testing.assert_allclose(found, meant, 1e-15)
+        refused(path, "copy.npy", "no HDF5", "libhdf5-dev")
+    refused("in.npy", "out.h5:/x", "no HDF5", "libhdf5-dev")
 
 
 main()

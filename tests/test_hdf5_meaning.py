@@ -4,8 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from array_files import (MEANINGS, as_read, disk, follow_advice, h5, refused, save_h5, save_matlab,
-                         save_netcdf)
+from array_files import MEANINGS, as_read, disk, h5, refused, save_h5, save_matlab, save_netcdf
 from harness import built_with, cases, main, module, need, refuses, run, test
 
 VALUES = np.arange(1., 36).reshape(5, 7)
@@ -57,8 +56,6 @@ def a_missing_value_is_refused_with_its_place(dtype, value, attributes, fill):
     shown = netcdf(stored, attributes, fill_value=fill)
     assert np.argwhere(shown.mask).tolist() == [[3, 5]]
     refused("field.nc:/f", "copy.npy", "missing value", "row 3, column 5")
-    filled = follow_advice("field.nc:/f", VALUE=0)
-    assert (filled == shown.filled(0)).all()
 
 
 @test
@@ -69,7 +66,6 @@ def the_attributes_count_in_any_hdf5_file():
     save_h5("gap.h5", stored, "rounded", {"missing_value": 1e20})
     for name in ("f", "rounded"):
         refused(f"gap.h5:/{name}", "copy.npy", "(2, 1, 4)", ranks=2)
-    assert follow_advice("gap.h5:/f", VALUE=7).sum() == 66
     save_h5("gap.h5", np.int8([-1]), "bytes", {"_Unsigned": "true", "scale_factor": "0.5"})
     assert as_read("gap.h5:/bytes") == 127.5
     for name, scale in (("two", [1, 2]), ("word", "much"), ("nan", np.nan)):
@@ -309,39 +305,18 @@ def a_filter_that_is_not_there():
     save_h5("a.h5", np.ones(999), compression="lzf")
     refuses("array-copy", "a.h5:/f", "copy.npy", saying=["filter", "lzf"],
             env={"HDF5_PLUGIN_PATH": str(Path.cwd())})
-    assert follow_advice("a.h5:/f").sum() == 999
-    values = np.arange(9999.).reshape(99, 101) % 7
-    save_matlab("a.mat", "lzf", f=values)
-    assert np.array_equal(follow_advice("a.mat", env={"HDF5_PLUGIN_PATH": "."}), values)
 
 
 @cases(MEANINGS)
-def the_advice_for_a_filter_keeps_the_meaning(stored, attributes, meant):
-    save_h5("a.h5", np.tile(stored, 999), attributes=attributes, compression="lzf")
-    found = follow_advice("a.h5", env={"HDF5_PLUGIN_PATH": "."})
-    np.testing.assert_allclose(found, np.tile(meant, 999), rtol=1e-15)
-
-
-@cases(MEANINGS[1:] + [(np.float32([1, -999.9]), {"_FillValue": -999.9}, [1, np.nan])])
-def the_advice_fills_every_gap(stored, attributes, meant):
-    save_h5("a.h5", stored, attributes=attributes)
-    save_netcdf("a.nc", stored, attributes)
+def attributes_that_do_not_fit_their_type_keep_their_meaning(stored, attributes, meant):
+    gaps = np.isnan(meant)
+    save_h5("a.h5", stored[~gaps], attributes=attributes)
+    save_netcdf("a.nc", stored[~gaps], attributes)
     for path in ("a.h5", "a.nc"):
-        assert np.array_equal(follow_advice(path, VALUE=-0.5), np.nan_to_num(meant, nan=-0.5))
-
-
-@test
-def the_advice_finds_the_dataset_under_any_name():
-    path, name = "it's \\ é\udcff.h5", "g/a'\"\né"
-    save_h5(path, [1, 2], name, {"missing_value": 2})
-    with h5("link.h5", "w") as file:
-        file["f"] = module("h5py").ExternalLink(path, name)
-    for source in (path, "link.h5:/f"):
-        assert follow_advice(source, VALUE=5).tolist() == [1, 5]
-    netcdf(VALUES, {})
-    with module("netCDF4").Dataset("field.nc", "a") as file:
-        file.createVariable("y", "f8", ("x", "y"), fill_value=35)[:] = VALUES.T
-    assert np.array_equal(follow_advice("field.nc:/y", VALUE=0), VALUES.T % 35)
+        np.testing.assert_allclose(as_read(path), np.array(meant)[~gaps], rtol=1e-15)
+    for k in np.flatnonzero(gaps):
+        save_netcdf("a.nc", stored[k:k + 1], attributes)
+        refused("a.nc", "copy.npy", "missing value", "Fill the gaps")
 
 
 main()

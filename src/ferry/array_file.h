@@ -2,9 +2,9 @@
  *
  * An array of any shape is addressed as a table: rows run along the first axis, and columns along
  * all the others in C order. Reading takes any real-valued file that numpy.save writes, and
- * converts it. If Ferry is built with HDF5, a path may also be FILE:/DATASET, and netCDF-4's and
- * MATLAB's arrays are read as their owners see them. Threads may read, or write different parts, at
- * the same time.
+ * converts it. It also takes tables of numbers in text and, if Ferry is built with their libraries,
+ * TIFF stacks, FILE.npz:/NAME and HDF5's FILE:/DATASET. netCDF-4's and MATLAB's arrays are read as
+ * their owners see them. Threads may read, or write different parts, at the same time.
  */
 #ifndef FERRY_ARRAY_FILE_H
 #define FERRY_ARRAY_FILE_H

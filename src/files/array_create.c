@@ -35,7 +35,7 @@ static bool claim_path(ferry_array_file *file, ferry_error *error) {
 }
 
 static void start_npy_draft(ferry_array_file *file, ferry_error *error) {
-  const ferry_format *format = ferry_format_at(file->path);
+  const ferry_format *format = ferry_format_to_replace(file->path);
   if (!format->is_replaceable) {
     ferry_error_set(error, FERRY_BAD_INPUT,
                     "cannot write %s: it is %s, which a .npy file would replace. Name another "

@@ -15,6 +15,7 @@ ferry_array_file *ferry_array_new(const char *path, ferry_error *error) {
     size_t length = file->dataset_name ? (size_t)(file->dataset_name - 1 - file->path) : room;
     file->disk_path = memcpy(file->path + room, path, length);
     file->descriptor = -1;
+    pthread_mutex_init(&file->turn, NULL);
   }
   return file;
 }
@@ -67,8 +68,9 @@ void ferry_array_close(ferry_array_file *file) {
     return;
   if (file->descriptor >= 0)
     close(file->descriptor);
-  if (file->dataset > 0 || file->source_count)
-    ferry_hdf5_close(file);
+  if (file->reader && file->reader->close)
+    file->reader->close(file);
+  pthread_mutex_destroy(&file->turn);
   ferry_free_sources(file);
   ferry_array_end_draft(file);
   free(file);

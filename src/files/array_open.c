@@ -8,19 +8,6 @@
 #include <stdio.h>
 #include <string.h>
 
-static bool open_npy(ferry_array_file *file, ferry_error *error) {
-  int64_t bytes = file->status.st_size;
-  if (!ferry_npy_read_header(file->descriptor, file->path, bytes, &file->layout, error) ||
-      !ferry_array_measure(file, error))
-    return false;
-  int64_t needed = file->layout.data_offset + file->data_bytes;
-  return needed <= bytes ||
-         ferry_fail(error, FERRY_BAD_INPUT,
-                    "%s is truncated: its shape %s needs %" PRId64 " bytes, and it has %" PRId64
-                    ". Was a copy cut short?",
-                    file->path, ferry_describe_shape(&file->layout.shape).text, needed, bytes);
-}
-
 static bool open_any_format(ferry_array_file *file, ferry_error *error) {
   file->opened = ferry_now();
   file->descriptor =
@@ -29,13 +16,20 @@ static bool open_any_format(ferry_array_file *file, ferry_error *error) {
     return ferry_fail(error, FERRY_BAD_INPUT, "cannot open %s: %s.", file->disk_path,
                       strerror(errno));
   if (!S_ISREG(file->status.st_mode))
-    return ferry_fail(error, FERRY_BAD_INPUT, "%s is a folder or a special file, not a .npy file.",
+    return ferry_fail(error, FERRY_BAD_INPUT, "%s is a folder or a special file, not a plain file.",
                       file->path);
   file->format = ferry_format_of(file->descriptor, file->status.st_size);
-  if (file->format->is_hdf5)
-    return ferry_hdf5_open(file, error);
-  return file->format->is_npy && !file->dataset_name ? open_npy(file, error)
-                                                     : ferry_refuse_format(file, error);
+  const ferry_format *format = file->format;
+  if (!format->reader)
+    return ferry_fail(error, FERRY_BAD_INPUT, "cannot open %s: it looks like %s. %s", file->path,
+                      format->name, format->advice);
+  if (file->dataset_name && !format->reader->has_members)
+    return ferry_fail(error, FERRY_BAD_INPUT,
+                      "cannot open %s: that is not an HDF5 file or an .npz archive. Name %s alone, "
+                      "as %s.",
+                      file->path, format->name, file->disk_path);
+  file->reader = format->reader;
+  return file->reader->open(file, error);
 }
 
 ferry_array_file *ferry_array_inspect(const char *path, ferry_error *error) {
@@ -89,6 +83,6 @@ void ferry_array_squeeze(ferry_array_file *file, int axes) {
 
 int64_t ferry_array_read_trailer(const ferry_array_file *file, void *to, int64_t room) {
   int64_t start = file->layout.data_offset + file->data_bytes;
-  int64_t bytes = file->dataset > 0 ? 0 : file->status.st_size - start;
+  int64_t bytes = file->reader == &ferry_npy_reader ? file->status.st_size - start : 0;
   return ferry_read_at(file->descriptor, to, bytes < room ? bytes : room, start) ? bytes : -1;
 }

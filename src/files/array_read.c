@@ -1,4 +1,4 @@
-/* Reading a box: one pread, or one hyperslab, for each tile. */
+/* Reading a box: one pread, or one call of the format's reader, for each tile. */
 #include "state.h"
 
 #include "base/base.h"
@@ -11,16 +11,31 @@
 
 enum { GAP_BYTES = 4096, LONG_RUN_BYTES = 1 << 16, BUFFER_BYTES = 1 << 20, SLAB_BYTES = 32 << 20 };
 
+ferry_range ferry_range_from_end(const ferry_array_file *file, const ferry_range *box, int back) {
+  int axis = file->layout.shape.axes - 1 - back;
+  return axis < 0 ? (ferry_range){0, 1} : box[axis];
+}
+
+/* A file that is being written has no reader. */
+static bool lies_plain(const ferry_array_file *file) {
+  return file->is_plain || !file->reader;
+}
+
 static bool fetch(const ferry_array_file *file, const ferry_box *box, const ferry_range *tile,
                   char *to, ferry_error *error) {
-  if (file->dataset > 0)
-    return ferry_hdf5_read(file, tile, to, error);
   int size = file->layout.element.size;
-  int64_t first = ferry_offset_of(box->axes, tile, NULL, box->file_stride);
-  return ferry_read_at(file->descriptor, to,
-                       ferry_span_of(box->axes, tile, box->file_stride) * size,
-                       file->layout.data_offset + first * size) ||
-         ferry_fail(error, FERRY_BAD_INPUT, "cannot read %s: %s.", file->path, strerror(errno));
+  int64_t bytes = ferry_span_of(box->axes, tile, box->file_stride) * size;
+  int64_t offset =
+      file->layout.data_offset + ferry_offset_of(box->axes, tile, NULL, box->file_stride) * size;
+  if (lies_plain(file))
+    return ferry_read_at(file->descriptor, to, bytes, offset) ||
+           ferry_fail(error, FERRY_BAD_INPUT, "cannot read %s: %s.", file->path, strerror(errno));
+  pthread_mutex_t *turn = (pthread_mutex_t *)&file->turn;
+  pthread_mutex_lock(turn);
+  bool read = file->reader->read_box ? file->reader->read_box(file, tile, to, error)
+                                     : file->reader->read_bytes(file, to, bytes, offset, error);
+  pthread_mutex_unlock(turn);
+  return read;
 }
 
 /* `at` is in the order of storage. */
@@ -41,9 +56,9 @@ static bool refuse_value(const ferry_array_file *file, const ferry_range *at, co
              index.size[1]);
   return ferry_fail(error, FERRY_BAD_INPUT,
                     "%s has a missing value at %s (counting from 0): %.9Lg is its _FillValue or "
-                    "missing_value, or outside its valid range.\nWith a VALUE of your choice, fill "
-                    "the gaps in Python: %s",
-                    file->path, place.text, stored, ferry_recipe_for(file, "VALUE").text);
+                    "missing_value, or outside its valid range. Fill the gaps with a value of "
+                    "your choice, and save it again.",
+                    file->path, place.text, stored);
 }
 
 static bool converts(const ferry_array_file *file, ferry_type type) {
@@ -105,7 +120,7 @@ static bool read_piece(const ferry_array_file *file, const ferry_box *box, ferry
                               .long_run = LONG_RUN_BYTES / size,
                               .converts = converts(file, type)};
   ferry_box delivered = *box;
-  if (file->dataset > 0) { /* the library leaves out the gaps, and each call of it costs more */
+  if (!lies_plain(file) && file->reader->read_box) { /* it leaves out gaps, and a call costs more */
     limits.buffer = limits.long_run = SLAB_BYTES / size;
     for (int axis = box->axes - 2; axis >= 0; axis--)
       delivered.file_stride[axis] = delivered.file_stride[axis + 1] * box->range[axis + 1].size;
@@ -113,11 +128,11 @@ static bool read_piece(const ferry_array_file *file, const ferry_box *box, ferry
   return read_tiles(file, &delivered, limits, type, to, error);
 }
 
-/* The HDF5 library serves one thread at a time. */
+/* A reader serves one thread at a time. */
 static bool read_box(const ferry_array_file *file, const ferry_box *box, ferry_type type, char *to,
                      ferry_error *error) {
   ferry_error in_reading = {0}; /* a change explains it, and so comes first */
-  bool read = file->dataset > 0
+  bool read = !lies_plain(file)
                   ? read_piece(file, box, type, to, &in_reading)
                   : ferry_move_on_threads(read_piece, file, box, type, to, &in_reading);
   return ferry_check_sources(file, box->range[0], error) &&

@@ -18,7 +18,8 @@ bool ferry_output_exists(const char *path) {
 }
 
 bool ferry_check_text_output(const char *path, ferry_error *error) {
-  const ferry_format *format = ferry_format_at(path);
+  const ferry_format *format =
+      ferry_names_table(path) ? ferry_format_at(path) : ferry_format_to_replace(path);
   if (ferry_output_exists(path) && (format->is_npy || !format->is_replaceable))
     return ferry_fail(error, FERRY_BAD_INPUT,
                       "cannot write %s: it is %s, which text would replace. Name another file, or "

@@ -20,6 +20,9 @@ const char *ferry_dataset_of(const char *path);
 /* Whether an output of that name would be HDF5. */
 bool ferry_names_hdf5_output(const char *path);
 
+/* Whether it would be a table in text. */
+bool ferry_names_table(const char *path);
+
 /* Bytes after a .npy array, which NumPy ignores. Reading returns how many there are in all. */
 bool ferry_array_write_trailer(const ferry_array_file *file, const void *from, int64_t bytes,
                                ferry_error *error);
@@ -172,6 +175,13 @@ bool ferry_growing_read(const ferry_growing_table *table, ferry_range rows, doub
 bool ferry_growing_save(ferry_growing_table *table, ferry_error *error);
 void ferry_growing_close(ferry_growing_table *table); /* drops what was not saved */
 uint64_t ferry_growing_owner(const char *path);       /* 0 for any other file */
+
+/* table/write.c: copies such a table to CSV, whole or not at all. A column's name starts with a
+ * letter, so that a spreadsheet takes it for text, and needs no quotes. A header
+ * alone could not be read back, so a table with no rows is an empty file. */
+typedef ferry_name ferry_column_namer(const void *context, int64_t column);
+bool ferry_table_write(const char *path, const ferry_growing_table *table, ferry_column_namer *name,
+                       const void *context, ferry_error *error);
 
 /* vtk/collection.c: drafts the .pvd file `path` with its entries before `step`, and then
  * `snapshot`. If that is NULL, the draft is only a trial. */

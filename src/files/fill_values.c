@@ -23,7 +23,7 @@ static int64_t count_fill_values(const ferry_array_file *file, long double *foun
   char *stored = values <= MOST_SEARCHED
                      ? ferry_allocate(values, (size_t)layout->element.size, &ignored)
                      : NULL;
-  bool read = stored && ferry_hdf5_read(file, all, stored, &ignored);
+  bool read = stored && file->reader->read_box(file, all, stored, &ignored);
   for (int64_t k = 0; read && k < values; k++) {
     long double value = ferry_decode(layout->element, stored + k * layout->element.size);
     for (int fill = 0; fill < file->fill_count; fill++)

@@ -2,49 +2,76 @@
 #include "state.h"
 
 #include "base/base.h"
+#include "base/config.h"
 
 #include <ctype.h>
 #include <fcntl.h>
-#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
-enum { SAMPLE_BYTES = 4096, SMALLEST_USER_BLOCK = 512 };
+enum { SAMPLE_BYTES = 4096, SMALLEST_USER_BLOCK = 512, END_OF_DOS_FILE = 0x1a };
 
-static const ferry_format npy = {"a .npy file", .is_npy = true, .is_replaceable = true};
-static const ferry_format hdf5 = {"an HDF5 file", .recipe = ferry_hdf5_recipe, .is_hdf5 = true};
-static const ferry_format matlab = {"a MATLAB 7.3 file", "h5py.File(FILE)[NAME][()].T",
-                                    .is_hdf5 = true, .is_matlab = true};
-static const ferry_format raw = {"raw data", "numpy.fromfile(FILE, DTYPE).reshape(SHAPE)",
-                                 .is_replaceable = true};
-static const ferry_format text = {"text", "numpy.loadtxt(FILE)", .is_replaceable = true};
-static const ferry_format csv = {"text with commas", "numpy.loadtxt(FILE, delimiter=',')",
-                                 .is_replaceable = true};
+#define BUILD_WITH(library, package)                                                               \
+  "This build has no " library ". Install it (Debian's " package "), and build Ferry again."
 
-/* Grey levels of any depth stay as they are, and north is up. */
-static const char picture_loader[] = "numpy.array(PIL.Image.open(FILE).convert('F'))[::-1]";
+#if HAVE_HDF5
+#define HDF5_READER &ferry_hdf5_reader
+#else
+#define HDF5_READER .advice = BUILD_WITH("HDF5", "libhdf5-dev")
+#endif
+#if HAVE_LIBTIFF
+#define TIFF_READER &ferry_tiff_reader
+#else
+#define TIFF_READER .advice = BUILD_WITH("libtiff", "libtiff-dev")
+#endif
+#if HAVE_LIBZIP
+#define NPZ_READER &ferry_npz_reader
+#else
+#define NPZ_READER .advice = BUILD_WITH("libzip", "libzip-dev")
+#endif
+
+static const char save_another[] = "Save it as .npy, .npz, HDF5, netCDF-4, TIFF or CSV.";
+static const char save_as_tiff[] = "Save it as a TIFF file of grey levels.";
+static const char save_as_netcdf4[] = "Save it as netCDF-4, as nccopy -k nc4 does.";
+
+static const ferry_format npy = {"a .npy file", &ferry_npy_reader, .is_npy = true,
+                                 .is_replaceable = true};
+static const ferry_format hdf5 = {"an HDF5 file", HDF5_READER, .is_hdf5 = true};
+static const ferry_format matlab = {"a MATLAB 7.3 file", HDF5_READER, .is_hdf5 = true,
+                                    .is_matlab = true};
+static const ferry_format raw = {"raw data, with no type or shape", .advice = save_another,
+                                 .is_replaceable = true};
+static const ferry_format text = {"text", &ferry_table_reader, .is_replaceable = true};
+static const ferry_format table = {"a table of numbers", &ferry_table_reader};
+
 static const struct {
   const char *start;
   ferry_format format;
   size_t length; /* if `start` holds a zero */
 } signatures[] = {
-    {"PK\3\4", {"an .npz or zip archive", "numpy.load(FILE)[NAME]"}},
-    {"MATLAB 7.3", {"a MATLAB 7.3 file that was cut short"}},
-    {"MATLAB", {"a MATLAB file from before version 7.3", "scipy.io.loadmat(FILE)[NAME]"}},
-    {"CDF", {"a classic netCDF file", .recipe = ferry_netcdf_recipe}},
-    {"\x1f\x8b", {"a gzip file", "numpy.load(gzip.open(FILE))"}},
-    {"\x89PNG", {"a picture", picture_loader}},
-    {"\xff\xd8\xff", {"a picture", picture_loader}},
-    {"GIF8", {"a picture", picture_loader}},
-    {"II*\0", {"a TIFF file", picture_loader}, 4},
-    {"MM\0*", {"a TIFF file", picture_loader}, 4},
-    {"\x0e\x03\x13\x01", {"an HDF4 file"}},
-    {"SIMPLE  =", {"a FITS file"}},
-    {"GRIB", {"a GRIB file"}},
-    {"# vtk", {"a VTK file"}},
-    {"<VTKFile", {"a VTK file", .is_vtk = true}},
-    {"%PDF", {"a PDF file"}},
-    {"\177ELF", {"a program"}}};
+    {"PK\3\4", {"an .npz or zip archive", NPZ_READER}},
+    {"PK\5\6", {"an .npz or zip archive", NPZ_READER}},
+    {"II*\0", {"a TIFF file", TIFF_READER}, 4},
+    {"MM\0*", {"a TIFF file", TIFF_READER}, 4},
+    {"II+\0", {"a TIFF file", TIFF_READER}, 4},
+    {"MM\0+", {"a TIFF file", TIFF_READER}, 4},
+    {"MATLAB 7.3", {"a MATLAB 7.3 file that was cut short", .advice = "Copy it again."}},
+    {"MATLAB 5", {"a MATLAB file from before version 7.3", .advice = "Save it with -v7.3."}},
+    {"CDF\1", {"a classic netCDF file", .advice = save_as_netcdf4}},
+    {"CDF\2", {"a classic netCDF file", .advice = save_as_netcdf4}},
+    {"CDF\5", {"a classic netCDF file", .advice = save_as_netcdf4}},
+    {"\x1f\x8b", {"a gzip file", .advice = "Unpack it with gunzip."}},
+    {"\xd0\xcf\x11\xe0", {"an Excel or Office file", .advice = "Save it as CSV."}},
+    {"\x89PNG", {"a PNG picture", .advice = save_as_tiff}},
+    {"\xff\xd8\xff", {"a JPEG picture", .advice = save_as_tiff}},
+    {"GIF8", {"a GIF picture", .advice = save_as_tiff}},
+    {"\x0e\x03\x13\x01", {"an HDF4 file", .advice = save_another}},
+    {"SIMPLE  =", {"a FITS file", .advice = save_another}},
+    {"GRIB", {"a GRIB file", .advice = save_another}},
+    {"# vtk", {"a VTK file", .advice = save_another}},
+    {"<VTKFile", {"a VTK file", .advice = save_another, .is_vtk = true}},
+    {"%PDF", {"a PDF file", .advice = "Name a file of numbers."}},
+    {"\177ELF", {"a program", .advice = "Name a file of numbers."}}};
 
 /* HDF5 lets other bytes come first: 512 of them, or twice as many, and so on. */
 static bool has_hdf5_signature(int descriptor, int64_t file_bytes) {
@@ -60,6 +87,10 @@ static bool begins_with(const char *sample, const char *start, size_t length) {
   return memcmp(sample, start, length ? length : strlen(start)) == 0;
 }
 
+bool ferry_starts_as_utf16(const char *bytes) {
+  return begins_with(bytes, "\xff\xfe", 0) || begins_with(bytes, "\xfe\xff", 0);
+}
+
 const ferry_format *ferry_format_of(int descriptor, int64_t file_bytes) {
   char sample[SAMPLE_BYTES + 1] = "";
   int64_t bytes = lesser(file_bytes, SAMPLE_BYTES);
@@ -71,10 +102,11 @@ const ferry_format *ferry_format_of(int descriptor, int64_t file_bytes) {
   for (size_t k = 0; k < sizeof signatures / sizeof *signatures; k++)
     if (begins_with(sample, signatures[k].start, signatures[k].length))
       return &signatures[k].format;
-  for (int64_t k = 0; k < bytes; k++)
+  bytes -= sample[bytes - 1] == END_OF_DOS_FILE;
+  for (int64_t k = 0; k < bytes && !ferry_starts_as_utf16(sample); k++)
     if (iscntrl((unsigned char)sample[k]) && !isspace((unsigned char)sample[k]))
       return &raw;
-  return strchr(sample, ',') ? &csv : &text;
+  return &text;
 }
 
 const ferry_format *ferry_format_at(const char *path) {
@@ -89,23 +121,10 @@ const ferry_format *ferry_format_at(const char *path) {
   return format;
 }
 
-ferry_recipe ferry_advice_for(const ferry_format *format) {
-  ferry_recipe advice = {" Have the program that wrote it save one of those."};
-  if (format->recipe)
-    snprintf(advice.text, sizeof advice.text, "\nConvert it in Python:%s", format->recipe);
-  else if (format->loader)
-    snprintf(advice.text, sizeof advice.text, "\nConvert it in Python: numpy.save('new.npy', %s)",
-             format->loader);
-  return advice;
-}
-
-bool ferry_refuse_format(const ferry_array_file *file, ferry_error *error) {
-  const ferry_format *format = file->format;
-  if (format->is_npy)
-    return ferry_fail(error, FERRY_BAD_INPUT,
-                      "cannot open %s: that is not an HDF5 file. Name a .npy file alone, as %s.",
-                      file->path, file->disk_path);
-  return ferry_fail(error, FERRY_BAD_INPUT,
-                    "cannot open %s: it is not a .npy or HDF5 file; it looks like %s.%s",
-                    file->path, format->name, ferry_advice_for(format).text);
+const ferry_format *ferry_format_to_replace(const char *path) {
+  const ferry_format *format = ferry_format_at(path);
+  ferry_array_file *file = format == &text ? ferry_array_inspect(path, &(ferry_error){0}) : NULL;
+  format = file ? &table : format;
+  ferry_array_close(file);
+  return format;
 }

@@ -24,6 +24,10 @@ bool ferry_names_netcdf(const char *path) {
   return ferry_has_suffix(path, ".nc ");
 }
 
+bool ferry_names_table(const char *path) {
+  return ferry_has_suffix(path, ".csv ") && !ferry_dataset_of(path);
+}
+
 bool ferry_names_vtk_image(const char *path) {
   return ferry_has_suffix(path, ".vti ");
 }
@@ -39,9 +43,10 @@ const char *ferry_dataset_of(const char *path) {
     if (access(path, F_OK) == 0)
       continue;
     bool is_plain_file = stat(file, &status) == 0 && S_ISREG(status.st_mode);
-    bool names_hdf5 = ferry_has_suffix(file, written_as_hdf5) || ferry_names_netcdf(file) ||
-                      ferry_has_suffix(file, read_as_hdf5) || ferry_format_at(file)->is_hdf5;
-    if ((is_plain_file && colon[1] == '/') || (names_hdf5 && !ferry_has_suffix(path, ".npy ")))
+    bool has_members = ferry_has_suffix(file, written_as_hdf5) || ferry_names_netcdf(file) ||
+                       ferry_has_suffix(file, read_as_hdf5) || ferry_has_suffix(file, ".npz ") ||
+                       ferry_format_at(file)->is_hdf5;
+    if ((is_plain_file && colon[1] == '/') || (has_members && !ferry_has_suffix(path, ".npy ")))
       return colon + 1;
   }
   return NULL;
@@ -82,8 +87,7 @@ bool ferry_check_output_name(const ferry_array_file *file, ferry_error *error) {
   if (ferry_has_suffix(path, read_as_hdf5) || ferry_has_suffix(path, other_formats))
     return ferry_fail(error, FERRY_BAD_INPUT,
                       "cannot write %s: arrays are written as .npy, HDF5 or .nc, and fields as "
-                      ".vti too, not %s. Name a .npy "
-                      "file, and convert what numpy.load gives.",
+                      ".vti too, not %s. Name a .npy file.",
                       file->path, strrchr(path, '.'));
   if (ferry_names_vtk_image(path) && (name || !file->is_field))
     return ferry_fail(error, FERRY_BAD_INPUT,

@@ -2,6 +2,8 @@
  * dict with the keys descr, fortran_order and shape. */
 #include "state.h"
 
+#include "base/base.h"
+
 #include <ctype.h>
 #include <errno.h>
 #include <inttypes.h>
@@ -11,7 +13,7 @@
 
 static const char magic[6] = {'\x93', 'N', 'U', 'M', 'P', 'Y'};
 static const bool little_endian = __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__;
-enum { LONGEST_HEADER = 1 << 16, ALIGNMENT = 64, WORD_ROOM = 32 };
+enum { ALIGNMENT = 64, WORD_ROOM = 32 };
 
 static bool take(const char **at, const char *expected) {
   *at += strspn(*at, " \t\r\n");
@@ -89,13 +91,10 @@ static bool parse_element(const char *name, const char *path, ferry_element *ele
                                    : "a plain array, such as a.astype(float)");
 }
 
-bool ferry_npy_read_header(int descriptor, const char *path, int64_t file_bytes,
-                           ferry_layout *header, ferry_error *error) {
-  char text[LONGEST_HEADER + 1] = "", type_name[WORD_ROOM] = "";
-  int64_t present = file_bytes < LONGEST_HEADER ? file_bytes : LONGEST_HEADER;
-  if (!ferry_read_at(descriptor, text, present, 0))
-    return ferry_fail(error, FERRY_BAD_INPUT, "cannot read %s: %s.", path, strerror(errno));
-
+static bool read_header(char *text, const char *path, int64_t file_bytes, ferry_layout *header,
+                        ferry_error *error) {
+  char type_name[WORD_ROOM] = "";
+  int64_t present = lesser(file_bytes, FERRY_LONGEST_NPY_HEADER);
   const unsigned char *bytes = (const unsigned char *)text;
   int version = bytes[6], start = version == 1 ? 10 : 12;
   int64_t length = 0;
@@ -111,10 +110,33 @@ bool ferry_npy_read_header(int descriptor, const char *path, int64_t file_bytes,
                       file_bytes);
 
   text[header->data_offset < present ? header->data_offset : present] = '\0';
-  if (!parse(text + start, header, type_name))
+  if (memcmp(text, magic, sizeof magic) != 0 || !parse(text + start, header, type_name))
     return ferry_fail(error, FERRY_BAD_INPUT, "%s has a damaged .npy header. Save it again.", path);
   return parse_element(type_name, path, &header->element, error);
 }
+
+bool ferry_npy_describe(ferry_array_file *file, char *text, int64_t bytes, ferry_error *error) {
+  if (!read_header(text, file->path, bytes, &file->layout, error) ||
+      !ferry_array_measure(file, error))
+    return false;
+  int64_t needed = file->layout.data_offset + file->data_bytes;
+  return needed <= bytes ||
+         ferry_fail(error, FERRY_BAD_INPUT,
+                    "%s is truncated: its shape %s needs %" PRId64 " bytes, and it has %" PRId64
+                    ". Was a copy cut short?",
+                    file->path, ferry_describe_shape(&file->layout.shape).text, needed, bytes);
+}
+
+static bool open_npy(ferry_array_file *file, ferry_error *error) {
+  char text[FERRY_LONGEST_NPY_HEADER + 1] = "";
+  int64_t bytes = file->status.st_size;
+  if (!ferry_read_at(file->descriptor, text, lesser(bytes, FERRY_LONGEST_NPY_HEADER), 0))
+    return ferry_fail(error, FERRY_BAD_INPUT, "cannot read %s: %s.", file->path, strerror(errno));
+  file->is_plain = true;
+  return ferry_npy_describe(file, text, bytes, error);
+}
+
+const ferry_reader ferry_npy_reader = {open_npy};
 
 void ferry_npy_format_header(ferry_layout *header, char *text) {
   enum { START = 10 };

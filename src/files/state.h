@@ -5,6 +5,7 @@
 #include "files.h"
 
 #include <glob.h>
+#include <pthread.h>
 #include <sys/queue.h>
 #include <sys/stat.h>
 
@@ -27,17 +28,31 @@ typedef struct {
   long double markers[FERRY_MOST_MARKERS], least, most;
 } ferry_encoding;
 
+/* How a format is read. It needs one of the two ways to read, unless `open` sets is_plain. A file
+ * gets one call at a time. */
 typedef struct {
-  const char *name;
-  const char *loader; /* Python for the array in such a file, or NULL */
-  const char *recipe; /* in its place, a whole program that saves the array */
-  bool is_npy, is_hdf5, is_matlab, is_vtk;
-  bool is_replaceable; /* by a .npy file */
-} ferry_format;
+  bool (*open)(ferry_array_file *file, ferry_error *error); /* sets the layout, and measures it */
+  void (*close)(ferry_array_file *file);                    /* also after `open` has failed */
+
+  /* A box, without gaps, as elements of the layout. */
+  bool (*read_box)(const ferry_array_file *file, const ferry_range *box, void *to,
+                   ferry_error *error);
+  /* Or bytes of the plain file that it stands for. */
+  bool (*read_bytes)(const ferry_array_file *file, void *to, int64_t bytes, int64_t offset,
+                     ferry_error *error);
+  bool has_members; /* which FILE:/NAME picks */
+} ferry_reader;
+
+extern const ferry_reader ferry_npy_reader, ferry_hdf5_reader, ferry_table_reader,
+    ferry_tiff_reader, ferry_npz_reader;
 
 typedef struct {
-  char text[sizeof(ferry_error)];
-} ferry_recipe;
+  const char *name;
+  const ferry_reader *reader;
+  const char *advice; /* what to do, if there is no reader */
+  bool is_npy, is_hdf5, is_matlab, is_vtk;
+  bool is_replaceable; /* by a .npy file, unless it is a table */
+} ferry_format;
 
 /* A dataset, or a raw file, that holds some of an HDF5 array's values. */
 typedef struct {
@@ -58,15 +73,18 @@ struct ferry_array_file {
 
   /* An input */
   const ferry_format *format;
-  double opened;   /* by ferry_now */
-  int64_t dataset; /* HDF5's identifier */
+  const ferry_reader *reader;
+  void *contents;       /* the reader's own */
+  pthread_mutex_t turn; /* at the reader */
+  bool is_plain;        /* its values lie from data_offset on, and need no reader */
+  double opened;        /* by ferry_now */
+  int64_t dataset;      /* HDF5's identifier */
   ferry_encoding encoding;
   bool signed_in_file;   /* though its attribute _Unsigned makes the elements unsigned */
   ferry_source *sources; /* the dataset itself comes first */
   int64_t source_count;
-  char stored_in[PATH_MAX], stored_as[1024]; /* the dataset's file and name, for h5py */
-  int squeezed_axes;                         /* the dataset has them, and the layout does not */
-  int fill_count; /* fill values that its writers chose, and that would pass for data */
+  int squeezed_axes; /* the dataset has them, and the layout does not */
+  int fill_count;    /* fill values that its writers chose, and that would pass for data */
   long double fills[FERRY_MOST_FILLS];
   char notice[1024];
 
@@ -114,17 +132,13 @@ glob_t ferry_files_named(const char *name, bool is_series, const char *tail);
 const ferry_format *ferry_format_of(int descriptor, int64_t file_bytes);
 const ferry_format *ferry_format_at(const char *path);
 
-/* The end of a message: how to get a .npy file from one of that format. */
-ferry_recipe ferry_advice_for(const ferry_format *format);
-bool ferry_refuse_format(const ferry_array_file *file, ferry_error *error);
+/* The same, but text that is a table of numbers is told apart, and is not replaceable. */
+const ferry_format *ferry_format_to_replace(const char *path);
 
-/* recipes.c */
+bool ferry_starts_as_utf16(const char *bytes);
 
-/* A line of Python that saves an open dataset as new.npy, with `filling` for missing values. */
-ferry_recipe ferry_recipe_for(const ferry_array_file *file, const char *filling);
-
-/* Lines that do so for any variable or dataset, with NaN. */
-extern const char ferry_netcdf_recipe[], ferry_hdf5_recipe[];
+/* array_read.c: a box's range along the last axis but `back`, even if that was squeezed out. */
+ferry_range ferry_range_from_end(const ferry_array_file *file, const ferry_range *box, int back);
 
 /* fill_values.c: writes a sentence if the values include a fill value, or may. It reads them. */
 void ferry_describe_fill_values(const ferry_array_file *file, char *text, size_t room);
@@ -255,8 +269,11 @@ int64_t ferry_span_of(int axes, const ferry_range *part, const int64_t *stride);
 
 enum { FERRY_NPY_HEADER_ROOM = 2048 }; /* enough for any header that is written here */
 
-bool ferry_npy_read_header(int descriptor, const char *path, int64_t file_bytes,
-                           ferry_layout *header, ferry_error *error);
+enum { FERRY_LONGEST_NPY_HEADER = 1 << 16 };
+
+/* Sets the layout of a .npy file of `bytes`, and checks that they are enough. `text` has its start,
+ * up to the longest header, and then a zero. It is changed. */
+bool ferry_npy_describe(ferry_array_file *file, char *text, int64_t bytes, ferry_error *error);
 
 /* Writes a C-order header into `text`, and sets data_offset to its length. */
 void ferry_npy_format_header(ferry_layout *header, char *text);
@@ -264,15 +281,7 @@ void ferry_npy_format_header(ferry_layout *header, char *text);
 /* vtk/image.c: creates the draft, and sets file->descriptor and file->layout.data_offset. */
 bool ferry_vtk_start_draft(ferry_array_file *file, ferry_error *error);
 
-/* hdf5/. Without the HDF5 library, these fail with a recipe. */
-
-/* Sets the dataset, layout, encoding, sources and notice. */
-bool ferry_hdf5_open(ferry_array_file *file, ferry_error *error);
-void ferry_hdf5_close(ferry_array_file *file);
-
-/* Reads one hyperslab, without gaps, as elements of file->layout.element. */
-bool ferry_hdf5_read(const ferry_array_file *file, const ferry_range *box, void *to,
-                     ferry_error *error);
+/* hdf5/. Without the HDF5 library, these fail and name it. */
 
 /* Creates the draft, and sets file->descriptor and file->layout.data_offset. */
 bool ferry_hdf5_start_draft(ferry_array_file *file, ferry_error *error);

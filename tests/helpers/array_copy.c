@@ -5,13 +5,14 @@
 #include "files/files.h"
 
 #include <signal.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 typedef struct {
   const char *input, *output, *note, *box, *also;
   int type, split, term;
-  int64_t gap, first_row, failing_rank;
+  int64_t gap, first_row, failing_rank, files;
 } settings;
 
 static void copy_block(const ferry_job *job, const settings *s, const ferry_array_file *in,
@@ -37,7 +38,7 @@ static void copy_boxes(const ferry_job *job, const settings *s, const ferry_arra
   const ferry_shape *shape = ferry_array_shape(in);
   ferry_type type = (ferry_type)s->type;
   int64_t sides[FERRY_MOST_AXES], boxes = 1, most = 1;
-  if (ferry_parse_list(s->box, 'x', 1, sides, FERRY_MOST_AXES) != shape->axes) {
+  if (ferry_parse_list(s->box, 'x', 1, sides, FERRY_MOST_AXES) < shape->axes) {
     ferry_error_set(error, FERRY_BAD_INPUT, "--box needs a side for each axis.");
     return;
   }
@@ -75,6 +76,30 @@ static void copy(const ferry_job *job, const settings *s, ferry_array_file *in,
   ferry_array_close(out);
 }
 
+static void open_and_copy(const ferry_job *job, const settings *s, ferry_error *error) {
+  ferry_array_file *in = ferry_array_open(s->input, error);
+  if (ferry_job_agree(job, error) && in)
+    copy(job, s, in, error);
+  ferry_array_close(in);
+}
+
+/* A file that is refused gets the message in place of its copy. */
+static void copy_many(const ferry_job *job, const settings *s) {
+  for (int64_t k = 0; k < s->files; k++) {
+    ferry_name input = ferry_name_at(s->input, k), output = ferry_name_at(s->output, k);
+    settings one = *s;
+    one.input = input.text;
+    one.output = output.text;
+    ferry_error error = {0};
+    open_and_copy(job, &one, &error);
+    FILE *message = error.status && ferry_job_rank(job) == 0 ? fopen(output.text, "w") : NULL;
+    if (message) {
+      fprintf(message, "exit %d: %s", error.status, error.message);
+      fclose(message);
+    }
+  }
+}
+
 static void pass_over(int number) {
   (void)number;
 }
@@ -91,6 +116,7 @@ int main(int argc, char **argv) {
       {"--type", "f8|f4|i8|i4|i2|i1|u8|u4|u2|u1", "of the output", .choice = &s.type},
       {"--split", "rows|columns", "among the ranks", .choice = &s.split},
       {"--box", "AxBxC", "copy in boxes of this shape instead", .text = &s.box},
+      {"--files", "N", "copy so many, whose names have %d for their numbers", .count = &s.files},
       {"--gap", "N", "between rows in memory", .count = &s.gap},
       {"--n", "N", "the first row to copy", .count = &s.first_row},
       {"--fail", "RANK", "which fails after writing", .count = &s.failing_rank},
@@ -108,10 +134,10 @@ int main(int argc, char **argv) {
   if (ferry_job_start(&job, &program, argc, argv, &error)) {
     if (strcmp(argv[argc - 1], "after") == 0)
       catch_term();
-    ferry_array_file *in = ferry_array_open(s.input, &error);
-    if (ferry_job_agree(job, &error) && in)
-      copy(job, &s, in, &error);
-    ferry_array_close(in);
+    if (s.files)
+      copy_many(job, &s);
+    else
+      open_and_copy(job, &s, &error);
     if (!error.status) {
       ferry_report *report = ferry_report_create(job);
       ferry_report_row(report, "copy");

@@ -1,7 +1,5 @@
 #include "datasets.h"
 
-#include <string.h>
-
 static const double patience = 2; /* seconds; enough for another job to add a snapshot */
 
 /* The library fixes a dataset's cache when it opens it, so it is opened a second time. */
@@ -11,8 +9,6 @@ static bool open_dataset(void *context, hid_t container, hid_t access, ferry_err
   if ((file->dataset = ferry_hdf5_find(file, container, access, error)) < 0 ||
       !ferry_hdf5_describe(file, error) || !ferry_hdf5_check_storage(file, &cache, error))
     return false;
-  H5Fget_name(file->dataset, file->stored_in, sizeof file->stored_in);
-  H5Iget_name(file->dataset, file->stored_as, sizeof file->stored_as);
   if (cache.slots == 0)
     return true;
   ferry_hdf5_release(file->dataset);
@@ -60,11 +56,11 @@ bool ferry_hdf5_look(ferry_array_file *file, ferry_hdf5_looker *look, void *cont
   return opened;
 }
 
-bool ferry_hdf5_open(ferry_array_file *file, ferry_error *error) {
+static bool open_hdf5(ferry_array_file *file, ferry_error *error) {
   return ferry_hdf5_look(file, open_dataset, file, error);
 }
 
-void ferry_hdf5_close(ferry_array_file *file) {
+static void close_hdf5(ferry_array_file *file) {
   ferry_hdf5_enter();
   ferry_hdf5_release(file->dataset);
   for (int64_t k = 0; k < file->source_count; k++)
@@ -72,19 +68,8 @@ void ferry_hdf5_close(ferry_array_file *file) {
   ferry_hdf5_leave();
 }
 
-static bool read_failed(const ferry_array_file *file, ferry_error *error) {
-  ferry_error cause = {0};
-  ferry_hdf5_failed("read", file->path, FERRY_BAD_INPUT, &cause);
-  if (!strstr(cause.message, "HDF5_PLUGIN_PATH"))
-    return ferry_fail(error, cause.status, "%s", cause.message);
-  return ferry_fail(error, cause.status,
-                    "%s\nh5py has lzf, and more filters after `import hdf5plugin`. To convert it "
-                    "in Python: %s",
-                    cause.message, ferry_recipe_for(file, "numpy.nan").text);
-}
-
-bool ferry_hdf5_read(const ferry_array_file *file, const ferry_range *box, void *to,
-                     ferry_error *error) {
+static bool read_hyperslab(const ferry_array_file *file, const ferry_range *box, void *to,
+                           ferry_error *error) {
   int kept = file->layout.shape.axes, axes = kept + file->squeezed_axes;
   int first = file->layout.fortran_order ? 0 : file->squeezed_axes;
   hsize_t start[H5S_MAX_RANK], count[H5S_MAX_RANK];
@@ -104,9 +89,12 @@ bool ferry_hdf5_read(const ferry_array_file *file, const ferry_range *box, void 
       ((axes == 0 || H5Sselect_hyperslab(in_file, H5S_SELECT_SET, start, NULL, count, NULL) >= 0) &&
        H5Dread(file->dataset, ferry_hdf5_native_type(stored), in_memory, in_file, H5P_DEFAULT,
                to) >= 0) ||
-      read_failed(file, error);
+      ferry_hdf5_failed("read", file->path, FERRY_BAD_INPUT, error);
   ferry_hdf5_release(in_memory);
   ferry_hdf5_release(in_file);
   ferry_hdf5_leave();
   return read;
 }
+
+const ferry_reader ferry_hdf5_reader = {open_hdf5, close_hdf5, .read_box = read_hyperslab,
+                                        .has_members = true};

@@ -70,7 +70,7 @@ static char *format_header(const ferry_array_file *file, size_t *bytes) {
 }
 
 static bool check_image(const ferry_array_file *file, ferry_error *error) {
-  const ferry_format *format = ferry_format_at(file->path);
+  const ferry_format *format = ferry_format_to_replace(file->path);
   const ferry_shape *shape = &file->layout.shape;
   for (int axis = 0; axis < shape->axes; axis++)
     if (shape->size[axis] > INT_MAX)
