@@ -48,6 +48,8 @@ def h5py():
 
 def load(path):
     name, _, dataset = path.partition(":")
+    if name.endswith(".csv"):
+        return np.loadtxt(name, delimiter=",", skiprows=1, ndmin=2)
     if not dataset and not name.endswith(".nc"):
         return np.load(name)
     with h5py().File(name) as file:
@@ -113,7 +115,7 @@ def so_does_a_second_solve_and_a_restart_from_another_file():
     assert_same_bits(np.load("c.ckpt"), sweeps(f, u, 4))
 
 
-@cases(["t.npy", "run.h5:/t"])
+@cases(["t.npy", "run.h5:/t", "t.csv"])
 def a_restart_does_not_cut_traces_short(path):
     prepare(path)
     after, tracing = heat(), (*TRACING, "--traces", path)
@@ -311,7 +313,7 @@ def a_stopped_run_keeps_a_finished_result_and_its_own_state(path):
     assert (load(path) == after(0)[0]["u"]).all()
 
 
-@cases([("u.npy", "t.npy"), ("run.h5:/u", "run.h5:/t")])
+@cases([("u.npy", "t.npy"), ("run.h5:/u", "run.h5:/t"), ("u.npy", "t.csv")])
 def a_row_of_jobs_keeps_one_unfinished_copy_until_it_has_finished(output, traces):
     prepare(output)
     after = heat()
@@ -455,7 +457,7 @@ def files_that_a_run_is_still_using_are_refused_even_with_force():
 
 # Kills.
 
-@cases([("u%d.npy", "t.npy"), ("run.h5:/u%d", "run.h5:/t")])
+@cases([("u%d.npy", "t.npy"), ("run.h5:/u%d", "run.h5:/t"), ("u%d.npy", "t.csv")])
 def a_job_that_is_killed_at_random_moments_goes_on_and_leaves_nothing_behind(series, traces):
     prepare(series)
     after, draw = heat(), np.random.default_rng(2)
@@ -473,7 +475,7 @@ def a_job_that_is_killed_at_random_moments_goes_on_and_leaves_nothing_behind(ser
     assert (load(traces) == expected).all() and (load(series % 1000) == fields["u"]).all()
     assert [load(series % k)[4, 3] for k in range(5, 1001, 5)] == list(expected[4::5, 0])
     assert not [name for name in os.listdir() if not re.fullmatch(
-        r"a.npy|c.ckpt|t.npy|u\d+.npy|run.h5", name)]
+        r"a.npy|c.ckpt|t.npy|t.csv|u\d+.npy|run.h5", name)]
 
 
 @test

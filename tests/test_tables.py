@@ -157,6 +157,33 @@ def a_solve_takes_its_fields_and_boundary_values_from_tables():
 
 
 @test
+def a_stencil_takes_points_and_signals_from_tables_and_writes_its_traces_as_one():
+    arrays = {"probe-file": [[3, 4], [7, 2]], "source-file": [[4, 4]],
+              "signals": np.sin(np.arange(9.))}
+    for name, values in arrays.items():
+        np.save(name, values)
+        np.savetxt(name + ".csv", values, delimiter=",")
+    for suffix in ("npy", "csv"):
+        run(STENCIL, "--size", 9, "--steps", 9, "--traces", "t." + suffix,
+            *(f"--{name}={name}.{suffix}" for name in arrays), ranks=2)
+    frame = module("pandas").read_csv("t.csv", float_precision="round_trip")
+    assert list(frame) == ["u_x3_y4", "u_x7_y2"]
+    assert frame.values.tobytes() == np.load("t.npy").tobytes() and frame.values.any()
+    assert not [name for name in os.listdir() if name.startswith("t.csv.")]
+
+
+@test
+def a_run_that_stops_before_its_first_step_keeps_the_name_of_its_traces():
+    command = (STENCIL, "--size", 9, "--probes", "3,4", "--traces", "t.csv", "--checkpoint",
+               "c.ckpt", "--resume", "--steps", 5)
+    for _ in range(2):
+        run(*command, "--time-limit", 1e-9, status=5)
+        assert sorted(os.listdir()) == ["c.ckpt", "t.csv"]
+    run(*command)
+    assert np.loadtxt("t.csv", skiprows=1).shape == (5,)
+
+
+@test
 def no_output_replaces_a_table_by_mistake():
     np.save("in.npy", VALUES)
     for name in ("k.dat", "k.vti", "p.csv"):

@@ -39,7 +39,7 @@ typedef struct {
   /* On rank 0 */
   ferry_growing_table table;
   ferry_name table_path;
-  ferry_name unfinished_path; /* which is the table's, unless the traces are a dataset */
+  ferry_name unfinished_path; /* which is the table's, unless the traces are a dataset or CSV */
   uint64_t hash;              /* of the rows so far, if there is a checkpoint */
 } trace_table;
 

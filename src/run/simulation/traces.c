@@ -1,6 +1,6 @@
 /* The file of --traces. Rank 0 adds each batch to a growing .npy table, and saves that before each
- * checkpoint. The table is the file itself, unless that is HDF5 or another run's; it then lies
- * beside the file, and is copied when the run ends. */
+ * checkpoint. The table is the file itself, unless that is HDF5, CSV or another run's; it then
+ * lies beside the file, and is copied when the run ends. */
 #include "state.h"
 
 #include <math.h>
@@ -107,8 +107,8 @@ static void copy_earlier(ferry_simulation *s, const ferry_array_file *earlier, f
   }
 }
 
-/* run.h5.traces.npy for run.h5:/traces. */
-static ferry_name table_for_dataset(const char *path) {
+/* run.h5.traces.npy for run.h5:/traces, and t.csv.traces.npy for t.csv. */
+static ferry_name table_beside(const char *path) {
   const char *dataset = ferry_dataset_of(path);
   ferry_name name;
   int used =
@@ -125,12 +125,12 @@ static void open_table(ferry_simulation *s, ferry_error *error) {
   const ferry_simulation_options *o = &s->options;
   trace_table *t = &s->traces;
   const char *path = o->probes.values_path;
-  bool is_dataset = ferry_names_hdf5_output(path);
+  bool is_copy = ferry_names_hdf5_output(path) || ferry_names_table(path);
   bool may_end_early = o->checkpoint || o->time_limit || s->stencil->total_count;
   ferry_array_file *earlier = NULL;
-  ferry_name table = is_dataset ? table_for_dataset(path) : ferry_name_beside(path, 0);
+  ferry_name table = is_copy ? table_beside(path) : ferry_name_beside(path, 0);
   t->table_path = find_place(s, table.text, &earlier);
-  t->unfinished_path = is_dataset ? find_place(s, path, &earlier) : t->table_path;
+  t->unfinished_path = is_copy ? find_place(s, path, &earlier) : t->table_path;
   if (check_earlier(s, earlier, error) && check_paused_run(s, table.text, error) &&
       ferry_growing_create(&t->table, t->table_path.text, may_end_early ? s->own.step : o->steps,
                            s->probe_count, error))
@@ -139,15 +139,23 @@ static void open_table(ferry_simulation *s, ferry_error *error) {
   ferry_array_close(earlier);
 }
 
+static bool check_writable(const ferry_simulation *s, ferry_error *error) {
+  const char *path = s->options.probes.values_path;
+  if (!ferry_names_table(path))
+    return ferry_array_check_writable(s->job, path, FERRY_F64,
+                                      &(ferry_shape){2, {1, s->probe_count}}, error);
+  if (ferry_job_rank(s->job) == 0)
+    ferry_check_text_output(path, error);
+  return ferry_job_agree(s->job, error);
+}
+
 bool ferry_traces_open(ferry_simulation *s, ferry_error *error) {
   trace_table *t = &s->traces;
   if (!s->probe_count)
     return true;
   t->batch_rows = rows_within(BATCH_VALUES, s->probe_count, s->options.steps);
   t->batch = ferry_allocate(t->batch_rows * s->probe_count, sizeof *t->batch, error);
-  if (ferry_array_check_writable(s->job, s->options.probes.values_path, FERRY_F64,
-                                 &(ferry_shape){2, {1, s->probe_count}}, error) &&
-      ferry_job_rank(s->job) == 0)
+  if (check_writable(s, error) && ferry_job_rank(s->job) == 0)
     open_table(s, error);
   ferry_broadcast(s->job, &t->table_path, sizeof t->table_path, 0);
   ferry_broadcast(s->job, &t->unfinished_path, sizeof t->unfinished_path, 0);
@@ -163,6 +171,9 @@ bool ferry_traces_add(ferry_simulation *s, int64_t steps, ferry_error *error) {
   trace_table *t = &s->traces;
   if (!t->batch || error->status)
     return !error->status;
+  if (ferry_names_table(s->options.probes.values_path)) /* text keeps no NaN's payload */
+    for (int64_t k = 0; k < steps * s->probe_count; k++)
+      t->batch[k] = isnan(t->batch[k]) ? NAN : t->batch[k];
   if (ferry_job_rank(s->job) == 0 &&
       ferry_growing_write(&t->table, (ferry_range){present_step(s) - steps, steps}, t->batch,
                           error) &&
@@ -171,8 +182,24 @@ bool ferry_traces_add(ferry_simulation *s, int64_t steps, ferry_error *error) {
   return ferry_job_agree(s->job, error);
 }
 
+/* u_x10_y20 */
+static ferry_name name_of_probe(const void *context, int64_t column) {
+  const ferry_simulation *s = context;
+  const ferry_place *place = &s->probes[column];
+  ferry_name name;
+  int used = snprintf(name.text, sizeof name.text, "%.255s", s->stencil->fields[place->field].name);
+  for (int a = 0; a < s->stencil->axes; a++)
+    used += snprintf(name.text + used, 32, "_%c%" PRId64, "xyz"[a], place -> at[a]);
+  return name;
+}
+
 static bool copy_table(ferry_simulation *s, const char *path, ferry_error *error) {
   trace_table *t = &s->traces;
+  if (ferry_names_table(path)) {
+    if (ferry_job_rank(s->job) == 0 && !error->status)
+      ferry_table_write(path, &t->table, name_of_probe, s, error);
+    return ferry_job_agree(s->job, error);
+  }
   ferry_shape shape = {2, {t->table.rows, s->probe_count}};
   ferry_broadcast(s->job, &shape, sizeof shape, 0);
   ferry_array_file *file = ferry_array_create(s->job, path, FERRY_F64, &shape, error);
