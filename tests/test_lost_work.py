@@ -129,7 +129,7 @@ def a_restart_does_not_cut_traces_short(path):
     assert (load(path) == after(9)[1]).all() and len(os.listdir()) == 3
 
 
-@cases(["t.npy", "run.h5:/t"])
+@cases(["t.npy", "run.h5:/t", "t.csv"])
 def a_trial_leaves_the_traces_of_a_paused_run(path):
     prepare(path)
     after, command = heat(), (*SIMULATION, *TRACING, "--traces", path)

@@ -113,6 +113,7 @@ def what_is_ambiguous_or_incomplete_is_refused_with_its_line():
         ("x,2\n3,4\n", "line 1", "'x'"), ("\u22121\n2\n", "line 1", "not a number"),
         ("1,2\n3,4\nTotal,6\n", "line 3", "Total"), ("1 1e999\n", "line 1", "1e999"),
         ("2024-01-05,1\n", "line 1", "2024-01-05"), ("5%,6%\n", "line 1", "5%"),
+        ("k\nabout 5\n6\n", "line 2", "about"), ("k\n\uff15\n6\n", "line 2", "not a number"),
         ("1\n" * 3000 + "\0\0", "line 3001", "zero byte")]))
 
 
@@ -178,7 +179,7 @@ def a_run_that_stops_before_its_first_step_keeps_the_name_of_its_traces():
                "c.ckpt", "--resume", "--steps", 5)
     for _ in range(2):
         run(*command, "--time-limit", 1e-9, status=5)
-        assert sorted(os.listdir()) == ["c.ckpt", "t.csv"]
+        assert sorted(os.listdir()) == ["c.ckpt", "t.csv", "t.csv.traces.npy"]
     run(*command)
     assert np.loadtxt("t.csv", skiprows=1).shape == (5,)
 

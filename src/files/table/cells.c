@@ -62,10 +62,11 @@ bool ferry_is_error_mark(const char *text) {
 
 bool ferry_cell_is_like_data(table_cell cell) {
   static const char *const gaps[] = {"NA", "N/A", "NaN", "null", "None", "-", "?"};
+  static const char full_width[] = "\xef\xbc"; /* how East Asian digits and signs start in UTF-8 */
   for (size_t k = 0; k < sizeof gaps / sizeof *gaps; k++)
     if (cell.length == (int)strlen(gaps[k]) && strncasecmp(cell.text, gaps[k], cell.length) == 0)
       return true;
   int sign = (int)strspn(cell.text, "+-.($'?\xe2\x88\x92"); /* the last three are a minus sign */
   return (sign < cell.length && cell.text[sign] >= '0' && cell.text[sign] <= '9') ||
-         ferry_is_error_mark(cell.text);
+         ferry_is_error_mark(cell.text) || strncmp(cell.text, full_width, strlen(full_width)) == 0;
 }

@@ -25,9 +25,11 @@ static bool find_numbers(table_parser *parser, line_survey *row, ferry_error *er
                     lines->path, MOST_LINES_ABOVE);
 }
 
-static bool might_be_a_row(line_survey line, line_survey row) {
-  return line.starts_with_number ||
-         (line.like_data && (line.width == row.width || line.like_data == line.filled));
+/* In a lone column, the width of a line such as "about 5" says nothing, but a name above it does.
+ */
+static bool might_be_a_row(line_survey line, line_survey above, line_survey row) {
+  bool fits = line.width == row.width || (row.width == 1 && above.width == 1);
+  return line.starts_with_number || (line.like_data && (fits || line.like_data == line.filled));
 }
 
 /* pandas and R leave the corner above the rows' labels empty. */
@@ -55,7 +57,7 @@ bool ferry_read_heading(table_parser *parser, int64_t *text_above, ferry_error *
   for (; ferry_lines_next(lines, error) && lines->next.line < numbers_line;
        first_row = lines->next) {
     line_survey line = ferry_survey_line(parser);
-    if (might_be_a_row(line, row))
+    if (might_be_a_row(line, above, row))
       return ferry_parse_row(parser, error) &&
              ferry_refuse_line(lines, lines->next.line, error, "start this title with #.");
     bool is_empty = ferry_line_is_empty(parser);
