@@ -135,6 +135,9 @@ def traces_are_lines_or_for_many_probes_colours():
     lines = plot("--traces", "t.npy")[0].axes[0].lines
     assert [line.get_ydata().tolist() for line in lines] == np.load("t.npy").T.tolist()
     assert lines[1].get_xdata().tolist() == [1, 2, 3, 4] and lines[1].get_label() == "probe 1"
+    simulate("--steps", 4, "--probes", "1,1:3,2", "--traces", "t.csv")
+    lines = plot("--traces", "t.csv")[0].axes[0].lines
+    assert [line.get_ydata().tolist() for line in lines] == np.load("t.npy").T.tolist()
     figure, = plot("--traces", "u0.npy")
     assert shown(figure) == ("u0.npy", "probe", "step", (-0.5, 8.5, 0.5, 6.5))
     assert (cells(figure) == np.load("u0.npy")).all()

@@ -129,6 +129,14 @@ def reading(name: str) -> Iterator[None]:
         raise BadFigure(f"cannot read {name}: {problem}.")
 
 
+def read_traces(path: str) -> Any:
+    """Other tables are refused, since their first line may be a row."""
+    with open(path, errors="replace") as file:
+        if not re.match(r"\w+_x\d", file.readline()):
+            raise BadFigure(f"{path} is not a table that --traces wrote.")
+        return np.loadtxt(file, delimiter=",", ndmin=2)
+
+
 @contextlib.contextmanager
 def opened(name: str) -> Iterator[Array]:
     path, dataset = split(name)
@@ -142,6 +150,9 @@ def opened(name: str) -> Iterator[Array]:
             raise BadFigure(f"{name} lists snapshots. Draw it with --animation.")
         elif b"<VTKFile" in head[:64] and not dataset:
             array = open_vti(path, head)
+        elif path.lower().endswith(".csv"):
+            stored = read_traces(path)
+            array = Array(stored, Path(path).stem, axes_of(stored.shape))
         elif h5py_module(path).is_hdf5(path):
             array = open_dataset(files.enter_context(h5py_module(path).File(path)), path, dataset)
         else:
