@@ -249,6 +249,16 @@ def a_bad_member_of_a_baseline_is_named(key, value):
     refuses("ferry-check", "--baseline", "b.json", saying=[f'"{key}"', "figure 2"])
 
 
+@test
+def a_baseline_may_write_whole_numbers_with_a_point():
+    run("ferry-check", *ONE_DEVICE, "--save-baseline", "b.json")
+    Path("b.json").write_text(json.dumps(json.loads(Path("b.json").read_text(), parse_int=float)))
+    scale_baseline("b.json", 1e-3)
+    scale_baseline("b.json", 1e9, "h2d")
+    row, = findings(*ONE_DEVICE, "--baseline", "b.json", status=4)
+    assert (row["name"], row["basis"]) == ("h2d", "baseline")
+
+
 @cases([(0, "line 1"), (1, "256 MiB")])
 def a_baseline_is_parsed_up_to_256_mebibytes(beyond, words):
     Path("b.json").write_text("?")

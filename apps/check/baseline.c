@@ -6,6 +6,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -27,6 +28,16 @@ static bool take_text(json_t *object, const char *key, char *to, size_t room) {
   return text && (size_t)snprintf(to, room, "%s", text) < room;
 }
 
+/* JSON has one kind of number, and some programs write 1 as 1.0. */
+static bool take_whole(json_t *object, const char *key, int *to) {
+  json_t *member = json_object_get(object, key);
+  double value = json_number_value(member);
+  if (!json_is_number(member) || value < INT_MIN || value > INT_MAX)
+    return false;
+  *to = (int)value;
+  return *to == value;
+}
+
 /* Returns the key of a member that is missing or bad, or NULL. */
 static const char *unpack_figure(json_t *object, figure *f) {
   char unit[16];
@@ -45,16 +56,17 @@ static const char *unpack_figure(json_t *object, figure *f) {
     return "uuid";
   if (!take_text(object, "host", f->device.host, sizeof f->device.host))
     return "host";
-  if (json_unpack(object, "{si}", "rank", &f->device.rank) != 0)
+  if (!take_whole(object, "rank", &f->device.rank))
     return "rank";
-  return json_unpack(object, "{si}", "device", &f->device.id) != 0 ? "device" : NULL;
+  return take_whole(object, "device", &f->device.id) ? NULL : "device";
 }
 
 static bool unpack(json_t *document, const char *path, figure_list *figures, ferry_error *error) {
   const char *format = "";
   int version = 0;
   json_t *items = json_object_get(document, "figures");
-  json_unpack(document, "{ss si}", "format", &format, "version", &version);
+  json_unpack(document, "{ss}", "format", &format);
+  version = take_whole(document, "version", &version) ? version : 0;
   if (strcmp(format, format_name) == 0 && version > FORMAT_VERSION)
     return ferry_fail(error, FERRY_BAD_INPUT,
                       "--baseline %s has format version %d, and this Ferry reads up to %d. Upgrade "
