@@ -129,6 +129,16 @@ def the_first_job_saves_a_baseline_and_a_slow_one_stops_unless_told_not_to():
     assert "is best" in job("streams.pbs")
 
 
+@test
+def settings_may_be_saved_on_windows():
+    set_up_pbs()
+    text = Path("settings.sh").read_text().replace("\n", "\r\n")
+    Path("settings.sh").write_bytes(text.encode("utf-8-sig"))
+    subprocess.run(["./submit", "streams.pbs"], env=environment(), check=True)
+    assert Path("submitted").read_text() == "[-P][my project][streams.pbs]\n"
+    assert EXERCISES["streams"] in job("streams.pbs")
+
+
 @cases(["ladder", "scaling", "streams"])
 def every_program_of_a_job_gets_its_own_nodes_gpus(name):
     set_up_pbs(f"ranks_per_node=1 pbs_launcher=({shlex.join(hydra_on_two_nodes())})\n"

@@ -18,10 +18,20 @@ require_list() {
     refuse_settings "$1 must be a list of words, as in $1=(one two)."
 }
 
-"$BASH" -n settings.sh || refuse_settings "the shell cannot read it; see above."
+# An editor on Windows leaves carriage returns, and may put a byte-order mark first.
+plain_settings() {
+  LC_ALL=C sed $'1s/^\xef\xbb\xbf//; s/\r$//' settings.sh
+}
+
+settings_file=./settings.sh
+if [ "$(plain_settings)" != "$(cat settings.sh)" ]; then
+  settings_file=/dev/fd/3
+fi
+"$BASH" -n $settings_file 3< <(plain_settings) ||
+  refuse_settings "the shell cannot read it; see above."
 trap 'refuse_settings "a line failed; see above. A setting is NAME=VALUE, without spaces."' ERR
 # shellcheck source=scripts/jobs/settings.sh
-. ./settings.sh
+. $settings_file 3< <(plain_settings)
 trap - ERR
 
 for name in {slurm,pbs}_{options,launcher} {ladder,speedup,streams,scaling,solve}_options; do
