@@ -143,6 +143,18 @@ def a_trial_leaves_the_traces_of_a_paused_run(path):
     assert len(os.listdir()) == 3
 
 
+@cases(["run.h5:/t", "t.csv"])
+def a_kill_just_before_the_first_checkpoint_leaves_no_table_behind(path):
+    prepare(path)
+    heat()
+    job = (*SIMULATION, *SAVING, "--resume", *TRACING, "--traces", path, "--steps", 5)
+    run(*job, *STOPPED, status=5)
+    for name in ("c.ckpt", path.split(":")[0]):
+        os.remove(name)
+    run(*job)
+    assert len(load(path)) == 5 and len(os.listdir()) == 3
+
+
 @test
 def an_output_does_not_replace_another_runs_checkpoint():
     heat(), random_problem(9, 11)

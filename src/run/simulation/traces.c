@@ -41,6 +41,16 @@ static bool led_to_checkpoint(ferry_simulation *s, const ferry_array_file *file)
   return hash == s->saved.traces;
 }
 
+/* A kill just before the run's first checkpoint leaves a table with no rows, which is no loss. */
+static bool is_taken(const ferry_simulation *s, const char *path) {
+  uint64_t owner = ferry_growing_owner(path);
+  bool is_own = owner && owner == owner_for(s->options.checkpoint);
+  ferry_array_file *file = is_own ? ferry_array_open(path, &(ferry_error){0}) : NULL;
+  bool is_empty = file && ferry_array_rows(file) == 0;
+  ferry_array_close(file);
+  return !is_empty && ferry_output_exists(path);
+}
+
 /* Where an unfinished run keeps the file `home`: where it has so far, or else at the first free
  * place. In the first case, `*earlier` is that file, unless it is set already. */
 static ferry_name find_place(ferry_simulation *s, const char *home, ferry_array_file **earlier) {
@@ -57,7 +67,7 @@ static ferry_name find_place(ferry_simulation *s, const char *home, ferry_array_
       return path;
   }
   int beside = 0;
-  while (!s->options.force && ferry_output_exists(ferry_name_beside(home, beside).text))
+  while (!s->options.force && is_taken(s, ferry_name_beside(home, beside).text))
     beside++;
   return ferry_name_beside(home, beside);
 }
