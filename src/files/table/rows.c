@@ -93,6 +93,7 @@ bool ferry_parse_row(table_parser *parser, ferry_error *error) {
   const text_lines *lines = &parser->lines;
   int64_t column = 0, wanted = parser->columns + parser->has_labels;
   const char *rest = lines->text;
+  bool has_comma = strchr(rest, ',') || parser->separator == ',';
   for (; rest && column < wanted; column++) {
     table_cell cell = ferry_next_cell(&rest, parser->separator);
     double value;
@@ -112,7 +113,5 @@ bool ferry_parse_row(table_parser *parser, ferry_error *error) {
   return ferry_refuse_line(
       lines, lines->next.line, error,
       "it has %" PRId64 " values, and the first row has %" PRId64 ". All rows need one length%s.",
-      ferry_survey_line(parser).width, wanted,
-      parser->separator == ',' || strchr(lines->text, ',') ? ", and decimal points, not commas"
-                                                           : "");
+      ferry_survey_line(parser).width, wanted, has_comma ? ", and decimal points, not commas" : "");
 }
