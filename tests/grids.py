@@ -66,7 +66,7 @@ def checksum(words):
 
 
 def read_checkpoint(path):
-    """Checks it as docs/formats.md specifies it. Returns what it describes, and the state."""
+    """Checks it by docs/checkpoint-format.md. Returns what it describes, and the state."""
     with open(path, "rb") as file:
         values, trailer = np.load(file), file.read()
     words = struct.unpack(f"<{len(trailer) // 8}Q", trailer)

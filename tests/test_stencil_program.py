@@ -176,8 +176,8 @@ def the_stored_checkpoint_goes_on(version, ranks):
 
 
 def chain(words):
-    """The hash of docs/formats.md."""
-    text = (SOURCE / "docs/formats.md").read_text()
+    """The hash of docs/checkpoint-format.md."""
+    text = (SOURCE / "docs/checkpoint-format.md").read_text()
     scope, value = {}, 0
     exec(re.search(r"```python\n(def mix.*?)```", text, re.S)[1], scope)
     for word in words:

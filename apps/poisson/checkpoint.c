@@ -1,5 +1,5 @@
 /* A solve's checkpoint is u, and a state that says which problem it is and how far it has come.
- * docs/formats.md specifies it. */
+ * docs/checkpoint-format.md specifies it. */
 #include "poisson.h"
 
 #include "common/common.h"

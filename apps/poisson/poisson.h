@@ -134,7 +134,7 @@ typedef struct {
   int longer;             /* the axis along which it has one more entry, or -1 */
 } input;
 
-/* Of the inputs, as docs/formats.md defines them. */
+/* Of the inputs, as docs/checkpoint-format.md defines them. */
 typedef struct {
   uint64_t source, given_held, held; /* the held values as they came, and as rounded */
   uint64_t whole[INPUTS];

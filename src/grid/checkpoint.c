@@ -1,4 +1,5 @@
-/* A checkpoint is a .npy file of the fields, and then a trailer; docs/formats.md specifies it. */
+/* A checkpoint is a .npy file of the fields, and then a trailer; docs/checkpoint-format.md
+ * specifies it. */
 #include "ferry/checkpoint.h"
 
 #include "base/hash.h"

@@ -1,5 +1,5 @@
-/* A checkpoint's records of what its run has written; docs/formats.md specifies them. Without
- * them a restart only takes more care: it replaces no result until it has finished. */
+/* A checkpoint's records of what its run has written; docs/checkpoint-format.md specifies them.
+ * Without them a restart only takes more care: it replaces no result until it has finished. */
 #include "state.h"
 
 #include "base/hash.h"

@@ -1,5 +1,5 @@
-/* A simulation's checkpoint is all fields, and its description as the state. docs/formats.md
- * specifies it. */
+/* A simulation's checkpoint is all fields, and its description as the state.
+ * docs/checkpoint-format.md specifies it. */
 #include "state.h"
 
 #include <endian.h>
