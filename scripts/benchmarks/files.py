@@ -4,6 +4,7 @@ The figures are rates, so a ratio near 1 is linear growth, and one near 0.1 quad
 """
 import json
 import time
+import zipfile
 from pathlib import Path
 from typing import Any, Callable
 
@@ -33,21 +34,65 @@ def require_copy(bench: Bench, dataset: str, values: Any) -> None:
         raise Failure(f"{dataset} was misread.", 1)
 
 
-def read_rates(bench: Bench, side: int, chunk: tuple[int, int]) -> list[float]:
-    path, values = bench.scratch / "chunks.h5", field(side, side)
-    with module("h5py").File(path, "w") as file:
-        file.create_dataset("u", data=values, chunks=chunk, compression="gzip", compression_opts=1)
-    require_copy(bench, f"{path}:/u", values)
+def read_rates(bench: Bench, values: Any, save: Callable[[Path, Any], object]) -> list[float]:
+    path = bench.scratch / "input"
+    save(path, values)
+    require_copy(bench, str(path), values)
     start_up = min(seconds_of(bench, "--nx", 3, "--ny", 3) for _ in range(3))
-    return [values.nbytes / 1e9 / (seconds_of(bench, "--initial", f"{path}:/u") - start_up)
+    return [values.nbytes / 1e9 / (seconds_of(bench, "--initial", path) - start_up)
             for _ in range(bench.turns)]
 
 
-def chunks(shape: Callable[[int], tuple[int, int]], note: str) -> Callable[[Bench, str], Row]:
+def reading(save: Callable[[Path, Any], object], note: str) -> Callable[[Bench, str], Row]:
     def measure(bench: Bench, name: str) -> Row:
-        large, small = (read_rates(bench, side, shape(side)) for side in (6325, 2000))
-        return compare(name, large, small, "GB/s", GOAL, f"6325² and 2000², in gzip, {note}")
+        large, small = (read_rates(bench, field(side, side), save) for side in (6325, 2000))
+        return compare(name, large, small, "GB/s", GOAL, f"6325² and 2000², {note}")
     return measure
+
+
+def chunks(shape: Callable[[int], tuple[int, int]], note: str) -> Callable[[Bench, str], Row]:
+    def save(path: Path, values: Any) -> None:
+        with module("h5py").File(path, "w") as file:
+            file.create_dataset("u", data=values, chunks=shape(len(values)), compression="gzip",
+                                compression_opts=1)
+    return reading(save, f"in gzip, {note}")
+
+
+def save_table(path: Path, values: Any) -> None:
+    module("numpy").savetxt(path, values.astype(int), "%d", ",")
+
+
+def save_tiff(path: Path, values: Any) -> None:
+    module("tifffile").imwrite(path, values, compression="zlib", compressionargs={"level": 1},
+                               rowsperstrip=values.shape[-2])
+
+
+def save_npz(path: Path, values: Any) -> None:
+    """As numpy.savez_compressed does, at a quicker level."""
+    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+        with archive.open("u.npy", "w") as member:
+            module("numpy").save(member, values)
+
+
+def page_rates(bench: Bench, count: int) -> list[float]:
+    """By a plain copy, since a solve in three dimensions has a set-up of its own."""
+    path, copy = bench.scratch / "pages.tif", bench.scratch / "copy.npy"
+    values = field(count * 16, 16).reshape(count, 16, 16)
+    save_tiff(path, values)
+    rates = []
+    for _ in range(bench.turns):
+        start = time.perf_counter()
+        output_of(bench.bindir / "tests/bin/array-copy", path, copy, "--box", "9x16x16",
+                  "--device", "host")
+        rates.append(values.nbytes / 1e9 / (time.perf_counter() - start))
+    if not (module("numpy").load(copy) == values).all():
+        raise Failure(f"{path} was misread.", 1)
+    return rates
+
+
+def pages(bench: Bench, name: str) -> Row:
+    return compare(name, page_rates(bench, 100000), page_rates(bench, 10000), "GB/s", GOAL,
+                   "100000 and 10000 pages of 16², in Deflate")
 
 
 def series_rate(bench: Bench, source: Path, values: Any, count: int) -> float:
@@ -97,4 +142,7 @@ BENCHMARKS: dict[str, Callable[[Bench, str], Row]] = {
     "one-chunk": chunks(lambda side: (side, side), "as one chunk"),
     "tall-chunks": chunks(lambda side: (side, 16), "in chunks of 16 whole columns"),
     "small-chunks": chunks(lambda side: (16, 16), "in chunks of 16²"),
+    "table": reading(save_table, "as CSV"),
+    "tiff-strip": reading(save_tiff, "in Deflate, as one strip"), "tiff-pages": pages,
+    "npz": reading(save_npz, "compressed"),
     "snapshots": snapshots, "traces": traces}
