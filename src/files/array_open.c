@@ -1,5 +1,6 @@
 #include "state.h"
 
+#include "base/config.h"
 #include "ferry/timer.h"
 
 #include <errno.h>
@@ -7,6 +8,33 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
+
+static const ferry_reader *const readers[FERRY_AS_NPZ + 1] = {
+    [FERRY_AS_NPY] = &ferry_npy_reader,   [FERRY_AS_TABLE] = &ferry_table_reader,
+#if HAVE_HDF5
+    [FERRY_AS_HDF5] = &ferry_hdf5_reader,
+#endif
+#if HAVE_LIBTIFF
+    [FERRY_AS_TIFF] = &ferry_tiff_reader,
+#endif
+#if HAVE_LIBZIP
+    [FERRY_AS_NPZ] = &ferry_npz_reader,
+#endif
+};
+
+static bool refuse_format(const ferry_array_file *file, ferry_error *error) {
+  static const char *const libraries[] = {[FERRY_AS_HDF5] = "HDF5 (Debian's libhdf5-dev)",
+                                          [FERRY_AS_TIFF] = "libtiff (Debian's libtiff-dev)",
+                                          [FERRY_AS_NPZ] = "libzip (Debian's libzip-dev)"};
+  const ferry_format *format = file->format;
+  if (format->reading == FERRY_UNREAD)
+    return ferry_fail(error, FERRY_BAD_INPUT, "cannot open %s: it looks like %s. %s", file->path,
+                      format->name, format->advice);
+  return ferry_fail(error, FERRY_BAD_INPUT,
+                    "cannot open %s: it is %s. This build has no %s. Install it, and build Ferry "
+                    "again.",
+                    file->path, format->name, libraries[format->reading]);
+}
 
 static bool open_any_format(ferry_array_file *file, ferry_error *error) {
   file->opened = ferry_now();
@@ -20,15 +48,15 @@ static bool open_any_format(ferry_array_file *file, ferry_error *error) {
                       file->path);
   file->format = ferry_format_of(file->descriptor, file->status.st_size);
   const ferry_format *format = file->format;
-  if (!format->reader)
-    return ferry_fail(error, FERRY_BAD_INPUT, "cannot open %s: it looks like %s. %s", file->path,
-                      format->name, format->advice);
-  if (file->dataset_name && !format->reader->has_members)
+  const ferry_reader *reader = readers[format->reading];
+  if (!reader)
+    return refuse_format(file, error);
+  if (file->dataset_name && !reader->has_members)
     return ferry_fail(error, FERRY_BAD_INPUT,
                       "cannot open %s: that is not an HDF5 file or an .npz archive. Name %s alone, "
                       "as %s.",
                       file->path, format->name, file->disk_path);
-  file->reader = format->reader;
+  file->reader = reader;
   return file->reader->open(file, error);
 }
 
@@ -38,6 +66,16 @@ ferry_array_file *ferry_array_inspect(const char *path, ferry_error *error) {
     return file;
   ferry_array_close(file);
   return NULL;
+}
+
+const ferry_format *ferry_format_to_replace(const char *path) {
+  static const ferry_format table = {"a table of numbers"};
+  const ferry_format *format = ferry_format_at(path);
+  ferry_array_file *file =
+      format->reading == FERRY_AS_TABLE ? ferry_array_inspect(path, &(ferry_error){0}) : NULL;
+  format = file ? &table : format;
+  ferry_array_close(file);
+  return format;
 }
 
 void ferry_array_give_notice(const ferry_job *job, const ferry_array_file *file) {

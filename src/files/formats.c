@@ -2,7 +2,6 @@
 #include "state.h"
 
 #include "base/base.h"
-#include "base/config.h"
 
 #include <ctype.h>
 #include <fcntl.h>
@@ -11,50 +10,30 @@
 
 enum { SAMPLE_BYTES = 4096, SMALLEST_USER_BLOCK = 512, END_OF_DOS_FILE = 0x1a };
 
-#define BUILD_WITH(library, package)                                                               \
-  "This build has no " library ". Install it (Debian's " package "), and build Ferry again."
-
-#if HAVE_HDF5
-#define HDF5_READER &ferry_hdf5_reader
-#else
-#define HDF5_READER .advice = BUILD_WITH("HDF5", "libhdf5-dev")
-#endif
-#if HAVE_LIBTIFF
-#define TIFF_READER &ferry_tiff_reader
-#else
-#define TIFF_READER .advice = BUILD_WITH("libtiff", "libtiff-dev")
-#endif
-#if HAVE_LIBZIP
-#define NPZ_READER &ferry_npz_reader
-#else
-#define NPZ_READER .advice = BUILD_WITH("libzip", "libzip-dev")
-#endif
-
 static const char save_another[] = "Save it as .npy, .npz, HDF5, netCDF-4, TIFF or CSV.";
 static const char save_as_tiff[] = "Save it as a TIFF file of grey levels.";
 static const char save_as_netcdf4[] = "Save it as netCDF-4, as nccopy -k nc4 does.";
 
-static const ferry_format npy = {"a .npy file", &ferry_npy_reader, .is_npy = true,
+static const ferry_format npy = {"a .npy file", FERRY_AS_NPY, .is_npy = true,
                                  .is_replaceable = true};
-static const ferry_format hdf5 = {"an HDF5 file", HDF5_READER, .is_hdf5 = true};
-static const ferry_format matlab = {"a MATLAB 7.3 file", HDF5_READER, .is_hdf5 = true,
+static const ferry_format hdf5 = {"an HDF5 file", FERRY_AS_HDF5, .is_hdf5 = true};
+static const ferry_format matlab = {"a MATLAB 7.3 file", FERRY_AS_HDF5, .is_hdf5 = true,
                                     .is_matlab = true};
 static const ferry_format raw = {"raw data, with no type or shape", .advice = save_another,
                                  .is_replaceable = true};
-static const ferry_format text = {"text", &ferry_table_reader, .is_replaceable = true};
-static const ferry_format table = {"a table of numbers", &ferry_table_reader};
+static const ferry_format text = {"text", FERRY_AS_TABLE, .is_replaceable = true};
 
 static const struct {
   const char *start;
   ferry_format format;
   size_t length; /* if `start` holds a zero */
 } signatures[] = {
-    {"PK\3\4", {"an .npz or zip archive", NPZ_READER}},
-    {"PK\5\6", {"an .npz or zip archive", NPZ_READER}},
-    {"II*\0", {"a TIFF file", TIFF_READER}, 4},
-    {"MM\0*", {"a TIFF file", TIFF_READER}, 4},
-    {"II+\0", {"a TIFF file", TIFF_READER}, 4},
-    {"MM\0+", {"a TIFF file", TIFF_READER}, 4},
+    {"PK\3\4", {"an .npz or zip archive", FERRY_AS_NPZ}},
+    {"PK\5\6", {"an .npz or zip archive", FERRY_AS_NPZ}},
+    {"II*\0", {"a TIFF file", FERRY_AS_TIFF}, 4},
+    {"MM\0*", {"a TIFF file", FERRY_AS_TIFF}, 4},
+    {"II+\0", {"a TIFF file", FERRY_AS_TIFF}, 4},
+    {"MM\0+", {"a TIFF file", FERRY_AS_TIFF}, 4},
     {"MATLAB 7.3", {"a MATLAB 7.3 file that was cut short", .advice = "Copy it again."}},
     {"MATLAB 5", {"a MATLAB file from before version 7.3", .advice = "Save it with -v7.3."}},
     {"CDF\1", {"a classic netCDF file", .advice = save_as_netcdf4}},
@@ -87,10 +66,6 @@ static bool begins_with(const char *sample, const char *start, size_t length) {
   return memcmp(sample, start, length ? length : strlen(start)) == 0;
 }
 
-bool ferry_starts_as_utf16(const char *bytes) {
-  return begins_with(bytes, "\xff\xfe", 0) || begins_with(bytes, "\xfe\xff", 0);
-}
-
 const ferry_format *ferry_format_of(int descriptor, int64_t file_bytes) {
   char sample[SAMPLE_BYTES + 1] = "";
   int64_t bytes = lesser(file_bytes, SAMPLE_BYTES);
@@ -118,13 +93,5 @@ const ferry_format *ferry_format_at(const char *path) {
     return &npy;
   const ferry_format *format = ferry_format_of(descriptor, status.st_size);
   close(descriptor);
-  return format;
-}
-
-const ferry_format *ferry_format_to_replace(const char *path) {
-  const ferry_format *format = ferry_format_at(path);
-  ferry_array_file *file = format == &text ? ferry_array_inspect(path, &(ferry_error){0}) : NULL;
-  format = file ? &table : format;
-  ferry_array_close(file);
   return format;
 }

@@ -46,10 +46,19 @@ typedef struct {
 extern const ferry_reader ferry_npy_reader, ferry_hdf5_reader, ferry_table_reader,
     ferry_tiff_reader, ferry_npz_reader;
 
+typedef enum {
+  FERRY_UNREAD,
+  FERRY_AS_NPY,
+  FERRY_AS_TABLE,
+  FERRY_AS_HDF5,
+  FERRY_AS_TIFF,
+  FERRY_AS_NPZ
+} ferry_reading;
+
 typedef struct {
   const char *name;
-  const ferry_reader *reader;
-  const char *advice; /* what to do, if there is no reader */
+  ferry_reading reading;
+  const char *advice; /* what to do, if it is not read */
   bool is_npy, is_hdf5, is_matlab, is_vtk;
   bool is_replaceable; /* by a .npy file, unless it is a table */
 } ferry_format;
@@ -132,10 +141,13 @@ glob_t ferry_files_named(const char *name, bool is_series, const char *tail);
 const ferry_format *ferry_format_of(int descriptor, int64_t file_bytes);
 const ferry_format *ferry_format_at(const char *path);
 
-/* The same, but text that is a table of numbers is told apart, and is not replaceable. */
+/* array_open.c: the same, but a table of numbers is told from other text, and is not replaceable.
+ */
 const ferry_format *ferry_format_to_replace(const char *path);
 
-bool ferry_starts_as_utf16(const char *bytes);
+static inline bool ferry_starts_as_utf16(const char *bytes) {
+  return (bytes[0] == '\xff' && bytes[1] == '\xfe') || (bytes[0] == '\xfe' && bytes[1] == '\xff');
+}
 
 /* array_read.c: a box's range along the last axis but `back`, even if that was squeezed out. */
 ferry_range ferry_range_from_end(const ferry_array_file *file, const ferry_range *box, int back);
