@@ -8,6 +8,7 @@ unit_tests = tests/bin/chunks tests/bin/npy-fuzz tests/bin/numbers tests/bin/pla
   tests/bin/division tests/bin/nearness tests/bin/setup-rules
 # The longest come first, for `make -j check`.
 program_tests = tests/test_promises.py tests/test_templates.py tests/test_stencil_kernels.py \
+  tests/test_lost_work.py \
   tests/test_check.py tests/test_slurm.py tests/test_stencil_template.py tests/test_jobs.py \
   tests/test_loop_examples.py tests/test_hdf5_meaning.py tests/test_stored_files.py \
   tests/test_hdf5.py tests/test_checkpoints.py tests/test_stencil_examples.py \
@@ -22,9 +23,8 @@ program_tests = tests/test_promises.py tests/test_templates.py tests/test_stenci
   tests/test_shares.py tests/test_python.py tests/test_matmul.py tests/test_ladder.py \
   tests/test_hard_problems.py tests/test_convergence.py tests/test_bench.py \
   tests/test_python_ranks.py tests/test_python_gpu.py tests/test_manual.py \
-  tests/test_leftovers.py tests/test_lost_work.py tests/test_stencil_answers.py \
-  tests/test_debug_builds.py \
-  tests/test_tables.py tests/test_tiff.py tests/test_npz.py
+  tests/test_leftovers.py tests/test_stencil_answers.py \
+  tests/test_debug_builds.py tests/test_tables.py tests/test_tiff.py tests/test_npz.py
 TESTS = $(program_tests) $(unit_tests)
 check_DATA = tests/environment
 check_PROGRAMS = $(unit_tests) tests/bin/array-copy tests/bin/pipeline-probe \

@@ -31,6 +31,11 @@ def heat(seed=0, name="a.npy"):
     return lambda steps, **given: HEAT.advance(fields, steps, probes=PROBES, **given)
 
 
+def example(name):
+    need(os.path.exists(program(name)), "the stencil examples")
+    return program(name)
+
+
 def contents():
     return {str(path): path.read_bytes() for path in Path().rglob("*") if path.is_file()}
 
@@ -218,7 +223,7 @@ def the_coordinates_are_remembered():
 def a_forced_restart_takes_the_changes_and_then_needs_no_force():
     model = MODELS["electrodes"]
     fields, other = model.random_fields((9, 12)), model.random_fields((9, 12), 1)["held"]
-    command = (program("electrodes"), *inputs(fields), *SAVING, "--output", "u.npy")
+    command = (example("electrodes"), *inputs(fields), *SAVING, "--output", "u.npy")
     run(*command, "--steps", 4)
     np.save("held-in.npy", other)
     stopped = run(*command, *RESTART, "--bc", "periodic", "--steps", 9, "--force", *STOPPED,
@@ -582,7 +587,7 @@ def so_does_an_f32_simulation(dtype):
     model = MODELS["reaction"]
     u = np.random.default_rng(0).uniform(0.1, 0.3, (9, 12)).astype(dtype)
     np.save("u.npy", u), np.save("v.npy", u)
-    run(program("reaction"), "--input", "u.npy", "--input-v", "v.npy", "--output", "u.npy", "--bc",
+    run(example("reaction"), "--input", "u.npy", "--input-v", "v.npy", "--output", "u.npy", "--bc",
         "dirichlet", "--steps", 3, ranks=2)
     expected = u.copy()
     expected[1:-1, 1:-1] = model.advance({"u": u.astype("f4"), "v": u.astype("f4")}, 3,
