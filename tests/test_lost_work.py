@@ -1,4 +1,5 @@
 """No run replaces another's work, or passes it off as its own: the rules of <ferry/run.h>."""
+import contextlib
 import fcntl
 import os
 import re
@@ -81,13 +82,13 @@ def steps_of(series):
 
 def wait_for(condition, process):
     while not condition():
-        assert process.poll() is None, process.communicate()
+        assert process.poll() is None or condition(), process.communicate()
         time.sleep(0.002)
 
 
 def kill(process):
-    os.killpg(process.pid, signal.SIGKILL)
-    finish(process, None)
+    process.kill()
+    assert finish(process, None).returncode in (0, -signal.SIGKILL)
 
 
 def continuation(result):
@@ -142,6 +143,9 @@ def a_trial_leaves_the_traces_of_a_paused_run(path):
     run(*command, *SAVING, *RESTART, "--steps", 9, *STOPPED, status=5)
     for saving in [(), ("--checkpoint", "b.ckpt")]:
         refuses_and_changes_nothing(*command, *saving, "--steps", 2, saying="has not finished")
+    os.rename("c.ckpt", "kept.ckpt")
+    refuses_and_changes_nothing(*command, *SAVING, "--steps", 2, saying="has not finished")
+    os.rename("kept.ckpt", "c.ckpt")
     run(*command, *SAVING, *RESTART, "--steps", 9)
     assert (load(path) == after(9)[1]).all()
     run(*command, "--steps", 2)
@@ -481,11 +485,10 @@ def a_job_that_is_killed_at_random_moments_goes_on_and_leaves_nothing_behind(ser
     job = (*SIMULATION, *SAVING, "--resume", "--checkpoint-every", 7, "--output", series,
            "--snapshot-every", 5, *TRACING, "--traces", traces, "--alpha", 1e-3)
     for _ in range(10):
-        before = {entry.inode() for entry in os.scandir()}
+        Path(".c.ckpt.lock").unlink(missing_ok=True)  # so that it shows the next job's start
         process = start(*job, "--steps", 1000)
-        wait_for(lambda: any(".partial-" in entry.name and entry.inode() not in before
-                             for entry in os.scandir()) or os.path.exists(".c.ckpt.lock"), process)
-        time.sleep(draw.uniform(0, 0.15))
+        wait_for(lambda: os.path.exists(".c.ckpt.lock") or process.poll() == 0, process)
+        time.sleep(draw.uniform(0, 0.08))
         kill(process)
     run(*job, "--steps", 1000, ranks=2)
     fields, expected = after(1000, alpha=1e-3)
@@ -493,6 +496,27 @@ def a_job_that_is_killed_at_random_moments_goes_on_and_leaves_nothing_behind(ser
     assert [load(series % k)[4, 3] for k in range(5, 1001, 5)] == list(expected[4::5, 0])
     assert not [name for name in os.listdir() if not re.fullmatch(
         r"a.npy|c.ckpt|t.npy|t.csv|u\d+.npy|run.h5", name)]
+
+
+def has_rows_in_a_draft():
+    with contextlib.suppress(FileNotFoundError):  # the draft was only a trial
+        return any(draft.stat().st_size > 1000 for draft in Path().glob("*.npy.partial-*"))
+
+
+@cases(["t.npy", "run.h5:/t"])
+def a_job_that_saved_its_traces_but_no_checkpoint_starts_again(path):
+    prepare(path)
+    after = heat()
+    job = (*SIMULATION, "--checkpoint", "sub/c.ckpt", "--resume", *TRACING, "--traces", path)
+    os.mkdir("sub")
+    process = start(*job, "--steps", "1e15", "--time-limit", 100)
+    wait_for(has_rows_in_a_draft, process)
+    shutil.rmtree("sub")
+    process.terminate()
+    assert "cannot write sub/c.ckpt" in finish(process, 2).stderr
+    os.mkdir("sub")
+    run(*job, "--steps", 9)
+    assert (load(path) == after(9)[1]).all() and len(contents()) == 3
 
 
 @test

@@ -128,6 +128,9 @@ void ferry_traces_begin(const ferry_simulation *s);
 /* From the batch, which has just been taken. */
 bool ferry_traces_add(ferry_simulation *s, int64_t steps, ferry_error *error);
 bool ferry_traces_save(ferry_simulation *s, ferry_error *error);
+
+/* Once a checkpoint has been saved: other runs must now leave them. */
+bool ferry_traces_protect(ferry_simulation *s, ferry_error *error);
 void ferry_traces_close(trace_table *traces);
 
 /* outputs.c */

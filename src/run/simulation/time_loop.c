@@ -95,8 +95,9 @@ static void write_what_is_due(ferry_simulation *s, bool is_first, ferry_error *e
   bool saves = is_first ? series_is_saved && !o->restart : is_due(s, o->checkpoint_every);
   if (snapshot)
     ferry_outputs_write(s, error);
-  if ((ends || saves) && ferry_traces_save(s, error) && o->checkpoint)
-    ferry_simulation_save(s, error);
+  if ((ends || saves) && ferry_traces_save(s, error) && o->checkpoint &&
+      ferry_simulation_save(s, error))
+    ferry_traces_protect(s, error);
   if (ends && !snapshot && !(series_is_saved && s->facts.ending == FERRY_SIMULATION_INTERRUPTED))
     ferry_outputs_write(s, error);
   s->facts.file_seconds += ferry_now() - began;

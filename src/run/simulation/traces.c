@@ -20,7 +20,10 @@ static bool read_batch(ferry_simulation *s, const ferry_array_file *file, ferry_
                           s->traces.batch, error);
 }
 
-/* The table of a run that can be continued says so, by the name of its checkpoint. */
+/* A table's owner says that a checkpoint needs it. Until one does, it is the name of the checkpoint
+ * to come, so that the same command may begin the table again after a kill. */
+enum { NEEDED = 1 };
+
 static uint64_t owner_for(const char *checkpoint) {
   return checkpoint ? ferry_hash_text(0, checkpoint) : 0;
 }
@@ -41,14 +44,9 @@ static bool led_to_checkpoint(ferry_simulation *s, const ferry_array_file *file)
   return hash == s->saved.traces;
 }
 
-/* A kill just before the run's first checkpoint leaves a table with no rows, which is no loss. */
 static bool is_taken(const ferry_simulation *s, const char *path) {
   uint64_t owner = ferry_growing_owner(path);
-  bool is_own = owner && owner == owner_for(s->options.checkpoint);
-  ferry_array_file *file = is_own ? ferry_array_open(path, &(ferry_error){0}) : NULL;
-  bool is_empty = file && ferry_array_rows(file) == 0;
-  ferry_array_close(file);
-  return !is_empty && ferry_output_exists(path);
+  return ferry_output_exists(path) && !(owner && owner == owner_for(s->options.checkpoint));
 }
 
 /* Where an unfinished run keeps the file `home`: where it has so far, or else at the first free
@@ -93,8 +91,7 @@ static bool check_earlier(const ferry_simulation *s, const ferry_array_file *ear
 static bool check_paused_run(const ferry_simulation *s, const char *table, ferry_error *error) {
   const ferry_simulation_options *o = &s->options;
   uint64_t owner = ferry_growing_owner(table);
-  return !owner || o->force || owner == owner_for(o->checkpoint) ||
-         strcmp(table, s->traces.table_path.text) == 0 ||
+  return !owner || o->force || strcmp(table, s->traces.table_path.text) == 0 ||
          ferry_fail(error, FERRY_BAD_INPUT,
                     "--traces %s belongs to a run that has not finished. Continue that run with "
                     "--restart, name another file, or add --force to replace it.",
@@ -145,7 +142,7 @@ static void open_table(ferry_simulation *s, ferry_error *error) {
       ferry_growing_create(&t->table, t->table_path.text, may_end_early ? s->own.step : o->steps,
                            s->probe_count, error))
     copy_earlier(s, earlier, error);
-  t->table.owner = owner_for(o->checkpoint);
+  t->table.owner = o->checkpoint && s->own.step > 0 ? NEEDED : owner_for(o->checkpoint);
   ferry_array_close(earlier);
 }
 
@@ -259,6 +256,15 @@ bool ferry_traces_save(ferry_simulation *s, ferry_error *error) {
                      "note: %s is not this run's, and stays as it was. The traces so far are in %s",
                      home, path);
   return !error->status;
+}
+
+bool ferry_traces_protect(ferry_simulation *s, ferry_error *error) {
+  ferry_growing_table *table = &s->traces.table;
+  if (table->owner && table->owner != NEEDED && present_step(s) > 0) {
+    table->owner = NEEDED;
+    ferry_growing_save(table, error);
+  }
+  return ferry_job_agree(s->job, error);
 }
 
 void ferry_traces_close(trace_table *traces) {
