@@ -144,8 +144,7 @@ bool ferry_array_write_trailer(const ferry_array_file *file, const void *from, i
     return ferry_fail(error, FERRY_BAD_INPUT,
                       "cannot write %s: a checkpoint is a file of its own, not a dataset.",
                       file->path);
-  return ferry_write_at(file->descriptor, from, bytes,
-                        file->layout.data_offset + file->data_bytes) ||
+  return ferry_write_at(file->descriptor, from, bytes, ferry_array_end(file)) ||
          ferry_write_failed(file->path, error);
 }
 

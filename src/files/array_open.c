@@ -120,7 +120,7 @@ void ferry_array_squeeze(ferry_array_file *file, int axes) {
 }
 
 int64_t ferry_array_read_trailer(const ferry_array_file *file, void *to, int64_t room) {
-  int64_t start = file->layout.data_offset + file->data_bytes;
+  int64_t start = ferry_array_end(file);
   int64_t bytes = file->reader == &ferry_npy_reader ? file->status.st_size - start : 0;
   return ferry_read_at(file->descriptor, to, bytes < room ? bytes : room, start) ? bytes : -1;
 }

@@ -92,6 +92,7 @@ bool ferry_points_find(ferry_simulation *s, ferry_error *error) {
   const ferry_point_options *sources = &s->options.sources, *probes = &s->options.probes;
   s->sources = find_places((point_list){stencil, sources, "source"}, &s->source_count, error);
   s->probes = find_places((point_list){stencil, probes, "probe"}, &s->probe_count, error);
+  s->own.probes = ferry_points_hash(s->probes, s->probe_count);
   if (stencil->has_signal && !sources->list && !sources->list_path &&
       (s->sources = ferry_allocate(1, sizeof *s->sources, error))) {
     s->source_count = 1;

@@ -118,7 +118,6 @@ static bool compare_points(comparison *c, ferry_error *error) {
   ferry_simulation *s = c->simulation;
   if (!ferry_points_find(s, error) || !ferry_signals_open(s, error))
     return false;
-  s->own.probes = ferry_points_hash(s->probes, s->probe_count);
   if (s->signals.hash != s->saved.sources)
     differ(c, CHANGED, "other sources or signals");
   if (s->own.probes != s->saved.probes)

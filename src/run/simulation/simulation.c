@@ -42,7 +42,6 @@ static bool describe_run(ferry_simulation *s, ferry_error *error) {
 static bool settle_first_run(ferry_simulation *s, ferry_error *error) {
   if (!ferry_points_find(s, error) || !ferry_signals_open(s, error))
     return false;
-  s->own.probes = ferry_points_hash(s->probes, s->probe_count);
   for (int k = 0; k < s->stencil->field_count; k++)
     if ((s->takes_input[k] = s->options.inputs[k]) && s->options.checkpoint)
       s->own.inputs[k] = ferry_input_checksum(s, k, error);
