@@ -13,6 +13,7 @@ import signal
 import subprocess
 import sys
 import tempfile
+import time
 import traceback
 from pathlib import Path
 
@@ -127,6 +128,12 @@ def finish(process, status=0):
         f"{shlex.join(process.args)} ended with {process.returncode}, not {status}:\n{out}\n{err}")
     assert "OMP: " not in (err or ""), err[:1000]
     return subprocess.CompletedProcess(process.args, process.returncode, out, err)
+
+
+def wait_for(condition, process):
+    while not condition():
+        assert process.poll() is None or condition(), process.communicate()
+        time.sleep(0.002)
 
 
 def run(program, *arguments, status=0, **options):

@@ -8,7 +8,7 @@ unit_tests = tests/bin/chunks tests/bin/npy-fuzz tests/bin/numbers tests/bin/pla
   tests/bin/division tests/bin/nearness tests/bin/setup-rules
 # The longest come first, for `make -j check`.
 program_tests = tests/test_promises.py tests/test_templates.py tests/test_stencil_kernels.py \
-  tests/test_lost_work.py \
+  tests/test_lost_work.py tests/test_long_runs.py tests/test_restarts.py \
   tests/test_check.py tests/test_slurm.py tests/test_stencil_template.py tests/test_jobs.py \
   tests/test_loop_examples.py tests/test_hdf5_meaning.py tests/test_stored_files.py \
   tests/test_hdf5.py tests/test_checkpoints.py tests/test_stencil_examples.py \
@@ -36,7 +36,7 @@ peer_sources = tests/baselines/copies.cu tests/baselines/cublas.cu tests/baselin
 EXTRA_DIST += $(program_tests) $(peer_sources) tests/release tests/run tests/harness.py tests/poisson.py \
   tests/installed.py tests/jobs.py tests/grids.py tests/helpers/guest.c tests/helpers/guest.cpp \
   tests/finite_volumes.py tests/media.py tests/solver_case.py \
-  tests/array_files.py tests/stencils.py tests/helpers/disk_faults.c \
+  tests/array_files.py tests/runs.py tests/stencils.py tests/helpers/disk_faults.c \
   tests/stand_ins.py tests/helpers/message_path.c tests/helpers/other_cuda.c \
   tests/helpers/other_job.c tests/helpers/other_mpi.c tests/helpers/thread_levels.c \
   tests/helpers/pipeline_guest.c tests/helpers/real_options.c tests/helpers/faults.c tests/data

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 
-from harness import SOURCE, cases, finish, main, refuses, run, start, test
+from harness import SOURCE, cases, finish, main, refuses, run, start, test, wait_for
 from grids import read_checkpoint
 from poisson import Problem, assert_same_bits, random_problem, save_problem, solve, sweeps
 
@@ -30,12 +30,6 @@ def trailer_of(path):
 def iterations_in(path="c.ckpt"):
     words = np.frombuffer(trailer_of(path), "<u8")
     return int(words[8 + (2 if words[1] == 1 else 8)])
-
-
-def wait_for(condition, process):
-    while not condition():
-        assert process.poll() is None, process.communicate()
-        time.sleep(0.002)
 
 
 @cases(["f64", "f32"])
