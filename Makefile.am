@@ -2,7 +2,7 @@ ACLOCAL_AMFLAGS = -I m4
 
 AM_CPPFLAGS = -D_GNU_SOURCE -Isrc -I$(top_srcdir)/src -I$(top_srcdir)/apps $(MPI_CFLAGS) \
   $(JANSSON_CFLAGS) $(HWLOC_CFLAGS) $(LIBPNG_CFLAGS) $(HDF5_CFLAGS) $(LIBTIFF_CFLAGS) \
-  $(LIBZIP_CFLAGS)
+  $(LIBZIP_CFLAGS) $(NETCDF_CFLAGS)
 WARNINGS = -Wall -Wextra -Wstrict-prototypes -Wmissing-prototypes -Wshadow \
   -Wno-missing-field-initializers
 # No contraction to FMA: every back end must give the same bits.
@@ -29,7 +29,7 @@ include src/program/local.mk
 include src/pipeline/local.mk
 include src/grid/local.mk
 include src/stencil/local.mk
-include src/poisson/local.mk
+include src/solver/local.mk
 include src/run/local.mk
 include src/bindings/local.mk
 include apps/common/local.mk

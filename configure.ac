@@ -25,12 +25,13 @@ FERRY_LIBRARY([hwloc], [HWLOC], [hwloc.h], [hwloc], [hwloc_topology_set_type_fil
   [placing ranks near their GPUs])
 FERRY_LIBRARY([libpng], [LIBPNG], [png.h], [png], [png_image_write_to_stdio], [--image])
 FERRY_HDF5
+FERRY_NETCDF
 FERRY_LIBRARY([libtiff], [LIBTIFF], [tiffio.h], [tiff], [TIFFClientOpenExt], [TIFF files], [libtiff-4])
 AM_CONDITIONAL([LIBTIFF], [test "$HAVE_LIBTIFF" = 1])
 FERRY_LIBRARY([libzip], [LIBZIP], [zip.h], [zip], [zip_fdopen], [.npz files])
 AM_CONDITIONAL([LIBZIP], [test "$HAVE_LIBZIP" = 1])
 AC_SUBST([FERRY_LIBS],
-  ["$JANSSON_LIBS $HWLOC_LIBS $LIBPNG_LIBS $HDF5_LIBS $LIBTIFF_LIBS $LIBZIP_LIBS $MPI_LIBS -ldl -lm"])
+  ["$JANSSON_LIBS $HWLOC_LIBS $LIBPNG_LIBS $NETCDF_LIBS $HDF5_LIBS $LIBTIFF_LIBS $LIBZIP_LIBS $MPI_LIBS -ldl -lm"])
 FERRY_NVCC
 FERRY_PYTHON
 AC_ARG_VAR([HELP2MAN], [makes the man pages, or "no"; a tarball has them already])
@@ -50,6 +51,7 @@ Ferry $PACKAGE_VERSION
   hwloc      $ferry_summary_hwloc
   libpng     $ferry_summary_libpng
   HDF5       $ferry_summary_hdf5
+  netCDF     $ferry_summary_netcdf
   libtiff    $ferry_summary_libtiff
   libzip     $ferry_summary_libzip
   peers      $ferry_summary_nvcc

@@ -1,5 +1,5 @@
 dist_doc_DATA = docs/architecture.md docs/check.md docs/checkpoint-format.md docs/checkpoints.md \
-  docs/formats.md docs/fortran.md docs/grids.md docs/installing.md docs/jobs.md docs/ladder.md \
+  docs/formats.md docs/coordinates.md docs/netcdf.md docs/fortran.md docs/grids.md docs/installing.md docs/jobs.md docs/ladder.md \
   docs/library.md docs/measuring.md \
   docs/performance.md docs/poisson.md docs/porting.md docs/python.md docs/results.md \
   docs/running.md docs/solver.md docs/stencils.md docs/troubleshooting.md docs/tutorial.md \

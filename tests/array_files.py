@@ -22,6 +22,21 @@ def h5(path, mode="r", **options):
     return module("h5py").File(path, mode, **options)
 
 
+def netcdf(path, mode="r", **options):
+    need(built_with("NETCDF"), "a build with netCDF")
+    return module("netCDF4").Dataset(path, mode, **options)
+
+
+def xarray():
+    need(built_with("NETCDF"), "a build with netCDF")
+    module("netCDF4")
+    return module("xarray")
+
+
+def dataset(path, **options):
+    return xarray().load_dataset(path, **options)
+
+
 def save_h5(path, values, name="f", attributes=(), **options):
     with h5(path, "a") as file:
         file.create_dataset(name, data=values, **options).attrs.update(attributes)

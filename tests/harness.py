@@ -31,7 +31,8 @@ QUICK_MPI = {"UCX_TLS": "self,posix", "HWLOC_COMPONENTS": "-x86,-linuxio",
              "ASAN_OPTIONS": "verify_asan_link_order=0"}
 OVER_TCP = {"UCX_TLS": "tcp,self", "UCX_NET_DEVICES": "lo", "LD_PRELOAD": ""}
 if BUILT_FOR in ("host", "emulated"):
-    os.environ.update({**QUICK_MPI, **os.environ})
+    # Their queues run everything as late as they may, so that a missing wait fails a test.
+    os.environ.update({**QUICK_MPI, "FERRY_QUEUE": "deferred", **os.environ})
 
 # Open MPI leaves its session's folder behind when a test kills it.
 _SESSIONS = tempfile.TemporaryDirectory(prefix="ferry-mpi-")  # removed at exit

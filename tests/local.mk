@@ -24,14 +24,18 @@ program_tests = tests/test_promises.py tests/test_templates.py tests/test_stenci
   tests/test_hard_problems.py tests/test_convergence.py tests/test_bench.py \
   tests/test_python_ranks.py tests/test_python_gpu.py tests/test_manual.py \
   tests/test_leftovers.py tests/test_stencil_answers.py \
-  tests/test_debug_builds.py tests/test_tables.py tests/test_tiff.py tests/test_npz.py
+  tests/test_queue.py tests/test_halo_paths.py \
+  tests/test_debug_builds.py tests/test_tables.py tests/test_tiff.py tests/test_npz.py \
+  tests/test_netcdf.py tests/test_updates.py tests/test_coordinates.py
 TESTS = $(program_tests) $(unit_tests)
 check_DATA = tests/environment
 check_PROGRAMS = $(unit_tests) tests/bin/array-copy tests/bin/pipeline-probe \
   tests/bin/poisson-model tests/bin/rejudge tests/bin/grid-probe tests/bin/stencil-probe \
-  tests/bin/stencil-model $(stencil_examples) tests/bin/resident-probe tests/bin/random-probe
+  tests/bin/stencil-model $(stencil_examples) tests/bin/resident-probe tests/bin/random-probe \
+  tests/bin/queue-probe
 peer_sources = tests/baselines/copies.cu tests/baselines/cublas.cu tests/baselines/cuda_check.h \
   tests/baselines/jacobi.cu tests/baselines/streams.cu tests/baselines/triad.cu \
+  tests/baselines/launch.cu \
   tests/baselines/stencils.cu tests/baselines/stencil_kernels.h tests/baselines/stencil_problems.h
 EXTRA_DIST += $(program_tests) $(peer_sources) tests/release tests/run tests/harness.py tests/poisson.py \
   tests/installed.py tests/jobs.py tests/grids.py tests/helpers/guest.c tests/helpers/guest.cpp \
@@ -73,6 +77,8 @@ tests_bin_array_copy_SOURCES = tests/helpers/array_copy.c
 tests_bin_division_SOURCES = tests/unit/division.c
 tests_bin_grid_probe_SOURCES = tests/helpers/grid_probe.c tests/helpers/gpu_aware.c
 tests_bin_grid_probe_LDFLAGS = $(AM_LDFLAGS) -rdynamic
+tests_bin_queue_probe_SOURCES = tests/helpers/queue_probe.c
+tests_bin_queue_probe_CFLAGS = $(AM_CFLAGS) $(STENCIL_CFLAGS)
 tests_bin_pipeline_probe_SOURCES = tests/helpers/pipeline_probe.c
 
 # Loops that run many times. The peer of their benchmark is OpenMP, so every build has it.
@@ -104,17 +110,21 @@ EXTRA_DIST += tests/bindings.py tests/helpers/fortran_probe.F90 tests/consumers
 # ferry-poisson with its warp kernels on a model of a warp.
 warp_models = tests/libwarp_f64.a tests/libwarp_f32.a
 check_LIBRARIES = $(warp_models)
+counted_waits = -Wl,--wrap=ferry_queue_wait,--wrap=ferry_queue_fetch,--wrap=ferry_queue_put
 model_CFLAGS = -std=c17 $(WARNINGS) -Wno-unknown-pragmas -Wno-pass-failed -Wno-unused -Wno-unused-parameter -ffp-contract=off \
-  -I$(top_srcdir)/tests/helpers
-tests_libwarp_f64_a_SOURCES = tests/helpers/warp_kernels.c
+  -I$(top_srcdir)/tests/helpers -include warp_model.h -DWARP_MODEL
+warp_sources = $(sweep_sources) src/solver/geometric/plane/pass_warp.c \
+  src/solver/geometric/plane/transfer_plain.c
+tests_libwarp_f64_a_SOURCES = $(warp_sources)
 tests_libwarp_f64_a_CFLAGS = $(model_CFLAGS) -DPRECISION=64
-tests_libwarp_f32_a_SOURCES = tests/helpers/warp_kernels.c
+tests_libwarp_f32_a_SOURCES = $(warp_sources)
 tests_libwarp_f32_a_CFLAGS = $(model_CFLAGS) -DPRECISION=32
 tests_bin_poisson_model_SOURCES = $(ferry_poisson_SOURCES) tests/helpers/warp_model.c \
-  tests/helpers/warp_model.h tests/helpers/gpu_aware.c
+  tests/helpers/warp_model.h tests/helpers/gpu_aware.c tests/helpers/waits.c
 tests_bin_poisson_model_LDADD = $(poisson_methods) $(warp_models) $(poisson_kernels) libcommon.a \
   $(stream_kernels) $(LDADD)
-tests_bin_poisson_model_LDFLAGS = $(AM_LDFLAGS) -rdynamic -Wl,--allow-multiple-definition
+tests_bin_poisson_model_LDFLAGS = $(AM_LDFLAGS) -rdynamic -Wl,--allow-multiple-definition \
+  $(counted_waits)
 
 # The stepper on stencils that would show any fault, and the same on the model.
 test_stencils = tests/helpers/stencils/box.c tests/helpers/stencils/cube.c \
@@ -124,13 +134,15 @@ tests_bin_stencil_probe_SOURCES = tests/helpers/stencil_probe.c $(test_stencils)
 tests_bin_stencil_probe_CFLAGS = $(AM_CFLAGS) $(STENCIL_CFLAGS)
 check_LIBRARIES += tests/libstencil_model.a
 tests_libstencil_model_a_SOURCES = $(test_stencils)
-tests_libstencil_model_a_CFLAGS = $(model_CFLAGS) -include warp_model.h
-tests_bin_stencil_model_SOURCES = tests/helpers/stencil_probe.c tests/helpers/warp_model.c
+tests_libstencil_model_a_CFLAGS = $(model_CFLAGS)
+tests_bin_stencil_model_SOURCES = tests/helpers/stencil_probe.c tests/helpers/warp_model.c \
+  tests/helpers/waits.c
+tests_bin_stencil_model_LDFLAGS = $(AM_LDFLAGS) $(counted_waits)
 tests_bin_stencil_model_LDADD = tests/libstencil_model.a $(LDADD)
 
 if PEERS
 peers = baseline-copies baseline-jacobi baseline-streams baseline-triad
-peers += baseline-stencils
+peers += baseline-launch baseline-stencils
 if CUBLAS_PEER
 peers += baseline-cublas
 endif

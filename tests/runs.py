@@ -53,6 +53,7 @@ def load(path):
 
 
 def prepare(path):
+    need(".nc" not in path or built_with("NETCDF"), "netCDF")
     if re.search(r"\.(h5|nc)", path):
         h5py()
     for step in range(2, 21, 2) if path.startswith("s%") else ():

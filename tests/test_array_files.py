@@ -118,13 +118,6 @@ def values_that_are_not_real(dtype, words):
     refuses(*COPY, saying=words)
 
 
-def save_classic_netcdf(version):
-    with module("scipy.io").netcdf_file("in.nc", "w", version=version) as out:
-        out.createDimension("x", 3)
-        out.createVariable("a", "i2", ("x",))[:] = 1
-    return Path("in.nc").read_bytes()
-
-
 @test
 def another_format_is_named_with_what_to_do():
     values = np.eye(3)
@@ -133,7 +126,6 @@ def another_format_is_named_with_what_to_do():
         (values.tobytes(), "raw data", "Save it as .npy"),
         (gzip.compress(written(lambda file: np.save(file, values))), "gunzip"),
         (written(lambda file: module("scipy.io").savemat(file, {"a": values})), "-v7.3"),
-        *((save_classic_netcdf(version), "classic netCDF", "netCDF-4") for version in (1, 2)),
         *((written(lambda file: picture.save(file, kind)), kind + " picture", "as a TIFF")
           for kind in ("PNG", "GIF", "JPEG"))])
 

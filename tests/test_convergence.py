@@ -63,6 +63,12 @@ FAMILIES = {
     "an aquifer": lambda draw: media.aquifer(10 ** draw.uniform(-10, -4), draw.uniform(0, 500))}
 
 
+@cases([("pores", 8), ("pores in a torus", 12), ("pores in a torus", 32)])
+def a_nearly_singular_coarsest_level_costs_no_iterations(family, seed):
+    ended = Case(FAMILIES[family](np.random.default_rng(seed)), "f64").solve()
+    assert ended.converged and ended.iterations <= 11, ended
+
+
 @cases(itertools.product(FAMILIES, PRECISIONS))
 def more_iterations_never_give_a_worse_answer(family, precision):
     """Until the solve would have ended, the error's energy falls. From then on it stays put."""

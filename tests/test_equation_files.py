@@ -145,7 +145,7 @@ def the_picture_is_of_the_middle_plane():
 
 @cases([("cell", (5, 6, 7), 4), ("point", (6, 7), 1)])
 def outputs_say_where_their_values_lie(centring, shape, ranks):
-    need(built_with("HDF5"), "a build with HDF5")
+    need(built_with("NETCDF"), "a build with netCDF")
     module("netCDF4")
     spacing, first = [0.25, 0.5, 2][:len(shape)], 0.5 * (centring == "cell")
     sizes = {f"n{axis}": n for axis, n in zip("xyz", shape[::-1])}

@@ -8,7 +8,7 @@ from grids import (UNTOUCHED, dumped_parts, padded, probe, random_grid, random_s
 from harness import BUILT_FOR, backend, cases, main, need, on_gpu, test
 
 F64, F32 = 0, 1
-STAGED, DIRECT = 1, 2
+AUTO, STAGED, DIRECT, SHARED = 0, 1, 2, 4
 GRIDS_PER_JOB = 12
 
 # With four emulated devices, these give ranks 1 to 4 devices each, and unequal numbers too.
@@ -67,8 +67,8 @@ def halos_are_numpys_pad(ranks, devices):
     steps, expected = [], []
     for number in range(GRIDS_PER_JOB):
         grid = random_grid(draw, random_size(draw, ranks), ranks)
-        can_be_direct = BUILT_FOR in ("emulated", "host")
-        steps.append(step("grid", **grid, path=int(draw.integers(2 + can_be_direct))))
+        paths = [AUTO, STAGED, SHARED] + [DIRECT] * (BUILT_FOR in ("emulated", "host"))
+        steps.append(step("grid", **grid, path=int(draw.choice(paths))))
         count = int(draw.integers(1, 5))
         for slot in range(count):
             values, load = loaded(draw, f"{number}-{slot}", slot, 0, grid["size"], draw.integers(2))

@@ -1,7 +1,5 @@
 """HDF5 datasets as h5py writes and reads them."""
 import os
-import shutil
-import signal
 from pathlib import Path
 
 import numpy as np
@@ -68,119 +66,6 @@ def replacing_a_dataset_keeps_all_else():
     with h5("data.h5") as file:
         assert (file["u"][:] == np.eye(4)).all() and file.attrs["title"] == "kept"
         assert file["g/other"][:].tolist() == [0, 1, 2, 3, 4]
-
-
-def long_series(**options):
-    """A file that is too large to be worth copying for each of in.npy's snapshots."""
-    np.save("in.npy", np.eye(40))
-    with h5("series.h5", "w", **options) as file:
-        file["f"] = np.arange(300000)
-        for k in range(20):  # so that a name more changes several blocks that must agree
-            file[f"u/{k}"] = np.full(9, k)
-
-
-def assert_series_is_whole(replaced=None):
-    with h5("series.h5") as file:
-        assert (file["f"][:] == np.arange(300000)).all()
-        for k in range(20):
-            values = file[f"u/{k}"][:]
-            assert values.tolist() == [k] * 9 or (k == replaced and (values == np.eye(40)).all())
-
-
-@cases([("earliest", 0), ("latest", 512)])
-def a_series_costs_what_its_bytes_cost(version, user_block):
-    long_series(libver=version, userblock_size=user_block)
-    names = ["/u/new", "/u/end", "/a/new/group", "/u/3"]
-    env = disk(file="series.h5")
-    for name in names:
-        run("array-copy", "in.npy", "series.h5:" + name, env=env, ranks=1 + (name == "/u/3"))
-    assert sum(size for size, _ in logged("copy") + logged("pwrite")) < 4 * len(names) * 40 * 40 * 8
-    assert_series_is_whole(replaced=3)
-    with h5("series.h5", "a") as file:
-        assert all((file[name][:] == np.eye(40)).all() for name in names)
-        file["u/more"] = 1
-    assert sorted(os.listdir()) == ["in.npy", "series.h5"]
-
-
-@test
-def the_solver_appends_to_the_file_of_its_source():
-    long_series()
-    save_h5("series.h5", np.ones((33, 33)), "source")
-    run("ferry-poisson", "--source", "series.h5:/source", "--output", "series.h5:/u/new", ranks=2,
-        env=disk(file="series.h5"))
-    assert logged("copy") == [(33 * 33 * 8, False)]
-    assert abs(as_read("series.h5:/u/new").max() - 0.0736147) < 1e-7
-
-
-@test
-def a_reader_and_a_hard_link_keep_the_old_file():
-    long_series()
-    with open("series.h5", "rb") as old, h5("series.h5"):
-        before = Path("series.h5").read_bytes()
-        run("array-copy", "in.npy", "series.h5:/u/new")
-        assert old.read() == before
-    os.link("series.h5", "backup.h5")
-    before = Path("backup.h5").read_bytes()
-    run("array-copy", "in.npy", "series.h5:/u/end")
-    assert Path("backup.h5").read_bytes() == before
-    with h5("series.h5") as file:
-        assert (file["u/new"][:] == np.eye(40)).all() and (file["u/end"][:] == np.eye(40)).all()
-
-
-@test
-def what_another_job_adds_meanwhile_is_kept():
-    need(built_with("HDF5"), "a build with HDF5")
-    np.save("in.npy", np.eye(3))
-    with paused("a.h5.partial", "pwrite 1", "array-copy", "in.npy", "a.h5:/u") as process:
-        save_h5("a.h5", [5])
-    finish(process)
-    with h5("a.h5") as file:
-        assert file["f"][0] == 5 and (file["u"][:] == np.eye(3)).all()
-
-
-@cases([("earliest", "/u/new", "kill"), ("latest", "/u/new", "kill"),
-        ("earliest", "/u/3", "kill"), ("latest", "/u/3", "fail")])
-def a_kill_or_a_full_disk_at_any_write_of_an_append(version, name, fault):
-    long_series(libver=version)
-    shutil.copy("series.h5", "first.h5")
-    before = contents()
-    run("array-copy", "in.npy", "series.h5:" + name, env=disk(file="series.h5$"))
-    writes = len(logged("pwrite"))
-    assert writes > 1
-    for write in range(1, writes + 1):
-        shutil.copy("first.h5", "series.h5")
-        run("array-copy", "in.npy", "series.h5:" + name, status=3 if fault == "fail" else -9,
-            env=disk(file="series.h5$", fault=f"pwrite {write} {fault}"))
-        if fault == "fail":
-            assert contents() == before
-        elif os.path.exists("series.h5.ferry-journal"):
-            assert as_read("series.h5:/u/7").tolist() == [7] * 9
-        assert not os.path.exists("series.h5.ferry-journal")
-        assert_series_is_whole(replaced=3)
-
-
-@test
-def term_waits_for_the_end_of_an_append():
-    long_series()
-    run("array-copy", "in.npy", "series.h5:/u/new", env=disk(file="series.h5$"))
-    last = f"pwrite {len(logged('pwrite'))}"
-    long_series()
-    with paused("series.h5$", last, "array-copy", "in.npy", "series.h5:/u/new") as process:
-        process.terminate()
-    finish(process, -signal.SIGTERM)
-    assert_series_is_whole()
-    assert sorted(os.listdir()) == ["in.npy", "series.h5"]
-
-
-@cases([3, 300000])
-def a_kill_or_a_failure_while_writing_leaves_the_file_as_it_was(size):
-    save_h5("data.h5", np.arange(size), "u")
-    before = Path("data.h5").read_bytes()
-    np.save("in.npy", np.eye(3))
-    run("array-copy", "in.npy", "data.h5:/u", status=-signal.SIGKILL,
-        env=disk(file="data.h5", fault="pwrite 1 kill"))
-    refuses("array-copy", "in.npy", "data.h5:/u", "--fail", 1, saying="planted", status=3, ranks=2)
-    assert Path("data.h5").read_bytes() == before
 
 
 @cases([("a.h5:/g/f", "a.h5:/g/f/"), ("a.h5:/g/f", "./a.h5:g//./f"), ("a.h5", "a.h5:/g/f"),

@@ -12,7 +12,7 @@ VALUES = np.arange(1., 36).reshape(5, 7)
 
 def netcdf(stored, attributes, **options):
     """Writes field.nc, with `stored` as its bits, and returns what netCDF4 shows."""
-    need(built_with("HDF5"), "a build with HDF5")
+    need(built_with("NETCDF"), "a build with netCDF")
     with module("netCDF4").Dataset("field.nc", "w") as file:
         for name, size in zip("yx", stored.shape):
             file.createDimension(name, size)
@@ -75,12 +75,14 @@ def the_attributes_count_in_any_hdf5_file():
 
 @test
 def what_is_not_missing_is_read():
-    save_h5("a.h5", np.uint16([65535]), "pixel", fillvalue=65535)
-    assert as_read("a.h5:/pixel", note="65535") == 65535
+    save_h5("a.h5", np.uint16([65535]), "pixel", {"_FillValue": np.uint16(0)}, fillvalue=65535)
+    assert as_read("a.h5:/pixel") == 65535
     save_h5("a.h5", [np.nan], "nan", {"_FillValue": np.nan})
     assert np.isnan(as_read("a.h5:/nan"))
     save_h5("a.h5", [4], "eos", {"ScaleFactor": 0.5})
-    assert as_read("a.h5:/eos", note="ScaleFactor") == 4
+    refused("a.h5:/eos", "copy.npy", "ScaleFactor", "scale_factor")
+    save_h5("a.h5", [4], "told", {"ScaleFactor": 0.5, "scale_factor": 2})
+    assert as_read("a.h5:/told") == 8
     assert netcdf(np.uint8([[255]]), {}, fill_value=False) == as_read("field.nc:/f") == 255
 
 
@@ -101,7 +103,7 @@ def netcdfs_dimensions_and_coordinates_are_not_its_arrays():
     refused("field.nc:/y", "copy.npy", "dimension")
     with module("netCDF4").Dataset("field.nc", "a") as file:
         file.createVariable("y", "f8", ("x", "y"))[:] = VALUES.T
-    assert (as_read("field.nc:/y", note="x comes before y") == VALUES.T).all()
+    assert (as_read("field.nc:/y") == VALUES.T).all()
 
 
 @test
@@ -244,7 +246,7 @@ def what_was_never_written_gets_one_notice():
     assert as_read("a.h5:/f", note="4 of the 6 chunks", ranks=3).sum() == 42
     assert (as_read("a.h5:/whole") == VALUES).all()
     save_virtual("gap.h5", ("a.h5", "whole", np.s_[:4]))
-    assert (as_read("gap.h5:/f", note="7 values")[4] == -1).all()
+    refused("gap.h5:/f", "copy.npy", "7 values", "missing value at row 4")
     save_virtual("outer.h5", ("a.h5", "f", np.s_[:3]), ("a.h5", "f", np.s_[3:]))
     assert as_read("outer.h5:/f", note="4 of the 6 chunks").sum() == 42
     said = run("ferry-poisson", "--source", "a.h5:/f", "--initial", "a.h5:/f", ranks=2).stderr
@@ -252,7 +254,7 @@ def what_was_never_written_gets_one_notice():
 
 
 @test
-def a_fill_value_that_the_writer_set_gets_a_notice():
+def a_fill_value_that_the_writer_set_is_missing():
     f = np.random.default_rng(1).random((41, 67)) * 10
     with h5("a.h5", "w") as file:
         file.create_dataset("plain", f.shape, "f8", fillvalue=-9999)[:20] = f[:20]
@@ -260,15 +262,12 @@ def a_fill_value_that_the_writer_set_gets_a_notice():
                             compression="gzip")[:35] = f[:35]
         file.create_dataset("whole", data=f, fillvalue=-9999)
         file.create_dataset("zero", f.shape, "f8", fillvalue=0)[:20] = f[:20]
-        file.create_dataset("large", (2 ** 22 + 1,), "i1", fillvalue=-99)[:9] = 1
         file.create_dataset("part", VALUES.shape, "f8", fillvalue=77)[:4] = VALUES[:4]
-    assert (as_read("a.h5:/plain", note="1407 of its values", ranks=3)[20:] == -9999).all()
-    as_read("a.h5:/zipped", note="402 of its values")
+    refused("a.h5:/plain", "copy.npy", "row 20, column 0", "-9999", ranks=3)
+    refused("a.h5:/zipped", "copy.npy", "row 35, column 0", "-9999")
     assert (as_read("a.h5:/whole") == f).all() and not as_read("a.h5:/zero")[20:].any()
-    as_read("a.h5:/large", "--type", "i1", note="fill value -99")
     save_virtual("virtual.h5", ("a.h5", "part", np.s_[:]))
-    as_read("virtual.h5", note="7 of its values")
-    assert run("ferry-poisson", "--source", "a.h5:/plain", ranks=2).stderr.count("-9999") == 1
+    refused("virtual.h5", "copy.npy", "row 4, column 0", "77")
 
 
 @cases([37, 38, 95, 524])  # ENOLCK, ENOSYS, EOPNOTSUPP, and the kernel's own ENOTSUPP
@@ -309,6 +308,7 @@ def a_filter_that_is_not_there():
 
 @cases(MEANINGS)
 def attributes_that_do_not_fit_their_type_keep_their_meaning(stored, attributes, meant):
+    need(built_with("NETCDF"), "a build with netCDF")
     gaps = np.isnan(meant)
     save_h5("a.h5", stored[~gaps], attributes=attributes)
     save_netcdf("a.nc", stored[~gaps], attributes)

@@ -8,11 +8,11 @@ from collections import defaultdict
 from harness import BUILD, SOURCE, main, need, test
 
 LAYERS = ["src/base", "src/device", "src/job", "src/files", "src/program", "src/pipeline",
-          "src/grid", "src/stencil", "src/poisson", "src/run", "src/bindings", "apps/common"]
+          "src/grid", "src/stencil", "src/solver", "src/run", "src/bindings", "apps/common"]
 INSTALLED = {"src/base": "chunks error random timer version", "src/device": "buffer device",
              "src/job": "job options", "src/files": "array_file", "src/program": "progress report",
              "src/pipeline": "pipeline", "src/grid": "checkpoint grid",
-             "src/stencil": "stencil", "src/poisson": "poisson",
+             "src/stencil": "stencil", "src/solver": "poisson",
              "src/run": "loop run simulation"}
 SOURCES = sorted(path.relative_to(SOURCE) for top in ("src", "apps")
                  for path in (SOURCE / top).rglob("*")
@@ -109,7 +109,7 @@ def the_rule_refuses_what_it_should():
                          ("apps/check/a.c", "src/job/state.h"), ("apps/check/a.c", "apps/info/b.h"),
                          ("apps/template/a.c", "src/base/base.h"),
                          ("src/run/loop_main/a.c", "src/run/state.h"),
-                         ("apps/poisson/a.c", "src/poisson/solver.h"),
+                         ("apps/poisson/a.c", "src/solver/state.h"),
                          ("src/ferry/job.h", "src/base/base.h")]:
         assert not may_include(path(user), path(header)), (user, header)
 

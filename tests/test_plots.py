@@ -41,6 +41,7 @@ def a_studys_sums_follow_from_its_times():
         assert np.isclose(four["efficiency"], ratio if four["name"] == "weak" else ratio / 4)
         assert np.isclose(four["speedup"], 4 * four["efficiency"]) and alone["efficiency"] == 1
         assert 0 < four["halo_share"] < 1 and four["shared"] and four["verified"]
+        assert alone["halo"] == four["halo"] == "auto" != four["halo_path"]  # one series
 
 
 @test

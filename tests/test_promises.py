@@ -28,6 +28,7 @@ NEEDS = {
     "managed memory": lambda: backend() != "amdgcn",
     "a maths library on the device": lambda: BUILT_FOR != "amdgcn",
     "HDF5": lambda: built_with("HDF5"),
+    "netCDF": lambda: built_with("NETCDF"),
     "libpng": lambda: built_with("LIBPNG"),
     "Matplotlib": lambda: module("matplotlib"),
     "h5py": lambda: module("h5py"),
@@ -37,7 +38,7 @@ NEEDS = {
 
 # Each script in manual/: what it prints, and what it needs.
 SESSIONS = {
-    "readme": (r"(?m)^0\.044", "HDF5", "h5py", "Matplotlib"),
+    "readme": (r"(?m)^0\.044", "netCDF", "h5py", "Matplotlib"),
     "library": ("499999500000",),
     "cmake": ("499999500000", "cmake"),
     "porting": ("",),

@@ -7,8 +7,8 @@ import numpy as np
 
 from harness import cases, main, run, test
 from poisson import Problem, assert_same_bits, random_problem, solve, sweeps
-from runs import (RESTART, SAVING, SIMULATION, SOLVE, STENCIL, STOPPED, TRACING, example, h5py,
-                  heat, load, prepare, refuses_and_changes_nothing)
+from runs import (RESTART, SAVING, SIMULATION, SOLVE, STENCIL, STOPPED, TRACING, example, heat,
+                  load, prepare, refuses_and_changes_nothing)
 from stencils import MODELS, inputs
 
 
@@ -137,7 +137,7 @@ def the_same_values_from_another_file_on_other_ranks_are_no_change():
 
 @test
 def the_coordinates_are_remembered():
-    heat(), h5py()
+    heat(), prepare("u.nc")
     run(*SIMULATION, *FIRST_RUN, "--grid-origin", "5,-1", *SAVING)
     run(STENCIL, *RESTART, "--steps", 9, "--output", "u.nc")
     assert (load("u.nc:x") == 5 + 2 * np.arange(12)).all()

@@ -48,7 +48,8 @@ def cells(figure):
 
 
 def simulate(*arguments):
-    need(built_with("HDF5") or not any(word in str(arguments) for word in (".nc", ".h5")), "HDF5")
+    need(built_with("HDF5") or ".h5" not in str(arguments), "HDF5")
+    need(built_with("NETCDF") or ".nc" not in str(arguments), "netCDF")
     np.save("u0.npy", np.random.default_rng(0).random((6, 9)))
     run(program("stencil"), "--input", "u0.npy", "--grid-origin", "10,-1", "--grid-spacing", 2,
         *arguments)
@@ -99,8 +100,6 @@ def a_field_that_xarray_has_cut_and_turned_has_its_new_axes():
     figure, = plot("--field", "part.nc")
     assert shown(figure)[1:] == ("y", "x", (-2, 10, 17, 27))
     assert (cells(figure) == np.load("u0.npy")[:, 4:].T).all()
-    assert "x comes before y" in run("ferry-poisson", "--source", "part.nc").stderr
-    assert "x comes before y" not in run("ferry-poisson", "--source", "u.nc").stderr
 
 
 @test
@@ -118,7 +117,7 @@ def another_programs_netcdf_keeps_its_meaning():
 
 
 @cases([("u%d.vti", "u.pvd"), ("[a]%03d.npy", "[a]%03d.npy"), ("r.h5:/u%d", "r.h5:u%d"),
-        ("u%d.nc", "u10.nc u5.nc"), ("u%d.h5:/u", "./u%d.h5:/u")])
+        ("u%d.nc", "u10.nc u5.nc"), ("u%d.h5:/u", "./u%d.h5:/u"), ("run.nc", "run.nc")])
 def an_animation_has_each_snapshot_in_order_on_one_scale(output, typed):
     simulate("--steps", 10, "--snapshot-every", 5, "--output", output)
     frames = plot("--animation", *typed.split())

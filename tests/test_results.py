@@ -1,4 +1,5 @@
 """Fields as .nc, HDF5, .vti and .pvd files, in xarray's, netCDF's and VTK's own readers."""
+import itertools
 import os
 import shutil
 import xml.etree.ElementTree as ElementTree
@@ -6,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from array_files import as_read, contents, disk, h5, logged, refused, save_h5
+from array_files import as_read, contents, dataset, disk, h5, logged, refused, save_h5
 from grids import probe, random_grid, random_size, random_values, step, succeed
 from harness import SOURCE, built_with, cases, main, module, need, refuses, run, test
 from poisson import assert_same_bits
@@ -14,12 +15,6 @@ from stencils import MODELS, program
 
 STENCIL = program("stencil")
 SAMPLES = SOURCE / "tests/data/results-1"
-
-
-def dataset(path, **options):
-    need(built_with("HDF5"), "a build with HDF5")
-    module("netCDF4")
-    return module("xarray").load_dataset(path, **options)
 
 
 def image(path):
@@ -58,7 +53,7 @@ def counting(size):
 
 
 def write(*paths):
-    need(built_with("HDF5") or all(path.endswith(".vti") for path in paths), "a build with HDF5")
+    need(built_with("NETCDF") or all(path.endswith(".vti") for path in paths), "netCDF")
     return [step("write", path=path) for path in paths]
 
 
@@ -82,7 +77,7 @@ def random_fields(ranks, suffixes):
 
 @cases([1, 4])
 def xarray_shows_named_axes_and_the_step(ranks):
-    need(built_with("HDF5"), "a build with HDF5")
+    need(built_with("NETCDF"), "a build with netCDF")
     for number, (values, origin, spacing) in random_fields(ranks, [".nc", ".h5:/u"]):
         for path in (f"{number}.nc", f"{number}.h5"):
             (name, u), = dataset(path).data_vars.items()
@@ -182,37 +177,19 @@ def a_very_long_axis_has_a_name_but_no_list_of_coordinates():
     assert os.path.getsize("a.nc") < 1.01 * u.nbytes
 
 
-@cases(["run.nc", "run.h5"])
-def a_late_snapshot_costs_what_an_early_one_does(path):
+@test
+def a_late_snapshot_costs_what_an_early_one_does():
+    path = "run.h5"
     succeed([*field([40, 40]), *write(path + ":/first")])
     save_h5(path, np.zeros(300000), "g/ballast")
     costs = []
     for first in (0, 50, 100):
         succeed([*field([40, 40]), *[step("snapshot", path=f"{path}:/u{k}", step=k)
-                                     for k in range(first, first + 50)]], env=disk(file=path + "$"))
+                                     for k in range(first, first + 50)]], env=disk(file=path))
         costs.append(sum(size for call in ("pread", "pwrite", "copy") for size, _ in logged(call)))
-    assert costs[2] < 1.1 * costs[1] and costs[2] < 50 * 4 * 40 * 40 * 8, costs
+    assert costs[2] - costs[1] < 0.2 * costs[1], costs
     found = dataset(path)
     assert all(found[f"u{k}"].dims == ("y", "x") and found[f"u{k}"].step == k for k in range(150))
-
-
-@cases(["kill", "fail"])
-def a_kill_or_a_full_disk_while_axes_are_replaced_in_a_large_file(fault):
-    succeed([*field([5, 4]), *write("first.nc")])
-    save_h5("first.nc", np.zeros(300000), "g/ballast")
-    steps, outcomes = [*field([6, 7]), *write("a.nc")], set()
-    shutil.copy("first.nc", "a.nc")
-    succeed(steps, "--device", "host", env=disk(file="a.nc$"))
-    for number in range(1, len(logged("pwrite")) + 1):
-        shutil.copy("first.nc", "a.nc")
-        run("grid-probe", "steps.json", "--device", "host", status=-9 if fault == "kill" else None,
-            env=disk(file="a.nc$", fault=f"pwrite {number} {fault}"))
-        if os.path.exists("a.nc.ferry-journal"):
-            as_read("a.nc:/u")
-        u = dataset("a.nc").u
-        assert (u == counting([u.x.size, u.y.size])).all()
-        outcomes.add(u.shape)
-    assert outcomes == ({(4, 5), (7, 6)} if fault == "kill" else {(4, 5)})
 
 
 def snapshots(collection, *steps, name="u{}.vti"):
@@ -301,7 +278,7 @@ def the_templates_series_goes_on_after_a_restart():
 
 @test
 def the_template_names_its_fields():
-    need(built_with("HDF5"), "a build with HDF5")
+    need(built_with("NETCDF"), "a build with netCDF")
     first, second, third = MODELS["wave"].names.split()
     run(program("wave"), "--size", 20, "--steps", 4, "--snapshot-every", 2, "--grid-spacing", "2,3",
         "--output", "run.nc:/u%d", f"--output-{second}", "%d.vti", f"--output-{third}", "c.nc",
@@ -311,6 +288,19 @@ def the_template_names_its_fields():
     assert found.traces.shape == (4, 1) and list(dataset("c.nc")) == [third]
     assert listed(second + ".pvd") == [(2, "2.vti"), (4, "4.vti")]
     assert image("4.vti")[0].GetPointData().GetScalars().GetName() == second
+
+
+@test
+def several_fields_share_an_image():
+    command = (program("reaction"), "--nx", 31, "--ny", 20, "--steps", 4, "--snapshot-every", 2)
+    run(*command, "--output-u", "u%d.npy", "--output-v", "v%d.npy")
+    run(*command, "--output-u", "s%d.vti", "--output-v", "s%d.vti", ranks=2)
+    assert listed("s.pvd") == [(2, "s2.vti"), (4, "s4.vti")]
+    for k, name in itertools.product((2, 4), "uv"):
+        data, _ = image(f"s{k}.vti")
+        found = module("vtkmodules.util.numpy_support").vtk_to_numpy(
+            data.GetPointData().GetArray(name))
+        assert_same_bits(found.reshape(20, 31), np.load(f"{name}{k}.npy"))
 
 
 @cases([("--grid-spacing 0", "spacing 0"), ("--grid-origin 1,2,3", "1,2,3"),

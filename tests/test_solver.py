@@ -249,7 +249,7 @@ def device_memory_is_so_many_fields_at_most(size, cells, variable, fields):
     if backend() != "host":
         most = max(answer["most_bytes"][0] for answer in answers)
         assert stated <= most <= fields * field, (stated / field, most / field)
-        assert destroyed["still_bytes"] == [0]
+        assert destroyed["still_bytes"] == [1 << 20]  # the job's room for reductions
 
 
 @cases([1, 2])

@@ -90,9 +90,11 @@ def a_table_is_the_same_however_it_is_saved(ranks, arguments):
 def other_spellings():
     check_read(encoded([
         ("1.5D+03 +2 .5 5.\n", [[1500, 2, 0.5, 5]]), ("7", [7]), ("0\n0.5\n1\n", [0, 0.5, 1]),
-        ("1,2\r\n3,4\r\n\x1a", [[1, 2], [3, 4]]), ("x,y\n0,1\n2,3\n", [[0, 1], [2, 3]]),
-        ('"","a","b"\n"1",5,6\n"2",7,8\n', [[5, 6], [7, 8]]), ("001,002\n", [[1, 2]]),
-        ("CDF,MATLAB\n\n1,2\n", [[1, 2]]), ("x y\nm m\n  1   2  \n", [[1, 2]]),
+        ("1,2\r\n3,-4\r\n\x1a", [[1, 2], [3, -4]]), ("x,y\n0,1\n2,3\n", [[0, 1], [2, 3]]),
+        ('"","a","b"\n"1",5,6\n"2",7,8\n', [[5, 6], [7, 8]]), ("001,002,003\n", [[1, 2, 3]]),
+        ("CDF,MATLAB\n\n1,2\n", [[1, 2]]),
+        ("1, 2\n", [[1, 2]]), ("0.0\n3\n", [0, 3]), ("# k\n0\n3\n", [0, 3]),
+        ("x y\nm m\n  1   2  \n", [[1, 2]]),
         (" ".join(["1"] * 100000), np.ones((1, 100000)))]))
 
 
@@ -104,6 +106,8 @@ def what_is_ambiguous_or_incomplete_is_refused_with_its_line():
         ("1;2\n3;4,5\n", "line 2", "decimal comma"), ("1,5;2\n3;4\n", "line 1", "decimal comma"),
         ('"1,000",2\n', "line 1", "thousands"), ("1\n2,5\n", "line 2", "decimal points"),
         ("1,5\n2\n", "line 2", "decimal points"), ("1,5;2,5\n3;4\n", "line 1", "decimal comma"),
+        ("1,5\n-2,25\n", "line 1", "decimal comma"), ("k\n1,5E-03\n", "line 2", "decimal comma"),
+        ("0\n1.5\n2.5\n", "line 1", "header"), ("0\n3\n4\n", "line 1", "header"),
         ("1,2,3\n4,,6\n", "line 2", "column 2 is empty"), ("1,,3\n4,5,6\n", "line 1", "empty"),
         ("1\t2\n\t4\n", "line 2", "column 1 is empty"), ("1,2,\n4,5,6\n", "line 2", "3 values"),
         ("a,b,c\n1,2,\n", "line 2", "column 3 is empty"), ("1\n\n3\n", "line 2", "empty"),
@@ -163,7 +167,7 @@ def a_stencil_takes_points_and_signals_from_tables_and_writes_its_traces_as_one(
               "signals": np.sin(np.arange(9.))}
     for name, values in arrays.items():
         np.save(name, values)
-        np.savetxt(name + ".csv", values, delimiter=",")
+        np.savetxt(name + ".csv", values, "%.18e" if name == "signals" else "%d", ",")
     for suffix in ("npy", "csv"):
         run(STENCIL, "--size", 9, "--steps", 9, "--traces", "t." + suffix,
             *(f"--{name}={name}.{suffix}" for name in arrays), ranks=2)

@@ -6,6 +6,7 @@ from pathlib import Path
 from harness import BUILD, BUILT_FOR, SOURCE, backend, cases, main, need, refuses, report, run, test
 from stand_ins import SCRATCH, compiled, ferry_program, other_mpi
 
+TWO_NODES = {"MPIR_CVAR_NUM_CLIQUES": "2"}
 SMALL = ("ferry-poisson", "--nx", 20, "--ny", 20, "--iterations", 2)
 OPEN_MPI_4, OPEN_MPI_5 = "Open MPI v4.1.6, package: Open MPI", "Open MPI v5.0.3, package: Open MPI"
 RANK = '"${PMI_RANK:-$OMPI_COMM_WORLD_RANK}"'
@@ -68,7 +69,7 @@ def halo(*options, env):
 def messages_are_direct_only_if_mpis_answer_is_about_this_run(version, answer, path):
     env = {**other_mpi(version=version, cuda=int(answer and version != CRAY)),
            "MPICH_GPU_SUPPORT_ENABLED": str(answer)}
-    assert halo(env=env) == path
+    assert halo(env={**env, **TWO_NODES}) == path
 
 
 @test

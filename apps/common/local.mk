@@ -8,7 +8,7 @@ libcommon_a_SOURCES = \
   %D%/survey.c %D%/survey.h %D%/table_file.c %D%/table_file.h %D%/timing.c %D%/transfers.h
 
 # Peak speed needs FMA, and no result here is compared bit by bit across back ends.
-FMA_CFLAGS = $(AM_CFLAGS) -ffp-contract=fast
+FMA_CFLAGS = $(AM_CFLAGS) $(STENCIL_CFLAGS) -ffp-contract=fast
 stream_sources = %D%/kernels/kernels.h %D%/kernels/stream_check.c \
   %D%/kernels/stream_plain.c %D%/kernels/stream_tuned.c
 libstream_f64_a_SOURCES = $(stream_sources)

@@ -31,14 +31,14 @@ bool stream_create(stream_arrays *arrays, const ferry_device *device, bool singl
   return (arrays->x = ferry_device_alloc(device, bytes, error)) &&
          (arrays->y = ferry_device_alloc(device, bytes, error)) &&
          (arrays->out = ferry_device_alloc(device, bytes, error)) &&
-         team_sums_create(&arrays->sums, device, error);
+         (arrays->queue = ferry_queue_create(device, error));
 }
 
 void stream_destroy(stream_arrays *arrays) {
   ferry_device_free(arrays->device, arrays->x);
   ferry_device_free(arrays->device, arrays->y);
   ferry_device_free(arrays->device, arrays->out);
-  team_sums_destroy(&arrays->sums, arrays->device);
+  ferry_queue_destroy(arrays->queue);
 }
 
 typedef struct {
@@ -75,6 +75,8 @@ bool stream_measure(const stream_arrays *arrays, stream_operation operation, boo
                                     : (single ? stream_plain_f32 : stream_plain_f64)};
   (single ? stream_fill_f32 : stream_fill_f64)(arrays);
   *timing = measure_time((timed_work){run_kernel, &run}, repeats);
+  if (!ferry_queue_wait(arrays->queue, error))
+    return false;
   if (operation == STREAM_DOT)
     return verify_dot(arrays, run.sum, form, error);
   int64_t faults = (single ? stream_faults_f32 : stream_faults_f64)(arrays, operation);

@@ -2,7 +2,7 @@
 #ifndef COMMON_STREAM_H
 #define COMMON_STREAM_H
 
-#include "device/team_sums.h"
+#include "device/queue.h"
 #include "ferry/timer.h"
 
 typedef enum {
@@ -19,7 +19,7 @@ typedef struct {
   bool single;
   int64_t count;
   void *x, *y, *out; /* on the device, filled up with zeros to whole vectors */
-  team_sums sums;
+  ferry_queue *queue;
 } stream_arrays;
 
 const char *stream_name(stream_operation operation);

@@ -34,5 +34,6 @@ void show_first(survey *s, void *context, ferry_error *error);
 void show_index(survey *s, void *context, ferry_error *error);
 void show_sweep(survey *s, void *context, ferry_error *error);
 void show_latency(survey *s, void *context, ferry_error *error);
+void show_chain(survey *s, void *context, ferry_error *error);
 
 #endif

@@ -12,9 +12,10 @@ static const char summary[] =
 
 static const char examples[] = "  ferry-launch first\n"
                                "  ferry-launch index --teams 3x2 --threads 4x2\n"
-                               "  ferry-launch sweep\n";
+                               "  ferry-launch sweep\n"
+                               "  ferry-launch latency\n";
 
-enum { FIRST, INDEX, SWEEP };
+enum { FIRST, INDEX, SWEEP, LATENCY };
 
 static bool parse_extent(const char *option, const char *text, int most, extent *shape,
                          ferry_error *error) {
@@ -36,10 +37,11 @@ static bool parse_extent(const char *option, const char *text, int most, extent 
 static void run(const ferry_job *job, int mode, launch_shape *shape, ferry_error *error) {
   survey s;
   survey_start(&s, job);
-  if (mode != SWEEP)
+  if (mode < SWEEP)
     survey_devices(&s, mode == FIRST ? show_first : show_index, shape, error);
-  else if (survey_devices(&s, show_sweep, NULL, error))
-    survey_devices(&s, show_latency, NULL, error);
+  else if ((mode == LATENCY || survey_devices(&s, show_sweep, NULL, error)) &&
+           survey_devices(&s, show_latency, NULL, error))
+    survey_devices(&s, show_chain, NULL, error);
   survey_finish(&s, error);
 }
 
@@ -48,8 +50,9 @@ int main(int argc, char **argv) {
   bool shape_given = false;
   const char *teams = NULL, *threads = NULL;
   const ferry_option options[] = {
-      {"MODE", "first|index|sweep",
-       "a first kernel, each thread's identity, or the times of many launches", .choice = &mode},
+      {"MODE", "first|index|sweep|latency",
+       "a first kernel, each thread's identity, teams of many sizes, or only what a launch costs",
+       .choice = &mode},
       {"--teams", "XxYxZ", "index: teams, in one to three dimensions", .text = &teams,
        .preset = "3x2", .given = &shape_given},
       {"--threads", "XxYxZ", "index: threads in a team, at most 1024", .text = &threads,

@@ -22,7 +22,7 @@ bool files_claim(run_state *run, ferry_error *error) {
 
 bool files_write(run_state *run, ferry_error *error) {
   ferry_run_moment end = {.step = -1, .is_finished = !fell_short(run)};
-  inputs_close(run); /* an HDF5 file that is still being read could only be added to by a copy */
+  inputs_close(run); /* a file that is being read cannot become its own spare */
   return ferry_run_write_field(run->rules, end, run->facts->solution, &run->outputs[OUTPUT],
                                &run->outputs[IMAGE], &run->picture, error) &&
          history_write(run, ferry_run_place(run->rules, end, &run->outputs[HISTORY]), error) &&

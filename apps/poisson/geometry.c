@@ -1,6 +1,8 @@
 /* The options that depend on the number of axes, which only the files may tell. */
 #include "poisson.h"
 
+#include <math.h>
+
 int64_t intervals_along(const ferry_poisson_options *options, int axis) {
   int low_side = 2 * axis;
   return options->size[axis] - !(options->cells || options->sides[low_side] == FERRY_BC_PERIODIC);
@@ -18,6 +20,24 @@ static bool take_spacings(const char *text, ferry_poisson_options *options, ferr
                     "--spacing %s has %d values, but the grid has %d axes. Give one, or one for "
                     "each axis.",
                     text, count, axes);
+}
+
+static bool take_coordinates(const settings *s, const ferry_coordinates *coordinates,
+                             ferry_poisson_options *options, double *origin, ferry_error *error) {
+  ferry_grid_places places = {
+      .axes = axes_of(options),
+      .origin = {NAN, NAN, NAN},
+      .spacing = {options->spacing[0], options->spacing[1], options->spacing[2]},
+      .spacing_is_given = s->spacings,
+      .spacing_option = "--spacing",
+      .needs_lengths = true};
+  if (!ferry_coordinates_settle(coordinates, &places, error))
+    return false;
+  for (int axis = 0; axis < 3; axis++) {
+    double h = options->spacing[axis] = places.spacing[axis];
+    origin[axis] = !isnan(places.origin[axis]) ? places.origin[axis] : options->cells ? h / 2 : 0;
+  }
+  return true;
 }
 
 static bool check_inputs(const settings *s, const ferry_poisson_options *options,
@@ -64,11 +84,14 @@ static const char *beyond_jacobi(const settings *s, const ferry_poisson_options 
   return s->inputs[FIXED].option;
 }
 
-bool geometry_complete(const settings *s, ferry_poisson_options *options, ferry_error *error) {
+bool geometry_complete(const settings *s, const ferry_coordinates *coordinates,
+                       ferry_poisson_options *options, double *origin, ferry_error *error) {
   ferry_grid_options grid = {0};
   options->robin_is_given = true; /* --bc takes no robin without its H */
   if (!parse_boundaries(options, s->boundaries, error) ||
-      !take_spacings(s->spacings, options, error) || !check_inputs(s, options, error) ||
+      !take_spacings(s->spacings, options, error) ||
+      !take_coordinates(s, coordinates, options, origin, error) ||
+      !check_inputs(s, options, error) ||
       !ferry_grid_parse(&grid, axes_of(options), NULL, s->process_grid, error))
     return false;
   for (int axis = 0; axis < 3; axis++)

@@ -12,7 +12,7 @@
 
 static bool create_solver(run_state *run, ferry_error *error) {
   const settings *s = run->settings;
-  bool complete = geometry_complete(s, &run->options, error);
+  bool complete = geometry_complete(s, run->coordinates, &run->options, run->origin, error);
   ferry_poisson_options options = run->options;
   if (complete && is_built_in(s))
     built_in_create(&run->built_in, s, &options, error);
@@ -22,10 +22,19 @@ static bool create_solver(run_state *run, ferry_error *error) {
   return true;
 }
 
+/* The solver has the built-in problem in units of hx, but the output is in the user's.
+ * Coefficients may give the solver a new grid, which must be told again. */
+static bool place_output(const run_state *run, ferry_error *error) {
+  ferry_grid_follow_inputs(run->facts->grid, run->coordinates);
+  return !run->settings->output ||
+         ferry_grid_set_coordinates(run->facts->grid, run->origin, run->options.spacing, error);
+}
+
 /* All that can be refused before the solver has any field. */
 static bool plan(run_state *run, ferry_error *error) {
   const settings *s = run->settings;
   return files_claim(run, error) && inputs_open(run, error) && create_solver(run, error) &&
+         place_output(run, error) &&
          ferry_grid_check_outputs(run->facts->grid, run->options.type, s->output, s->image,
                                   s->checkpoint, error) &&
          history_start(run, error) && checkpoint_prepare(run, error);
@@ -35,16 +44,6 @@ static bool measure_bandwidth(run_state *run, ferry_error *error) {
   int64_t points = box_values(*ferry_grid_describe(run->facts->grid)->share);
   return measure_job_bandwidth(run->job, points * (run->options.type == FERRY_F32 ? 4 : 8),
                                &run->bandwidth, error);
-}
-
-/* The solver has the built-in problem in units of hx, but the output is in the user's. */
-static bool place_output(const run_state *run, ferry_error *error) {
-  const ferry_poisson_options *o = &run->options;
-  double origin[3];
-  for (int axis = 0; axis < 3; axis++)
-    origin[axis] = o->cells ? o->spacing[axis] / 2 : 0;
-  return !run->settings->output ||
-         ferry_grid_set_coordinates(run->facts->grid, origin, o->spacing, error);
 }
 
 static void take_fluxes(run_state *run, ferry_error *error) {
@@ -74,6 +73,7 @@ static void solve(const ferry_job *job, const settings *s, ferry_error *error) {
   ferry_poisson_destroy(run.solver);
   history_free(&run);
   inputs_close(&run);
+  ferry_coordinates_destroy(run.coordinates);
   ferry_run_destroy(run.rules);
 }
 

@@ -74,7 +74,9 @@ static inline bool is_exact_count(const settings *s) {
 
 /* geometry.c: the grid's sides, spacings and ranks, once `options` has its size. */
 
-bool geometry_complete(const settings *s, ferry_poisson_options *options, ferry_error *error);
+/* Also sets the first point's coordinates, for outputs. */
+bool geometry_complete(const settings *s, const ferry_coordinates *coordinates,
+                       ferry_poisson_options *options, double *origin, ferry_error *error);
 
 static inline int axes_of(const ferry_poisson_options *options) {
   return options->size[2] ? 3 : 2;
@@ -158,8 +160,10 @@ typedef struct {
   ferry_run *rules; /* for these files, and for stopping */
   ferry_run_file input_files[INPUTS], outputs[OUTPUTS];
   input inputs[INPUTS];
-  input guess;                   /* a checkpoint of another problem, which --force has let in */
-  ferry_poisson_options options; /* complete, and in the user's units */
+  input guess;                    /* a checkpoint of another problem, which --force has let in */
+  ferry_poisson_options options;  /* complete, and in the user's units */
+  ferry_coordinates *coordinates; /* the inputs' */
+  double origin[3];
   built_in built_in;
   checksums sums;
 
@@ -180,7 +184,7 @@ typedef struct {
 /* built_in.c: the error is no more than the stencil and the residual explain. */
 bool built_in_verify(run_state *run, ferry_error *error);
 
-/* shapes.c: opens the files, checks their shapes, and sets the size in run->options. */
+/* shapes.c: opens and aligns the files, checks their shapes, and sets the size in run->options. */
 bool inputs_open(run_state *run, ferry_error *error);
 void inputs_close(run_state *run);
 

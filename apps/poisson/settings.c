@@ -77,7 +77,8 @@ static ferry_option *list_problem_options(settings *s, typed_options *t, ferry_o
       {"--ny", "N", "and the rows", .count = &size[1], .least = 1},
       {"--nz", "N", "and the planes, for three dimensions", .count = &size[2], .least = 1},
       {"--spacing", "H|HX,HY[,HZ]",
-       "the distance between points (default: 1/(nx-1), or 1/nx for cells or a periodic x)",
+       "the distance between points (default: the inputs', else 1/(nx-1), or 1/nx for cells or a "
+       "periodic x)",
        .text = &s->spacings},
       {"--centring", "point|cell", "the sides pass through the edge points, or half a cell out",
        .choice = &t->centring, .preset = "point", .alias = "--centering"},
@@ -125,9 +126,9 @@ static void list_solve_options(settings *s, typed_options *t, ferry_option *list
        "Jacobi sweeps per pass over memory and per halo exchange, up to 10 (default: the device's "
        "best)",
        .count = &s->fuse, .least = 1},
-      {"--halo", "auto|staged|direct",
-       "through pinned host memory, or as device pointers to a GPU-aware MPI", .choice = &t->halo,
-       .preset = "auto"},
+      {"--halo", "auto|staged|direct|ipc|shared",
+       "by MPI, through the host or GPU-aware; within a node, by CUDA IPC or shared memory",
+       .choice = &t->halo, .preset = "auto"},
       {"--kernel", "auto|portable|plain",
        "the device's fastest, the one in standard OpenMP, or the plain loop", .choice = &t->kernel,
        .preset = "auto"},

@@ -142,12 +142,36 @@ static bool is_shaped(const run_state *run, int k, int axes) {
   return run->inputs[k].file && (axes == 3 || (k != COEFFICIENT + 2 && k < SIDE + 4));
 }
 
+static ferry_grid_input on_grid(const input *in, int k) {
+  ferry_grid_input described = {
+      in->file, in->rank, {in->axes[0], in->axes[1], in->axes[2]}, .is_side = k >= SIDE};
+  if (in->longer >= 0)
+    described.on_faces[in->longer] = true;
+  return described;
+}
+
+static bool align(run_state *run, int axes, ferry_error *error) {
+  ferry_grid_input described[INPUTS];
+  int count = 0;
+  for (int k = 0; k < INPUTS; k++)
+    if (is_shaped(run, k, axes)) {
+      lay_out(run, k, axes);
+      described[count++] = on_grid(&run->inputs[k], k);
+    }
+  for (int k = 0; k < count && !error->status; k++)
+    ferry_coordinates_add(run->coordinates, &described[k], error);
+  for (int k = 0; k < count && !error->status; k++)
+    ferry_coordinates_align(run->coordinates, &described[k], error);
+  return !error->status;
+}
+
 static bool find_size(run_state *run, ferry_error *error) {
   int axes = count_axes(run), first = -1;
+  if (!align(run, axes, error))
+    return false;
   for (int k = 0; k < INPUTS; k++) {
     if (!is_shaped(run, k, axes))
       continue;
-    lay_out(run, k, axes);
     bool plausible = could_be_a_grid(&run->inputs[k], least_points(run->settings));
     bool size_is_known =
         run->options.size[0] && run->options.size[1] && run->options.size[axes - 1];
@@ -165,6 +189,7 @@ static bool find_size(run_state *run, ferry_error *error) {
 }
 
 bool inputs_open(run_state *run, ferry_error *error) {
+  run->coordinates = ferry_coordinates_create(error);
   for (int k = 0; k < INPUTS && !error->status; k++)
     if (run->settings->inputs[k].path)
       run->inputs[k].file = ferry_array_open(run->settings->inputs[k].path, error);

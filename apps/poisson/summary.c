@@ -26,7 +26,7 @@ static void add_set_up(ferry_report *report, const run_state *run) {
   ferry_report_text(report, "grid", process_grid);
   ferry_report_text(report, "kernel", run->facts->kernel);
   ferry_report_count(report, "fuse", run->facts->fuse);
-  ferry_report_text(report, "halo", grid->path == FERRY_HALOS_DIRECT ? "direct" : "staged");
+  ferry_report_text(report, "halo", ferry_halo_path_name(grid->path));
 }
 
 /* A pass reads u and the source and writes u, however many sweeps it holds. */

@@ -38,7 +38,20 @@ def product(bench: Bench, name: str, precision: str, goal: float) -> Row:
                     lambda: bench.peer("cublas", name, SIDE)[name])
 
 
+def launch(bench: Bench, name: str) -> Row:
+    bench.require_gpu("ferry-launch")
+    ferry, peer = [], []
+    for _ in range(bench.turns):
+        each = {row["launches"]: row["latency_us"] for row in bench.ferry("ferry-launch", "latency")
+                if row["name"] == "chain"}
+        ferry.append(1e-6 * each["replayed"])
+        peer.append(min(bench.peer("launch").values()))
+    return compare(name, ferry, peer, "s", 0.85,
+                   f"{each['queued']:.1f} us queued, {each['blocking']:.1f} blocking")
+
+
 BENCHMARKS: dict[str, Callable[[Bench, str], Row]] = {
+    "launch": launch,
     "triad": lambda bench, name: stream(bench, name, 0.98, "triad"),
     "dot": lambda bench, name: stream(bench, name, 0.95, "cublas", "dot"),
     "h2d": copy,

@@ -36,7 +36,8 @@ def share(bench: Bench, name: str, n: int, halo: str, method: tuple[object, ...]
         ferry.append(row["solve_seconds"])
         peer.append(solve("--source", write_source(bench, n))["solve_seconds"] / RANKS)
     return compare(name, ferry, peer, "s", goal,
-                   f"halos take {row['halo_seconds'] / row['solve_seconds']:.0%}, same bits")
+                   f"{row['halo']} halos take {row['halo_seconds'] / row['solve_seconds']:.0%}, "
+                   "same bits")
 
 
 def prediction(bench: Bench, name: str) -> Row:
@@ -58,8 +59,9 @@ def prediction(bench: Bench, name: str) -> Row:
 
 
 BENCHMARKS: dict[str, Callable[[Bench, str], Row]] = {
-    "share-10k": lambda bench, name: share(bench, name, 10000, "staged", JACOBI, 0.55),
-    "share-10k-direct": lambda bench, name: share(bench, name, 10000, "direct", JACOBI, 0.7),
-    "share-5k-direct": lambda bench, name: share(bench, name, 5000, "direct", JACOBI, 0.45),
-    "share-multigrid": lambda bench, name: share(bench, name, 10000, "direct", MULTIGRID, 0.3),
+    "share-10k": lambda bench, name: share(bench, name, 10000, "auto", JACOBI, 0.65),
+    "share-10k-staged": lambda bench, name: share(bench, name, 10000, "staged", JACOBI, 0.45),
+    "share-10k-direct": lambda bench, name: share(bench, name, 10000, "direct", JACOBI, 0.85),
+    "share-5k-direct": lambda bench, name: share(bench, name, 5000, "direct", JACOBI, 0.65),
+    "share-multigrid": lambda bench, name: share(bench, name, 10000, "direct", MULTIGRID, 0.5),
 }

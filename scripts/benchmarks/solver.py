@@ -57,6 +57,18 @@ def against_sweeps(bench: Bench, name: str, problem: str, n: int, sweeps: int) -
         return in_turns(bench, name, arguments, bench.ferry, seconds_of_sweeps)
 
 
+def further_flow(bench: Bench, name: str, n: int, seconds: float) -> Row:
+    """On a solver that is set up. The peer is a fixed time."""
+    def solve(_: str, *arguments: object) -> list[dict[str, Any]]:
+        output = arguments[arguments.index("--output"):] if "--output" in arguments else ()
+        return bench.ferry("bench-solves", "--coefficient", coefficient, *output)
+
+    bench.require_gpu("bench-solves")
+    with hard_problem(bench, "lognormal", n) as problem:
+        coefficient = problem[problem.index("--coefficient") + 1]
+        return in_turns(bench, name, problem, solve, lambda: seconds)
+
+
 def spe10(bench: Bench, name: str) -> Row:
     """Flow from south to north. The peer is a fixed time."""
     bench.require_gpu("ferry-poisson")
@@ -125,6 +137,8 @@ def against_hypre(bench: Bench, name: str) -> Row:
 BENCHMARKS: dict[str, Callable[[Bench, str], Row]] = {
     "poisson3d": lambda bench, name: against_sweeps(bench, name, "constant", 512, 60),
     "lognormal": lambda bench, name: against_sweeps(bench, name, "lognormal", 384, 400),
+    "lognormal-64": lambda bench, name: further_flow(bench, name, 64, 2e-3),
+    "lognormal-128": lambda bench, name: further_flow(bench, name, 128, 4.5e-3),
 }
 HYPRE: dict[str, Callable[[Bench, str], Row]] = dict.fromkeys(
     ["hypre-constant", "hypre-lognormal"], against_hypre)

@@ -10,17 +10,19 @@ FOLDER = "apps/template-stencil"  # in the build, after `make stencil-examples`
 SIDE = 10240
 SQUARE = ("--nx", SIDE, "--ny", SIDE)  # the peer is compiled for these sizes
 CUBE = ("--nx", 512, "--ny", 512, "--nz", 512)
+SMALL_SIDE = 1024
+SMALL = ("--nx", SMALL_SIDE, "--ny", SMALL_SIDE)
 PROBES = 100
 
 
-def noise(bench: Bench) -> list[object]:
-    return ["--input", write_source(bench, SIDE)]
+def noise(bench: Bench, side: int = SIDE) -> list[object]:
+    return ["--input", write_source(bench, side)]
 
 
-def probes(bench: Bench) -> list[object]:
+def probes(bench: Bench, side: int = SIDE) -> list[object]:
     """Scattered over all that is not fixed. The example puts its source in the middle."""
     generator = random.Random(PROBES)
-    places = (f"{generator.randrange(2, SIDE - 2)},{generator.randrange(2, SIDE - 2)}"
+    places = (f"{generator.randrange(2, side - 2)},{generator.randrange(2, side - 2)}"
               for _ in range(PROBES))
     return ["--probes", ":".join(places), "--traces", bench.scratch / "traces.npy"]
 
@@ -41,6 +43,8 @@ CASES = {
     "reaction": Case("reaction", SQUARE, 2400, 3.0),
     "heat3d": Case("heat3d", CUBE, 1200, 1.8),
     "wave3d": Case("wave3d", CUBE, 600, 1.0),
+    "heat-1k": Case("stencil", SMALL, 24000, 1.3, lambda bench: noise(bench, SMALL_SIDE)),
+    "wave-1k": Case("wave", SMALL, 24000, 1.0, lambda bench: probes(bench, SMALL_SIDE)),
 }
 
 

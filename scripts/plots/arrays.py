@@ -47,6 +47,24 @@ class Array:
                 + self.attributes.get("add_offset", 0))
 
 
+class Record:
+    """One of a dataset's, along its first axis."""
+
+    def __init__(self, dataset: Any, index: int):
+        self.dataset, self.index = dataset, range(len(dataset))[index]
+        self.shape, self.dtype = dataset.shape[1:], dataset.dtype
+        self.size = dataset.size // len(dataset)
+
+    def __getitem__(self, box: Any) -> Any:
+        return self.dataset[(self.index, *np.index_exp[box])]
+
+
+def has_steps(array: Array) -> bool:
+    """Whether it is a stencil's snapshots, as the records of a .nc file."""
+    scales = array.stored.dims[0] if hasattr(array.stored, "dims") else []
+    return len(scales) > 0 and scales[0].attrs.get("long_name") == b"step"
+
+
 def axes_of(shape: tuple[int, ...]) -> list[Axis]:
     names = [""] * len(shape) + ["z", "y", "x"]
     return [Axis(name, size) for name, size in zip(names[len(names) - len(shape):], shape)]
@@ -95,6 +113,12 @@ def dataset_names(file: Any) -> list[str]:
 
 
 def open_dataset(file: Any, path: str, name: str) -> Array:
+    pick = re.fullmatch(r"(.*)\[(-?[0-9]+)\]", name)
+    if pick and name not in file:
+        whole, index = open_dataset(file, path, pick[1]), int(pick[2])
+        return Array(Record(whole.stored, index), whole.name, whole.axes[1:],
+                     int(whole.axes[0].listed[index]) if has_steps(whole) else None,
+                     whole.attributes)
     if not hasattr(file.get(name or "/"), "shape"):
         names = dataset_names(file)
         if name or len(names) != 1:
@@ -111,7 +135,7 @@ def open_dataset(file: Any, path: str, name: str) -> Array:
         if len(scales) and "not a netCDF variable" not in str(scales[0].attrs.get("NAME")):
             axis.name = re.sub("(?<=^[xyz])_[0-9]+$", "", scales[0].name.rsplit("/", 1)[1])
             axis.listed = scales[0][:]
-    step = dataset.attrs.get("step")
+    step = np.squeeze(dataset.attrs.get("step"))[()]  # netCDF keeps a number as a list of one
     return Array(dataset, name.strip("/").rsplit("/", 1)[-1], axes,
                  int(step) if isinstance(step, np.integer) else None,
                  {key: np.squeeze(dataset.attrs[key]) for key in
@@ -189,7 +213,7 @@ def numbered(pattern: str) -> list[tuple[int, str]]:
 
 
 def snapshots(names: list[str]) -> list[tuple[Optional[int], str]]:
-    """Steps and names, in order: of .pvd files, names with %d, or files with a number in theirs."""
+    """Steps and names, in order: of .pvd files, records, names with %d, or numbered files."""
     found: list[tuple[Optional[int], str]] = []
     for name in names:
         with reading(name):
@@ -200,7 +224,11 @@ def snapshots(names: list[str]) -> list[tuple[Optional[int], str]]:
             elif re.search(MARK, name) and not Path(name).exists():
                 found += sorted(numbered(name))
             else:
-                found.append((None, name))
+                with opened(name) as array:
+                    steps = array.axes[0].listed[:len(array.stored)] if has_steps(array) else []
+                whole = name if split(name)[1] else name + ":"
+                found += [(int(step), f"{whole}[{k}]") for k, step in enumerate(steps)] or [
+                    (None, name)]
     if not found:
         raise BadFigure(f"{' '.join(names)} leads to no snapshot.")
     if all(step is None for step, _ in found):  # a shell puts u10 before u2

@@ -25,6 +25,9 @@ def from_report(given: argparse.Namespace, halo: str) -> Link:
         raise Failure(f"cannot read {given.link}: {problem.strerror}.", 2) from None
     except (ValueError, LookupError, TypeError):
         raise Failure(f"{given.link} is not a report of ferry-bandwidth --json.", 2) from None
+    if halo in ("ipc", "shared"):
+        raise Failure(f"{given.link} has the speed of messages, which {halo} halos do without. "
+                      "Give --latency and --bandwidth of the link between a node's GPUs.", 2)
     if not all(0 < figure < math.inf for figure in link):
         raise Failure(f"{given.link} has no figures for {halo} messages between ranks. Run "
                       "ferry-bandwidth on two ranks or more"

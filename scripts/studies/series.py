@@ -27,7 +27,7 @@ def row_of(series: Row, shape: Shape, grid: Shape, runs: list[Row]) -> Row:
     times = [run["results"][0]["seconds"] for run in runs]
     document = runs[len(runs) // 2]
     middle = document["results"][0]
-    return {**series, "halo": middle["halo"], "ranks": math.prod(grid), "nx": shape[0],
+    return {**series, "halo_path": middle["halo"], "ranks": math.prod(grid), "nx": shape[0],
             "grid": "x".join(map(str, grid)), "seconds": statistics.median(times),
             "spread": (times[-1] - times[0]) / statistics.median(times),
             "halo_share": middle["halo_seconds"] / middle["seconds"],
@@ -64,7 +64,7 @@ def predict(given: argparse.Namespace, series: Row, shape: Shape, grid: Shape) -
                   ["--bc", sides], axes and f"{axes}:{link.latency_us}:{link.gb_per_s}")
     row = row_of(series, shape, grid, runs)
     row["seconds"] += sums_seconds(given, row["ranks"], link)
-    row.update(halo=series["halo"], share="x".join(map(str, share)), **link._asdict())
+    row.update(halo_path=series["halo"], share="x".join(map(str, share)), **link._asdict())
     return row, runs[len(runs) // 2]
 
 

@@ -5,7 +5,6 @@
 #include "ferry/error.h"
 
 #include <sched.h>
-#include <semaphore.h>
 #include <stdint.h>
 
 static inline int64_t lesser(int64_t a, int64_t b) {
@@ -78,8 +77,6 @@ void ferry_thread_pool_run(ferry_thread_pool *pool, int count, void (*work)(void
 /* The same, for work that is soon followed by more: threads spin that long before they sleep. */
 void ferry_thread_pool_run_awake(ferry_thread_pool *pool, int count, void (*work)(void *, int),
                                  void *context, double spin_seconds);
-
-void ferry_wait_for(sem_t *semaphore, double spin_seconds);
 
 enum { FERRY_MOST_HELPERS = 8 };
 

@@ -15,6 +15,7 @@ typedef struct dl_phdr_info loaded_object;
 typedef struct {
   const char *library, *function;
   ferry_any_function *replacement;
+  const void *address; /* of the function, if libraries may have looked it up */
 } redirection;
 
 // NOLINTBEGIN(performance-no-int-to-ptr): ELF gives addresses as integers
@@ -58,6 +59,18 @@ static void redirect_table(const loaded_object *object, Elf64_Sxword table,
     if (strcmp(names + symbols[ELF64_R_SYM(relocations[k].r_info)].st_name, wanted->function) == 0)
       overwrite(object, relocations[k].r_offset, wanted->replacement);
 }
+
+/* Overwrites the addresses that the library has got from dlsym, and keeps in its own data. */
+static void redirect_data(const loaded_object *object, const redirection *wanted) {
+  const Elf64_Phdr *end = object->dlpi_phdr + object->dlpi_phnum;
+  for (const Elf64_Phdr *segment = object->dlpi_phdr; segment < end; segment++)
+    for (Elf64_Addr at = (segment->p_vaddr + 7) / 8 * 8;
+         segment->p_type == PT_LOAD && (segment->p_flags & PF_W) &&
+         at + 8 <= segment->p_vaddr + segment->p_memsz;
+         at += 8)
+      if (*(const void *const *)(object->dlpi_addr + at) == wanted->address)
+        overwrite(object, at, wanted->replacement);
+}
 // NOLINTEND(performance-no-int-to-ptr)
 
 static int redirect_object(loaded_object *object, size_t size, void *context) {
@@ -66,18 +79,22 @@ static int redirect_object(loaded_object *object, size_t size, void *context) {
   if (strstr(object->dlpi_name, wanted->library)) {
     redirect_table(object, DT_JMPREL, DT_PLTRELSZ, wanted);
     redirect_table(object, DT_RELA, DT_RELASZ, wanted);
+    if (wanted->address)
+      redirect_data(object, wanted);
   }
   return 0;
 }
 
-void ferry_redirect(const char *library, const char *function, ferry_any_function *replacement) {
-  dl_iterate_phdr(redirect_object, &(redirection){library, function, replacement});
+void ferry_redirect(const char *library, const char *function, const void *address,
+                    ferry_any_function *replacement) {
+  dl_iterate_phdr(redirect_object, &(redirection){library, function, replacement, address});
 }
 
 #else
 
-void ferry_redirect(const char *library, const char *function, ferry_any_function *replacement) {
-  (void)library, (void)function, (void)replacement;
+void ferry_redirect(const char *library, const char *function, const void *address,
+                    ferry_any_function *replacement) {
+  (void)library, (void)function, (void)address, (void)replacement;
 }
 
 #endif

@@ -11,6 +11,7 @@
 
 #include <omp.h>
 #include <pthread.h>
+#include <semaphore.h>
 #include <string.h>
 
 typedef struct {
@@ -48,7 +49,7 @@ cpu_set_t ferry_own_cores(void) {
   return cores;
 }
 
-void ferry_wait_for(sem_t *semaphore, double spin_seconds) {
+static void wait_for(sem_t *semaphore, double spin_seconds) {
   for (double end = ferry_now() + spin_seconds; ferry_now() < end; sched_yield())
     if (sem_trywait(semaphore) == 0)
       return;
@@ -61,7 +62,7 @@ static void *serve(void *argument) {
   ferry_thread_pool *pool = me->pool;
   is_pool_thread = true;
   for (double spin_seconds = 0;;) {
-    ferry_wait_for(&me->go, spin_seconds);
+    wait_for(&me->go, spin_seconds);
     spin_seconds = pool->spin_seconds;
     pool->work(pool->context, (int)(me - pool->threads));
     sem_post(&pool->done);
@@ -126,7 +127,7 @@ void ferry_thread_pool_run_awake(ferry_thread_pool *pool, int count, void (*work
     sem_post(&pool->threads[k].go);
   work(context, 0);
   for (int k = 1; k < count; k++)
-    ferry_wait_for(&pool->done, spin_seconds);
+    wait_for(&pool->done, spin_seconds);
 }
 
 int ferry_helping_threads(void) {

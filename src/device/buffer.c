@@ -30,7 +30,7 @@ void *ferry_device_alloc(const ferry_device *device, int64_t bytes, ferry_error 
 void ferry_device_free(const ferry_device *device, void *memory) {
   if (memory && device->kind == FERRY_HOST)
     free(memory);
-  else if (memory)
+  else if (memory && !(device->kind == FERRY_GPU && ferry_gpu_is_lost()))
     omp_target_free(memory, device->id);
 }
 

@@ -44,5 +44,5 @@ static int make_file_in_memory(char *name) {
 
 void ferry_keep_images_in_memory(void) {
   if (FERRY_OFFLOAD && !FERRY_GPU_BUILD)
-    ferry_redirect("/libomptarget", "mkstemp", (ferry_any_function *)make_file_in_memory);
+    ferry_redirect("/libomptarget", "mkstemp", NULL, (ferry_any_function *)make_file_in_memory);
 }

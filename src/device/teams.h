@@ -4,22 +4,20 @@
 
 #include "base/base.h"
 #include "ferry/device.h"
+#include "ferry/device/kernel.h"
 
 #include <limits.h>
-#include <omp.h>
 
-/* Values for the num_teams and thread_limit clauses. */
-typedef struct {
-  int count, size;
-} ferry_teams;
-
-/* On a GPU, `count` teams of `size` threads, as far as the clause can hold that. On a CPU, one
- * team of the rank's threads, because its runtime would try to start them all. */
+/* For `count` blocks, which on a GPU have `size` threads. */
 static inline ferry_teams ferry_device_teams(const ferry_device *device, int64_t count, int size) {
   if (device->kind != FERRY_GPU)
-    return (ferry_teams){1, device->processors};
+    return (ferry_teams){1, (int)clamped(count, 1, device->processors)};
   int64_t most = INT_MAX / size; /* the runtime counts a launch's threads in 32 bits */
-  return (ferry_teams){(int)(count < 1 ? 1 : count < most ? count : most), size};
+  return (ferry_teams){(int)clamped(count, 1, most), size};
+}
+
+static inline int ferry_blocks_of(const ferry_device *device, ferry_teams teams) {
+  return device->kind == FERRY_GPU ? teams.count : teams.size;
 }
 
 /* For a plain loop's thread_limit. A CPU's threads are not worth waking for a little work, and GCC
@@ -28,13 +26,12 @@ static inline int ferry_loop_threads(const ferry_device *device, int64_t points)
   return device->kind == FERRY_GPU ? 128 : (int)clamped(points / 32768, 1, device->processors);
 }
 
-/* For a kernel whose threads work together through team memory. A CPU's barriers are too dear for
- * that: there each team is one thread, which plays all the parts. */
-static inline ferry_teams ferry_cooperating_teams(const ferry_device *device, int64_t count,
-                                                  int size) {
-  int cores = device->processors < omp_get_num_procs() ? device->processors : omp_get_num_procs();
-  return device->kind == FERRY_GPU ? ferry_device_teams(device, count, size)
-                                   : (ferry_teams){cores, 1};
+/* For FERRY_FOR_EACH, with `items` that have so many points in all. */
+static inline ferry_teams ferry_loop_teams(const ferry_device *device, int64_t items,
+                                           int64_t points) {
+  int threads = ferry_loop_threads(device, points);
+  return ferry_device_teams(device, device->kind == FERRY_GPU ? groups_of(items, threads) : threads,
+                            threads);
 }
 
 #endif

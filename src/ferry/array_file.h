@@ -3,8 +3,9 @@
  * An array of any shape is addressed as a table: rows run along the first axis, and columns along
  * all the others in C order. Reading takes any real-valued file that numpy.save writes, and
  * converts it. It also takes tables of numbers in text and, if Ferry is built with their libraries,
- * TIFF stacks, FILE.npz:/NAME and HDF5's FILE:/DATASET. netCDF-4's and MATLAB's arrays are read as
- * their owners see them. Threads may read, or write different parts, at the same time.
+ * TIFF stacks, FILE.npz:/NAME, and the FILE:/NAME of HDF5, netCDF and MATLAB, whose values are read
+ * as their owners see them. FILE:/NAME[2] is one record. Threads may read, or write different
+ * parts, at the same time.
  */
 #ifndef FERRY_ARRAY_FILE_H
 #define FERRY_ARRAY_FILE_H
@@ -79,6 +80,42 @@ void ferry_array_close(ferry_array_file *file);
 /* Whether writing `first` would replace `second`, under any spelling or link, or a file or dataset
  * from which `second` takes its values. Either may be NULL. */
 bool ferry_is_same_array(const char *first, const char *second);
+
+/* What a grid's inputs say of its axes: their names, order, direction, coordinates and units. Add
+ * every input, and then align each. None of these calls is collective. */
+typedef struct ferry_coordinates ferry_coordinates;
+
+ferry_coordinates *ferry_coordinates_create(ferry_error *error);
+void ferry_coordinates_destroy(ferry_coordinates *coordinates); /* accepts NULL */
+
+typedef struct {
+  ferry_array_file *file; /* squeezed, and not yet aligned */
+  int count, axes[3];     /* the grid's axes that it has, x first, with 0 for x */
+  bool is_side;           /* it lacks one of them */
+  bool on_faces[3];       /* along that axis of the grid, it has the faces around the points */
+} ferry_grid_input;
+
+/* Refuses time as an axis, uneven coordinates, and others than those of an earlier input. Sizes and
+ * the number of axes are yours to check. */
+bool ferry_coordinates_add(ferry_coordinates *coordinates, const ferry_grid_input *input,
+                           ferry_error *error);
+
+/* From now on, the file reads as (nz, ny, nx), with its coordinates rising. One that has none is
+ * taken to be stored as the first input that has. `coordinates` may be NULL. */
+bool ferry_coordinates_align(const ferry_coordinates *coordinates, const ferry_grid_input *input,
+                             ferry_error *error);
+
+typedef struct {
+  int axes;
+  double origin[3], spacing[3]; /* x first; as they were given, or else the defaults */
+  bool origin_is_given, spacing_is_given;
+  const char *origin_option, *spacing_option; /* for messages */
+  bool needs_lengths; /* degrees, and units that differ, then need a given spacing */
+} ferry_grid_places;
+
+/* Puts the inputs' values in the place of the defaults, and refuses given ones that differ. */
+bool ferry_coordinates_settle(const ferry_coordinates *coordinates, ferry_grid_places *places,
+                              ferry_error *error);
 
 /* "(512, 256)". Returned by value, so that `.text` can stand in a printf call. */
 typedef struct {

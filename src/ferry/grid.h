@@ -25,8 +25,17 @@ typedef enum {
   FERRY_FIXED             /* what you put there, and at first zeros ("constant") */
 } ferry_side;
 
-/* Between ranks: through pinned host memory, or as device pointers to a GPU-aware MPI. */
-typedef enum { FERRY_HALOS_AUTO, FERRY_HALOS_STAGED, FERRY_HALOS_DIRECT } ferry_halo_path;
+/* How halos go between ranks. By default, those of a node take the quicker of the last two ways
+ * that passes a trial, and others one of the first two. */
+typedef enum {
+  FERRY_HALOS_AUTO,
+  FERRY_HALOS_STAGED, /* in MPI's messages, through pinned host memory */
+  FERRY_HALOS_DIRECT, /* as device pointers to a GPU-aware MPI */
+  FERRY_HALOS_IPC,    /* within a node, from GPU to GPU by CUDA's IPC */
+  FERRY_HALOS_SHARED  /* within a node, through shared host memory */
+} ferry_halo_path;
+
+const char *ferry_halo_path_name(ferry_halo_path path); /* as for --halo */
 
 /* The points from `low` up to, but without, `high`. */
 typedef struct {
@@ -66,6 +75,10 @@ const ferry_grid_options *ferry_grid_describe(const ferry_grid *grid);
  * spacing. Each list has a value for each axis of the grid, or is NULL for the default, 0 or 1. */
 bool ferry_grid_set_coordinates(ferry_grid *grid, const double *origin, const double *spacing,
                                 ferry_error *error);
+
+/* Not collective. Its fields are then read aligned with these, and written with their coordinates,
+ * order and direction. They must outlast the grid's last file. */
+void ferry_grid_follow_inputs(ferry_grid *grid, const ferry_coordinates *coordinates);
 
 /* What one device holds. Its point (i, j, k), which is the grid's (first[0] + i, ...), lies at
  * values[i + j * stride[1] + k * stride[2]] in every field. The halo continues those indices below
@@ -132,7 +145,7 @@ bool ferry_field_visit(const ferry_field *field, ferry_type type, ferry_box_func
                        void *context, ferry_error *error);
 
 /* From any file that ferry_array_open takes, if it has the grid's shape, after any leading axes of
- * length 1. */
+ * length 1. Its axes' names and coordinates give their order and direction. */
 bool ferry_field_read(ferry_field *field, const char *path, ferry_error *error);
 
 /* A PNG picture with north up; of three axes, the middle plane along z. */

@@ -4,15 +4,18 @@ pkginclude_HEADERS = %D%/array_file.h %D%/buffer.h %D%/checkpoint.h %D%/chunks.h
   %D%/version.h
 
 # The kernels that <ferry/stencil.h> compiles with a user's point function.
+device_includedir = $(pkgincludedir)/device
+device_include_HEADERS = %D%/device/kernel.h %D%/device/lanes.h %D%/device/reduction.h
 stencil_includedir = $(pkgincludedir)/stencil
-stencil_include_HEADERS = %D%/stencil/instance.inc %D%/stencil/lanes.h %D%/stencil/lists.inc \
-  %D%/stencil/maths.inc %D%/stencil/plain.inc %D%/stencil/point.inc %D%/stencil/single.inc \
+stencil_include_HEADERS = %D%/stencil/instance.inc %D%/stencil/lists.inc \
+  %D%/stencil/digest.inc %D%/stencil/marks.inc %D%/stencil/maths.inc %D%/stencil/plain.inc %D%/stencil/point.inc %D%/stencil/single.inc \
   %D%/stencil/strips.inc %D%/stencil/task.inc %D%/stencil/tiles.inc %D%/stencil/totals.inc \
   %D%/stencil/warps.inc
 
 # Each layer adds its sources.
 lib_LIBRARIES = libferry.a
 libferry_a_SOURCES =
+libferry_a_CFLAGS = $(AM_CFLAGS) $(STENCIL_CFLAGS)
 
 # The same objects as a shared library. Libtool would drop the offload flags from its link.
 # It is never unloaded, because its threads and its devices' code outlive a job.

@@ -153,9 +153,9 @@ ferry_poisson_result ferry_poisson_solve(ferry_poisson *solver,
                                          const ferry_poisson_problem *problem, ferry_error *error);
 
 /* The same in steps, for a caller who shows progress, saves checkpoints or may stop early. Step
- * while the ending is FERRY_POISSON_GOING_ON, or less. Each makes one iteration, or one pass of up
- * to `most` Jacobi sweeps; its error may be this rank's alone until a later one. The end verifies
- * the answer and writes the problem's `solution`, which must last until then. */
+ * while the ending is FERRY_POISSON_GOING_ON, or less. Each makes one iteration, or up to `most`
+ * Jacobi sweeps; its error may be this rank's alone until a later one. The end verifies the answer
+ * and writes the problem's `solution`, which must last until then. */
 ferry_poisson_result ferry_poisson_begin(ferry_poisson *solver,
                                          const ferry_poisson_problem *problem, ferry_error *error);
 ferry_poisson_result ferry_poisson_step(ferry_poisson *solver, int64_t most, ferry_error *error);
@@ -188,6 +188,7 @@ typedef struct {
   double flux_seconds;
 } ferry_poisson_facts;
 
+/* For NULL, they are all zero. */
 const ferry_poisson_facts *ferry_poisson_describe(const ferry_poisson *solver);
 
 FERRY_API_END

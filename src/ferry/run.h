@@ -85,6 +85,11 @@ bool ferry_run_write_field(ferry_run *run, ferry_run_moment moment, const ferry_
                            const ferry_run_file *array, const ferry_run_file *image,
                            ferry_picture *picture, ferry_error *error);
 
+/* The same for fields of one grid that share a .vti file, in the first one's type. */
+bool ferry_run_write_fields(ferry_run *run, ferry_run_moment moment,
+                            const ferry_field *const *fields, int count,
+                            const ferry_run_file *array, ferry_error *error);
+
 /* For any other output: write it where the first says, which is NULL if it has no path, and then
  * call the second. That path lasts until the output is placed again. */
 const char *ferry_run_place(ferry_run *run, ferry_run_moment moment, const ferry_run_file *output);

@@ -8,6 +8,7 @@
 #include <linux/magic.h>
 #include <string.h>
 #include <sys/vfs.h>
+#include <unistd.h>
 
 /* The job's outputs that are neither committed nor closed. */
 typedef LIST_HEAD(output_list, ferry_array_file) output_list;
@@ -47,8 +48,9 @@ static void start_npy_draft(ferry_array_file *file, ferry_error *error) {
     return;
   }
   char header[FERRY_NPY_HEADER_ROOM];
-  ferry_npy_format_header(&file->layout, header);
-  int64_t header_bytes = file->layout.data_offset;
+  ferry_layout stored = {file->layout.element, file->view.stored};
+  ferry_npy_format_header(&stored, header);
+  int64_t header_bytes = file->layout.data_offset = stored.data_offset;
   file->descriptor =
       ferry_draft_create(&file->draft, file->path, header_bytes + file->data_bytes, error);
   if (file->descriptor >= 0 && !ferry_write_at(file->descriptor, header, header_bytes, 0))
@@ -68,12 +70,13 @@ static void start_draft(ferry_array_file *file, ferry_error *error) {
   if (!ferry_check_output_name(file, error) || !claim_path(file, error))
     return;
   if (file->dataset_name)
-    ferry_hdf5_start_draft(file, error);
+    ferry_insert_start(file, error);
   else if (ferry_names_vtk_image(file->path))
     ferry_vtk_start_draft(file, error);
   else
     start_npy_draft(file, error);
-  if (!error->status && flags_for_sharing(file->job, file->draft.draft_path)) {
+  if (!error->status && file->descriptor >= 0 &&
+      flags_for_sharing(file->job, file->draft.draft_path)) {
     ferry_draft_close(file->descriptor, file->path, error); /* before another rank writes */
     file->descriptor = -1;
   }
@@ -84,6 +87,7 @@ static void join_draft(ferry_array_file *file, ferry_error *error) {
   char *path = ferry_job_rank(file->job) == 0 ? file->draft.draft_path : file->joined_draft;
   ferry_broadcast(file->job, path, PATH_MAX, 0);
   ferry_broadcast(file->job, &file->layout.data_offset, sizeof file->layout.data_offset, 0);
+  ferry_broadcast(file->job, &file->draft_is_bare, sizeof file->draft_is_bare, 0);
   if (path == file->joined_draft)
     ferry_watch_draft(path);
   if (file->descriptor < 0)
@@ -100,7 +104,9 @@ static void take_labels(ferry_array_file *file, const ferry_labels *labels) {
     file->labels = *labels;
   if (!file->labels.name)
     file->labels.name = "u";
-  if (!file->dataset_name && ferry_names_netcdf(file->path))
+  file->name_is_default =
+      file->dataset_name ? file->is_record && !*file->dataset_name : ferry_names_netcdf(file->path);
+  if (file->name_is_default)
     file->dataset_name = file->labels.name;
 }
 
@@ -115,6 +121,9 @@ ferry_array_file *ferry_array_create_labelled(const ferry_job *job, const char *
     file->type = type;
     take_labels(file, labels);
     file->layout = (ferry_layout){.element = ferry_element_of(type), .shape = *shape};
+    ferry_view_begin(file);
+    if (file->labels.like && !ferry_names_vtk_image(path))
+      ferry_store_like(file, file->labels.like);
     if (ferry_array_measure(file, error) && ferry_job_rank(job) == 0)
       start_draft(file, error);
   }
@@ -151,11 +160,14 @@ bool ferry_array_write_trailer(const ferry_array_file *file, const void *from, i
 bool ferry_array_commit(ferry_array_file *file, ferry_error *error) {
   if (!file->job)
     return ferry_fail(error, FERRY_BAD_INPUT, "%s was opened for reading.", file->path);
-  ferry_draft_close(file->descriptor, file->path, error);
+  if (!file->draft_is_bare)
+    ferry_draft_close(file->descriptor, file->path, error);
+  else if (close(file->descriptor) != 0) /* its values are flushed where they go */
+    ferry_write_failed(file->path, error);
   file->descriptor = -1;
   if (ferry_job_agree(file->job, error) && ferry_job_rank(file->job) == 0) {
     if (file->dataset_name)
-      ferry_hdf5_publish(file, error);
+      ferry_insert_publish(file, error);
     else
       ferry_draft_publish(&file->draft, error);
   }

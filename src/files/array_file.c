@@ -8,12 +8,16 @@
 
 ferry_array_file *ferry_array_new(const char *path, ferry_error *error) {
   size_t room = strlen(path) + 1;
-  ferry_array_file *file = ferry_allocate(1, sizeof *file + 2 * room, error);
+  ferry_array_file *file = ferry_allocate(1, sizeof *file + 3 * room, error);
   if (file) {
     file->path = memcpy(file + 1, path, room);
-    file->dataset_name = ferry_dataset_of(file->path);
-    size_t length = file->dataset_name ? (size_t)(file->dataset_name - 1 - file->path) : room;
-    file->disk_path = memcpy(file->path + room, path, length);
+    const char *name = ferry_dataset_of(path), *step = name ? ferry_step_pick_of(name) : NULL;
+    file->disk_path = memcpy(file->path + room, path, name ? (size_t)(name - 1 - path) : room);
+    if (name)
+      file->dataset_name =
+          memcpy(file->disk_path + room, name, step ? (size_t)(step - name) : strlen(name));
+    file->is_record = step;
+    file->record_step = step ? strtoll(strchr(step, '=') + 1, NULL, 10) : 0;
     file->descriptor = -1;
     pthread_mutex_init(&file->turn, NULL);
   }

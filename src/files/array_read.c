@@ -11,11 +11,6 @@
 
 enum { GAP_BYTES = 4096, LONG_RUN_BYTES = 1 << 16, BUFFER_BYTES = 1 << 20, SLAB_BYTES = 32 << 20 };
 
-ferry_range ferry_range_from_end(const ferry_array_file *file, const ferry_range *box, int back) {
-  int axis = file->layout.shape.axes - 1 - back;
-  return axis < 0 ? (ferry_range){0, 1} : box[axis];
-}
-
 /* A file that is being written has no reader. */
 static bool lies_plain(const ferry_array_file *file) {
   return file->is_plain || !file->reader;
@@ -41,7 +36,7 @@ static bool fetch(const ferry_array_file *file, const ferry_box *box, const ferr
 /* `at` is in the order of storage. */
 static bool refuse_value(const ferry_array_file *file, const ferry_range *at, const char *value,
                          ferry_error *error) {
-  ferry_shape index = {file->layout.shape.axes};
+  ferry_shape index = {file->view.stored.axes};
   for (int axis = 0; axis < index.axes; axis++)
     index.size[axis] = at[file->layout.fortran_order ? index.axes - 1 - axis : axis].begin;
   long double stored = ferry_decode(file->layout.element, value);
@@ -54,11 +49,12 @@ static bool refuse_value(const ferry_array_file *file, const ferry_range *at, co
   if (index.axes == 2)
     snprintf(place.text, sizeof place.text, "row %" PRId64 ", column %" PRId64, index.size[0],
              index.size[1]);
-  return ferry_fail(error, FERRY_BAD_INPUT,
-                    "%s has a missing value at %s (counting from 0): %.9Lg is its _FillValue or "
-                    "missing_value, or outside its valid range. Fill the gaps with a value of "
-                    "your choice, and save it again.",
-                    file->path, place.text, stored);
+  return ferry_fail(
+      error, FERRY_BAD_INPUT,
+      "%s has a missing value at %s (counting from 0): %.9Lg is its fill value or "
+      "missing_value, or outside its valid range. Fill the gaps with a value of "
+      "your choice, and save it again. If it is data, give the array another _FillValue.",
+      file->path, place.text, stored);
 }
 
 static bool converts(const ferry_array_file *file, ferry_type type) {

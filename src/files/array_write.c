@@ -26,11 +26,12 @@ static void pack(const ferry_box *box, const ferry_range *tile, int value_size, 
 }
 
 /* The disk starts on a long run at once, so that little is left for the commit to wait for. */
-static bool write_run(int descriptor, const char *from, int64_t bytes, int64_t offset) {
-  if (!ferry_write_at(descriptor, from, bytes, offset))
+static bool write_run(const ferry_array_file *file, const char *from, int64_t bytes,
+                      int64_t offset) {
+  if (!ferry_write_at(file->descriptor, from, bytes, offset))
     return false;
-  if (bytes >= BUFFER_BYTES)
-    sync_file_range(descriptor, offset, bytes, SYNC_FILE_RANGE_WRITE);
+  if (bytes >= BUFFER_BYTES && !file->draft_is_bare)
+    sync_file_range(file->descriptor, offset, bytes, SYNC_FILE_RANGE_WRITE);
   return true;
 }
 
@@ -49,7 +50,7 @@ static bool write_box(const ferry_array_file *file, const ferry_box *box, ferry_
     if (buffer)
       pack(box, tile, size, corner, buffer);
     int64_t first = ferry_offset_of(axes, tile, NULL, box->file_stride);
-    written = write_run(file->descriptor, buffer ? buffer : corner,
+    written = write_run(file, buffer ? buffer : corner,
                         ferry_span_of(axes, tile, box->file_stride) * size,
                         file->layout.data_offset + first * size) ||
               ferry_write_failed(file->path, error);

@@ -13,21 +13,28 @@ static bool lies_within(ferry_range range, int64_t size) {
 }
 
 /* `pitch` is the stride in memory of the first axis, or 0 if there are no gaps. */
-static void make_box(const ferry_layout *layout, const ferry_range *ranges, int64_t pitch,
-                     ferry_box *box) {
-  int axes = layout->shape.axes, last = axes - 1;
-  box->axes = axes ? axes : 1;
-  box->range[0] = (ferry_range){0, 1};
-  box->file_stride[0] = box->memory_stride[0] = 1;
+static bool move_box(ferry_box_mover *move, const ferry_array_file *file, const ferry_range *ranges,
+                     int64_t pitch, ferry_type type, char *memory, ferry_error *error) {
+  const ferry_view *view = &file->view;
+  ferry_box box = {view->stored.axes ? view->stored.axes : 1, {{0, 1}}, {1}, {1}};
   int64_t in_file = 1, in_memory = 1;
-  for (int axis = last; axis >= 0; axis--) {
-    int mapped = layout->fortran_order ? last - axis : axis;
-    box->range[mapped] = ranges[axis];
-    box->memory_stride[mapped] = axis == 0 && pitch ? pitch : in_memory;
-    box->file_stride[axis] = in_file;
-    in_memory *= ranges[axis].size;
-    in_file *= layout->shape.size[mapped];
+  for (int stored = view->stored.axes - 1; stored >= 0; in_file *= view->stored.size[stored--]) {
+    box.range[stored] = (ferry_range){view->picked[stored], 1};
+    box.file_stride[stored] = box.memory_stride[stored] = in_file;
   }
+  for (int axis = file->layout.shape.axes - 1; axis >= 0; in_memory *= ranges[axis--].size) {
+    int stored = view->axes[axis].stored;
+    int64_t stride = axis == 0 && pitch ? pitch : in_memory;
+    ferry_range range = ranges[axis];
+    if (view->axes[axis].is_reversed) {
+      range.begin = view->stored.size[stored] - range.begin - range.size;
+      memory += (range.size - 1) * stride * ferry_element_of(type).size;
+      stride = -stride;
+    }
+    box.range[stored] = range;
+    box.memory_stride[stored] = stride;
+  }
+  return move(file, &box, type, memory, error);
 }
 
 bool ferry_move_ranges(ferry_box_mover *move, const ferry_array_file *file,
@@ -44,11 +51,7 @@ bool ferry_move_ranges(ferry_box_mover *move, const ferry_array_file *file,
                         ferry_describe_shape(shape).text);
     empty |= ranges[axis].size == 0;
   }
-  if (empty)
-    return true;
-  ferry_box box;
-  make_box(&file->layout, ranges, 0, &box);
-  return move(file, &box, type, memory, error);
+  return empty || move_box(move, file, ranges, 0, type, memory, error);
 }
 
 /* Sets the axes after the first to the largest box that `columns` begins with. Returns its size. */
@@ -77,9 +80,7 @@ bool ferry_move_block(ferry_box_mover *move, const ferry_array_file *file, ferry
   ferry_range ranges[FERRY_MOST_AXES] = {block.rows}, left = block.columns;
   while (block.rows.size > 0 && left.size > 0) {
     int64_t covered = leading_box(&file->layout.shape, left, ranges);
-    ferry_box box;
-    make_box(&file->layout, ranges, pitch, &box);
-    if (!move(file, &box, type, memory, error))
+    if (!move_box(move, file, ranges, pitch, type, memory, error))
       return false;
     memory += covered * ferry_element_of(type).size;
     left = (ferry_range){left.begin + covered, left.size - covered};

@@ -27,8 +27,7 @@ static bool join(char *result, const char *folder, const char *name) {
   return snprintf(result, PATH_MAX, "%s/%s", folder, name) < PATH_MAX;
 }
 
-/* Like realpath, but the file itself, or the end of a chain of links, need not exist. */
-static bool resolve(const char *path, char *result) {
+bool ferry_resolve(const char *path, char *result) {
   char pending[PATH_MAX], copy[PATH_MAX], folder[PATH_MAX];
   errno = ENAMETOOLONG;
   if (snprintf(pending, sizeof pending, "%s", path) >= PATH_MAX)
@@ -55,7 +54,7 @@ bool ferry_is_same_file(const char *first, const char *second) {
     return false;
   if (stat(first, &a) == 0 && stat(second, &b) == 0)
     return ferry_is_same_inode(&a, &b);
-  return resolve(first, one) && resolve(second, other) && strcmp(one, other) == 0;
+  return ferry_resolve(first, one) && ferry_resolve(second, other) && strcmp(one, other) == 0;
 }
 
 static bool check_room(int descriptor, const char *path, int64_t bytes, ferry_error *error) {
@@ -114,7 +113,7 @@ int ferry_draft_create(ferry_draft *draft, const char *path, int64_t bytes, ferr
   }
 
   bool allowed = exists ? access(path, W_OK) == 0 : errno == ENOENT;
-  int descriptor = allowed && resolve(path, draft->path) ? open_new_draft(draft) : -1;
+  int descriptor = allowed && ferry_resolve(path, draft->path) ? open_new_draft(draft) : -1;
   if (descriptor < 0 && (errno == ENOSPC || errno == EDQUOT)) {
     ferry_write_failed(path, error);
   } else if (descriptor < 0) {
@@ -148,6 +147,10 @@ bool ferry_draft_write(ferry_draft *draft, const char *path, const void *content
   return false;
 }
 
+void ferry_draft_share(const ferry_draft *draft, bool is_locked) {
+  flock(draft->in_use, is_locked ? LOCK_SH | LOCK_NB : LOCK_UN);
+}
+
 bool ferry_draft_publish(ferry_draft *draft, ferry_error *error) {
   if (rename(draft->draft_path, draft->path) != 0) {
     ferry_write_failed(draft->path, error);
@@ -174,22 +177,32 @@ void ferry_draft_discard(ferry_draft *draft) {
   draft->draft_path[0] = '\0';
 }
 
+/* A draft that a library is changing has no lock, but its writer has the file's turn. */
+static void remove_if_dead(const char *draft) {
+  char path[PATH_MAX];
+  ferry_lock turn;
+  snprintf(path, sizeof path, "%.*s", (int)(strrchr(draft, '.') - draft), draft);
+  if (!ferry_lock_turn(&turn, path))
+    return;
+  int descriptor = open(draft, O_RDWR | O_CLOEXEC | O_NONBLOCK);
+  if (descriptor >= 0) {
+    bool is_dead = flock(descriptor, LOCK_EX | LOCK_NB) == 0;
+    close(descriptor);
+    if (is_dead)
+      unlink(draft);
+  }
+  ferry_lock_release(&turn);
+}
+
 void ferry_remove_dead_drafts(const char *name, bool is_series) {
   ferry_name disk = ferry_disk_path(name);
   char resolved[PATH_MAX];
   is_series &= ferry_has_mark(disk.text);
   glob_t drafts =
-      ferry_files_named(!is_series && resolve(disk.text, resolved) ? resolved : disk.text,
+      ferry_files_named(!is_series && ferry_resolve(disk.text, resolved) ? resolved : disk.text,
                         is_series, ".partial-[0-9a-f][0-9a-f][0-9a-f][0-9a-f][0-9a-f][0-9a-f]");
-  for (size_t k = 0; k < drafts.gl_pathc; k++) {
-    int descriptor = open(drafts.gl_pathv[k], O_RDWR | O_CLOEXEC | O_NONBLOCK);
-    if (descriptor < 0)
-      continue;
-    bool is_dead = flock(descriptor, LOCK_EX | LOCK_NB) == 0;
-    close(descriptor);
-    if (is_dead)
-      unlink(drafts.gl_pathv[k]);
-  }
+  for (size_t k = 0; k < drafts.gl_pathc; k++)
+    remove_if_dead(drafts.gl_pathv[k]);
   globfree(&drafts);
 }
 

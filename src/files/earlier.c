@@ -11,10 +11,20 @@
 
 enum { SAMPLES = 16, SAMPLE_VALUES = 512 };
 
+static bool has_member(const char *path) {
+  if (!ferry_step_pick_of(path) &&
+      ferry_format_at(ferry_disk_path(path).text)->reading != FERRY_AS_NETCDF)
+    return ferry_hdf5_has(path);
+  ferry_array_file *file = ferry_array_inspect(path, &(ferry_error){0});
+  bool opens = file;
+  ferry_array_close(file);
+  return opens;
+}
+
 bool ferry_output_exists(const char *path) {
   struct stat status;
   return stat(ferry_disk_path(path).text, &status) == 0 && S_ISREG(status.st_mode) &&
-         status.st_size > 0 && (!ferry_dataset_of(path) || ferry_hdf5_has(path));
+         status.st_size > 0 && (!ferry_dataset_of(path) || has_member(path));
 }
 
 bool ferry_check_text_output(const char *path, ferry_error *error) {
@@ -83,7 +93,7 @@ uint64_t ferry_output_sample(const char *path) {
 
 bool ferry_output_remove(const char *path, ferry_error *error) {
   ferry_array_file *file = ferry_array_new(path, error);
-  bool goes = file && (!file->dataset_name || (ferry_hdf5_remove(file, NULL, 1, error) &&
+  bool goes = file && (!file->dataset_name || (ferry_remove_members(file, NULL, 1, error) &&
                                                !ferry_hdf5_has(file->disk_path)));
   if (goes && unlink(file->disk_path) != 0 && errno != ENOENT)
     ferry_error_set(error, FERRY_CANNOT_RUN, "cannot remove %s: %s.", file->disk_path,

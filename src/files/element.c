@@ -69,6 +69,13 @@ long double ferry_decode(ferry_element element, const char *from) {
                              : number.u64;
 }
 
+ferry_attribute ferry_decode_list(ferry_element element, const char *from, int count) {
+  ferry_attribute list = {.count = count, .is_f32 = ferry_element_is(element, FERRY_F32)};
+  for (int64_t k = 0; k < count; k++)
+    list.values[k] = ferry_decode(element, from + k * element.size);
+  return list;
+}
+
 static bool encode_integer(ferry_element element, long double value, char *to) {
   long double end = ldexpl(1, 8 * element.size - (element.kind == 'i'));
   if (!(value < end && value >= (element.kind == 'i' ? -end : 0) && value == floorl(value)))

@@ -8,6 +8,9 @@
 
 /* Arrays */
 
+/* As ferry_array_open. If at least two columns are needed, a row of 1,5 is two numbers. */
+ferry_array_file *ferry_array_open_columns(const char *path, int least, ferry_error *error);
+
 const char *ferry_array_path(const ferry_array_file *file);
 bool ferry_array_is_created_as(const ferry_array_file *file, ferry_type type);
 
@@ -17,8 +20,12 @@ double ferry_array_opened_at(const ferry_array_file *file);
 /* The DATASET of FILE:DATASET, or NULL if the path names a whole file. */
 const char *ferry_dataset_of(const char *path);
 
-/* Whether an output of that name would be HDF5. */
+/* Whether an output of that name would be HDF5 or netCDF. */
 bool ferry_names_hdf5_output(const char *path);
+
+/* By the suffix. */
+bool ferry_names_netcdf(const char *path);
+bool ferry_names_vtk_image(const char *path);
 
 /* Whether it would be a table in text. */
 bool ferry_names_table(const char *path);
@@ -29,10 +36,36 @@ bool ferry_array_write_trailer(const ferry_array_file *file, const void *from, i
 int64_t ferry_array_read_trailer(const ferry_array_file *file, void *to, int64_t room);
 int64_t ferry_array_end(const ferry_array_file *file); /* where they begin */
 
+enum { FERRY_AXIS_ROOM = 64 };
+enum { FERRY_MOST_COORDINATES = 1 << 22 }; /* they pass through one rank's memory */
+
+/* An axis as a file has it. The grid runs the way that its coordinates rise, unless they are
+ * depths; `origin` and `spacing` are then those of the height. */
+typedef struct {
+  char name[FERRY_AXIS_ROOM], units[FERRY_AXIS_ROOM];
+  char role; /* X, Y, Z or T, if the file tells; else 0 */
+  bool has_values, is_f32, is_angle, points_down;
+  bool is_reversed; /* the file runs against the grid */
+  int64_t size;
+  double origin, spacing, slack; /* no point is further than the slack from its even place */
+  double *values;                /* in the file's order; may be NULL */
+} ferry_axis;
+
+/* What a grid's inputs say of its axes, x first. */
+struct ferry_coordinates {
+  ferry_axis along[3];
+  int place[3]; /* a file's axes come in the order of these, the least last */
+  bool has_order;
+  char source[3][256]; /* the file that each comes from */
+};
+
 /* What a field's file says beside its values. Lists run x first. */
 typedef struct {
-  const char *name; /* or NULL; it must outlast the file */
+  const char *name;              /* or NULL; it must outlast the file */
+  const char *const *more_names; /* of further fields in a .vti file, until it is created */
+  int more_count;
   double origin[3], spacing[3];
+  const ferry_coordinates *like; /* the inputs', or NULL */
   bool has_step;
   int64_t step;
 } ferry_labels;
@@ -41,6 +74,9 @@ typedef struct {
 ferry_array_file *ferry_array_create_labelled(const ferry_job *job, const char *path,
                                               ferry_type type, const ferry_shape *shape,
                                               const ferry_labels *labels, ferry_error *error);
+
+/* Writes then go to the next field of a .vti file. */
+void ferry_array_next_field(ferry_array_file *file);
 
 /* Collective. Finds out, before long work, whether every rank could write such an array. */
 bool ferry_array_check_writable(const ferry_job *job, const char *path, ferry_type type,
@@ -65,6 +101,9 @@ void ferry_files_serve_program(const ferry_job *job);
 typedef struct {
   char text[PATH_MAX + 64];
 } ferry_name;
+
+/* The path without any :DATASET. */
+ferry_name ferry_disk_path(const char *path);
 
 /* names.c: u.unfinished.npy for u.npy and the number 1, then u.unfinished-2.npy; 0 is the name. */
 ferry_name ferry_name_beside(const char *path, int number);
@@ -107,6 +146,7 @@ typedef struct {
 } ferry_lock;
 
 bool ferry_lock_take(ferry_lock *lock, const char *name); /* false if another process has it */
+bool ferry_lock_turn(ferry_lock *lock, const char *path); /* the same, to change a file of arrays */
 void ferry_lock_release(ferry_lock *lock);
 
 /* element.c: numbers as a file stores them. */
@@ -138,6 +178,10 @@ bool ferry_draft_close(int descriptor, const char *path, ferry_error *error);
 /* Makes a whole draft from memory, or none. */
 bool ferry_draft_write(ferry_draft *draft, const char *path, const void *contents, int64_t bytes,
                        ferry_error *error);
+
+/* Gives up the draft's lock, which HDF5 would take for a reader's, or takes it again. Hold the
+ * file's turn meanwhile. */
+void ferry_draft_share(const ferry_draft *draft, bool is_locked);
 
 bool ferry_draft_publish(ferry_draft *draft, ferry_error *error);
 void ferry_draft_discard(ferry_draft *draft);

@@ -10,9 +10,8 @@
 
 enum { SAMPLE_BYTES = 4096, SMALLEST_USER_BLOCK = 512, END_OF_DOS_FILE = 0x1a };
 
-static const char save_another[] = "Save it as .npy, .npz, HDF5, netCDF-4, TIFF or CSV.";
+static const char save_another[] = "Save it as .npy, .npz, HDF5, netCDF, TIFF or CSV.";
 static const char save_as_tiff[] = "Save it as a TIFF file of grey levels.";
-static const char save_as_netcdf4[] = "Save it as netCDF-4, as nccopy -k nc4 does.";
 
 static const ferry_format npy = {"a .npy file", FERRY_AS_NPY, .is_npy = true,
                                  .is_replaceable = true};
@@ -36,9 +35,9 @@ static const struct {
     {"MM\0+", {"a TIFF file", FERRY_AS_TIFF}, 4},
     {"MATLAB 7.3", {"a MATLAB 7.3 file that was cut short", .advice = "Copy it again."}},
     {"MATLAB 5", {"a MATLAB file from before version 7.3", .advice = "Save it with -v7.3."}},
-    {"CDF\1", {"a classic netCDF file", .advice = save_as_netcdf4}},
-    {"CDF\2", {"a classic netCDF file", .advice = save_as_netcdf4}},
-    {"CDF\5", {"a classic netCDF file", .advice = save_as_netcdf4}},
+    {"CDF\1", {"a netCDF-3 file", FERRY_AS_NETCDF}},
+    {"CDF\2", {"a netCDF-3 file", FERRY_AS_NETCDF}},
+    {"CDF\5", {"a netCDF-3 file", FERRY_AS_NETCDF}},
     {"\x1f\x8b", {"a gzip file", .advice = "Unpack it with gunzip."}},
     {"\xd0\xcf\x11\xe0", {"an Excel or Office file", .advice = "Save it as CSV."}},
     {"\x89PNG", {"a PNG picture", .advice = save_as_tiff}},

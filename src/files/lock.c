@@ -50,6 +50,12 @@ bool ferry_lock_take(ferry_lock *lock, const char *name) {
   return !is_busy;
 }
 
+bool ferry_lock_turn(ferry_lock *lock, const char *path) {
+  ferry_name name;
+  snprintf(name.text, sizeof name.text, "%s.turn", path);
+  return ferry_lock_take(lock, name.text);
+}
+
 void ferry_lock_release(ferry_lock *lock) {
   if (!lock->path[0])
     return;

@@ -24,6 +24,14 @@ bool ferry_names_netcdf(const char *path) {
   return ferry_has_suffix(path, ".nc ");
 }
 
+const char *ferry_step_pick_of(const char *path) {
+  const char *pick = strrchr(path, '[');
+  if (!pick || strncmp(pick, "[step=", 6) != 0)
+    return NULL;
+  size_t digits = strspn(pick + 6, "-0123456789%d");
+  return digits && strcmp(pick + 6 + digits, "]") == 0 ? pick : NULL;
+}
+
 bool ferry_names_table(const char *path) {
   return ferry_has_suffix(path, ".csv ") && !ferry_dataset_of(path);
 }
@@ -45,7 +53,8 @@ const char *ferry_dataset_of(const char *path) {
     bool is_plain_file = stat(file, &status) == 0 && S_ISREG(status.st_mode);
     bool has_members = ferry_has_suffix(file, written_as_hdf5) || ferry_names_netcdf(file) ||
                        ferry_has_suffix(file, read_as_hdf5) || ferry_has_suffix(file, ".npz ") ||
-                       ferry_format_at(file)->is_hdf5;
+                       ferry_format_at(file)->is_hdf5 ||
+                       ferry_format_at(file)->reading == FERRY_AS_NETCDF;
     if ((is_plain_file && colon[1] == '/') || (has_members && !ferry_has_suffix(path, ".npy ")))
       return colon + 1;
   }
@@ -91,7 +100,7 @@ bool ferry_check_output_name(const ferry_array_file *file, ferry_error *error) {
                       file->path, strrchr(path, '.'));
   if (ferry_names_vtk_image(path) && (name || !file->is_field))
     return ferry_fail(error, FERRY_BAD_INPUT,
-                      "cannot write %s: a .vti file holds one field of a grid, and nothing else.",
+                      "cannot write %s: a .vti file holds fields of a grid, and nothing else.",
                       file->path);
   if (name ? !*name : ferry_has_suffix(path, written_as_hdf5))
     return ferry_fail(error, FERRY_BAD_INPUT, "cannot write %s: name a dataset too, as in %s:/u.",

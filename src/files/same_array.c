@@ -27,7 +27,9 @@ static bool holds_values_of(const ferry_array_file *output, const ferry_array_fi
   if (stat(output->disk_path, &status) != 0)
     return false;
   ferry_array_file *dataset =
-      output->dataset_name ? ferry_array_inspect(output->path, &(ferry_error){0}) : NULL;
+      output->dataset_name ? ferry_array_open_stored(output->path, (ferry_opening){.by_hdf5 = true},
+                                                     &(ferry_error){0})
+                           : NULL;
   const ferry_source *replaced = dataset ? &dataset->sources[0] : NULL;
   bool holds = false;
   for (int64_t k = 0; k < input->source_count; k++) {
@@ -45,9 +47,13 @@ static bool replaces(const ferry_array_file *output, const ferry_array_file *oth
   bool in_one_file = ferry_is_same_file(output->disk_path, other->disk_path);
   if (in_one_file && (!a || (b && is_same_name(a, b))))
     return true;
-  ferry_array_file *input = ferry_format_at(other->disk_path)->is_hdf5
-                                ? ferry_array_inspect(other->path, &(ferry_error){0})
-                                : NULL;
+  const ferry_format *format = ferry_format_at(other->disk_path);
+  ferry_opening how = {b ? ferry_picks_length(b) : 0, .by_hdf5 = true};
+  bool has_members = format->is_hdf5 || format->reading == FERRY_AS_NETCDF;
+  ferry_array_file *input =
+      has_members ? ferry_array_open_stored(other->path, how, &(ferry_error){0}) : NULL;
+  if (has_members && !input && how.ignored) /* the brackets are part of its name */
+    input = ferry_array_inspect(other->path, &(ferry_error){0});
   bool same = input ? holds_values_of(output, input) : in_one_file && !b;
   ferry_array_close(input);
   return same;

@@ -55,11 +55,27 @@ static int by_step(const void *a, const void *b) {
   return (*(const int64_t *)a > *(const int64_t *)b) - (*(const int64_t *)a < *(const int64_t *)b);
 }
 
+static int64_t find_records(const char *name, int64_t **steps) {
+  ferry_array_file *file = ferry_array_open_stored(name, (ferry_opening){0}, &(ferry_error){0});
+  int64_t count = 0;
+  *steps = file ? ferry_record_steps(file, &count) : NULL;
+  ferry_array_close(file);
+  return count;
+}
+
 int64_t ferry_series_find(const char *name, int64_t **steps, ferry_error *error) {
+  ferry_name disk = ferry_disk_path(name);
+  *steps = NULL;
+  if (ferry_format_at(disk.text)->reading == FERRY_AS_NETCDF)
+    return ferry_fail(error, FERRY_BAD_INPUT,
+                      "cannot write %s: a netCDF-3 file can take no snapshots. Name another file, "
+                      "or convert it with nccopy -k nc4.",
+                      name);
+  if (ferry_step_pick_of(name) && !ferry_has_mark(disk.text))
+    return find_records(name, steps);
   char *list = NULL;
   size_t bytes = 0;
   search s = {name, name, open_memstream(&list, &bytes)};
-  ferry_name disk = ferry_disk_path(name);
   if (s.steps && ferry_has_mark(disk.text))
     search_files(&s, disk.text);
   else if (s.steps)
@@ -81,7 +97,7 @@ bool ferry_series_remove(const char *name, const int64_t *steps, int64_t count,
   bool shares_a_file = !ferry_has_mark(ferry_disk_path(name).text);
   ferry_array_file *file = shares_a_file && count ? ferry_array_new(name, error) : NULL;
   if (file)
-    ferry_hdf5_remove(file, steps, count, error);
+    ferry_remove_members(file, steps, count, error);
   ferry_array_close(file);
   for (int64_t k = count - 1; !shares_a_file && k >= 0 && !error->status; k--)
     ferry_output_remove(ferry_name_at(name, steps[k]).text, error);

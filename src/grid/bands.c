@@ -60,18 +60,19 @@ static ferry_box band_of(const band_turns *t, int64_t index) {
 }
 
 static void cross_link(const band_stream *s, ferry_box band, void *outer, ferry_error *error) {
-  const ferry_device *device = s->device;
+  const ferry_device *device = s->queue->device;
   void *inner = s->buffers.inner;
   size_t bytes = (size_t)(box_points(band) * value_bytes(s->type));
   if (!s->inward)
     s->on_device(s->device_context, dense_view(inner, s->type, band), band, error);
-  if (inner != outer && !error->status &&
+  if (ferry_queue_wait(s->queue, error) && inner != outer && !error->status &&
       (s->inward ? omp_target_memcpy(inner, outer, bytes, 0, 0, device->id, s->place->id)
                  : omp_target_memcpy(outer, inner, bytes, 0, 0, s->place->id, device->id)) != 0)
     ferry_error_set(error, FERRY_CANNOT_RUN, "a copy of a field %s device %d (%s) on %s failed.",
                     s->inward ? "to" : "from", device->id, device->name, device->host);
   if (s->inward && !error->status)
     s->on_device(s->device_context, dense_view(inner, s->type, band), band, error);
+  ferry_queue_wait(s->queue, error);
 }
 
 /* The step that uses a band is one turn behind the step that makes it. */
@@ -110,7 +111,7 @@ void ferry_move_bands(const band_stream *stream, ferry_box box, ferry_error *err
 
 static void copy_either_way(const band_array *array, grid_view other, ferry_box box) {
   grid_view own = view_from(array->view, array->box, box);
-  ferry_copy_box(array->place, array->inward ? other : own, array->inward ? own : other, box);
+  ferry_copy_box(array->queue, array->inward ? other : own, array->inward ? own : other, box);
 }
 
 void ferry_copy_band(void *array, ferry_box band, void *values, ferry_error *error) {
@@ -125,15 +126,16 @@ static void copy_band_of_part(void *part, grid_view band, ferry_box box, ferry_e
 
 static void stream_part(band_stream s, const ferry_field *field, int index, ferry_error *error) {
   const grid_part *part = &field->grid->parts[index];
-  band_array values = {part->device, !s.inward, ferry_field_view(field, index, part->box),
+  band_array values = {part->queue, !s.inward, ferry_field_view(field, index, part->box),
                        part->box};
-  s.device = part->device;
+  const ferry_device *device = part->queue->device;
+  s.queue = part->queue;
   s.on_device = copy_band_of_part;
   s.device_context = &values;
-  if (ferry_bands_create(&s.buffers, s.device, s.place, part->box, value_bytes(s.type), error) &&
+  if (ferry_bands_create(&s.buffers, device, s.place, part->box, value_bytes(s.type), error) &&
       box_points(part->box) > 0)
     ferry_move_bands(&s, part->box, error);
-  ferry_bands_destroy(&s.buffers, s.device, s.place);
+  ferry_bands_destroy(&s.buffers, device, s.place);
 }
 
 static bool stream_through_host(band_stream s, const ferry_field *field, ferry_error *error) {
@@ -143,7 +145,7 @@ static bool stream_through_host(band_stream s, const ferry_field *field, ferry_e
   ferry_device host = ferry_host_device(grid->job);
   s.place = &host;
   ferry_check_real_type(s.type, error);
-  if (!ferry_job_agree(grid->job, error))
+  if (!ferry_job_settle(grid->job, error))
     return false;
   for (int part = 0; part < grid->part_count && !error->status; part++)
     stream_part(s, field, part, error);
@@ -164,19 +166,23 @@ bool ferry_field_visit(const ferry_field *field, ferry_type type, ferry_box_func
 
 typedef struct {
   const ferry_field *field;
+  const ferry_device *place;
   band_array array;
 } array_copy;
 
 static void copy_part(void *context, int index, ferry_error *error) {
   array_copy *c = context;
   const grid_part *part = &c->field->grid->parts[index];
-  band_stream stream = {.place = c->array.place,
+  const ferry_device *place = c->place;
+  band_array array = c->array;
+  array.queue = place->id == part->queue->device->id ? part->queue : &(ferry_queue){place};
+  band_stream stream = {.place = place,
                         .inward = c->array.inward,
                         .type = c->field->type,
                         .function = ferry_copy_band,
-                        .context = &c->array};
-  if (stream.place->id == part->device->id)
-    copy_either_way(&c->array, ferry_field_view(c->field, index, part->box), part->box);
+                        .context = &array};
+  if (array.queue == part->queue)
+    copy_either_way(&array, ferry_field_view(c->field, index, part->box), part->box);
   else
     stream_part(stream, c->field, index, error);
 }
@@ -187,7 +193,8 @@ static bool copy_array(const ferry_field *field, ferry_share_array array, bool i
     return false;
   const ferry_grid *grid = field->grid;
   ferry_device host = ferry_host_device(grid->job);
-  array_copy c = {field, {array.device ? array.device : &host, inward, .box = grid->share}};
+  array_copy c = {
+      field, array.device ? array.device : &host, {.inward = inward, .box = grid->share}};
   for (int a = 0; a < AXES; a++) {
     c.array.box.low[a] -= array.ghosts[a];
     c.array.box.high[a] += array.ghosts[a];
@@ -200,9 +207,9 @@ static bool copy_array(const ferry_field *field, ferry_share_array array, bool i
   if (!array.values && grid->part_count)
     ferry_error_set(error, FERRY_BAD_INPUT, "rank %d's array for a field is NULL.",
                     ferry_job_rank(grid->job));
-  if (ferry_job_agree(grid->job, error))
+  if (ferry_job_settle(grid->job, error))
     ferry_for_parts(grid->job, grid->part_count, copy_part, &c, error);
-  return ferry_job_agree(grid->job, error);
+  return ferry_job_settle(grid->job, error);
 }
 
 bool ferry_field_set(ferry_field *field, ferry_share_array from, ferry_error *error) {

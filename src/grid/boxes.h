@@ -62,6 +62,13 @@ static inline double value_at(const void *values, ferry_type type, int64_t index
   return type == FERRY_F32 ? ((const float *)values)[index] : ((const double *)values)[index];
 }
 
+static inline void store_at(void *values, ferry_type type, int64_t index, double value) {
+  if (type == FERRY_F32)
+    ((float *)values)[index] = (float)value;
+  else
+    ((double *)values)[index] = value;
+}
+
 /* Some memory that holds a box of points, from its first. */
 typedef struct {
   void *values;

@@ -1,8 +1,6 @@
 /* The lists, messages and buffers of an exchange. */
 #include "exchange.h"
 
-#include "ferry/buffer.h"
-
 #include <stdlib.h>
 
 enum {
@@ -11,7 +9,7 @@ enum {
   SIDE_CASES = 3 * 3 * 3
 };
 
-typedef enum { SAME_DEVICE, OTHER_DEVICE, OTHER_RANK } distance;
+typedef enum { SAME_DEVICE, BY_MAILBOX, BY_MESSAGE } distance;
 
 typedef struct {
   const ferry_exchange *exchange;
@@ -24,20 +22,23 @@ typedef struct {
 /* Under a loopback, the rank stands in for its neighbours, and for the one that gathers a grid. */
 static distance distance_of(const neighbour_search *s, int rank, int part, const int *beyond) {
   const ferry_grid *from = s->exchange->from, *to = s->exchange->to;
-  if (rank != ferry_job_rank(to->job))
-    return OTHER_RANK;
-  if (has_loopback(from) != has_loopback(to) || (beyond && (beyond[0] || beyond[1] || beyond[2])))
-    return to->options.path == FERRY_HALOS_STAGED ? OTHER_RANK : OTHER_DEVICE;
-  return part == s->part ? SAME_DEVICE : OTHER_DEVICE;
+  halo_paths paths = s->exchange->paths;
+  bool is_own = rank == ferry_job_rank(to->job) && has_loopback(from) == has_loopback(to) &&
+                !(beyond && (beyond[0] || beyond[1] || beyond[2]));
+  if (is_own && part == s->part)
+    return SAME_DEVICE;
+  return paths.mailboxes && (is_own || (paths.by_node && ferry_is_on_this_node(to->job, rank)))
+             ? BY_MAILBOX
+             : BY_MESSAGE;
 }
 
 /* Both ends cut a long message alike. */
 static void add_transfers(const neighbour_search *s, int rank, int part, ferry_range points) {
   const ferry_exchange *x = s->exchange;
   int64_t longest = points.size;
-  if (s->wanted == OTHER_RANK && x->to->options.path == FERRY_HALOS_STAGED)
+  if (s->wanted == BY_MESSAGE && !x->paths.direct)
     longest = groups_of(longest, clamped(points.size * x->room / BATCH_BYTES, 1, MOST_CUTS));
-  if (s->wanted == OTHER_RANK)
+  if (s->wanted == BY_MESSAGE)
     longest = rounded_up(lesser(longest, FERRY_LONGEST_MESSAGE / x->room), PACKED_BLOCK);
 
   direction *d = s->found;
@@ -71,7 +72,7 @@ static void list_routes_with_cell(void *context, const int *cell) {
   const ferry_grid *from = s->exchange->from, *to = s->exchange->to;
   const grid_division *theirs = &(s->sending ? to : from)->division;
   int rank = ferry_cell_rank(theirs, cell);
-  if (rank != ferry_job_rank(to->job) && s->wanted != OTHER_RANK)
+  if (rank != ferry_job_rank(to->job) && s->wanted == SAME_DEVICE)
     return;
 
   ferry_box parts[FERRY_MOST_DEVICES];
@@ -88,25 +89,24 @@ static void list_routes_with_cell(void *context, const int *cell) {
 static void list_routes(const ferry_exchange *x, int part, bool sending, direction *d) {
   const ferry_grid *mine = sending ? x->from : x->to, *theirs = sending ? x->to : x->from;
   d->list.count = d->list.points = d->transfer_count = 0;
-  for (int k = SAME_DEVICE; k <= OTHER_RANK && part < mine->part_count; k++) {
+  for (int k = SAME_DEVICE; k <= BY_MESSAGE && part < mine->part_count; k++) {
     neighbour_search search = {
         .exchange = x, .part = part, .sending = sending, .wanted = (distance)k, .found = d};
     ferry_cells_near(&theirs->division, x->to->division.axes, mine->parts[part].box, x->to->halo,
                      list_routes_with_cell, &search);
     if (k == SAME_DEVICE)
       d->kept = d->list.points;
-    if (k == OTHER_DEVICE) {
-      d->first_remote = d->list.points;
-      d->copy_count = d->transfer_count;
+    if (k == BY_MAILBOX) {
+      d->first_by_message = d->list.points;
+      d->mailbox_count = d->transfer_count;
     }
   }
 }
 
 static void form_batches(const ferry_exchange *x, direction *d) {
-  bool staged = x->to->options.path == FERRY_HALOS_STAGED;
   message_batch *last = NULL;
-  for (int k = d->copy_count; k < d->transfer_count; k++) {
-    if (!last || (staged && last->points.size * x->room >= BATCH_BYTES)) {
+  for (int k = d->mailbox_count; k < d->transfer_count; k++) {
+    if (!last || (!x->paths.direct && last->points.size * x->room >= BATCH_BYTES)) {
       last = &d->batches[d->batch_count++];
       *last = (message_batch){.first = k, .points.begin = d->transfers[k].points.begin};
     }
@@ -120,43 +120,76 @@ static void plan_direction(ferry_exchange *x, int part, bool sending, ferry_erro
   endpoint *e = &x->endpoints[part];
   direction *d = sending ? &e->out : &e->in;
   list_routes(x, part, sending, d);
-  if (d->list.count == 0)
-    return;
-  int64_t table_bytes = d->list.count * (int64_t)sizeof(grid_piece);
-  grid_piece *on_host = d->list.pieces = ferry_allocate(d->list.count, sizeof(grid_piece), error);
+  d->list.pieces = ferry_allocate(d->list.count, sizeof(grid_piece), error);
   d->transfers = ferry_allocate(d->transfer_count, sizeof(transfer), error);
   d->requests = ferry_allocate(d->transfer_count, sizeof(MPI_Request), error);
   d->batches = ferry_allocate(d->transfer_count, sizeof(message_batch), error);
+  if (error->status)
+    return;
   list_routes(x, part, sending, d);
-  d->list.pieces = ferry_device_alloc(e->device, table_bytes, error);
-  if (!error->status &&
-      ferry_copy_to_device(e->device, d->list.pieces, on_host, table_bytes, error))
-    form_batches(x, d);
-  free(on_host);
+  form_batches(x, d);
+  x->travels |= d->transfer_count > 0;
 
-  if (d->batch_count && x->to->options.path == FERRY_HALOS_STAGED)
-    d->staging = ferry_pinned_alloc(e->device, (d->list.points - d->first_remote) * x->room, error);
-  if (d->copy_count || d->batch_count > (d->staging != NULL))
-    d->buffer = ferry_device_alloc(e->device, (d->list.points - d->kept) * x->room, error);
+  int64_t bytes = (d->list.points - d->first_by_message) * x->room;
+  if (d->batch_count && !x->paths.direct)
+    d->staging = ferry_pinned_alloc(e->queue->device, bytes, error);
+  if (d->batch_count > (d->staging != NULL))
+    d->buffer = ferry_device_alloc(e->queue->device, bytes, error);
 }
 
-ferry_exchange *ferry_exchange_create(const ferry_grid *from, const ferry_grid *to, int point_bytes,
-                                      ferry_error *error) {
-  int count = (int)greater(from->part_count, to->part_count);
+static ferry_exchange *plan_exchange(ferry_exchange draft, ferry_error *error) {
+  int count = (int)greater(draft.from->part_count, draft.to->part_count);
   ferry_exchange *x = ferry_allocate(1, sizeof *x + (size_t)count * sizeof(endpoint), error);
-  if (!x)
-    return NULL;
-  *x = (ferry_exchange){.from = from, .to = to, .room = point_bytes};
-  for (int part = 0; part < count && !error->status; part++) {
-    endpoint *e = &x->endpoints[x->endpoint_count++];
-    e->device = ferry_job_device(to->job, part);
-    sem_init(&e->copy_arrived, 0, 0);
-    sem_init(&e->in.batch_ready, 0, 0);
-    sem_init(&e->out.batch_ready, 0, 0);
+  if (x)
+    *x = draft;
+  for (int part = 0; x && part < count && !error->status; part++) {
+    x->endpoints[x->endpoint_count++].queue = ferry_job_queue(x->to->job, part);
     plan_direction(x, part, false, error);
     plan_direction(x, part, true, error);
   }
-  if (!error->status)
+  return x;
+}
+
+static void upload_pieces(ferry_queue *queue, direction *d, ferry_error *error) {
+  int64_t bytes = d->list.count * (int64_t)sizeof(grid_piece);
+  if (bytes)
+    d->pieces_on_device = ferry_queue_upload(queue, d->list.pieces, bytes, error);
+}
+
+static void refuse_path(const ferry_grid *grid, ferry_error *error) {
+  ferry_error_set(error, FERRY_CANNOT_RUN, "%s halos failed their trial. They need %s. Use auto.",
+                  ferry_halo_path_name(grid->options.path),
+                  grid->options.path == FERRY_HALOS_IPC
+                      ? "NVIDIA GPUs that reach each other, and ranks that see each other's"
+                      : "System V shared memory that the devices can reach");
+}
+
+/* Mailboxes last as long as the job, so they are not for copies of whole large fields. */
+ferry_exchange *ferry_exchange_create(const ferry_grid *from, ferry_grid *to, int point_bytes,
+                                      ferry_error *error) {
+  const grid_axis *axes = to->division.axes;
+  bool is_large =
+      axes[0].points * axes[1].points * axes[2].points / ferry_job_ranks(to->job) > 1 << 20;
+  ferry_exchange draft = {.from = from, .to = to, .paths = to->paths, .room = point_bytes}, *x;
+  if (from != to && is_large)
+    draft.paths.mailboxes = FERRY_NO_MAILBOX;
+  for (;;) {
+    x = plan_exchange(draft, error);
+    if (!ferry_job_agree(to->job, error) || !draft.paths.mailboxes || ferry_connect_mailboxes(x))
+      break;
+    ferry_exchange_destroy(x);
+    if (draft.paths.insists) {
+      refuse_path(to, error);
+      return NULL;
+    }
+    draft.paths.mailboxes--;
+    ferry_grid_set_paths(to, draft.paths);
+  }
+  for (int part = 0; !error->status && part < x->endpoint_count; part++) {
+    upload_pieces(x->endpoints[part].queue, &x->endpoints[part].in, error);
+    upload_pieces(x->endpoints[part].queue, &x->endpoints[part].out, error);
+  }
+  if (ferry_job_agree(to->job, error))
     return x;
   ferry_exchange_destroy(x);
   return NULL;
@@ -165,33 +198,26 @@ ferry_exchange *ferry_exchange_create(const ferry_grid *from, const ferry_grid *
 static void release_direction(const ferry_job *job, const ferry_device *device, direction *d) {
   for (int k = 0; k < d->batch_count; k++)
     ferry_wait_all(job, d->batches[k].count, &d->requests[d->batches[k].first]);
-  ferry_device_free(device, d->list.pieces);
+  for (int k = 0; d->transfers && k < d->mailbox_count; k++)
+    ferry_mailbox_release(&d->transfers[k].mailbox);
+  ferry_device_free(device, d->pieces_on_device);
   ferry_device_free(device, d->buffer);
   ferry_pinned_free(device, d->staging);
+  free(d->list.pieces);
   free(d->transfers);
   free((void *)d->requests);
   free(d->batches);
-  sem_destroy(&d->batch_ready);
 }
 
 void ferry_exchange_destroy(ferry_exchange *exchange) {
   for (int part = 0; exchange && part < exchange->endpoint_count; part++) {
     endpoint *e = &exchange->endpoints[part];
-    release_direction(exchange->to->job, e->device, &e->in);
-    release_direction(exchange->to->job, e->device, &e->out);
-    sem_destroy(&e->copy_arrived);
+    release_direction(exchange->to->job, e->queue->device, &e->in);
+    release_direction(exchange->to->job, e->queue->device, &e->out);
   }
   free(exchange);
 }
 
 int ferry_exchange_room(const ferry_exchange *exchange) {
   return exchange->room;
-}
-
-bool ferry_exchange_travels(const ferry_exchange *exchange) {
-  bool travels = false;
-  for (int part = 0; part < exchange->endpoint_count; part++)
-    travels |= exchange->endpoints[part].in.transfer_count > 0 ||
-               exchange->endpoints[part].out.transfer_count > 0;
-  return travels;
 }

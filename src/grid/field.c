@@ -17,9 +17,9 @@ static void allocate_part(void *context, int index, ferry_error *error) {
   ferry_field *field = context;
   const grid_part *part = &field->grid->parts[index];
   int64_t size = value_bytes(field->type);
-  char *storage = ferry_device_alloc(part->device, part->length * size, error);
+  char *storage = ferry_device_alloc(part->queue->device, part->length * size, error);
   if (storage) {
-    ferry_zero(part->device, storage, part->length * size);
+    ferry_zero(part->queue, storage, part->length * size);
     field->values[index] = storage + part->origin * size;
   }
 }
@@ -42,7 +42,7 @@ ferry_field *ferry_field_create(ferry_grid *grid, ferry_type type, ferry_error *
     *field = (ferry_field){grid, type, (void **)(field + 1)};
     ferry_for_parts(grid->job, grid->part_count, allocate_part, field, error);
   }
-  if (ferry_job_agree(grid->job, error))
+  if (ferry_job_settle(grid->job, error))
     return field;
   ferry_field_destroy(field);
   return NULL;
@@ -52,7 +52,7 @@ void ferry_field_destroy(ferry_field *field) {
   for (int k = 0; field && k < field->grid->part_count; k++) {
     const grid_part *part = &field->grid->parts[k];
     if (field->values[k])
-      ferry_device_free(part->device,
+      ferry_device_free(part->queue->device,
                         (char *)field->values[k] - part->origin * value_bytes(field->type));
   }
   free(field);
@@ -78,46 +78,17 @@ grid_view ferry_field_view(const ferry_field *field, int index, ferry_box box) {
   return view_from(whole, part->box, box);
 }
 
-typedef struct {
-  const ferry_field *field;
-  ferry_totals parts[FERRY_MOST_DEVICES];
-} totalling;
-
-const team_sums *ferry_part_sums(grid_part *part, ferry_error *error) {
-  if (part->sums.on_host || team_sums_create(&part->sums, part->device, error))
-    return &part->sums;
-  team_sums_destroy(&part->sums, part->device);
-  part->sums = (team_sums){0};
-  return NULL;
-}
-
-static void total_part(void *context, int index, ferry_error *error) {
-  totalling *t = context;
-  grid_part *part = &t->field->grid->parts[index];
-  if (ferry_part_sums(part, error))
-    t->parts[index] = ferry_box_totals(part->device, ferry_field_view(t->field, index, part->box),
-                                       part->box, &part->sums);
+static void total_part(void *field, int index, double *totals, ferry_error *error) {
+  (void)error;
+  const grid_part *part = &((const ferry_field *)field)->grid->parts[index];
+  ferry_box_totals(part->queue, ferry_field_view(field, index, part->box), part->box, totals);
 }
 
 ferry_totals ferry_field_totals(const ferry_field *field, ferry_error *error) {
-  const ferry_totals unknown = {NAN, NAN, NAN};
-  if (!ferry_field_exists(field, error))
-    return unknown;
-  const ferry_grid *grid = field->grid;
-  totalling t = {field};
-  ferry_for_parts(grid->job, grid->part_count, total_part, &t, error);
-  if (!ferry_job_agree(grid->job, error))
-    return unknown;
-
-  enum { MOST, MINUS_LEAST, HAS_NAN, MAXIMA }; /* MPI_MAX may drop a NaN */
-  double sum = 0, maxima[MAXIMA] = {-INFINITY, -INFINITY, 0};
-  for (int k = 0; k < grid->part_count; k++) {
-    sum += t.parts[k].sum;
-    maxima[MOST] = fmax(maxima[MOST], t.parts[k].most);
-    maxima[MINUS_LEAST] = fmax(maxima[MINUS_LEAST], -t.parts[k].least);
-    maxima[HAS_NAN] += isnan(t.parts[k].most) != 0;
-  }
-  ferry_job_combine(grid->job, maxima, MAXIMA, MPI_DOUBLE, MPI_MAX);
-  sum = ferry_job_sum(grid->job, sum);
-  return maxima[HAS_NAN] ? unknown : (ferry_totals){sum, -maxima[MINUS_LEAST], maxima[MOST]};
+  double totals[FERRY_MOST_REDUCED];
+  if (!ferry_field_exists(field, error) || !ferry_job_settle(field->grid->job, error) ||
+      !ferry_total_parts(field->grid, (ferry_reduction){"+<>"}, total_part, (void *)field, totals,
+                         error))
+    return (ferry_totals){NAN, NAN, NAN};
+  return (ferry_totals){totals[0], totals[1], totals[2]};
 }

@@ -29,22 +29,37 @@ static void read_band(void *context, ferry_box band, void *values, ferry_error *
   ferry_array_read_box(f->file, ranges, f->field->type, values, error);
 }
 
+ferry_array_file *ferry_open_field_file(const char *path, int axes, const ferry_coordinates *inputs,
+                                        bool as_stored, ferry_error *error) {
+  ferry_grid_input input = {error->status ? NULL : ferry_array_open(path, error), axes, {0, 1, 2}};
+  if (input.file)
+    ferry_array_squeeze(input.file, axes);
+  if (!input.file || as_stored || ferry_coordinates_align(inputs, &input, error))
+    return input.file;
+  ferry_array_close(input.file);
+  return NULL;
+}
+
+bool ferry_field_read_from(ferry_field *field, const ferry_array_file *file, ferry_error *error) {
+  static const char *const orders[] = {"(nx,)", "(ny, nx)", "(nz, ny, nx)"};
+  ferry_shape shape = ferry_grid_shape(field->grid);
+  if (file && !ferry_shapes_match(ferry_array_shape(file), &shape))
+    ferry_error_set(error, FERRY_BAD_INPUT, "%s has shape %s, but the grid has %s, which is %s.",
+                    ferry_array_path(file), ferry_describe_shape(ferry_array_shape(file)).text,
+                    ferry_describe_shape(&shape).text, orders[shape.axes - 1]);
+  if (file)
+    ferry_array_give_notice(field->grid->job, file);
+  field_file f = {field, (ferry_array_file *)file};
+  return ferry_field_fill(field, field->type, read_band, &f, error);
+}
+
 bool ferry_field_read(ferry_field *field, const char *path, ferry_error *error) {
   if (!ferry_field_exists(field, error))
     return false;
-  static const char *const orders[] = {"(nx,)", "(ny, nx)", "(nz, ny, nx)"};
-  ferry_shape shape = ferry_grid_shape(field->grid);
-  field_file f = {field, error->status ? NULL : ferry_array_open(path, error)};
-  if (f.file)
-    ferry_array_squeeze(f.file, shape.axes);
-  if (f.file && !ferry_shapes_match(ferry_array_shape(f.file), &shape))
-    ferry_error_set(error, FERRY_BAD_INPUT, "%s has shape %s, but the grid has %s, which is %s.",
-                    path, ferry_describe_shape(ferry_array_shape(f.file)).text,
-                    ferry_describe_shape(&shape).text, orders[shape.axes - 1]);
-  if (f.file)
-    ferry_array_give_notice(field->grid->job, f.file);
-  ferry_field_fill(field, field->type, read_band, &f, error);
-  ferry_array_close(f.file);
+  ferry_array_file *file =
+      ferry_open_field_file(path, field->grid->axes, field->grid->inputs, false, error);
+  ferry_field_read_from(field, file, error);
+  ferry_array_close(file);
   return !error->status;
 }
 
@@ -62,9 +77,8 @@ static ferry_array_file *open_original(const ferry_field *field, const char *pat
   if (!path || field->type != FERRY_F32)
     return NULL;
   ferry_shape shape = ferry_grid_shape(field->grid);
-  ferry_array_file *file = ferry_array_open(path, &(ferry_error){0});
-  if (file)
-    ferry_array_squeeze(file, shape.axes);
+  ferry_array_file *file =
+      ferry_open_field_file(path, shape.axes, field->grid->inputs, false, &(ferry_error){0});
   bool has_more = file && ferry_shapes_match(ferry_array_shape(file), &shape) &&
                   !ferry_array_fits(file, field->type);
   if (ferry_job_max(field->grid->job, !has_more) == 0)
@@ -97,23 +111,39 @@ static bool draft_picture(field_file *f, ferry_picture *picture, ferry_draft *dr
   return ferry_job_agree(job, error);
 }
 
-bool ferry_field_write_at(const ferry_field *field, const char *path, const int64_t *step,
-                          const char *original, ferry_picture *picture, ferry_error *error) {
+/* Collective. */
+static bool write_fields(field_file *f, const ferry_field_output *output, ferry_error *error) {
+  const char *names[FERRY_MOST_FIELDS];
+  for (int k = 0; k < output->count; k++)
+    names[k] = output->fields[k]->name;
+  if (output->path)
+    f->file = ferry_grid_create_file(f->field->grid, output->path, f->type, names, output->count,
+                                     output->step, error);
+  bool whole = ferry_field_visit(f->field, f->type, write_band, f, error);
+  for (int k = 1; whole && k < output->count; k++) {
+    field_file next = {output->fields[k], f->file, .type = f->type};
+    ferry_array_next_field(f->file);
+    whole = ferry_field_visit(next.field, next.type, write_band, &next, error);
+  }
+  return whole;
+}
+
+bool ferry_fields_write(const ferry_field_output *output, ferry_error *error) {
+  const ferry_field *field = output->fields[0];
+  const char *path = output->path;
+  ferry_picture *picture = output->picture;
   if (!ferry_field_exists(field, error))
     return false;
   const ferry_job *job = field->grid->job;
-  field_file f = {field, .original = open_original(field, original)};
+  field_file f = {field, .original = open_original(field, output->original)};
   f.type = f.original ? FERRY_F64 : field->type;
   ferry_draft drawing = {0};
   bool draws = picture && picture->path;
   if (draws && ferry_picture_check(picture->path, error))
     ferry_picture_create(&f.picture, field->grid, error);
-  if (path)
-    f.file = ferry_grid_create_file(field->grid, path, f.type, field->name, step, error);
 
-  bool whole = (path || draws) && ferry_field_visit(field, f.type, write_band, &f, error);
-  ferry_array_close(
-      f.original); /* an HDF5 file that is being read can be added to only by a copy */
+  bool whole = (path || draws) && write_fields(&f, output, error);
+  ferry_array_close(f.original); /* a file that is being read cannot become its own spare */
   whole = whole && (!draws || draft_picture(&f, picture, &drawing, error)) &&
           (!path || ferry_array_commit(f.file, error));
   if (whole && draws && ferry_job_rank(job) == 0)
@@ -126,7 +156,7 @@ bool ferry_field_write_at(const ferry_field *field, const char *path, const int6
 
 bool ferry_field_write(const ferry_field *field, const char *path, ferry_picture *picture,
                        ferry_error *error) {
-  return ferry_field_write_at(field, path, NULL, NULL, picture, error);
+  return ferry_fields_write(&(ferry_field_output){&field, 1, path, .picture = picture}, error);
 }
 
 bool ferry_check_checkpoint_path(const char *path, ferry_error *error) {
@@ -147,7 +177,8 @@ bool ferry_grid_check_outputs(const ferry_grid *grid, ferry_type type, const cha
   if (checkpoint)
     ferry_check_checkpoint_path(checkpoint, error);
   if (ferry_job_agree(grid->job, error) && array)
-    ferry_array_close(ferry_grid_create_file(grid, array, type, NULL, NULL, error));
+    ferry_array_close(
+        ferry_grid_create_file(grid, array, type, &(const char *){NULL}, 1, NULL, error));
   return !error->status &&
          (!checkpoint || ferry_array_check_writable(grid->job, checkpoint, type, &shape, error));
 }

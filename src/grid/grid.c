@@ -33,14 +33,14 @@ void ferry_grid_set_halo(ferry_grid *grid, int halo) {
 }
 
 ferry_grid *ferry_grid_on(const ferry_job *job, int axes, grid_division *division, int halo,
-                          ferry_halo_path path, ferry_error *error) {
+                          halo_paths paths, ferry_error *error) {
   ferry_box share = {0}, boxes[FERRY_MOST_DEVICES];
   if (division->has_cell)
     share = ferry_cell_box(division, division->cell);
   int devices = division->has_one_part ? 1 : ferry_job_device_count(job);
   int count = division->has_cell ? ferry_split_share(share, devices, boxes) : 0;
   ferry_grid *grid = NULL;
-  if (ferry_thread_pool_reserve(ferry_job_thread_pool(job), overlap_threads(count), error))
+  if (ferry_thread_pool_reserve(ferry_job_thread_pool(job), count, error))
     grid = ferry_allocate(1, sizeof *grid + (size_t)count * sizeof(grid_part), error);
   if (!grid) {
     ferry_division_free(division);
@@ -48,7 +48,7 @@ ferry_grid *ferry_grid_on(const ferry_job *job, int axes, grid_division *divisio
   }
 
   *grid = (ferry_grid){.job = job,
-                       .options = {.share = &grid->share, .path = path},
+                       .options = {.share = &grid->share},
                        .axes = axes,
                        .division = *division,
                        .share = share,
@@ -61,8 +61,9 @@ ferry_grid *ferry_grid_on(const ferry_job *job, int axes, grid_division *divisio
     grid->options.sides[2 * a + 1] = division->axes[a].high;
   }
   for (int k = 0; k < count; k++)
-    grid->parts[k] = (grid_part){.device = ferry_job_device(job, k), .box = boxes[k]};
+    grid->parts[k] = (grid_part){.queue = ferry_job_queue(job, k), .box = boxes[k]};
   ferry_grid_set_halo(grid, halo);
+  ferry_grid_set_paths(grid, paths);
   return grid;
 }
 
@@ -138,7 +139,7 @@ static bool check_options(const ferry_job *job, const ferry_grid_options *option
     check_axis(options, a, axes, error);
     points *= a < axes ? (double)options->size[a] + 2.0 * options->halo : 1;
   }
-  if (options->halo < 0 || (unsigned)options->path > FERRY_HALOS_DIRECT)
+  if (options->halo < 0 || (unsigned)options->path > FERRY_HALOS_SHARED)
     ferry_error_set(error, FERRY_BAD_INPUT, "a grid cannot have a halo of %d with the path %d.",
                     options->halo, options->path);
   if (points > most_points)
@@ -196,33 +197,18 @@ static bool divide(const ferry_job *job, const ferry_grid_options *options, int 
   return true;
 }
 
-/* Collective. GPU-aware MPIs are made for one device in each process. */
-static ferry_halo_path choose_path(const ferry_job *job, ferry_halo_path wish, ferry_error *error) {
-  if (wish == FERRY_HALOS_STAGED ||
-      (wish == FERRY_HALOS_AUTO && ferry_job_max(job, ferry_job_device_count(job)) > 1))
-    return FERRY_HALOS_STAGED;
-  if (ferry_mpi_reads_device_memory(job, wish == FERRY_HALOS_DIRECT))
-    return FERRY_HALOS_DIRECT;
-  if (wish == FERRY_HALOS_DIRECT)
-    ferry_error_set(error, FERRY_CANNOT_RUN,
-                    "direct halos need a GPU-aware MPI, and this one does not say that it is. Use "
-                    "staged halos, or turn its support on (Cray: MPICH_GPU_SUPPORT_ENABLED=1; "
-                    "Open MPI: --mca opal_cuda_support 1). If it is GPU-aware all the same, set "
-                    "FERRY_MESSAGES=direct.");
-  return FERRY_HALOS_STAGED;
-}
-
 ferry_grid *ferry_grid_create(const ferry_job *job, const ferry_grid_options *options,
                               ferry_error *error) {
   int axes = options->size[2] ? 3 : options->size[1] ? 2 : 1;
   grid_division division = {0};
-  if (!check_options(job, options, axes, error) || !divide(job, options, axes, &division, error)) {
+  if (!check_options(job, options, axes, error) || !divide(job, options, axes, &division, error) ||
+      !ferry_job_open_queues(job, error)) {
     ferry_division_free(&division);
     return NULL;
   }
-  bool copies = ferry_read_loopback(job, &division, error) && options->path == FERRY_HALOS_DIRECT;
-  ferry_halo_path path = copies ? options->path : choose_path(job, options->path, error);
-  ferry_grid *grid = ferry_grid_on(job, axes, &division, options->halo, path, error);
+  bool loopback = ferry_read_loopback(job, &division, error);
+  halo_paths paths = ferry_choose_paths(job, &division, loopback, options->path, error);
+  ferry_grid *grid = ferry_grid_on(job, axes, &division, options->halo, paths, error);
   if (ferry_job_agree(job, error))
     return grid;
   ferry_grid_destroy(grid);
@@ -233,14 +219,14 @@ void ferry_grid_destroy(ferry_grid *grid) {
   if (!grid)
     return;
   ferry_exchange_destroy(grid->halos);
-  for (int k = 0; k < grid->part_count; k++)
-    team_sums_destroy(&grid->parts[k].sums, grid->parts[k].device);
   ferry_division_free(&grid->division);
   free(grid);
 }
 
 const ferry_grid_options *ferry_grid_describe(const ferry_grid *grid) {
-  return &grid->options;
+  static const ferry_box nothing;
+  static const ferry_grid_options none = {.share = &nothing};
+  return grid ? &grid->options : &none;
 }
 
 ferry_shape ferry_grid_shape(const ferry_grid *grid) {
@@ -257,7 +243,7 @@ int ferry_grid_parts(const ferry_grid *grid) {
 ferry_part ferry_grid_part(const ferry_grid *grid, int index) {
   ferry_part part = {omp_get_initial_device()};
   for (int a = 0; a < AXES && index >= 0 && index < ferry_grid_parts(grid); a++) {
-    part.device = grid->parts[index].device->id;
+    part.device = grid->parts[index].queue->device->id;
     part.first[a] = grid->parts[index].box.low[a];
     part.size[a] = box_size(grid->parts[index].box, a);
     part.stride[a] = grid->parts[index].stride[a];

@@ -3,10 +3,11 @@
 #ifndef FERRY_GRID_GRID_H
 #define FERRY_GRID_GRID_H
 
-#include "device/team_sums.h"
 #include "ferry/checkpoint.h"
 #include "grid/boxes.h"
-#include "job/job.h"
+#include "job/mailboxes.h"
+
+#include <math.h>
 
 /* division.c: which rank has which box. */
 
@@ -65,6 +66,19 @@ bool ferry_divide_as_given(const ferry_job *job, ferry_box share, grid_division 
 /* loopback.c: marks the axes that the environment names. False if there are none. */
 bool ferry_read_loopback(const ferry_job *job, grid_division *division, ferry_error *error);
 
+/* paths.c */
+
+typedef struct {
+  bool direct;                   /* messages hand MPI the addresses of device memory */
+  ferry_mailbox_place mailboxes; /* between the devices of a rank, */
+  bool by_node, insists;         /* and between the ranks of a node; on that place */
+} halo_paths;
+
+/* Collective. */
+halo_paths ferry_choose_paths(const ferry_job *job, const grid_division *division, bool loopback,
+                              ferry_halo_path wish, ferry_error *error);
+void ferry_grid_set_paths(ferry_grid *grid, halo_paths paths);
+
 /* grid.c and field.c */
 
 /* A part's rows start on a multiple of 16 bytes, and a kernel may load, and ignore, this many
@@ -72,11 +86,10 @@ bool ferry_read_loopback(const ferry_job *job, grid_division *division, ferry_er
 enum { FIELD_SLACK = 256 };
 
 typedef struct {
-  const ferry_device *device;
+  ferry_queue *queue;
   ferry_box box;
   int64_t stride[AXES];
   int64_t origin, length; /* the index of its first point in a field's storage, and that's size */
-  team_sums sums;         /* once totals have been taken */
 } grid_part;
 
 /* Its points, counted from the first. */
@@ -91,8 +104,10 @@ struct ferry_grid {
   ferry_grid_options options;
   int axes, halo[AXES];
   grid_division division;
+  halo_paths paths;
   ferry_box share;
   double origin[AXES], spacing[AXES];
+  const ferry_coordinates *inputs; /* may be NULL */
 
   ferry_exchange *halos; /* once they have been exchanged */
   const ferry_field *in_flight[FERRY_MOST_FIELDS];
@@ -115,9 +130,9 @@ static inline bool has_loopback(const ferry_grid *grid) {
 }
 
 /* Not collective. A grid on a division that all ranks make alike, whose tables it takes over in
- * any case. A share may be empty, and then still has its halo. `path` is not FERRY_HALOS_AUTO. */
+ * any case. A share may be empty, and then still has its halo. */
 ferry_grid *ferry_grid_on(const ferry_job *job, int axes, grid_division *division, int halo,
-                          ferry_halo_path path, ferry_error *error);
+                          halo_paths paths, ferry_error *error);
 
 /* Before it has a field or an exchange. */
 void ferry_grid_set_halo(ferry_grid *grid, int halo);
@@ -128,7 +143,6 @@ ferry_shape ferry_grid_shape(const ferry_grid *grid);
 bool ferry_field_exists(const ferry_field *field, ferry_error *error);
 bool ferry_check_real_type(ferry_type type, ferry_error *error);
 grid_view ferry_field_view(const ferry_field *field, int index, ferry_box box);
-const team_sums *ferry_part_sums(grid_part *part, ferry_error *error); /* made at first use */
 
 /* bands.c: values on their way between a device and another place, a band at a time. */
 
@@ -152,7 +166,8 @@ void ferry_bands_destroy(band_buffers *buffers, const ferry_device *device,
 /* One of the two functions makes each band, and the other uses it. `on_device` may run on another
  * thread, while the calling one is at the next band or the last. */
 typedef struct {
-  const ferry_device *device, *place;
+  ferry_queue *queue;
+  const ferry_device *place;
   bool inward;
   ferry_type type;
   band_buffers buffers;
@@ -166,7 +181,7 @@ void ferry_move_bands(const band_stream *stream, ferry_box box, ferry_error *err
 
 /* A stream's function for an array at the place. This is its context. */
 typedef struct {
-  const ferry_device *place;
+  ferry_queue *queue; /* a blocking one of the place, whose own another thread may be using */
   bool inward;
   grid_view view;
   ferry_box box; /* that the view holds */
@@ -179,9 +194,10 @@ typedef void part_work(void *context, int part, ferry_error *error);
 void ferry_for_parts(const ferry_job *job, int count, part_work *work, void *context,
                      ferry_error *error);
 
-/* How long a thread that waits for another stays awake. Waking it costs as much as a small kernel.
- */
-double ferry_spin_seconds(const ferry_job *job);
+/* Collective. The same, for work that gives totals. It joins those of all parts and ranks. */
+typedef void part_totaller(void *context, int part, double *totals, ferry_error *error);
+bool ferry_total_parts(const ferry_grid *grid, ferry_reduction reduction, part_totaller *totaller,
+                       void *context, double totals[FERRY_MOST_REDUCED], ferry_error *error);
 
 /* routes.c: which points one part needs from another. */
 
@@ -190,6 +206,8 @@ typedef struct {
   int64_t start, points; /* in the message */
   int64_t first;         /* in the field */
   int64_t width, height, step[AXES];
+  char *mailbox; /* if it goes through one, which holds the points from `mailbox_start` on */
+  int64_t mailbox_start;
 } grid_piece;
 
 typedef struct {
@@ -217,95 +235,99 @@ void ferry_cells_near(const grid_division *division, const grid_axis *sides, fer
                       const int *reach, void (*visit)(void *context, const int *cell),
                       void *context);
 
-/* exchange_plan.c and exchange.c: the messages and copies along all routes of this rank. None of
- * these calls waits for a rank that is not a neighbour, and their errors are this rank's alone. */
+/* exchange_plan.c and exchange.c: the moves along all routes of this rank. */
 
-/* With `to` the same as `from`, it fills that grid's halos. With another grid of the same size, it
- * fills the shares and halos of `to`. It carries up to `point_bytes` for each point. */
-ferry_exchange *ferry_exchange_create(const ferry_grid *from, const ferry_grid *to, int point_bytes,
+/* Collective. With `to` the same as `from`, it fills that grid's halos. With another grid of the
+ * same size, it fills the shares and halos of `to`. It carries up to `point_bytes` for each point.
+ */
+ferry_exchange *ferry_exchange_create(const ferry_grid *from, ferry_grid *to, int point_bytes,
                                       ferry_error *error);
-void ferry_exchange_destroy(ferry_exchange *exchange);
+void ferry_exchange_destroy(ferry_exchange *exchange); /* once the queues have been waited for */
 
-int ferry_exchange_room(const ferry_exchange *exchange);     /* its `point_bytes` */
-bool ferry_exchange_travels(const ferry_exchange *exchange); /* between ranks or devices */
-
-/* What a point of all these fields takes. */
-int ferry_point_bytes(const ferry_field *const *fields, int count);
-
-/* Messages travel between these two, even after an error, so that no rank is left waiting. Either
- * may write to `to`, and both lists must last until the second. */
-void ferry_exchange_start(ferry_exchange *exchange, const ferry_field *const *from,
-                          const ferry_field *const *to, int count, ferry_error *error);
-void ferry_exchange_finish(ferry_exchange *exchange, ferry_error *error);
+int ferry_exchange_room(const ferry_exchange *exchange); /* its `point_bytes` */
 
 typedef struct {
-  ferry_exchange *exchange;
-  const ferry_field *from, *to;
-} field_exchange;
+  const ferry_field *const *from, *const *to;
+  int count;
 
-/* Two whole exchanges, whose launches and messages go on at the same time. */
-void ferry_exchange_both(const field_exchange both[2], ferry_error *error);
+  /* Unless NULL, a word on each part's device. If that is above 0 but below `when`, the part's
+   * fields stay as they are, for a look at what went wrong. */
+  int64_t *const *alarms;
+  int64_t when;
+} exchange_load;
 
-/* overlap.c: both are collective. */
+/* Whether any of this rank's points go to another part, or come from one. */
+bool ferry_exchange_travels(const ferry_exchange *x);
+
+/* These wait for no rank that is not a neighbour. Halos travel even after a device's fault, so that
+ * no rank is left waiting. Either may write to `to`, and the lists must last until the second.
+ * With `on_side`, the main queues go on meanwhile, and must follow the side queues afterwards. */
+void ferry_exchange_start(ferry_exchange *x, exchange_load load, bool on_side);
+void ferry_exchange_finish(ferry_exchange *x);
+
+/* overlap.c: all are collective. */
 
 /* Widens the halo of a new grid to several passes of that reach, if exchanges would otherwise be a
  * large part of their time. */
 void ferry_deepen_halo(ferry_grid *grid, int reach, int point_bytes);
-
-static inline int overlap_threads(int parts) {
-  return 1 + 2 * parts;
-}
 
 typedef struct {
   int count;
   ferry_box boxes[2 * AXES];
 } box_set;
 
-/* A pass: fills the fields' halos, and calls `work` for boxes that cover each part, counted from
- * its first point. It may read `reach` points around them. A part's interior is worked on while the
- * halos travel, perhaps on another thread and at the same time as its rim. */
+/* A pass: makes the exchange, and calls `work` for boxes that cover each part, counted from its
+ * first point. It may read `reach` points around them. The main queue works on a part's interior
+ * while the halos travel, and the side queue then on its rim. With a reach of 0, the halos come
+ * first. */
 typedef struct {
-  const ferry_field *const *fields;
-  int count, reach;
-  void (*work)(void *context, int part, const box_set *boxes, bool is_rim, ferry_error *error);
+  exchange_load load;
+  int reach, margin; /* the second: layers of the halo that the boxes cover too */
+  void (*work)(void *context, int part, ferry_queue *queue, const box_set *boxes,
+               ferry_error *error); /* may be NULL */
   void *context;
 
   /* Unless NULL, the layers of the halos that are up to date; alike on all ranks. If they suffice,
-   * nothing is exchanged. The boxes then reach into the halos, as far as this says afterwards. */
+   * nothing is exchanged. The margin is then what this says afterwards. */
   int *fresh;
+
+  /* By the next wait, it gains the time that went to other devices' halos, with no work under way.
+   */
+  double *seconds;
 } halo_overlap;
 
-/* Returns the seconds that went to halos with no work under way. */
-double ferry_overlap_halos(const ferry_grid *grid, ferry_exchange *halos, const halo_overlap *how,
-                           ferry_error *error);
+/* Without an exchange, the halos are there already. */
+void ferry_overlap_halos(const ferry_grid *grid, ferry_exchange *halos, const halo_overlap *how,
+                         ferry_error *error);
 
-/* kernels.c: each returns when it is done. */
+/* kernels.c */
 
-void ferry_zero(const ferry_device *device, void *memory, int64_t bytes); /* a multiple of 16 */
-void ferry_copy_box(const ferry_device *device, grid_view to, grid_view from, ferry_box box);
+/* What a point of all these fields takes. */
+int ferry_point_bytes(const ferry_field *const *fields, int count);
+
+void ferry_zero(ferry_queue *queue, void *memory, int64_t bytes); /* a multiple of 16 */
+void ferry_copy_box(ferry_queue *queue, grid_view to, grid_view from, ferry_box box);
+
+/* Waits for the sum, the least and the most. */
+void ferry_box_totals(ferry_queue *queue, grid_view view, ferry_box box, double totals[3]);
 
 /* Packed points come in blocks, in which each field's values lie together. */
 enum { PACKED_BLOCK = 32 };
 
 /* Between a part's fields and its messages. The pieces are on the device. */
 typedef struct {
-  const ferry_device *device;
-  const ferry_field *const *from, *const *to;
-  int part, field_count, point_bytes;
-  bool unpack;
-
-  piece_list list;
-  int64_t kept;                   /* the list's first points, which packing takes straight to */
+  const grid_piece *pieces;
+  int64_t piece_count, points;
+  int64_t kept;                   /* the first points, which packing takes straight to */
   const grid_piece *kept_targets; /* these pieces of `to` */
-  char *buffer;                   /* of the other points, */
-  ferry_range pinned_points;      /* but for these, which lie in */
-  char *pinned;                   /* the host's memory */
+  int64_t first_by_message;       /* the points from there on lie in */
+  char *buffer;
+  ferry_range pinned_points; /* but for these, which lie in */
+  char *pinned;
+  int point_bytes, unpack;
 } grid_packing;
 
-void ferry_pack(const grid_packing *how);
-
-ferry_totals ferry_box_totals(const ferry_device *device, grid_view view, ferry_box box,
-                              const team_sums *sums);
+void ferry_pack(ferry_queue *queue, grid_packing how, const exchange_load *load, int part);
 
 /* picture.c: a picture is made of cells, each the mean of a rectangle of points. */
 typedef struct {
@@ -327,10 +349,28 @@ void ferry_box_ranges(ferry_box box, int axes, ferry_range *ranges);
 bool ferry_shapes_match(const ferry_shape *a, const ferry_shape *b);
 bool ferry_check_checkpoint_path(const char *path, ferry_error *error);
 
-/* As ferry_field_write, with the step unless that is NULL. If the array `original` has more digits
- * than the field, so has the file, and a point that still has its value there gets them back. */
-bool ferry_field_write_at(const ferry_field *field, const char *path, const int64_t *step,
-                          const char *original, ferry_picture *picture, ferry_error *error);
+/* Not collective. Opens a field's file, squeezed; and aligned, unless `as_stored`. */
+ferry_array_file *ferry_open_field_file(const char *path, int axes, const ferry_coordinates *inputs,
+                                        bool as_stored, ferry_error *error);
+bool ferry_field_read_from(ferry_field *field, const ferry_array_file *file, ferry_error *error);
+
+typedef struct {
+  const ferry_field *const *fields; /* of one grid; only a .vti file takes several */
+  int count;
+  const char *path;
+  const int64_t *step; /* may be NULL */
+
+  /* If this array has more digits than the field, so has the file, and a point that still has its
+   * value there gets them back. */
+  const char *original;
+  ferry_picture *picture; /* of the first */
+} ferry_field_output;
+
+bool ferry_fields_write(const ferry_field_output *output, ferry_error *error);
+
+/* snapshot.c: the same, with the rest of ferry_field_write_snapshot. */
+bool ferry_fields_write_listed(const ferry_field_output *output, const char *collection, bool anew,
+                               ferry_error *error);
 
 /* checkpoint.c. A run keeps its records after a checkpoint's trailer, where they can change without
  * a risk to the rest. */
@@ -350,8 +390,10 @@ bool ferry_is_checkpoint(const char *path);
 bool ferry_checkpoint_read_records(const char *path, ferry_records *records);
 void ferry_checkpoint_replace_records(const char *path, const ferry_records *records);
 
-/* coordinates.c: collective. Starts a field's file. `name` and `step` may be NULL. */
+/* coordinates.c: collective. Starts a file for fields of these names, of which the first may be
+ * NULL. So may `step`. */
 ferry_array_file *ferry_grid_create_file(const ferry_grid *grid, const char *path, ferry_type type,
-                                         const char *name, const int64_t *step, ferry_error *error);
+                                         const char *const *names, int count, const int64_t *step,
+                                         ferry_error *error);
 
 #endif

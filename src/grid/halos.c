@@ -22,11 +22,13 @@ static bool make_room(ferry_grid *grid, int point_bytes, ferry_error *error) {
   ferry_error own = {0};
   ferry_exchange_destroy(grid->halos);
   grid->halos = ferry_exchange_create(grid, grid, point_bytes, &own);
-  if (ferry_job_agree(grid->job, &own))
-    return true;
-  ferry_exchange_destroy(grid->halos);
-  grid->halos = NULL;
-  return ferry_fail(error, own.status, "%s", own.message);
+  return grid->halos || ferry_fail(error, own.status, "%s", own.message);
+}
+
+/* But not for the caller's own kernels, which may work on the interior meanwhile. */
+static void wait_for_parts(const ferry_grid *grid, ferry_error *error) {
+  for (int k = 0; k < grid->part_count; k++)
+    ferry_queue_wait(grid->parts[k].queue, error);
 }
 
 void ferry_halos_begin(ferry_field *const *fields, int count, ferry_error *error) {
@@ -35,10 +37,13 @@ void ferry_halos_begin(ferry_field *const *fields, int count, ferry_error *error
   ferry_grid *grid = fields[0]->grid;
   for (int k = 0; k < count; k++)
     grid->in_flight[k] = fields[k];
+  ferry_job_wait(grid->job, error);
   if (!make_room(grid, ferry_point_bytes(grid->in_flight, count), error))
     return;
   grid->in_flight_count = count;
-  ferry_exchange_start(grid->halos, grid->in_flight, grid->in_flight, count, error);
+  ferry_exchange_start(grid->halos, (exchange_load){grid->in_flight, grid->in_flight, count},
+                       false);
+  wait_for_parts(grid, error);
 }
 
 void ferry_halos_end(ferry_grid *grid, ferry_error *error) {
@@ -46,7 +51,8 @@ void ferry_halos_end(ferry_grid *grid, ferry_error *error) {
     ferry_error_set(error, FERRY_BAD_INPUT, "ferry_halos_end has no ferry_halos_begin before it.");
     return;
   }
-  ferry_exchange_finish(grid->halos, error);
+  ferry_exchange_finish(grid->halos);
+  wait_for_parts(grid, error);
   grid->in_flight_count = 0;
 }
 
@@ -62,19 +68,21 @@ bool ferry_field_copy(ferry_field *to, const ferry_field *from, ferry_error *err
   if (!ferry_field_exists(to, error) || !ferry_field_exists(from, error))
     return false;
   ferry_grid *target = to->grid;
+  check_alike(to, from, error);
+  if (!ferry_job_settle(target->job, error))
+    return false;
   ferry_exchange *exchange =
-      check_alike(to, from, error)
-          ? ferry_exchange_create(from->grid, target, value_bytes(to->type), error)
-          : NULL;
-  if (ferry_job_agree(target->job, error)) {
+      ferry_exchange_create(from->grid, target, value_bytes(to->type), error);
+  if (exchange) {
     const ferry_field *filled = to;
-    ferry_exchange_start(exchange, &from, &filled, 1, error);
+    ferry_exchange_start(exchange, (exchange_load){&from, &filled, 1}, false);
     /* Within one grid, the exchange brings only the halos. */
     for (int k = 0; from->grid == target && from != to && k < target->part_count; k++)
-      ferry_copy_box(target->parts[k].device, ferry_field_view(to, k, target->parts[k].box),
+      ferry_copy_box(target->parts[k].queue, ferry_field_view(to, k, target->parts[k].box),
                      ferry_field_view(from, k, target->parts[k].box), target->parts[k].box);
-    ferry_exchange_finish(exchange, error);
+    ferry_exchange_finish(exchange);
   }
+  bool copied = ferry_job_settle(target->job, error);
   ferry_exchange_destroy(exchange);
-  return ferry_job_agree(target->job, error);
+  return copied;
 }

@@ -2,18 +2,16 @@
  * interior, and on small parts deep enough to last for several passes. */
 #include "exchange.h"
 
-#include "ferry/timer.h"
-
-#include <math.h>
-
 /* The passes that one exchange should serve. They work on a part of the halo too, which must cost
  * less than the launches that it saves, and on a CPU never does. A staged message must still arrive
  * within the one pass that hides it. */
 static int64_t passes_for_part(const ferry_grid *grid, const grid_part *part, int reach,
                                int point_bytes) {
-  enum { MOST_PASSES = 8, PART_TO_HALO = 8, STAGED_BYTES = 1 << 20, HALO_BYTES = 12 << 20 };
-  bool staged = grid->options.path == FERRY_HALOS_STAGED;
-  int64_t passes = part->device->kind == FERRY_HOST ? 1 : MOST_PASSES, bytes = 0, staged_bytes = 0;
+  enum { MOST_PASSES = 8, PART_TO_HALO = 8, STAGED_BYTES = 1 << 20, HALO_BYTES = 7 << 20 };
+  bool is_one_node = ferry_job_node(grid->job)->ranks == ferry_job_ranks(grid->job);
+  bool staged = !grid->paths.direct && !(grid->paths.by_node && is_one_node);
+  int64_t passes = part->queue->device->kind == FERRY_HOST ? 1 : MOST_PASSES, bytes = 0,
+          staged_bytes = 0;
   for (int a = 0; a < grid->axes; a++) {
     const grid_axis *axis = &grid->division.axes[a];
     int64_t size = box_size(part->box, a);
@@ -39,16 +37,9 @@ void ferry_deepen_halo(ferry_grid *grid, int reach, int point_bytes) {
 }
 
 typedef struct {
-  sem_t packed;
-  double pack_done, halos_done, interior_done;
-} part_progress;
-
-typedef struct {
   const ferry_grid *grid;
-  ferry_exchange *halos;
   const halo_overlap *how;
   int margin; /* of the halo, in which this pass works too */
-  part_progress *progress;
 } overlap;
 
 /* No halo arrives beyond a fixed side. */
@@ -71,12 +62,14 @@ static ferry_box grown_part(const overlap *o, int part, int margin) {
 
 static void work_on(const overlap *o, int part, const ferry_box *boxes, int count, bool is_rim,
                     ferry_error *error) {
+  const grid_part *layout = &o->grid->parts[part];
   box_set set = {0};
   for (int k = 0; k < count; k++)
     if (!box_is_empty(boxes[k]))
       set.boxes[set.count++] = boxes[k];
-  if (set.count && !box_is_empty(o->grid->parts[part].box))
-    o->how->work(o->how->context, part, &set, is_rim, error);
+  if (set.count && !box_is_empty(layout->box) && o->how->work)
+    o->how->work(o->how->context, part, is_rim ? layout->queue->partner : layout->queue, &set,
+                 error);
 }
 
 static void work_on_whole(void *context, int part, ferry_error *error) {
@@ -85,15 +78,22 @@ static void work_on_whole(void *context, int part, ferry_error *error) {
   work_on(o, part, &whole, 1, false, error);
 }
 
-static void work_on_interior(void *context, int part, ferry_error *error) {
-  const overlap *o = context;
+/* Where a rim follows it along x, it ends with a whole vector. */
+static ferry_box interior_of(const overlap *o, int part) {
   ferry_box inner = grown_part(o, part, -o->how->reach);
-  work_on(o, part, &inner, 1, false, error);
+  if (inner.high[0] < box_size(o->grid->parts[part].box, 0))
+    inner.high[0] &= -4;
+  return inner;
+}
+
+static void work_on_interior(void *context, int part, ferry_error *error) {
+  ferry_box inner = interior_of(context, part);
+  work_on(context, part, &inner, 1, false, error);
 }
 
 static void work_on_rim(void *context, int part, ferry_error *error) {
   const overlap *o = context;
-  ferry_box rest = grown_part(o, part, o->margin), inner = grown_part(o, part, -o->how->reach);
+  ferry_box rest = grown_part(o, part, o->margin), inner = interior_of(o, part);
   ferry_box rims[2 * AXES] = {rest};
   for (int64_t a = AXES - 1; a >= 0 && !box_is_empty(inner); a--) {
     rims[2 * a] = rims[2 * a + 1] = rest;
@@ -103,76 +103,68 @@ static void work_on_rim(void *context, int part, ferry_error *error) {
   work_on(o, part, rims, 2 * AXES, true, error);
 }
 
-/* The job's thread keeps MPI moving. Each part has one thread for its halos and rim, and one for
- * its interior, whose kernel would keep the packing kernel off the device if it came first. */
-static void play_role(void *context, int thread, ferry_error *error) {
-  overlap *o = context;
-  if (thread == 0) {
-    ferry_exchange_send(o->halos);
-    ferry_exchange_receive(o->halos);
-    return;
-  }
-  int part = (thread - 1) / 2;
-  part_progress *progress = &o->progress[part];
-  if (thread % 2 == 0) {
-    ferry_wait_for(&progress->packed, ferry_spin_seconds(o->grid->job));
-    work_on_interior(o, part, error);
-    progress->interior_done = ferry_now();
-    return;
-  }
-  ferry_exchange_pack(o->halos, part);
-  progress->pack_done = ferry_now();
-  sem_post(&progress->packed);
-  ferry_exchange_copy_out(o->halos, part, error);
-  ferry_exchange_unpack(o->halos, part, error);
-  progress->halos_done = ferry_now();
-  work_on_rim(o, part, error);
+/* On a stream, the clock costs as much as a small kernel, so there it samples the exchanges. */
+typedef struct {
+  ferry_queue *queue;
+  double *seconds, weight;
+} stopwatch;
+
+static stopwatch stopwatch_for(const ferry_exchange *x, double *seconds) {
+  enum { SAMPLED = 16 };
+  ferry_queue *queue = x->travels && seconds ? x->endpoints[0].queue : NULL;
+  bool samples = queue && queue->kind == FERRY_QUEUE_STREAM && x->number >= SAMPLED / 2;
+  return (stopwatch){samples && x->number % SAMPLED ? NULL : queue, seconds, samples ? SAMPLED : 1};
 }
 
-static double work_beside_halos(overlap *o, ferry_error *error) {
-  int parts = o->grid->part_count;
-  part_progress progress[FERRY_MOST_DEVICES];
-  o->progress = progress;
-  for (int part = 0; part < parts; part++)
-    sem_init(&progress[part].packed, 0, 0);
-  double start = ferry_now(), exposed = 0;
-  ferry_exchange_open(o->halos, o->how->fields, o->how->fields, o->how->count);
-  ferry_for_parts(o->grid->job, overlap_threads(parts), play_role, o, error);
-  for (part_progress *p = progress; p < progress + parts; p++) {
-    exposed = fmax(exposed, p->pack_done - start + fmax(p->halos_done - p->interior_done, 0));
-    sem_destroy(&p->packed);
-  }
-  return exposed;
+static void start_lap(stopwatch watch) {
+  if (watch.queue)
+    ferry_queue_start_lap(watch.queue);
 }
 
-/* A CPU needs all its threads for the interior, so there the two take turns. */
-static double work_between_halos(overlap *o, bool travels, ferry_error *error) {
+static void end_lap(stopwatch watch) {
+  if (watch.queue)
+    ferry_queue_end_lap(watch.queue, watch.seconds, watch.weight);
+}
+
+/* Packing comes first, since the interior's kernel would keep it off the device. If that kernel
+ * blocks, the messages must be on their way too. */
+static void work_beside_halos(overlap *o, ferry_exchange *x, stopwatch watch, ferry_error *error) {
   const ferry_grid *grid = o->grid;
-  double start = ferry_now();
-  ferry_exchange_start(o->halos, o->how->fields, o->how->fields, o->how->count, error);
-  double seconds = ferry_now() - start;
-  if (travels)
-    ferry_for_parts(grid->job, grid->part_count, work_on_interior, o, error);
-  start = ferry_now();
-  ferry_exchange_finish(o->halos, error);
-  seconds += ferry_now() - start;
-  ferry_for_parts(grid->job, grid->part_count, travels ? work_on_rim : work_on_whole, o, error);
-  return seconds;
+  bool blocks = grid->parts[0].queue->kind == FERRY_QUEUE_BLOCKING;
+  ferry_exchange_pack(x, o->how->load, true);
+  if (blocks)
+    ferry_exchange_send(x);
+  end_lap(watch);
+  ferry_for_parts(grid->job, grid->part_count, work_on_interior, o, error);
+  start_lap(watch);
+  if (!blocks)
+    ferry_exchange_send(x);
+  ferry_exchange_finish(x);
+  if (watch.queue)
+    ferry_queue_follow(watch.queue);
+  end_lap(watch);
+  ferry_for_parts(grid->job, grid->part_count, work_on_rim, o, error);
+  for (int part = 0; part < grid->part_count; part++)
+    ferry_queue_follow(grid->parts[part].queue);
 }
 
-double ferry_overlap_halos(const ferry_grid *grid, ferry_exchange *halos, const halo_overlap *how,
-                           ferry_error *error) {
-  overlap o = {.grid = grid, .halos = halos, .how = how};
-  bool lasts = how->fresh && *how->fresh >= how->reach;
+void ferry_overlap_halos(const ferry_grid *grid, ferry_exchange *halos, const halo_overlap *how,
+                         ferry_error *error) {
+  overlap o = {grid, how, how->margin};
+  bool lasts = !halos || (how->fresh && *how->fresh >= how->reach);
   if (how->fresh)
     o.margin = *how->fresh =
         ((lasts ? *how->fresh : grid->options.halo) / how->reach - 1) * how->reach;
-  if (lasts) {
-    ferry_for_parts(grid->job, grid->part_count, work_on_whole, &o, error);
-    return 0;
+  if (!lasts) {
+    stopwatch watch = stopwatch_for(halos, how->seconds);
+    start_lap(watch);
+    if (halos->travels && how->reach && grid->part_count) {
+      work_beside_halos(&o, halos, watch, error);
+      return;
+    }
+    ferry_exchange_start(halos, how->load, false);
+    ferry_exchange_finish(halos);
+    end_lap(watch);
   }
-  bool travels = ferry_exchange_travels(halos);
-  return travels && grid->parts[0].device->kind != FERRY_HOST
-             ? work_beside_halos(&o, error)
-             : work_between_halos(&o, travels, error);
+  ferry_for_parts(grid->job, grid->part_count, work_on_whole, &o, error);
 }

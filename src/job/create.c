@@ -119,6 +119,7 @@ ferry_job *ferry_job_isolate(const ferry_job *job, const ferry_device *device, f
   alone->rank = alone->node.rank = 0;
   alone->ranks = alone->node.ranks = alone->device_count = 1;
   alone->device_counts = NULL;
+  alone->queues[0] = NULL;
   alone->devices[0] = *device;
   alone->devices[0].sharers = 1;
   alone->devices[0].sharer_index = 0;
@@ -142,6 +143,8 @@ static void release(ferry_job *job) {
 }
 
 void ferry_job_destroy(ferry_job *job) {
+  if (job)
+    ferry_job_close_queues(job);
   if (job && !job->parent)
     release(job);
   free(job);

@@ -2,7 +2,7 @@
 #ifndef FERRY_JOB_JOB_H
 #define FERRY_JOB_JOB_H
 
-#include "base/base.h"
+#include "device/queue.h"
 #include "ferry/job.h"
 
 enum { FERRY_MOST_DEVICES = 64 };         /* visible to one rank */
@@ -101,7 +101,29 @@ void *ferry_gather_on_node(const ferry_job *job, const void *record, int bytes, 
 bool ferry_gather(const ferry_job *job, const void *records, int count, int record_bytes,
                   void **all, int *all_count, ferry_error *error);
 
-/* messages.c, collective: whether to give MPI the addresses of device memory. FERRY_MESSAGES
+/* queues.c. Every installed call returns with its queues empty, and starts by waiting for what the
+ * caller has left on the devices. */
+
+/* Collective, unless they are open. */
+bool ferry_job_open_queues(const ferry_job *job, ferry_error *error);
+ferry_queue *ferry_job_queue(const ferry_job *job, int index); /* a device's main one */
+const char *ferry_job_queue_name(const ferry_job *job);        /* NULL if none was opened */
+
+/* Waits for the queues, and for all else on their GPUs. The second then agrees on the error. */
+void ferry_job_wait(const ferry_job *job, ferry_error *error);
+bool ferry_job_settle(const ferry_job *job, ferry_error *error);
+
+/* Collective. Joins the ranks' totals. */
+void ferry_job_reduce(const ferry_job *job, ferry_reduction reduction, double *totals);
+
+/* messages.c */
+
+bool ferry_is_on_this_node(const ferry_job *job, int rank);
+
+/* Whether FERRY_MESSAGES names a kind of message. Halos then always take that. */
+bool ferry_messages_are_chosen(const ferry_job *job);
+
+/* Collective. Whether to give MPI the addresses of device memory. FERRY_MESSAGES
  * decides, and by default that is done only where it is certain to work. If the user has `asked`
  * for it, MPI's word is enough. */
 bool ferry_mpi_reads_device_memory(const ferry_job *job, bool asked);

@@ -25,6 +25,21 @@ bool ferry_job_read_messages_setting(ferry_job *job, ferry_error *error) {
   return ferry_job_agree(job, error);
 }
 
+bool ferry_is_on_this_node(const ferry_job *job, int rank) {
+  MPI_Group all, node;
+  MPI_Comm_group(job->comm, &all);
+  MPI_Comm_group(job->node_comm, &node);
+  int on_node;
+  MPI_Group_translate_ranks(all, 1, &rank, node, &on_node);
+  MPI_Group_free(&all);
+  MPI_Group_free(&node);
+  return on_node != MPI_UNDEFINED;
+}
+
+bool ferry_messages_are_chosen(const ferry_job *job) {
+  return job->messages != FERRY_MESSAGES_AUTO;
+}
+
 static bool is_in_sight(const ferry_device *device) {
   if (device->kind != FERRY_GPU)
     return true;

@@ -30,6 +30,8 @@ struct ferry_job {
 
   ferry_device devices[FERRY_MOST_DEVICES];
   int device_count;
+  ferry_queue *queues[FERRY_MOST_DEVICES];
+  const char *queue_name;
   int *device_counts; /* by rank; NULL if all have as many */
   ferry_device *all_devices;
   int all_device_count;
@@ -39,6 +41,8 @@ struct ferry_job {
 bool ferry_job_read_messages_setting(ferry_job *job, ferry_error *error);
 bool ferry_job_share_cores(ferry_job *job, ferry_error *error);
 bool ferry_job_share_devices(ferry_job *job, ferry_error *error);
+
+void ferry_job_close_queues(ferry_job *job);
 
 /* Fills in the devices that the options select, without opening them. Returns the count, or 0. */
 int ferry_discover_devices(ferry_job *job, ferry_device *devices, ferry_error *error);

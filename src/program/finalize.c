@@ -25,7 +25,7 @@ static void avoid_deadlock(void) {
   int length;
   MPI_Get_library_version(version, &length);
   if (strstr(version, "ch4:ucx"))
-    ferry_redirect("/libmpi", "ucp_disconnect_nb", (ferry_any_function *)leave_connected);
+    ferry_redirect("/libmpi", "ucp_disconnect_nb", NULL, (ferry_any_function *)leave_connected);
 }
 
 #else

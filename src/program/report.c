@@ -169,6 +169,9 @@ void ferry_report_collect(const ferry_job *job, ferry_report *report) {
 }
 
 static bool print(const ferry_report *report) {
+  const char *queue = ferry_job_queue_name(report->job);
+  if (queue && json_object_set_new(report->document, "queue", json_string(queue)) != 0)
+    return false;
   if (ferry_job_command(report->job)->csv)
     return ferry_print_csv(stdout, report->document);
   if (ferry_job_command(report->job)->json) {

@@ -112,9 +112,11 @@ void ferry_print_table(FILE *out, json_t *document) {
   char devices[1024];
   json_int_t ranks = json_integer_value(json_object_get(document, "ranks"));
   ferry_summarise_devices(document, devices, sizeof devices);
-  fprintf(out, "%s: %" JSON_INTEGER_FORMAT " rank%s on %s (%s back end)\n",
+  const char *queue = json_string_value(json_object_get(document, "queue"));
+  fprintf(out, "%s: %" JSON_INTEGER_FORMAT " rank%s on %s (%s back end)%s%s\n",
           text_at(document, "program"), ranks, ranks == 1 ? "" : "s",
-          *devices ? devices : "no device", text_at(document, "backend"));
+          *devices ? devices : "no device", text_at(document, "backend"), queue ? ", queue: " : "",
+          queue ? queue : "");
 
   json_t *rows = json_object_get(document, "results"), *remark;
   for (size_t begin = 0, end = 0; begin < json_array_size(rows); begin = end) {

@@ -108,20 +108,37 @@ static const char *original_of(const ferry_run *run, const ferry_run_file *array
                                                                                        : NULL;
 }
 
-bool ferry_run_write_field(ferry_run *run, ferry_run_moment moment, const ferry_field *field,
-                           const ferry_run_file *array, const ferry_run_file *image,
-                           ferry_picture *picture, ferry_error *error) {
+static bool write_output(ferry_run *run, ferry_run_moment moment, ferry_field_output output,
+                         const ferry_run_file *array, const ferry_run_file *image,
+                         ferry_error *error) {
   if (!ferry_job_agree(run->job, error))
     return false;
   bool is_first = !run->options.restart && array && !ferry_run_path(run, array);
-  const char *path = ferry_run_place(run, moment, array);
-  const char *collection = path ? array->collection : NULL;
-  picture = image ? picture : NULL;
-  if (picture)
-    picture->path = ferry_run_place(run, moment, image);
-  if (collection)
-    ferry_field_write_snapshot(field, path, moment.step, collection, is_first, error);
-  ferry_field_write_at(field, collection ? NULL : path, moment.step < 0 ? NULL : &moment.step,
-                       original_of(run, array), picture, error);
+  output.path = ferry_run_place(run, moment, array);
+  output.step = moment.step < 0 ? NULL : &moment.step;
+  output.original = original_of(run, array);
+  if (output.picture)
+    output.picture->path = ferry_run_place(run, moment, image);
+  ferry_fields_write_listed(&output, output.path ? array->collection : NULL, is_first, error);
   return ferry_run_record(run, error);
+}
+
+bool ferry_run_write_field(ferry_run *run, ferry_run_moment moment, const ferry_field *field,
+                           const ferry_run_file *array, const ferry_run_file *image,
+                           ferry_picture *picture, ferry_error *error) {
+  ferry_field_output output = {&field, 1, .picture = image ? picture : NULL};
+  return write_output(run, moment, output, array, image, error);
+}
+
+bool ferry_run_write_fields(ferry_run *run, ferry_run_moment moment,
+                            const ferry_field *const *fields, int count,
+                            const ferry_run_file *array, ferry_error *error) {
+  if (count < 1 || count > FERRY_MOST_FIELDS ||
+      (count > 1 && !(array && array->path && ferry_names_vtk_image(array->path))))
+    ferry_error_set(error, FERRY_BAD_INPUT, "an output takes one field, or as .vti up to %d.",
+                    FERRY_MOST_FIELDS);
+  for (int k = 1; k < count && !error->status; k++)
+    if (!fields[0] || !fields[k] || fields[k]->grid != fields[0]->grid)
+      ferry_error_set(error, FERRY_BAD_INPUT, "the fields of an output need one grid.");
+  return write_output(run, moment, (ferry_field_output){fields, count}, array, NULL, error);
 }

@@ -1,5 +1,6 @@
 /* Steps in batches. Within one, ranks wait only for their neighbours; between two, they get their
- * signals, hand in their traces and learn of faults. */
+ * signals, hand in their traces and learn of faults. The host waits for nothing else, but for the
+ * check and for the passes that it times. */
 #include "state.h"
 
 #include "ferry/timer.h"
@@ -21,8 +22,8 @@ static void load_signals(ferry_stepper *s, int64_t steps, const double *given, f
                       (int)(k % count), step, s->signals[k]);
   }
   for (int part = 0; part < s->part_count; part++)
-    ferry_copy_to_device(s->parts[part].device, s->parts[part].signals, s->signals,
-                         steps * count * (int64_t)sizeof(double), error);
+    ferry_queue_copy(s->parts[part].queue, FERRY_INWARD, s->parts[part].signals, s->signals,
+                     steps * count * (int64_t)sizeof(double));
 }
 
 /* Collective. Only a probe's own part writes its column, so joining the bits loses no sign. */
@@ -31,7 +32,7 @@ static void collect_traces(ferry_stepper *s, int64_t steps, double *traces, ferr
   uint64_t *joined = (uint64_t *)s->traces, *own = joined + count;
   memset(joined, 0, (size_t)bytes);
   for (int part = 0; part < s->part_count; part++) {
-    ferry_copy_from_device(s->parts[part].device, own, s->parts[part].traces, bytes, error);
+    ferry_queue_fetch(s->parts[part].queue, own, s->parts[part].traces, bytes, error);
     for (int64_t k = 0; k < count; k++)
       joined[k] |= own[k];
   }
@@ -43,13 +44,15 @@ static void collect_traces(ferry_stepper *s, int64_t steps, double *traces, ferr
 static bool take_batch(ferry_stepper *s, int64_t steps, const double *signals, double *traces,
                        ferry_error *error) {
   s->batch_start = s->facts.step;
+  s->batch_passes = 0;
   if (s->options.source_count) {
     load_signals(s, steps, signals, error);
-    if (!ferry_job_agree(s->job, error))
+    if (!ferry_job_settle(s->job, error))
       return false;
   }
   while (s->facts.step < s->batch_start + steps)
-    ferry_take_best_pass(s, s->batch_start + steps - s->facts.step, error);
+    ferry_take_best_passes(s, s->batch_start + steps - s->facts.step, error);
+  ferry_find_blow_up(s, error);
   if (s->options.probe_count)
     collect_traces(s, steps, traces, error);
   return ferry_agree_on_faults(s, error);
@@ -67,11 +70,11 @@ bool ferry_stepper_advance(ferry_stepper *stepper, int64_t steps, const double *
         error, FERRY_BAD_INPUT,
         "the sources have no signals. Pass them, or define STENCIL_SIGNAL and signal_at().");
   ferry_check_parameters(s->stencil, s->options.parameters, error);
-  if (!ferry_job_agree(s->job, error))
+  if (!ferry_job_settle(s->job, error))
     return false;
 
   double start = ferry_now() - s->facts.seconds - s->facts.check_seconds;
-  ferry_fill_halos(s, s->moving, s->stencil->field_count - s->moving, error);
+  ferry_fill_halos(s, s->moving, s->stencil->field_count - s->moving);
   s->fresh = 0; /* the caller may have changed the fields */
   bool going = true;
   for (int64_t done = 0; going && done < steps; done += s->batch_steps)
@@ -79,5 +82,5 @@ bool ferry_stepper_advance(ferry_stepper *stepper, int64_t steps, const double *
                        signals ? signals + done * s->options.source_count : NULL,
                        traces ? traces + done * s->options.probe_count : NULL, error);
   s->facts.seconds = ferry_now() - start - s->facts.check_seconds;
-  return steps > 0 ? going : ferry_job_agree(s->job, error);
+  return steps > 0 ? going : ferry_job_settle(s->job, error);
 }

@@ -83,13 +83,17 @@ void ferry_check_part(ferry_stepper *s, int part, int stage, int levels, ferry_e
   checker c = {
       .check_box = compare_pass, .stepper = s, .part = part, .stage = stage, .levels = levels};
   stepper_part *own = &s->parts[part];
+  bool is_whole =
+      own->checked_points * s->stencil->stages + (double)box_points(whole_of(&c)) * levels <=
+      BUDGET;
+  if (!is_whole && !is_sampled(s->passes))
+    return;
+  int64_t blown = ferry_read_alarm(s, part, error);
+  if (blown && blown < ferry_alarm_at(s, stage))
+    return;
   double start = ferry_now();
-  if (own->checked_points * s->stencil->stages + (double)box_points(whole_of(&c)) * levels <=
-      BUDGET) {
-    check_windows(&c, true, error);
-  } else if (is_sampled(s->passes)) {
-    check_windows(&c, false, error);
+  check_windows(&c, is_whole, error);
+  if (!is_whole)
     check_sources(&c, error);
-  }
   own->check_seconds += ferry_now() - start;
 }

@@ -22,17 +22,17 @@ void ferry_set_fault(stepper_part *part, int64_t step, const char *format, ...) 
 bool ferry_fetch_window(const cpu_window *w, const ferry_field *field, int part, void *to,
                         ferry_error *error) {
   const grid_part *layout = &field->grid->parts[part];
-  grid_view dense = {ferry_device_alloc(layout->device, w->bytes, error),
+  grid_view dense = {ferry_device_alloc(layout->queue->device, w->bytes, error),
                      field->type,
                      {1, w->stride[1], w->stride[2]}};
   if (!dense.values)
     return false;
   ferry_copy_box(
-      layout->device, dense,
+      layout->queue, dense,
       view_from(ferry_field_view(field, part, layout->box), part_extent(layout), w->stored),
       w->stored);
-  bool copied = ferry_copy_from_device(layout->device, to, dense.values, w->bytes, error);
-  ferry_device_free(layout->device, dense.values);
+  bool copied = ferry_queue_fetch(layout->queue, to, dense.values, w->bytes, error);
+  ferry_queue_free(layout->queue, dense.values);
   return copied;
 }
 
@@ -130,21 +130,22 @@ static bool check_outputs(const definer *d, ferry_box box, int64_t step) {
 /* Makes the level again, with the device's plain kernel on a copy of the window. */
 static void repeat_on_device(const definer *d, int64_t step) {
   const ferry_stencil *stencil = d->stepper->stencil;
-  const ferry_device *device = d->part->device;
+  ferry_queue *queue = d->part->queue;
   char *on_host = d->window->values;
   int64_t bytes = 2 * d->window->bytes * stencil->field_count;
-  char *copy = ferry_device_alloc(device, bytes, d->error);
-  if (copy && ferry_copy_to_device(device, copy, on_host, bytes, d->error)) {
+  char *copy = ferry_device_alloc(queue->device, bytes, d->error);
+  if (copy && ferry_queue_put(queue, copy, on_host, bytes, d->error)) {
     ferry_task task = d->task;
-    task.blown = NULL;
     for (int f = 0; f < stencil->field_count; f++) {
       task.from[f] = copy + ((char *)task.from[f] - on_host);
       task.to[f] = copy + ((char *)task.to[f] - on_host);
     }
-    ferry_run_kernel(&d->part->inner, stencil->code->plain, &task, step, 1, d->error);
-    ferry_copy_from_device(device, on_host, copy, bytes, d->error);
+    ferry_run_kernel(&d->part->launcher, queue, stencil->code->plain,
+                     ferry_teams_for_points(queue, &task), &task, (ferry_call){.step = step},
+                     d->error);
+    ferry_queue_fetch(queue, on_host, copy, bytes, d->error);
   }
-  ferry_device_free(device, copy);
+  ferry_queue_free(queue, copy);
 }
 
 /* `needed` is what later levels will read, and `box` the window's results. */

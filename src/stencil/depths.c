@@ -2,7 +2,15 @@
  * each of them: nothing but a clock knows what a user's function costs on a device. */
 #include "state.h"
 
-enum { TRIALS = 3 };
+#include "ferry/timer.h"
+
+/* A short pass would time the wait, so its later trials are several passes, and the last ones of
+ * those are replayed as the run's will be. */
+enum { TRIALS = 3, SHORT_TRIALS = 6, IN_SHORT_TRIAL = 12 };
+
+static bool is_short(const ferry_stepper *s, int depth) {
+  return s->depths[depth].trials > 0 && s->depths[depth].seconds * (double)greater(depth, 1) < 1e-4;
+}
 
 /* In three dimensions, the warp kernel has the next warps' rows of the middle plane alone. */
 static bool warps_suit(const ferry_stepper *s) {
@@ -48,7 +56,8 @@ static bool is_on_trial(const ferry_stepper *s, int depth) {
   int rivals = 0;
   for (int k = 0; k <= FERRY_MOST_FUSED; k++)
     rivals += k != depth && s->depths[k].offered;
-  return !s->options.fused && rivals > 0 && s->depths[depth].trials < TRIALS;
+  return !s->options.fused && rivals > 0 &&
+         s->depths[depth].trials < (is_short(s, depth) ? SHORT_TRIALS : TRIALS);
 }
 
 static int choose_depth(const ferry_stepper *s, int64_t steps) {
@@ -63,20 +72,36 @@ static int choose_depth(const ferry_stepper *s, int64_t steps) {
   return best;
 }
 
-void ferry_take_best_pass(ferry_stepper *s, int64_t steps, ferry_error *error) {
+/* Collective. Per step, and without the check. */
+static double time_passes(ferry_stepper *s, int depth, int64_t count, ferry_error *error) {
+  s->fresh = 0; /* so that all rivals pay for an exchange */
+  ferry_job_wait(s->job, error);
+  double start = ferry_now() - s->facts.check_seconds;
+  ferry_take_passes(s, depth, count, error);
+  ferry_job_wait(s->job, error);
+  return ferry_job_max(s->job, ferry_now() - s->facts.check_seconds - start) /
+         (double)(count * greater(depth, 1));
+}
+
+/* After 60 passes, every field is back in its own memory. */
+void ferry_take_best_passes(ferry_stepper *s, int64_t steps, ferry_error *error) {
+  enum { AT_ONCE = 60 };
   int depth = choose_depth(s, steps), most_used = 0;
   depth_record *d = &s->depths[depth];
-  /* After a check, threads are asleep and the device is cold. */
-  bool is_trial = is_on_trial(s, depth) && !is_sampled(s->passes - 1);
+  int64_t each = greater(depth, 1), count = lesser(steps / each, AT_ONCE);
+  bool is_trial = is_on_trial(s, depth);
   if (is_trial)
-    s->fresh = 0; /* so that all rivals pay for an exchange */
-  double seconds = ferry_take_pass(s, depth, error) / (double)greater(depth, 1);
-  if (is_trial) {
-    seconds = ferry_job_max(s->job, seconds);
+    count = lesser(count, is_short(s, depth) ? IN_SHORT_TRIAL : 1);
+  /* After a check, threads are asleep and the device is cold. */
+  if (is_trial && !is_sampled(s->passes - 1)) {
+    double seconds = time_passes(s, depth, count, error);
     d->seconds = d->trials++ ? fmin(d->seconds, seconds) : seconds;
+  } else {
+    count = is_trial ? 1 : count;
+    ferry_take_passes(s, depth, count, error);
   }
 
-  d->steps += greater(depth, 1);
+  d->steps += count * each;
   for (int k = 1; k <= FERRY_MOST_FUSED; k++)
     most_used = s->depths[k].steps > s->depths[most_used].steps ? k : most_used;
   s->facts.fused = (int)greater(most_used, 1);

@@ -6,7 +6,9 @@
 
 static void make_again(ferry_stepper *s, int part, int stage, int levels, ferry_error *error) {
   ferry_task task = ferry_part_task(s, part, stage, levels);
-  ferry_run_levels(&s->parts[part].inner, &task, s->facts.step, error);
+  ferry_call call = {.step = s->facts.step};
+  ferry_run_boxes(&s->parts[part].launcher, s->parts[part].queue, &task,
+                  &(box_set){1, {task.region}}, call, error);
   ferry_run_patches(s, part, stage, levels, error);
 }
 
@@ -49,7 +51,7 @@ void ferry_compare_window(ferry_stepper *s, int part, ferry_box box, int stage, 
   }
   make_again(s, part, stage, levels, error);
 
-  const ferry_device *device = s->parts[part].device;
+  const ferry_device *device = s->parts[part].queue->device;
   int64_t step = step_of(s, stage, first);
   ferry_set_fault(
       &s->parts[part], step,
@@ -61,24 +63,37 @@ void ferry_compare_window(ferry_stepper *s, int part, ferry_box box, int stage, 
       bad.expected);
 }
 
+typedef struct {
+  grid_view view;
+  ferry_box box;
+} search;
+
+#define LEAST ((ferry_reduction){"<"})
+
+FERRY_INLINE void search_points(const search *t, ferry_one_of block, double *first) {
+  const int64_t *stride = t->view.stride;
+  FERRY_FOR_BLOCKS_SHARE (k, box_points(t->box), block) {
+    int64_t at[AXES];
+    box_point(t->box, k, at);
+    double value =
+        value_at(t->view.values, t->view.type, at[0] + at[1] * stride[1] + at[2] * stride[2]);
+    *first = __builtin_isfinite(value) ? *first : ferry_joined('<', *first, (double)k);
+  }
+}
+
+FERRY_REDUCING_KERNEL(searcher, search, search_points, LEAST, )
+
 /* The first point of a part, in the order of a file, whose value is not finite. */
 static bool find_in_field(const ferry_field *field, int part, bad_value *bad) {
   const grid_part *layout = &field->grid->parts[part];
-  const void *values = field->values[part];
-  ferry_type type = field->type;
-  int64_t nx = box_size(layout->box, 0), ny = box_size(layout->box, 1),
-          nz = box_size(layout->box, 2);
-  int64_t dy = layout->stride[1], dz = layout->stride[2], first = INT64_MAX;
-#pragma omp target teams distribute parallel for collapse(3) device(layout->device->id)            \
-    is_device_ptr(values) reduction(min : first)                                                   \
-    thread_limit(ferry_loop_threads(layout->device, nx *ny *nz))
-  for (int64_t z = 0; z < nz; z++)
-    for (int64_t y = 0; y < ny; y++)
-      for (int64_t x = 0; x < nx; x++)
-        if (!__builtin_isfinite(value_at(values, type, x + y * dy + z * dz)))
-          first = lesser(first, x + nx * (y + ny * z));
-  *bad = (bad_value){.at = {first % nx, first / nx % ny, first / nx / ny}};
-  return first < INT64_MAX;
+  search t = {ferry_field_view(field, part, layout->box), part_extent(layout)};
+  ferry_teams teams = ferry_loop_teams(layout->queue->device, box_points(t.box), box_points(t.box));
+  double first;
+  ferry_queue_totals(layout->queue, (ferry_reducing){searcher, LEAST, teams, &t, sizeof t}, &first);
+  *bad = (bad_value){0};
+  if (isfinite(first))
+    box_point(t.box, (int64_t)first, bad->at);
+  return isfinite(first);
 }
 
 static bool find_in_fields(const ferry_stepper *s, ferry_field *const *fields, int part,
@@ -91,8 +106,7 @@ static bool find_in_fields(const ferry_stepper *s, ferry_field *const *fields, i
   return false;
 }
 
-/* It may find nothing: the quick kernels also report values that the patches then replace. */
-void ferry_find_blow_up(ferry_stepper *s, int part, int stage, int levels, ferry_error *error) {
+static void locate_blow_up(ferry_stepper *s, int part, int stage, int levels, ferry_error *error) {
   bad_value bad;
   if (find_in_fields(s, s->fields, part, &bad)) {
     ferry_set_fault(&s->parts[part], s->facts.step - 1,
@@ -114,9 +128,32 @@ void ferry_find_blow_up(ferry_stepper *s, int part, int stage, int levels, ferry
         step_of(s, stage, first), s->stencil->fields[bad.field].name, place_of(s, part, &bad).text);
     return;
   }
+  /* It was in the halo. The part that has the point will name it, with an earlier step. */
+  ferry_set_fault(&s->parts[part], step_of(s, stage, levels) + 1,
+                  "the run blew up by step %" PRId64 ". Is the time step stable?",
+                  step_of(s, stage, levels));
+}
+
+void ferry_find_blow_up(ferry_stepper *s, ferry_error *error) {
+  int64_t alarms[FERRY_MOST_DEVICES] = {0}, first = INT64_MAX, end = s->facts.step;
+  for (int part = 0; part < s->part_count; part++)
+    if ((alarms[part] = ferry_read_alarm(s, part, error)))
+      first = lesser(first, alarms[part]);
+  if (first == INT64_MAX)
+    return;
+  int stages = s->stencil->stages, levels = 0;
+  for (int64_t when = ferry_alarm_at(s, 0); when > first; when -= levels)
+    ferry_swap_fields(s, levels = s->batch_levels[--s->batch_passes], true);
+  s->facts.step = s->batch_start + (first - 1) / stages;
+  for (int part = 0; part < s->part_count; part++)
+    if (alarms[part] == first && !s->parts[part].fault.status)
+      locate_blow_up(s, part, (int)((first - 1) % stages), levels, error);
+  ferry_swap_fields(s, levels, false);
+  s->facts.step = end;
 }
 
 bool ferry_agree_on_faults(ferry_stepper *s, ferry_error *error) {
+  ferry_job_wait(s->job, error);
   int64_t earliest = INT64_MAX;
   for (int part = 0; part < s->part_count; part++)
     if (s->parts[part].fault.status)

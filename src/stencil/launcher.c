@@ -14,7 +14,7 @@ const char *ferry_kernel_name(kernel_kind kind) {
 }
 
 bool ferry_teams_are_whole(const ferry_job *job, bool matters) {
-  if (ferry_job_max(job, matters && !ferry_warps_are_usable(ferry_job_device(job, 0))) == 0)
+  if (ferry_job_max(job, matters && !ferry_warps_are_usable(ferry_job_queue(job, 0))) == 0)
     return true;
   ferry_job_notice(job, "warning: OpenMP limits the teams, so the kernels are slower. Unset "
                         "OMP_NUM_TEAMS, OMP_TEAMS_THREAD_LIMIT and OMP_THREAD_LIMIT.");
@@ -24,7 +24,15 @@ bool ferry_teams_are_whole(const ferry_job *job, bool matters) {
 kernel_kind ferry_choose_kernel(const ferry_job *job, const ferry_stencil *stencil,
                                 ferry_stencil_kernel wish, ferry_error *error) {
   const ferry_device *device = ferry_job_device(job, 0);
-  ferry_ran_on where = stencil->code->where(device->id);
+  if (!ferry_job_open_queues(job, error))
+    return PLAIN_KERNEL;
+  ferry_queue *queue = ferry_job_queue(job, 0);
+  int *answer = (int *)queue->totals;
+  *answer = FERRY_RAN_ON_DEVICE; /* a device that runs nothing is for the checks to find */
+  ferry_queue_launch(queue, stencil->code->where, (ferry_teams){1, 1}, (void *)&answer,
+                     sizeof answer);
+  ferry_queue_wait(queue, error);
+  ferry_ran_on where = (ferry_ran_on)*answer;
   if (where == FERRY_RAN_ON_HOST && device->kind != FERRY_HOST)
     ferry_error_set(error, FERRY_CANNOT_RUN,
                     "the stencil was compiled without code for device %d (%s). Compile and link it "
@@ -38,58 +46,68 @@ kernel_kind ferry_choose_kernel(const ferry_job *job, const ferry_stencil *stenc
 }
 
 void ferry_launcher_release(ferry_launcher *launcher) {
-  free(launcher->tasks);
-  ferry_device_free(launcher->device, launcher->tasks_on_device);
-  ferry_device_free(launcher->device, launcher->scratch);
+  for (struct launcher_memory *m = launcher->memories; m < launcher->memories + 2; m++) {
+    free(m->tasks);
+    ferry_device_free(launcher->device, m->tasks_on_device);
+    ferry_device_free(launcher->device, m->scratch);
+  }
 }
 
-static const ferry_task *upload(ferry_launcher *l, const ferry_task *task, ferry_error *error) {
-  for (int64_t k = 0; k < lesser(l->uploads, KEPT_TASKS); k++)
-    // NOLINTNEXTLINE(bugprone-suspicious-memory-comparison,cert-exp42-c,cert-flp37-c)
-    if (memcmp(&l->tasks[k], task, sizeof *task) == 0)
-      return &l->tasks_on_device[k];
-
-  if (!l->tasks)
-    l->tasks = ferry_allocate(KEPT_TASKS, sizeof *task, error);
-  if (!l->tasks_on_device)
-    l->tasks_on_device = ferry_device_alloc(l->device, KEPT_TASKS * sizeof *task, error);
-  int64_t slot = l->uploads % KEPT_TASKS;
-  if (!l->tasks || !l->tasks_on_device ||
-      !ferry_copy_to_device(l->device, &l->tasks_on_device[slot], task, sizeof *task, error))
-    return NULL;
-  l->tasks[slot] = *task;
-  l->uploads++;
-  return &l->tasks_on_device[slot];
+bool ferry_upload_task(ferry_launcher *launcher, ferry_queue *queue, const ferry_task *task,
+                       ferry_call *call, ferry_error *error) {
+  struct launcher_memory *m = &launcher->memories[queue->is_side];
+  if (!m->tasks)
+    m->tasks = ferry_allocate(KEPT_TASKS, sizeof *task, error);
+  if (!m->tasks_on_device)
+    m->tasks_on_device = ferry_device_alloc(queue->device, KEPT_TASKS * sizeof *task, error);
+  if (!m->tasks || !m->tasks_on_device)
+    return false;
+  int k = 0;
+  // NOLINTNEXTLINE(bugprone-suspicious-memory-comparison,cert-exp42-c,cert-flp37-c)
+  while (k < m->task_count && memcmp(&m->tasks[k], task, sizeof *task) != 0)
+    k++;
+  if (k == KEPT_TASKS) {
+    ferry_queue_wait(queue, error);
+    k = m->task_count = 0;
+  }
+  if (k == m->task_count) {
+    m->tasks[m->task_count++] = *task;
+    ferry_queue_copy(queue, FERRY_INWARD, &m->tasks_on_device[k], &m->tasks[k], sizeof *task);
+  }
+  call->task = &m->tasks_on_device[k];
+  return true;
 }
 
-void ferry_run_kernel(ferry_launcher *launcher, ferry_task_kernel *kernel, ferry_task *task,
-                      int64_t step, int teams, ferry_error *error) {
-  const ferry_task *on_device = teams > 0 ? upload(launcher, task, error) : NULL;
-  if (on_device)
-    kernel(&(ferry_launch){.device = launcher->device,
-                           .task = task,
-                           .on_device = on_device,
-                           .step = step,
-                           .teams = teams});
+void ferry_run_kernel(ferry_launcher *launcher, ferry_queue *queue, ferry_device_kernel *kernel,
+                      ferry_teams teams, const ferry_task *task, ferry_call call,
+                      ferry_error *error) {
+  if (teams.count > 0 && ferry_upload_task(launcher, queue, task, &call, error))
+    ferry_queue_launch(queue, kernel, teams, &call, sizeof call);
 }
 
-int ferry_give_scratch(ferry_launcher *launcher, ferry_task *task, int64_t values, int64_t teams,
-                       ferry_error *error) {
-  const ferry_device *device = launcher->device;
+ferry_teams ferry_teams_for_points(const ferry_queue *queue, const ferry_task *task) {
+  return ferry_loop_teams(queue->device, box_points(task->region), box_points(task->region));
+}
+
+ferry_teams ferry_give_scratch(ferry_launcher *launcher, ferry_queue *queue, ferry_task *task,
+                               int64_t values, int64_t blocks, ferry_error *error) {
+  const ferry_device *device = queue->device;
+  struct launcher_memory *m = &launcher->memories[queue->is_side];
   task->scratch_values = rounded_up(greater(values, 1), 16);
   int64_t each = task->scratch_values * value_bytes(launcher->stencil->type);
   int64_t most_bytes =
       greater(SCRATCH_BYTES, box_points(task->region)); /* an eighth of an f64 field */
-  teams = lesser(teams, device->kind == FERRY_GPU
-                            ? clamped(most_bytes / each, 1, 8 * (int64_t)device->processors)
-                            : ferry_cooperating_teams(device, teams, 1).count);
-  if (teams * each > launcher->scratch_bytes) {
-    ferry_device_free(device, launcher->scratch);
-    launcher->scratch = ferry_device_alloc(device, teams * each, error);
-    launcher->scratch_bytes = launcher->scratch ? teams * each : 0;
+  if (device->kind == FERRY_GPU)
+    blocks = lesser(blocks, clamped(most_bytes / each, 1, 8 * (int64_t)device->processors));
+  ferry_teams teams = ferry_device_teams(device, blocks, FERRY_TEAM_THREADS);
+  int64_t bytes = ferry_blocks_of(device, teams) * each;
+  if (bytes > m->scratch_bytes) {
+    ferry_queue_free(queue, m->scratch);
+    m->scratch = ferry_device_alloc(device, bytes, error);
+    m->scratch_bytes = m->scratch ? bytes : 0;
   }
-  task->scratch = launcher->scratch;
-  return launcher->scratch ? (int)teams : 0;
+  task->scratch = m->scratch;
+  return m->scratch ? teams : (ferry_teams){0};
 }
 
 int ferry_moving_fields(const ferry_stencil *stencil) {
@@ -117,7 +135,8 @@ static bool fit_tile_to_team(const ferry_stencil *stencil, ferry_task *task) {
          (stencil->axes == 1 || task->tile[1] >= LEAST);
 }
 
-static void run_tiles(ferry_launcher *l, ferry_task *task, int64_t step, ferry_error *error) {
+static void run_tiles(ferry_launcher *l, ferry_queue *queue, ferry_task *task, ferry_call call,
+                      ferry_error *error) {
   static const int64_t for_caches[][AXES] = {{8192, 1, 1}, {512, 64, 1}, {128, 16, 16}};
   const ferry_stencil *stencil = l->stencil;
   bool in_team = l->device->kind == FERRY_GPU && fit_tile_to_team(stencil, task);
@@ -129,46 +148,48 @@ static void run_tiles(ferry_launcher *l, ferry_task *task, int64_t step, ferry_e
         lesser(in_team ? task->tile[a] : for_caches[stencil->axes - 1][a], size);
     count *= groups_of(size, task->tile[a]);
   }
-  int teams = in_team
-                  ? ferry_device_teams(l->device, count, FERRY_TEAM_THREADS).count
-                  : ferry_give_scratch(l, task, ferry_scratch_values(stencil, tile, task->levels),
-                                       count, error);
-  ferry_run_kernel(l, l->kind == HOST_KERNEL ? stencil->code->host_tiles : stencil->code->tiles,
-                   task, step, teams, error);
+  ferry_teams teams =
+      in_team ? ferry_device_teams(l->device, count, FERRY_TEAM_THREADS)
+              : ferry_give_scratch(l, queue, task,
+                                   ferry_scratch_values(stencil, tile, task->levels), count, error);
+  ferry_run_kernel(l, queue, stencil->code->tiles, teams, task, call, error);
 }
 
-ferry_task_kernel *ferry_warp_kernel(const ferry_stencil *stencil, int steps) {
+static void run_level(ferry_launcher *l, ferry_queue *queue, const ferry_task *task,
+                      ferry_call call, ferry_error *error) {
+  const struct ferry_stencil_code *code = l->stencil->code;
+  ferry_teams blocks = l->kind == PLAIN_KERNEL ? (ferry_teams){0} : code->plan_blocks(task, &call);
+  ferry_teams teams = blocks.count && l->device->kind == FERRY_GPU
+                          ? ferry_device_teams(l->device, blocks.count, blocks.size)
+                          : ferry_teams_for_points(queue, task);
+  ferry_run_kernel(l, queue, blocks.count ? code->single : code->plain, teams, task, call, error);
+}
+
+ferry_device_kernel *ferry_warp_kernel(const ferry_stencil *stencil, int steps) {
   for (int k = 0; steps > 0 && k < FERRY_MOST_FUSED; k++)
     if (stencil->code->warps[k].steps == steps)
       return stencil->code->warps[k].kernel;
   return NULL;
 }
 
-void ferry_run_boxes(ferry_launcher *launcher, ferry_task *task, const box_set *boxes, int64_t step,
-                     ferry_error *error) {
+void ferry_run_boxes(ferry_launcher *launcher, ferry_queue *queue, ferry_task *task,
+                     const box_set *boxes, ferry_call call, ferry_error *error) {
   const ferry_stencil *stencil = launcher->stencil;
-  const struct ferry_stencil_code *code = stencil->code;
-  kernel_kind kind = launcher->kind;
   bool whole_steps = task->levels > 1 && task->stage == 0 && task->levels % stencil->stages == 0;
-  ferry_task_kernel *warps = kind == WARP_KERNEL && whole_steps
-                                 ? ferry_warp_kernel(stencil, task->levels / stencil->stages)
-                                 : NULL;
+  ferry_device_kernel *warps = launcher->kind == WARP_KERNEL && whole_steps
+                                   ? ferry_warp_kernel(stencil, task->levels / stencil->stages)
+                                   : NULL;
   for (int k = 0; k < boxes->count; k++) {
     task->region = boxes->boxes[k];
     if (warps)
       task->strips[k].box = task->region;
-    else if (task->levels == 1 && kind != HOST_KERNEL)
-      ferry_run_kernel(launcher, kind == PLAIN_KERNEL ? code->plain : code->single, task, step, 1,
-                       error);
+    else if (task->levels == 1 && launcher->kind != HOST_KERNEL)
+      run_level(launcher, queue, task, call, error);
     else
-      run_tiles(launcher, task, step, error);
+      run_tiles(launcher, queue, task, call, error);
   }
   if (warps)
-    ferry_run_kernel(launcher, warps, task, step,
-                     code->plan_strips(task, boxes->count, launcher->device->processors), error);
-}
-
-void ferry_run_levels(ferry_launcher *launcher, ferry_task *task, int64_t step,
-                      ferry_error *error) {
-  ferry_run_boxes(launcher, task, &(box_set){1, {task->region}}, step, error);
+    ferry_run_kernel(launcher, queue, warps,
+                     stencil->code->plan_strips(task, boxes->count, launcher->device->processors),
+                     task, call, error);
 }

@@ -19,7 +19,7 @@ const char *ferry_kernel_name(kernel_kind kind);
 
 /* warp_probe.c: the warp kernels need exactly the teams that they ask for, which OpenMP does not
  * promise. */
-bool ferry_warps_are_usable(const ferry_device *device);
+bool ferry_warps_are_usable(ferry_queue *queue);
 
 /* For one thread at a time. Start from the first three, with the rest zero. */
 typedef struct {
@@ -27,28 +27,38 @@ typedef struct {
   const ferry_device *device;
   kernel_kind kind;
 
-  ferry_task *tasks, *tasks_on_device; /* the most recent ones; a run repeats just a few */
-  int64_t uploads;
-  void *scratch;
-  int64_t scratch_bytes;
+  /* Of the main queue, and of the side queue, which may work at the same time. */
+  struct launcher_memory {
+    ferry_task *tasks, *tasks_on_device; /* those that were launched lately */
+    int task_count;
+    void *scratch;
+    int64_t scratch_bytes;
+  } memories[2];
 } ferry_launcher;
 
 void ferry_launcher_release(ferry_launcher *launcher);
 
-/* These return when the kernel is done, and set the task's tile, scratch and strips. The second
- * takes the boxes in place of its region, in one launch if the kernel can. */
-void ferry_run_levels(ferry_launcher *launcher, ferry_task *task, int64_t step, ferry_error *error);
-void ferry_run_boxes(ferry_launcher *launcher, ferry_task *task, const box_set *boxes, int64_t step,
-                     ferry_error *error);
-void ferry_run_kernel(ferry_launcher *launcher, ferry_task_kernel *kernel, ferry_task *task,
-                      int64_t step, int teams, ferry_error *error);
+/* Sets the call's task to a copy on the device. */
+bool ferry_upload_task(ferry_launcher *launcher, ferry_queue *queue, const ferry_task *task,
+                       ferry_call *call, ferry_error *error);
 
-/* Gives the task `values` of scratch memory for each of up to `teams`, and returns for how many. */
-int ferry_give_scratch(ferry_launcher *launcher, ferry_task *task, int64_t values, int64_t teams,
-                       ferry_error *error);
+/* These take a call without its task. The first sets the task's tile, scratch and strips, and takes
+ * the boxes in place of its region, in one launch if the kernel can. */
+void ferry_run_boxes(ferry_launcher *launcher, ferry_queue *queue, ferry_task *task,
+                     const box_set *boxes, ferry_call call, ferry_error *error);
+void ferry_run_kernel(ferry_launcher *launcher, ferry_queue *queue, ferry_device_kernel *kernel,
+                      ferry_teams teams, const ferry_task *task, ferry_call call,
+                      ferry_error *error);
+
+/* For a kernel that takes a point of the task's region at a time. */
+ferry_teams ferry_teams_for_points(const ferry_queue *queue, const ferry_task *task);
+
+/* Gives the task `values` of scratch memory for each of up to `blocks`, and returns their teams. */
+ferry_teams ferry_give_scratch(ferry_launcher *launcher, ferry_queue *queue, ferry_task *task,
+                               int64_t values, int64_t blocks, ferry_error *error);
 
 /* NULL if there is none for so many steps. */
-ferry_task_kernel *ferry_warp_kernel(const ferry_stencil *stencil, int steps);
+ferry_device_kernel *ferry_warp_kernel(const ferry_stencil *stencil, int steps);
 
 /* The changing fields and their histories, which are the first ones. */
 int ferry_moving_fields(const ferry_stencil *stencil);

@@ -119,12 +119,28 @@ static int64_t merge_needs(const planner *p, ferry_patch *patches, ferry_mark *m
   return count;
 }
 
-static void *on_device(const ferry_device *device, const void *table, int64_t count, size_t size,
-                       ferry_error *error) {
-  void *copy = ferry_device_alloc(device, count * (int64_t)size, error);
-  if (copy)
-    ferry_copy_to_device(device, copy, table, count * (int64_t)size, error);
-  return copy;
+/* As if all lay in one cell. Every thread near the sources looks at each of them. */
+static void list_few_marks(patch_list *list, planner *p, ferry_queue *queue, ferry_mark *marks,
+                           ferry_error *error) {
+  enum { MOST_SOURCES = 8, MOST_POINTS = 1 << 24, LEAST_ROWS = 4 };
+  ferry_few_marks few = {.low = {INT_MAX, INT_MAX}};
+  for (need *n = p->needs; n < p->needs + p->count; n++) {
+    n->cell = 0;
+    ++*(n->kind == SOURCE ? &few.sources : &few.probes);
+    for (int a = 0; n->kind == SOURCE && a < 2; a++) {
+      few.low[a] = (int)lesser(few.low[a], n->box.low[a]);
+      few.high[a] = (int)greater(few.high[a], n->box.high[a]);
+    }
+  }
+  int axes = p->stepper->stencil->axes;
+  if (few.sources > MOST_SOURCES || box_points(p->part) > MOST_POINTS || axes == 3 ||
+      (axes == 2 && box_size(p->part, 1) < LEAST_ROWS))
+    return;
+  qsort(p->needs, (size_t)p->count, sizeof *p->needs, compare_needs);
+  for (int64_t k = 0; k < p->count; k++)
+    marks[k] = p->needs[k].mark;
+  list->few = few;
+  list->few_marks = ferry_queue_upload(queue, marks, p->count * (int64_t)sizeof *marks, error);
 }
 
 void ferry_patches_create(patch_list *list, const ferry_stepper *s, int part, int levels,
@@ -143,8 +159,13 @@ void ferry_patches_create(patch_list *list, const ferry_stepper *s, int part, in
     for (int64_t k = 0; k < list->count; k++)
       list->scratch_values =
           greater(list->scratch_values, ferry_scratch_values(s->stencil, patches[k].box, levels));
-    list->patches = on_device(s->parts[part].device, patches, list->count, sizeof *patches, error);
-    list->marks = on_device(s->parts[part].device, marks, p.count, sizeof *marks, error);
+    ferry_queue *queue = s->parts[part].queue;
+    list->patches =
+        ferry_queue_upload(queue, patches, list->count * (int64_t)sizeof *patches, error);
+    list->marks = ferry_queue_upload(queue, marks, p.count * (int64_t)sizeof *marks, error);
+    if (levels == 1 && (s->kind == WARP_KERNEL || s->kind == TEAM_KERNEL) &&
+        !ferry_exchange_travels(s->halos))
+      list_few_marks(list, &p, queue, marks, error);
   }
   free(p.needs);
   free(patches);
@@ -154,23 +175,49 @@ void ferry_patches_create(patch_list *list, const ferry_stepper *s, int part, in
 void ferry_patches_destroy(patch_list *list, const ferry_device *device) {
   ferry_device_free(device, list->patches);
   ferry_device_free(device, list->marks);
+  ferry_device_free(device, list->few_marks);
+}
+
+static const patch_list *patches_for(const ferry_stepper *s, int part, int levels) {
+  return levels > 1 ? &s->parts[part].fused_patches : &s->parts[part].lone_patches;
+}
+
+bool ferry_has_patches(const ferry_stepper *s, int part, int stage, int levels) {
+  return patches_for(s, part, levels)->count && (levels > 1 || stage == s->stencil->stages - 1);
+}
+
+bool ferry_takes_marks(const ferry_stepper *s, int part, int stage, int levels) {
+  return patches_for(s, part, levels)->few_marks && ferry_has_patches(s, part, stage, levels);
+}
+
+static void give_tables(const ferry_stepper *s, int part, const ferry_mark *marks,
+                        ferry_task *task) {
+  task->marks = marks;
+  task->signals = s->parts[part].signals;
+  task->traces = s->parts[part].traces;
+  task->source_count = s->options.source_count;
+  task->probe_count = s->options.probe_count;
+}
+
+void ferry_give_marks(const ferry_stepper *s, int part, ferry_task *task, ferry_call *call) {
+  give_tables(s, part, s->parts[part].lone_patches.few_marks, task);
+  call->marks = s->parts[part].lone_patches.few;
 }
 
 void ferry_run_patches(ferry_stepper *s, int part, int stage, int levels, ferry_error *error) {
   stepper_part *own = &s->parts[part];
-  const patch_list *list = levels > 1 ? &own->fused_patches : &own->lone_patches;
-  if (list->count == 0 || (levels == 1 && stage < s->stencil->stages - 1))
+  const patch_list *list = patches_for(s, part, levels);
+  if (!ferry_has_patches(s, part, stage, levels))
     return;
   ferry_task task = ferry_part_task(s, part, stage, levels);
   memcpy(task.sides, s->options.grid.sides, sizeof task.sides);
   task.patches = list->patches;
   task.patch_count = list->count;
-  task.marks = list->marks;
-  task.signals = own->signals;
-  task.traces = own->traces;
-  task.first_step = s->batch_start;
-  task.source_count = s->options.source_count;
-  task.probe_count = s->options.probe_count;
-  int teams = ferry_give_scratch(&own->rim, &task, list->scratch_values, list->count, error);
-  ferry_run_kernel(&own->rim, s->stencil->code->patches, &task, s->facts.step, teams, error);
+  give_tables(s, part, list->marks, &task);
+  /* Spare teams leave at once, unless there is a suspicion to look into. */
+  int64_t blocks = own->queue->device->kind == FERRY_GPU ? greater(list->count, 64) : list->count;
+  ferry_teams teams =
+      ferry_give_scratch(&own->launcher, own->queue, &task, list->scratch_values, blocks, error);
+  ferry_run_kernel(&own->launcher, own->queue, s->stencil->code->patches, teams, &task,
+                   ferry_part_call(s, part), error);
 }

@@ -13,14 +13,16 @@ typedef struct {
   ferry_mark *marks;
   int64_t count;
   int64_t scratch_values; /* for the largest */
+  ferry_few_marks few;    /* if the kernel for one level can act on the marks itself */
+  ferry_mark *few_marks;
 } patch_list;
 
 typedef struct {
-  const ferry_device *device;
-  ferry_launcher inner, rim; /* they may work at the same time */
+  ferry_queue *queue;
+  ferry_launcher launcher;
   patch_list lone_patches, fused_patches;
   double *signals, *traces; /* on the device, for a batch of steps */
-  int *blown;
+  ferry_clock *clock;       /* likewise */
 
   double checked_points, check_seconds;
   bool inexact;
@@ -54,6 +56,9 @@ struct ferry_stepper {
 
   int64_t batch_steps, batch_start; /* the most steps between two agreements, and the first */
   double *signals, *traces;         /* of the batch, on the host */
+  unsigned char *batch_levels;      /* of each of its passes so far */
+  int batch_passes;
+  int64_t clock_step; /* that the devices' clocks show */
 
   int part_count;
   stepper_part parts[];
@@ -84,7 +89,20 @@ ferry_task ferry_lone_point_task(const ferry_stepper *s);
 /* From the fields to their spares, over a whole part. */
 ferry_task ferry_part_task(const ferry_stepper *s, int part, int stage, int levels);
 
-void ferry_fill_halos(ferry_stepper *s, int first_field, int count, ferry_error *error);
+/* For a pass that starts in the present step. */
+ferry_call ferry_part_call(const ferry_stepper *s, int part);
+
+/* Sets the clocks to the present step. At the start of a batch, that ends an alarm too. */
+void ferry_set_clocks(ferry_stepper *s);
+
+/* The alarm that such a pass would raise; and that of a part, or 0. The second waits. */
+int64_t ferry_alarm_at(const ferry_stepper *s, int stage);
+int64_t ferry_read_alarm(const ferry_stepper *s, int part, ferry_error *error);
+
+/* Makes the spares the fields, after a pass of so many levels; or undoes that. */
+void ferry_swap_fields(ferry_stepper *s, int levels, bool back);
+
+void ferry_fill_halos(ferry_stepper *s, int first_field, int count);
 
 /* patches.c */
 
@@ -92,7 +110,12 @@ void ferry_fill_halos(ferry_stepper *s, int first_field, int count, ferry_error 
 void ferry_patches_create(patch_list *list, const ferry_stepper *s, int part, int levels,
                           ferry_error *error);
 void ferry_patches_destroy(patch_list *list, const ferry_device *device);
+bool ferry_has_patches(const ferry_stepper *s, int part, int stage, int levels);
 void ferry_run_patches(ferry_stepper *s, int part, int stage, int levels, ferry_error *error);
+
+/* Whether the pass's own kernel does the work of its patches; and what that needs. */
+bool ferry_takes_marks(const ferry_stepper *s, int part, int stage, int levels);
+void ferry_give_marks(const ferry_stepper *s, int part, ferry_task *task, ferry_call *call);
 
 /* definition.c: a box of a part, and what the plain loop on the CPU makes of it. */
 
@@ -135,12 +158,12 @@ typedef struct {
 bool ferry_window_differs(ferry_stepper *s, int part, ferry_box box, int stage, int levels,
                           bad_value *bad, ferry_error *error);
 
-/* faults.c: both look at a part after a pass, while the fields still hold its input. If something
- * is wrong, they make the pass again, a level more each time, to find where that began. */
+/* faults.c: these two look at a pass whose input is still there. If something is wrong, they make
+ * it again, a level more each time, to find where that began. The second comes after a batch. */
 
 void ferry_compare_window(ferry_stepper *s, int part, ferry_box box, int stage, int levels,
                           ferry_error *error);
-void ferry_find_blow_up(ferry_stepper *s, int part, int stage, int levels, ferry_error *error);
+void ferry_find_blow_up(ferry_stepper *s, ferry_error *error);
 
 /* Collective. Gives all ranks the fault of the earliest step, which is the cause of the others. */
 bool ferry_agree_on_faults(ferry_stepper *s, ferry_error *error);
@@ -154,15 +177,15 @@ static inline bool is_sampled(int64_t earlier) {
 void ferry_check_totals(ferry_stepper *s, int part, ferry_error *error);
 void ferry_check_part(ferry_stepper *s, int part, int stage, int levels, ferry_error *error);
 
-/* pass.c: collective. Takes max(depth, 1) steps, and returns the seconds without the check. */
-double ferry_take_pass(ferry_stepper *s, int depth, ferry_error *error);
+/* pass.c: collective. Queues `count` passes, each of max(depth, 1) steps. */
+void ferry_take_passes(ferry_stepper *s, int depth, int64_t count, ferry_error *error);
 
 /* depths.c */
 
 /* Returns the most levels that a pass may have. */
 int ferry_offer_depths(ferry_stepper *s);
 
-/* Collective. Takes one pass of at most `steps` steps. */
-void ferry_take_best_pass(ferry_stepper *s, int64_t steps, ferry_error *error);
+/* Collective. Takes some passes, of at most `steps` steps in all. */
+void ferry_take_best_passes(ferry_stepper *s, int64_t steps, ferry_error *error);
 
 #endif

@@ -39,6 +39,7 @@ static void make_tables(ferry_stepper *s, ferry_error *error) {
   options->sources = copy_places(options->sources, options->source_count, error);
   options->probes = copy_places(options->probes, options->probe_count, error);
   s->signals = ferry_allocate(s->batch_steps * options->source_count, sizeof(double), error);
+  s->batch_levels = ferry_allocate(s->batch_steps, (size_t)s->stencil->stages, error);
   s->traces = ferry_allocate(2 * s->batch_steps * options->probe_count, sizeof(double), error);
 }
 
@@ -60,27 +61,28 @@ static bool make_fields(ferry_stepper *s, ferry_error *error) {
   int64_t most_at_once = greater(s->moving, stencil->field_count - s->moving);
   s->halos =
       ferry_exchange_create(grid, grid, (int)most_at_once * value_bytes(stencil->type), error);
-  return ferry_job_agree(s->job, error);
+  return s->halos != NULL;
 }
 
 static void set_up_part(void *context, int index, ferry_error *error) {
   ferry_stepper *s = context;
   stepper_part *part = &s->parts[index];
-  const ferry_device *device = part->device = s->facts.grid->parts[index].device;
-  part->inner = part->rim = (ferry_launcher){s->stencil, device, s->kind};
+  part->queue = s->facts.grid->parts[index].queue;
+  const ferry_device *device = part->queue->device;
+  part->launcher = (ferry_launcher){s->stencil, device, s->kind};
   int64_t row_bytes = s->batch_steps * (int64_t)sizeof(double);
   int64_t trace_bytes = rounded_up(row_bytes * s->options.probe_count, 16);
   part->signals = ferry_device_alloc(device, row_bytes * s->options.source_count, error);
   part->traces = ferry_device_alloc(device, trace_bytes, error);
-  part->blown = ferry_pinned_alloc(device, sizeof *part->blown, error);
-  if (!part->signals || !part->traces || !part->blown)
+  part->clock = ferry_device_alloc(device, sizeof *part->clock, error);
+  if (!part->signals || !part->traces || !part->clock)
     return;
-  *part->blown = 0;
   if (trace_bytes)
-    ferry_zero(device, part->traces, trace_bytes);
+    ferry_zero(part->queue, part->traces, trace_bytes);
 
   ferry_patches_create(&part->lone_patches, s, index, 1, error);
-  ferry_patches_create(&part->fused_patches, s, index, s->most_levels, error);
+  if (s->most_levels > 1)
+    ferry_patches_create(&part->fused_patches, s, index, s->most_levels, error);
 }
 
 typedef struct {
@@ -93,8 +95,11 @@ static void start_part(void *context, int index, ferry_error *error) {
   ferry_stepper *s = how->stepper;
   ferry_task task = ferry_part_task(s, index, 0, 1);
   task.given = how->given;
-  ferry_run_kernel(&s->parts[index].inner, s->stencil->code->start, &task, s->facts.step, 1, error);
-  if (*s->parts[index].blown)
+  stepper_part *part = &s->parts[index];
+  ferry_run_kernel(&part->launcher, part->queue, s->stencil->code->start,
+                   ferry_teams_for_points(part->queue, &task), &task, ferry_part_call(s, index),
+                   error);
+  if (ferry_read_alarm(s, index, error))
     ferry_error_set(error, FERRY_WRONG_RESULT,
                     "start() uses AT, but it sees only its own point. A field that an input gives "
                     "is in `first`; work the others out from the position.");
@@ -106,8 +111,11 @@ bool ferry_stepper_start(ferry_stepper *stepper, const bool *given, ferry_error 
   starting how = {stepper};
   for (int f = 0; given && f < stepper->stencil->field_count; f++)
     how.given |= (int64_t)given[f] << f;
-  if (ferry_job_agree(stepper->job, error))
-    ferry_for_parts(stepper->job, stepper->part_count, start_part, &how, error);
+  if (!ferry_job_settle(stepper->job, error))
+    return false;
+  stepper->batch_start = stepper->facts.step;
+  ferry_set_clocks(stepper);
+  ferry_for_parts(stepper->job, stepper->part_count, start_part, &how, error);
   return ferry_job_agree(stepper->job, error);
 }
 
@@ -174,13 +182,13 @@ void ferry_stepper_destroy(ferry_stepper *stepper) {
   if (!s)
     return;
   for (stepper_part *part = s->parts; part < s->parts + s->part_count; part++) {
-    ferry_launcher_release(&part->inner);
-    ferry_launcher_release(&part->rim);
-    ferry_patches_destroy(&part->lone_patches, part->device);
-    ferry_patches_destroy(&part->fused_patches, part->device);
-    ferry_device_free(part->device, part->signals);
-    ferry_device_free(part->device, part->traces);
-    ferry_pinned_free(part->device, part->blown);
+    const ferry_device *device = part->queue->device;
+    ferry_launcher_release(&part->launcher);
+    ferry_patches_destroy(&part->lone_patches, device);
+    ferry_patches_destroy(&part->fused_patches, device);
+    ferry_device_free(device, part->signals);
+    ferry_device_free(device, part->traces);
+    ferry_device_free(device, part->clock);
   }
   ferry_exchange_destroy(s->halos);
   for (int f = 0; f < s->stencil->field_count; f++) {
@@ -192,6 +200,7 @@ void ferry_stepper_destroy(ferry_stepper *stepper) {
   free((void *)s->options.probes);
   free(s->signals);
   free(s->traces);
+  free(s->batch_levels);
   free(s);
 }
 

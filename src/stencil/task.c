@@ -35,14 +35,63 @@ ferry_task ferry_part_task(const ferry_stepper *s, int part, int stage, int leve
   task.stage = stage;
   task.levels = levels;
   task.backwards = s->passes % 2;
-  task.blown = s->parts[part].blown;
   return task;
 }
 
-void ferry_fill_halos(ferry_stepper *s, int first_field, int count, ferry_error *error) {
+ferry_call ferry_part_call(const ferry_stepper *s, int part) {
+  int64_t steps = s->facts.step - s->clock_step;
+  return (ferry_call){.step = steps, .row = steps, .clock = s->parts[part].clock};
+}
+
+typedef struct {
+  ferry_clock *clock;
+  int64_t step, row;
+} setting;
+
+FERRY_INLINE void set_clock(const setting *t) {
+  ferry_clock kept = t->row ? *t->clock : (ferry_clock){0};
+  *t->clock = (ferry_clock){t->step, t->row, kept.alarm, kept.suspicion};
+}
+
+FERRY_KERNEL(clock_setter, setting, set_clock)
+
+void ferry_set_clocks(ferry_stepper *s) {
+  s->clock_step = s->facts.step;
+  for (const stepper_part *part = s->parts; part < s->parts + s->part_count; part++) {
+    setting t = {part->clock, s->facts.step, s->facts.step - s->batch_start};
+    ferry_queue_launch(part->queue, clock_setter, (ferry_teams){1, 1}, &t, sizeof t);
+  }
+}
+
+int64_t ferry_alarm_at(const ferry_stepper *s, int stage) {
+  return 1 + (s->facts.step - s->batch_start) * s->stencil->stages + stage;
+}
+
+int64_t ferry_read_alarm(const ferry_stepper *s, int part, ferry_error *error) {
+  ferry_queue *queue = s->parts[part].queue;
+  ferry_clock *seen = (ferry_clock *)queue->totals;
+  return ferry_queue_fetch(queue, seen, s->parts[part].clock, sizeof *seen, error) ? seen->alarm
+                                                                                   : 0;
+}
+
+void ferry_swap_fields(ferry_stepper *s, int levels, bool back) {
+  for (int k = 0; k < s->moving; k++) {
+    int f = back ? s->moving - 1 - k : k;
+    bool takes_old_field = levels == 1 && s->stencil->fields[f].role == FERRY_HISTORY;
+    void **own = s->fields[f]->values;
+    void **spare = s->spares[takes_old_field ? s->stencil->fields[f].of : f]->values;
+    for (int part = 0; part < s->part_count; part++) {
+      void *values = own[part];
+      own[part] = spare[part];
+      spare[part] = values;
+    }
+  }
+}
+
+void ferry_fill_halos(ferry_stepper *s, int first_field, int count) {
   const ferry_field *const *fields = (const ferry_field *const *)&s->fields[first_field];
   if (count > 0) {
-    ferry_exchange_start(s->halos, fields, fields, count, error);
-    ferry_exchange_finish(s->halos, error);
+    ferry_exchange_start(s->halos, (exchange_load){fields, fields, count}, false);
+    ferry_exchange_finish(s->halos);
   }
 }

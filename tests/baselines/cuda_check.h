@@ -35,6 +35,18 @@ template <class Work> double seconds_on_gpu(Work enqueue) {
   return 1e-3 * milliseconds;
 }
 
+/* The work that `enqueue` puts on the stream that it is given. It lasts as long as the process. */
+template <class Work> cudaGraphExec_t graph_of(Work enqueue) {
+  cudaGraph_t graph;
+  cudaGraphExec_t executable;
+  check(cudaStreamBeginCapture(cudaStreamPerThread, cudaStreamCaptureModeGlobal));
+  enqueue(cudaStreamPerThread);
+  check(cudaStreamEndCapture(cudaStreamPerThread, &graph));
+  check(cudaGraphInstantiateWithFlags(&executable, graph, 0));
+  check(cudaGraphDestroy(graph));
+  return executable;
+}
+
 /* The median time from starting the work until the host knows that it is done, after a warm-up.
  * Ferry's measuring programs time themselves the same way. */
 template <class Work> double median_seconds(int repeats, Work enqueue) {

@@ -3,6 +3,7 @@
  * device.
  *
  *   bench-solves --source f.npy [--output u.npy] [--repeats K]
+ *   bench-solves --coefficient k.npy ...      for flow from west to east through cells in 3-D
  */
 #include <ferry/buffer.h>
 #include <ferry/poisson.h>
@@ -21,12 +22,24 @@ static void solve(void *context) {
   s->result = ferry_poisson_solve(s->solver, &s->problem, s->error);
 }
 
-static void time_solves(const ferry_job *job, const ferry_shape *shape, const double *f, double *u,
-                        int64_t repeats, ferry_error *error) {
+static void time_solves(const ferry_job *job, const ferry_shape *shape, const double *given,
+                        double *u, int64_t repeats, ferry_error *error) {
   ferry_poisson_options options = {.size = {shape->size[1], shape->size[0]}};
-  solves s = {.solver = ferry_poisson_create(job, &options, error),
-              .problem = {.source = {FERRY_ON_DEVICE, f}, .solution = {FERRY_ON_DEVICE, u}},
-              .error = error};
+  solves s = {.problem.solution = {FERRY_ON_DEVICE, u}, .error = error};
+  bool is_flow = shape->axes == 3;
+  if (is_flow) {
+    options = (ferry_poisson_options){.size = {shape->size[2], shape->size[1], shape->size[0]},
+                                      .cells = true};
+    for (int side = 2; side < 6; side++)
+      options.sides[side] = FERRY_BC_NEUMANN;
+    s.problem.sides[0] = (ferry_values){FERRY_NUMBER, .number = 1};
+  } else {
+    s.problem.source = (ferry_values){FERRY_ON_DEVICE, given};
+  }
+  s.solver = ferry_poisson_create(job, &options, error);
+  if (is_flow && s.solver)
+    ferry_poisson_set_coefficients(
+        s.solver, &(ferry_poisson_coefficients){.k = {{FERRY_ON_DEVICE, given}}}, error);
   ferry_timing timing = ferry_time(solve, &s, &(ferry_timing_options){.repeats = (int)repeats});
   ferry_poisson_destroy(s.solver);
   if (error->status)
@@ -63,10 +76,11 @@ static void measure(const ferry_job *job, const ferry_array_file *source, const 
 }
 
 int main(int argc, char **argv) {
-  const char *path = NULL, *output = NULL;
+  const char *path = NULL, *output = NULL, *coefficient = NULL;
   int64_t repeats = 0;
   const ferry_option options[] = {
       {"--source", "FILE", "f, of two axes", .text = &path, .preset = "f.npy"},
+      {"--coefficient", "FILE", "k, of three axes, in place of f", .text = &coefficient},
       {"--output", "FILE", "the last answer", .text = &output},
       {"--repeats", "K", "solves", .count = &repeats, .preset = "21", .least = 1, .most = 100000},
       {0}};
@@ -75,10 +89,12 @@ int main(int argc, char **argv) {
   ferry_job *job;
   ferry_error error = {0};
   if (ferry_job_start(&job, &program, argc, argv, &error)) {
+    path = coefficient ? coefficient : path;
     ferry_array_file *source = ferry_array_open(path, &error);
-    if (source && (ferry_array_shape(source)->axes != 2 || ferry_job_ranks(job) > 1))
-      ferry_error_set(&error, FERRY_BAD_INPUT, "%s must have two axes, and the job one rank.",
-                      path);
+    if (source &&
+        (ferry_array_shape(source)->axes != (coefficient ? 3 : 2) || ferry_job_ranks(job) > 1))
+      ferry_error_set(&error, FERRY_BAD_INPUT, "%s must have %s axes, and the job one rank.", path,
+                      coefficient ? "three" : "two");
     else if (source)
       measure(job, source, output, repeats, &error);
     ferry_array_close(source);

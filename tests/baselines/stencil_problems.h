@@ -37,15 +37,15 @@ template <class At> INLINE auto centre(At at, int f) {
   return at(f, 0, 0, 0);
 }
 
-struct heat : problem<double, 2, 1> {
-  template <class At> static INLINE real next(At at, int) {
-    real u = centre(at, 0);
+template <int Side> struct heat : problem<double, 2, 1, 1, false, Side> {
+  template <class At> static INLINE double next(At at, int) {
+    double u = centre(at, 0);
     return u + 0.2 * (cross(at, 0, 1) - 4 * u);
   }
 };
 
 /* With Ferry's bits. 4 u is exact, so a fused multiply-add changes nothing there. */
-struct heat_without_fma : heat {
+struct heat_without_fma : heat<10240> {
   template <class At> static INLINE real next(At at, int) {
     real u = centre(at, 0);
     return u + __dmul_rn(0.2, cross(at, 0, 1) - 4 * u);
@@ -60,7 +60,8 @@ struct box : problem<double, 2, 1> {
   }
 };
 
-struct wave : problem<float, 2, 2, 1, true> {
+template <int Side> struct wave : problem<float, 2, 2, 1, true, Side> {
+  using real = float;
   template <class At> static INLINE real next(At at, int) {
     real u = centre(at, 0), speed = centre(at, SPEED);
     real laplacian = -5 * u + 4.f / 3 * cross(at, 0, 1) - 1.f / 12 * cross(at, 0, 2);

@@ -117,9 +117,9 @@ template <class P> struct simulation {
       randomise<<<1024, 256>>>(speed, COUNT, 2 * COUNT, 0.2, 0.2);
   }
 
-  void advance(const shape<P> &s, int steps) {
+  void advance(const shape<P> &s, int steps, cudaStream_t stream = 0) {
     for (int step = 0; step < steps; step++) {
-      s.kernel<<<s.grid, s.block, s.shared_bytes>>>(from, speed, to);
+      s.kernel<<<s.grid, s.block, s.shared_bytes, stream>>>(from, speed, to);
       std::swap(from, to);
     }
     check(cudaGetLastError());
@@ -140,8 +140,12 @@ template <class P> bool agree(const simulation<P> &got, const simulation<P> &wan
   return same;
 }
 
+/* A small grid's launches take longer than its steps, unless they are replayed as a graph. */
 template <class P> double gpoints_per_s(simulation<P> &run, const shape<P> &s, int steps) {
-  return 1e-9 * P::POINTS * steps / seconds_on_gpu([&] { run.advance(s, steps); });
+  if (P::POINTS > 1 << 22)
+    return 1e-9 * P::POINTS * steps / seconds_on_gpu([&] { run.advance(s, steps); });
+  cudaGraphExec_t graph = graph_of([&](cudaStream_t stream) { run.advance(s, steps, stream); });
+  return 1e-9 * P::POINTS * steps / median_seconds(9, [&] { check(cudaGraphLaunch(graph, 0)); });
 }
 
 /* Short runs choose the shape, and a long one gives its figure. */
@@ -179,9 +183,11 @@ static size_t differing_from_plain_heat(int steps, const char *first, const char
 
 int main(int argc, char **argv) {
   const std::pair<std::string, void (*)()> problems[] = {
-      {"heat", report_best<heat>},
+      {"heat", report_best<heat<10240>>},
+      {"heat-1k", report_best<heat<1024>>},
       {"box", report_best<box>},
-      {"wave", report_best<wave>},
+      {"wave", report_best<wave<10240>>},
+      {"wave-1k", report_best<wave<1024>>},
       {"reaction", report_best<reaction>},
       {"heat3d", report_best<heat3d>},
       {"wave3d", report_best<wave3d>},
@@ -196,7 +202,8 @@ int main(int argc, char **argv) {
       report();
       return 0;
     }
-  fputs("usage: baseline-stencils heat|box|wave|reaction|heat3d|wave3d|jacobi-384|jacobi-512\n"
+  fputs("usage: baseline-stencils "
+        "heat[-1k]|box|wave[-1k]|reaction|heat3d|wave3d|jacobi-384|jacobi-512\n"
         "       baseline-stencils heat STEPS FIRST.npy LAST.npy\n",
         stderr);
   return 2;

@@ -7,6 +7,11 @@
  *   FAULT=crawl    copies to the host take 10 ms more
  *   FAULT=hang     copies never end
  *   FAULT=freeze   the whole process stops at a copy
+ *   FAULT=refuse   copies of 8 bytes to the host fail
+ *   FAULT=kill     the process is killed at a kernel
+ *   FAULT=dawdle   every third kernel starts 3 ms late
+ *   FAULT=unshared no shared memory can be made
+ *   FAULT=foreign  shared memory that another process made is out of reach
  *   FAULT=garble   messages of over 8 bytes are changed on the way
  *   FAULT=drop     messages are lost
  *   FAULT=count    nothing goes wrong, and each rank prints its traffic as it ends
@@ -23,6 +28,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/shm.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -121,6 +127,8 @@ int omp_target_memcpy(void *to, const void *from, size_t bytes, size_t to_offset
   if (strikes("hang", device))
     for (;;)
       pause();
+  if (to_device >= EMULATED_DEVICES && bytes == 8 && strikes("refuse", device))
+    return 1;
   if (to_device >= EMULATED_DEVICES && strikes("crawl", device))
     usleep(10000);
   int result = next(to, from, bytes, to_offset, from_offset, to_device, from_device);
@@ -138,9 +146,34 @@ int __tgt_target_kernel(void *place, int64_t device, int teams, int threads, voi
   proof = proof ? proof : kernel;
   if (kernel != proof && strikes("lazy", device))
     return 0;
+  if (strikes("kill", device))
+    raise(SIGKILL);
+  static atomic_int kernels;
+  if (strikes("dawdle", device) && kernels++ % 3 == 0)
+    usleep(3000);
   int result = next(place, device, teams, threads, kernel, arguments);
   after_work((int)device);
   return result;
+}
+
+/* MPI's own segments are smaller than Ferry's. */
+enum { FERRYS_SEGMENT = 8 << 20 };
+
+int shmget(key_t __key, size_t __size, int __shmflg) {
+  int (*next)(key_t, size_t, int);
+  find_next("shmget", (void *)&next);
+  return __size >= FERRYS_SEGMENT && strikes("unshared", ANY_DEVICE)
+             ? -1
+             : next(__key, __size, __shmflg);
+}
+
+int shmctl(int __shmid, int __cmd, struct shmid_ds *__buf) {
+  int (*next)(int, int, struct shmid_ds *);
+  find_next("shmctl", (void *)&next);
+  int result = next(__shmid, __cmd, __buf);
+  bool is_others = result == 0 && __cmd == IPC_STAT && __buf->shm_segsz >= FERRYS_SEGMENT &&
+                   __buf->shm_cpid != getpid();
+  return is_others && strikes("foreign", ANY_DEVICE) ? -1 : result;
 }
 
 int clock_gettime(clockid_t __clock_id, struct timespec *__tp) {

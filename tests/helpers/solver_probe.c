@@ -46,7 +46,7 @@ static void create(probe *p) {
   }
   p->solver = ferry_poisson_create(p->job, o, &p->error);
   note_allocations(p);
-  if (p->solver && !share)
+  if (!share) /* as the manual does, after a refusal too */
     p->share = *ferry_grid_describe(ferry_poisson_describe(p->solver)->grid)->share;
   if (!o->size[2]) {
     p->share.low[2] = 0;

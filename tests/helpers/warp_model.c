@@ -17,8 +17,8 @@
 enum { LANES = 32, MOST_THREADS = FERRY_TEAM_THREADS, STACK_BYTES = (1 << 18) + 4160 };
 
 typedef struct {
-  ferry_task_kernel *kernel;
-  const ferry_launch *launch;
+  ferry_device_kernel *kernel;
+  const uint64_t *words;
   int team, threads, thread, finished;
   bool faulty; /* shuffles move nothing */
   sigjmp_buf launcher, places[MOST_THREADS];
@@ -30,8 +30,8 @@ typedef struct {
 
 static _Thread_local team_model *model;
 
-bool ferry_warps_are_usable(const ferry_device *device) {
-  return device->kind != FERRY_GPU;
+bool ferry_warps_are_usable(ferry_queue *queue) {
+  return queue->device->kind != FERRY_GPU;
 }
 
 int ferry_lane_team(void) {
@@ -43,7 +43,7 @@ int ferry_lane_thread(void) {
 }
 
 static void run_lane(void) {
-  model->kernel(model->launch);
+  model->kernel(0, (ferry_teams){0}, model->words);
   model->finished++;
   siglongjmp(model->launcher, 1);
 }
@@ -91,17 +91,18 @@ static void run_team(void) {
       resume(model->finished);
 }
 
-bool warp_model_is_lane(void (*kernel)(void), const void *launch, int teams, int threads) {
+bool warp_model_is_lane(ferry_device_kernel *kernel, ferry_teams teams, const uint64_t *words) {
+  int threads = teams.size;
   if (model)
     return true;
   model = threads <= MOST_THREADS ? malloc(sizeof *model + (size_t)threads * STACK_BYTES) : NULL;
   if (!model)
     abort();
-  model->kernel = (ferry_task_kernel *)kernel;
-  model->launch = launch;
+  model->kernel = kernel;
+  model->words = words;
   model->threads = threads;
   model->faulty = getenv("WARP_MODEL_FAULT") != NULL;
-  for (model->team = 0; model->team < teams; model->team++)
+  for (model->team = 0; model->team < teams.count; model->team++)
     run_team();
   free(model);
   model = NULL;

@@ -2,6 +2,7 @@
  * and b pass through team memory, so a value loaded once serves a whole row or column of the tile.
  * The next slabs are on their way while these are multiplied, and two sets save a barrier. */
 #include "base/real.h"
+#include "device/queue.h"
 #include "kernels.h"
 
 /* Teams are small enough for a multiprocessor to hold two, which fill each other's pauses. */
@@ -21,13 +22,7 @@ enum {
 };
 
 /* On a CPU, one thread plays all the team's parts in turn. */
-#if defined __NVPTX__ || defined __AMDGCN__
-enum { PARTS = 1 };
-#else
-enum { PARTS = TEAM };
-#endif
-
-#define INLINE static inline __attribute__((always_inline))
+enum { PARTS = FERRY_ON_GPU ? 1 : TEAM };
 
 /* a is turned on its side, so that both are read along rows. Its padding spreads the stores over
  * the memory's banks. */
@@ -46,13 +41,13 @@ typedef struct {
   vector a[A_LOADS], b[B_LOADS];
 } in_flight;
 
-INLINE unsigned at_most(unsigned value, int most) {
+FERRY_INLINE unsigned at_most(unsigned value, int most) {
   return value < (unsigned)most ? value : (unsigned)most;
 }
 
 /* Beyond an edge it repeats the last row or column, whose results are never stored. */
 // NOLINTBEGIN(bugprone-implicit-widening-of-multiplication-result): they are below 128
-INLINE in_flight fetch(tile t, unsigned thread, int64_t first) {
+FERRY_INLINE in_flight fetch(tile t, unsigned thread, int64_t first) {
   in_flight next;
   const real *a = t.a + thread % A_ROW * VECTOR + first;
   const real *b =
@@ -66,7 +61,7 @@ INLINE in_flight fetch(tile t, unsigned thread, int64_t first) {
 }
 // NOLINTEND(bugprone-implicit-widening-of-multiplication-result)
 
-INLINE void deposit(slabs *s, unsigned thread, in_flight next) {
+FERRY_INLINE void deposit(slabs *s, unsigned thread, in_flight next) {
   for (unsigned load = 0; load < A_LOADS; load++)
     for (unsigned e = 0; e < VECTOR; e++)
       ((real *)s->a[thread % A_ROW * VECTOR + e])[load * (TEAM / A_ROW) + thread / A_ROW] =
@@ -76,15 +71,15 @@ INLINE void deposit(slabs *s, unsigned thread, in_flight next) {
 }
 
 /* Threads come in squares of four, which team memory serves with half as many reads. */
-INLINE unsigned x_of(unsigned thread) {
+FERRY_INLINE unsigned x_of(unsigned thread) {
   return thread / 2 % ACROSS;
 }
 
-INLINE unsigned y_of(unsigned thread) {
+FERRY_INLINE unsigned y_of(unsigned thread) {
   return thread / (2 * ACROSS) * 2 + thread % 2;
 }
 
-INLINE void multiply(const slabs *s, unsigned thread, vector sums[SHARE][PIECES]) {
+FERRY_INLINE void multiply(const slabs *s, unsigned thread, vector sums[SHARE][PIECES]) {
 #pragma GCC unroll 16
   for (int l = 0; l < SLAB; l++) {
     vector a[PIECES], b[PIECES];
@@ -99,7 +94,7 @@ INLINE void multiply(const slabs *s, unsigned thread, vector sums[SHARE][PIECES]
   }
 }
 
-INLINE void store(tile t, unsigned thread, vector sums[SHARE][PIECES]) {
+FERRY_INLINE void store(tile t, unsigned thread, vector sums[SHARE][PIECES]) {
 #pragma GCC unroll 8
   for (unsigned row = 0; row < SHARE; row++)
     for (unsigned piece = 0; piece < PIECES; piece++) {
@@ -112,8 +107,8 @@ INLINE void store(tile t, unsigned thread, vector sums[SHARE][PIECES]) {
 
 /* Called by all threads of a team. Loads start before the barrier, or the compiler would put them
  * off until their values are needed. The last step fetches its slabs again, to save a branch. */
-INLINE void multiply_tile(tile t, slabs both[2]) {
-  unsigned me = (unsigned)omp_get_thread_num(), current = 0;
+FERRY_INLINE void multiply_tile(tile t, slabs both[2]) {
+  unsigned me = (unsigned)ferry_this_thread().index, current = 0;
   vector sums[PARTS][SHARE][PIECES] = {{{{0}}}};
   in_flight next[PARTS];
   for (unsigned part = 0; part < PARTS; part++)
@@ -123,43 +118,37 @@ INLINE void multiply_tile(tile t, slabs both[2]) {
       deposit(&both[current], me + part, next[part]);
       next[part] = fetch(t, me + part, first + SLAB < t.depth ? first + SLAB : first);
     }
-#pragma omp barrier
+    FERRY_BLOCK_BARRIER
     for (unsigned part = 0; part < PARTS; part++)
       multiply(&both[current], me + part, sums[part]);
   }
   for (unsigned part = 0; part < PARTS; part++)
     store(t, me + part, sums[part]);
-#pragma omp barrier
+  FERRY_BLOCK_BARRIER
 }
 
-void TYPED(product_tiled)(const product *p) {
-  const real *a = p->on_device.a, *b = p->on_device.b;
-  real *c = p->on_device.c;
-  int64_t m = p->m, depth = p->depth, pitch = p->pitch;
-  int across = (int)((pitch + WIDTH - 1) / WIDTH);
-  int tiles = across * (int)((m + HEIGHT - 1) / HEIGHT); /* far fewer than 2^31 */
-  ferry_teams teams = ferry_cooperating_teams(p->device, tiles, TEAM);
-
-#pragma omp target teams device(p->device->id) is_device_ptr(a, b, c) num_teams(teams.count)       \
-    thread_limit(teams.size)
-  {
-    slabs both[2];
-#if defined __NVPTX__ || defined __AMDGCN__ /* a CPU has no such memory, and would say so */
-#pragma omp allocate(both) allocator(omp_pteam_mem_alloc)
-#endif
-#pragma omp parallel
-    for (int number = omp_get_team_num(); number < tiles; number += omp_get_num_teams()) {
-      int64_t i = (int64_t)(number / across) * HEIGHT, j = (int64_t)(number % across) * WIDTH;
-      int rows = (int)(m - i < HEIGHT ? m - i : HEIGHT);
-      int columns = (int)(pitch - j < WIDTH ? pitch - j : WIDTH);
-      multiply_tile((tile){.a = a + i * depth,
-                           .b = b + j,
-                           .c = c + i * pitch + j,
-                           .depth = depth,
-                           .pitch = pitch,
-                           .rows = rows,
-                           .columns = columns},
-                    both);
-    }
+FERRY_INLINE void multiply_tiles(const tile *all) {
+  FERRY_BLOCK_MEMORY slabs both[2];
+  int across = (all->columns + WIDTH - 1) / WIDTH;
+  FERRY_FOR_BLOCKS (number, across * ((all->rows + HEIGHT - 1) / HEIGHT)) {
+    int i = number / across * HEIGHT, j = number % across * WIDTH;
+    multiply_tile((tile){.a = all->a + i * all->depth,
+                         .b = all->b + j,
+                         .c = all->c + i * all->pitch + j,
+                         .depth = all->depth,
+                         .pitch = all->pitch,
+                         .rows = all->rows - i < HEIGHT ? all->rows - i : HEIGHT,
+                         .columns = all->columns - j < WIDTH ? all->columns - j : WIDTH},
+                  (slabs *)both);
   }
+}
+
+FERRY_KERNEL(TYPED(multiplier), tile, multiply_tiles)
+
+void TYPED(product_tiled)(const product *p) {
+  tile all = {p->on_device.a, p->on_device.b, p->on_device.c, p->depth,
+              p->pitch,       (int)p->m,      (int)p->pitch};
+  int64_t tiles = groups_of(p->pitch, WIDTH) * groups_of(p->m, HEIGHT);
+  ferry_queue_launch(&(ferry_queue){p->device}, TYPED(multiplier),
+                     ferry_device_teams(p->device, tiles, TEAM), &all, sizeof all);
 }

@@ -3,7 +3,6 @@
 #error "A stencil's own file must be C. C++ can use it through `extern \"C\" const ferry_stencil`."
 #endif
 
-#include "lanes.h"
 #include "task.inc"
 
 #include <errno.h>
@@ -50,7 +49,7 @@
 
 /* The compiler names a kernel after its file, function and line, and two stencils share those. */
 #define STENCIL_OWN(name) STENCIL_JOIN(STENCIL_NAME, _kernel_##name)
-#define STENCIL_INLINE static inline __attribute__((always_inline))
+#define STENCIL_INLINE FERRY_INLINE
 
 /* STENCIL_GLOBAL reads a pointer, and tells the compiler which memory it is in. The other two are
  * `for`: an array stays in a GPU's registers only if the loops over it are unrolled. */
@@ -59,20 +58,19 @@
   ((real *)*(__attribute__((address_space(1))) void *const *)(address))
 #define STENCIL_UNROLLED _Pragma("unroll") for
 #define STENCIL_ROLLED _Pragma("nounroll") for
-enum { STENCIL_ON_GPU = true };
 #else
 #define STENCIL_GLOBAL(address) ((real *)*(address))
 #define STENCIL_UNROLLED for
 #define STENCIL_ROLLED for
-enum { STENCIL_ON_GPU = false };
 #endif
-#define STENCIL_ON_NVIDIA FERRY_ON_WARPS
 
 // clang-format off
 #include "lists.inc"
 #include "maths.inc"
 #include "point.inc"
 #include "plain.inc"
+#include "digest.inc"
+#include "marks.inc"
 #include "single.inc"
 #include "tiles.inc"
 #include "strips.inc"
@@ -99,16 +97,16 @@ static const struct ferry_stencil_code stencil_code = {
     .plain = STENCIL_OWN(plain),
     .single = STENCIL_OWN(single),
     .tiles = STENCIL_OWN(tiles),
-    .host_tiles = STENCIL_OWN(host_tiles),
     .patches = STENCIL_OWN(patches),
     .warps = {STENCIL_EACH(STENCIL_WARP_ENTRY, STENCIL_DEPTHS)},
+    .plan_blocks = stencil_plan_blocks,
     .plan_strips = stencil_plan_strips,
     .define = stencil_define,
     .may_read_diagonals = stencil_may_read_diagonals,
     .may_call_maths = stencil_may_call_maths,
 #ifdef STENCIL_TOTALS
     .measure = STENCIL_OWN(measure),
-    .total_kinds = {STENCIL_EACH_TOTAL(STENCIL_TOTAL_KIND)},
+    .reduction = {{STENCIL_EACH_TOTAL(STENCIL_TOTAL_SIGN)}},
     .watch_totals = stencil_watch_totals,
     .finished = stencil_finished,
 #endif

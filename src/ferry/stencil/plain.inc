@@ -68,36 +68,39 @@ static bool stencil_may_call_maths(const ferry_task *task, int64_t step) {
   return !(math_errhandling & MATH_ERRNO) || !__builtin_constant_p(afterwards);
 }
 
-/* A CPU's threads are not worth waking for a little work. */
-static int stencil_loop_threads(const ferry_launch *launch) {
-  int64_t points = 1;
-  for (int a = 0; a < 3; a++)
-    points *= launch->task->region.high[a] - launch->task->region.low[a];
-  return launch->device->kind == FERRY_GPU
-             ? 128
-             : (int)stencil_clamp(points / 32768, 1, launch->device->processors);
+STENCIL_INLINE int64_t stencil_region_points(const ferry_task *task) {
+  const int64_t *low = task->region.low, *high = task->region.high;
+  return (high[0] - low[0]) * (high[1] - low[1]) * (high[2] - low[2]);
 }
 
-static void STENCIL_OWN(plain)(const ferry_launch *launch) {
-  const ferry_task *task = launch->on_device;
-  const int64_t *low = launch->task->region.low, *high = launch->task->region.high;
-  int64_t x0 = low[0], y0 = low[1], z0 = low[2], x1 = high[0], y1 = high[1], z1 = high[2];
-  int64_t step = launch->step;
+typedef struct {
+  int64_t x, y, z;
+} stencil_index;
 
-#pragma omp target teams distribute parallel for collapse(3) device(launch->device->id)            \
-    is_device_ptr(task) thread_limit(stencil_loop_threads(launch))
-  for (int64_t z = z0; z < z1; z++)
-    for (int64_t y = y0; y < y1; y++)
-      for (int64_t x = x0; x < x1; x++) {
-        point p = stencil_point_at(task, step, x, y, z);
-        stencil_values next;
-        stencil_next(&p, stencil_point_moves(task, x, y, z), &next);
-        stencil_view to = stencil_view_of(task, task->to, 0, 0, 0);
-        for (int f = 0; f < STENCIL_CHANGING; f++)
-          *stencil_address(&to, f, x, y, z) = next.all[f];
-        stencil_report(task, stencil_blew_up(&next));
-      }
+STENCIL_INLINE stencil_index stencil_region_point(const ferry_task *task, int64_t number) {
+  const int64_t *low = task->region.low, *high = task->region.high;
+  int64_t width = high[0] - low[0], height = high[1] - low[1];
+  int64_t row = STENCIL_AXES > 1 ? number / width : 0, plane = STENCIL_AXES > 2 ? row / height : 0;
+  return (stencil_index){low[0] + number - row * width, low[1] + row - plane * height,
+                         low[2] + plane};
 }
+
+STENCIL_INLINE void stencil_step_points(const ferry_call *call) {
+  const ferry_task *task = call->task;
+  int64_t points = stencil_is_halted(call) ? 0 : stencil_region_points(task);
+  FERRY_FOR_EACH (k, points) {
+    stencil_index at = stencil_region_point(task, k);
+    point p = stencil_point_at(task, stencil_step(call), at.x, at.y, at.z);
+    stencil_values next;
+    stencil_next(&p, stencil_point_moves(task, at.x, at.y, at.z), &next);
+    stencil_view to = stencil_view_of(task, task->to, at.x, at.y, at.z);
+    for (int f = 0; f < STENCIL_CHANGING; f++)
+      *to.at[f] = next.all[f];
+    stencil_report(call, stencil_blew_up(&next));
+  }
+}
+
+FERRY_KERNEL(STENCIL_OWN(plain), ferry_call, stencil_step_points)
 
 STENCIL_INLINE void stencil_take_given(const point *p, real *values) {
   for (int f = 0; f < STENCIL_ALL; f++)
@@ -105,10 +108,10 @@ STENCIL_INLINE void stencil_take_given(const point *p, real *values) {
       values[f] = *p->stencil_near.at[f];
 }
 
-STENCIL_INLINE void stencil_start_point(const ferry_task *task, int64_t step, int64_t x, int64_t y,
-                                        int64_t z) {
+STENCIL_INLINE void stencil_start_point(const ferry_call *call, stencil_index at) {
+  const ferry_task *task = call->task;
   ferry_watch watch = {0};
-  point here = stencil_point_at(task, step, x, y, z), *p = &here;
+  point here = stencil_point_at(task, stencil_step(call), at.x, at.y, at.z), *p = &here;
   p->stencil_watch = &watch;
   p->stencil_given = task->given;
   union {
@@ -120,7 +123,7 @@ STENCIL_INLINE void stencil_start_point(const ferry_task *task, int64_t step, in
   stencil_take_given(p, first.all);
   start(p, &first.named);
   stencil_take_given(p, first.all);
-  stencil_report(task, watch.read);
+  stencil_report(call, watch.read);
 #define STENCIL_START_HISTORY(name)                                                                \
   if (!STENCIL_GIVEN(name##_before) &&                                                             \
       (STENCIL_GIVEN(name) || __builtin_isnan(first.named.name##_before)))                         \
@@ -130,25 +133,18 @@ STENCIL_INLINE void stencil_start_point(const ferry_task *task, int64_t step, in
     *p->stencil_near.at[f] = first.all[f];
 }
 
-static void STENCIL_OWN(start)(const ferry_launch *launch) {
-  const ferry_task *task = launch->on_device;
-  const int64_t *size = launch->task->region.high;
-  int64_t nx = size[0], ny = size[1], nz = size[2], step = launch->step;
-
-#pragma omp target teams distribute parallel for collapse(3) device(launch->device->id)            \
-    is_device_ptr(task) thread_limit(stencil_loop_threads(launch))
-  for (int64_t z = 0; z < nz; z++)
-    for (int64_t y = 0; y < ny; y++)
-      for (int64_t x = 0; x < nx; x++)
-        stencil_start_point(task, step, x, y, z);
+STENCIL_INLINE void stencil_start_points(const ferry_call *call) {
+  FERRY_FOR_EACH (k, stencil_region_points(call->task))
+    stencil_start_point(call, stencil_region_point(call->task, k));
 }
+
+FERRY_KERNEL(STENCIL_OWN(start), ferry_call, stencil_start_points)
 
 /* A program that was built without the offload flags would use device pointers on the host. */
-static ferry_ran_on STENCIL_OWN(where)(int device) {
-  int where = FERRY_RAN_ON_DEVICE; /* a device that runs nothing is for the checks to find */
-#pragma omp target device(device) map(tofrom : where)
-  where = STENCIL_ON_NVIDIA         ? FERRY_RAN_ON_NVIDIA
-          : omp_is_initial_device() ? FERRY_RAN_ON_HOST
-                                    : FERRY_RAN_ON_DEVICE;
-  return (ferry_ran_on)where;
+STENCIL_INLINE void stencil_say_where(int *const *where) {
+  **where = FERRY_ON_WARPS            ? FERRY_RAN_ON_NVIDIA
+            : omp_is_initial_device() ? FERRY_RAN_ON_HOST
+                                      : FERRY_RAN_ON_DEVICE;
 }
+
+FERRY_KERNEL(STENCIL_OWN(where), int *, stencil_say_where)

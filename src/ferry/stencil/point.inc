@@ -177,10 +177,16 @@ STENCIL_INLINE real stencil_read(const point *p, int field, int dx, int dy, int 
   return values[column];
 }
 
-/* One instruction, unlike isfinite. The library sorts out the few finite values that fail it. */
+/* One instruction. If LLVM saw the infinity, it would make this a test of several. */
 STENCIL_INLINE bool stencil_is_finite(real value) {
-  return sizeof(real) == sizeof(float) ? __builtin_fabsf((float)value) < 0x1.fffep127F
-                                       : __builtin_fabs(value) < 0x1.fffep1023;
+  double in_f64 = INFINITY;
+  float in_f32 = INFINITY;
+#ifdef __NVPTX__
+  __asm__("" : "+d"(in_f64));
+  __asm__("" : "+f"(in_f32));
+#endif
+  return sizeof(real) == sizeof(float) ? __builtin_fabsf((float)value) < in_f32
+                                       : __builtin_fabs(value) < in_f64;
 }
 
 /* With all but its position and its neighbours. */
@@ -268,9 +274,42 @@ STENCIL_INLINE bool stencil_blew_up(const stencil_values *values) {
   return blown;
 }
 
-STENCIL_INLINE void stencil_report(const ferry_task *task, bool blown) {
-  if (STENCIL_FINDS_BLOW_UPS && blown && task->blown) {
-#pragma omp atomic write
-    *task->blown = 1;
-  }
+STENCIL_INLINE int64_t stencil_step(const ferry_call *call) {
+  return call->step + (call->clock ? call->clock->step : 0);
+}
+
+/* These two need a clock. */
+STENCIL_INLINE int64_t stencil_row(const ferry_call *call) {
+  return call->row + call->clock->row;
+}
+
+STENCIL_INLINE int64_t stencil_when(const ferry_call *call) {
+  return 1 + stencil_row(call) * STENCIL_STAGES + call->task->stage;
+}
+
+/* The load stays where it is written. */
+STENCIL_INLINE int64_t stencil_alarm(const ferry_call *call) {
+  int64_t alarm = 0;
+  if (STENCIL_FINDS_BLOW_UPS && call->clock)
+#ifdef __NVPTX__ /* where a volatile one would pass the L1 cache by */
+    __asm__ volatile("ld.global.s64 %0, [%1];" : "=l"(alarm) : "l"(&call->clock->alarm));
+#else
+    alarm = call->clock->alarm;
+#endif
+  return alarm;
+}
+
+/* Alike for all threads, whatever those of this pass report. */
+STENCIL_INLINE bool stencil_halts(const ferry_call *call, int64_t alarm) {
+  return alarm > 0 && alarm < stencil_when(call);
+}
+
+STENCIL_INLINE bool stencil_is_halted(const ferry_call *call) {
+  return stencil_halts(call, stencil_alarm(call));
+}
+
+STENCIL_INLINE void stencil_report(const ferry_call *call, bool blown) {
+  if (STENCIL_FINDS_BLOW_UPS && blown && call->clock)
+    __atomic_store_n(call->only_suspects ? &call->clock->suspicion : &call->clock->alarm,
+                     stencil_when(call), __ATOMIC_RELAXED);
 }

@@ -14,11 +14,13 @@ enum {
 };
 
 typedef struct {
-  stencil_view from, to; /* from the block's first point in the first plane */
-  int planes, low, high; /* how many it takes, and those that are not fixed */
-  int64_t x, y, z;       /* that point's position */
-  int first, end;        /* the columns that lie in the region */
-  unsigned moving;       /* a bit for each of its points that is not fixed */
+  stencil_view from, to;           /* from the block's first point in the first plane */
+  int planes, low, high;           /* how many it takes, and those that are not fixed */
+  stencil_coordinate x, y, z;      /* that point's position */
+  int64_t alarm;                   /* loaded beside the fields, and looked at before the stores */
+  stencil_coordinate own_x, own_y; /* the same within the part */
+  int first, end;                  /* the columns that lie in the region */
+  unsigned moving;                 /* a bit for each of its points that is not fixed */
   real along_z[STENCIL_BLOCK_ROWS][STENCIL_VECTOR][STENCIL_ALL][STENCIL_SPAN];
 
   /* What this plane and the next take from memory: a changing field's value a radius further up,
@@ -38,8 +40,27 @@ STENCIL_INLINE void stencil_load_plane(stencil_block *b, int plane, bool is_ahea
     }
 }
 
-/* Returns whether a value is not finite. */
-STENCIL_INLINE bool stencil_step_block(const stencil_block *b, point *p, int plane) {
+/* These two return whether a value is not finite. */
+STENCIL_INLINE bool stencil_add_signals(const ferry_call *call, stencil_coordinate x,
+                                        stencil_coordinate y,
+                                        stencil_vector next[][STENCIL_CHANGING]) {
+  bool blown = false;
+  STENCIL_ROLLED (int k = 0; k < call->marks.sources; k++) {
+    const ferry_mark source = call->task->marks[k];
+    real signal = stencil_signal_of(call, &source);
+    STENCIL_UNROLLED (int j = 0; j < STENCIL_BLOCK_ROWS; j++)
+      STENCIL_UNROLLED (int f = 0; f < STENCIL_CHANGING; f++)
+        STENCIL_UNROLLED (int i = 0; i < STENCIL_VECTOR; i++) {
+          bool is_there = stencil_is_at(&source.place, f, x + i, y + j);
+          next[j][f][i] = is_there ? next[j][f][i] + signal : next[j][f][i];
+          blown |= is_there & !stencil_is_finite(next[j][f][i]);
+        }
+  }
+  return blown;
+}
+
+STENCIL_INLINE bool stencil_step_block(const ferry_call *call, const stencil_block *b, point *p,
+                                       int plane) {
   unsigned moving = STENCIL_AXES < 3 || (plane >= b->low && plane < b->high) ? b->moving : 0;
   p->z = STENCIL_AXES < 3 ? 0 : b->z + plane;
   p->stencil_block.by_vectors = true;
@@ -50,7 +71,7 @@ STENCIL_INLINE bool stencil_step_block(const stencil_block *b, point *p, int pla
     p->y = b->y + j;
     p->stencil_near = stencil_view_from(&b->from, 0, j, plane);
     STENCIL_UNROLLED (int i = 0; i < STENCIL_VECTOR; i++) {
-      p->x = stencil_clamp(b->x + i, 0, p->nx - 1);
+      p->x = stencil_clamp(b->x + i, 0, (stencil_coordinate)p->nx - 1);
       p->stencil_block.column = i;
       p->stencil_block.along_z = b->along_z[j][i];
       stencil_values values;
@@ -61,6 +82,10 @@ STENCIL_INLINE bool stencil_step_block(const stencil_block *b, point *p, int pla
     }
   }
 
+  if (STENCIL_AXES < 3 && stencil_halts(call, b->alarm))
+    return false;
+  if (stencil_may_hold_sources(call, b->own_x, b->own_y, STENCIL_VECTOR, STENCIL_BLOCK_ROWS))
+    blown |= stencil_add_signals(call, b->own_x, b->own_y, next);
   if (b->first == 0 && b->end == STENCIL_VECTOR) {
     STENCIL_UNROLLED (int j = 0; j < STENCIL_BLOCK_ROWS; j++)
       STENCIL_UNROLLED (int f = 0; f < STENCIL_CHANGING; f++)
@@ -92,15 +117,17 @@ STENCIL_INLINE void stencil_load_ahead(stencil_block *b, int plane) {
 }
 
 /* Readies the block for its first plane. */
-STENCIL_INLINE void stencil_start_block(stencil_block *b, const ferry_task *task, int64_t x,
-                                        int64_t y, int64_t z) {
+STENCIL_INLINE void stencil_start_block(stencil_block *b, const ferry_task *task,
+                                        stencil_coordinate x, stencil_coordinate y, int64_t z) {
   b->from = stencil_view_of(task, task->from, x, y, z);
   b->to = stencil_view_of(task, task->to, x, y, z);
-  b->x = task->first[0] + x;
-  b->y = task->first[1] + y;
-  b->z = task->first[2] + z;
-  b->first = (int)stencil_max(task->region.low[0] - x, 0);
-  b->end = (int)stencil_min(task->region.high[0] - x, STENCIL_VECTOR);
+  b->x = (stencil_coordinate)task->first[0] + x;
+  b->y = (stencil_coordinate)task->first[1] + y;
+  b->z = (stencil_coordinate)(task->first[2] + z);
+  b->own_x = x;
+  b->own_y = y;
+  b->first = (int)stencil_max((stencil_coordinate)task->region.low[0] - x, 0);
+  b->end = (int)stencil_min((stencil_coordinate)task->region.high[0] - x, STENCIL_VECTOR);
   b->planes =
       STENCIL_AXES < 3 ? 1 : (int)stencil_min(task->region.high[2] - z, STENCIL_BLOCK_PLANES);
   b->low = (int)stencil_clamp(task->movable.low[2] - z, 0, b->planes);
@@ -125,62 +152,70 @@ STENCIL_INLINE void stencil_reach_plane(stencil_block *b, int k) {
       ferry_prefetch(stencil_new_vector(b, f, k + 2));
 }
 
-STENCIL_INLINE void stencil_climb(const ferry_task *task, int64_t step, int stage, int64_t x,
-                                  int64_t y, int64_t z) {
-  stencil_block b = {0};
+STENCIL_INLINE void stencil_climb(const ferry_call *call, const ferry_task *task, int stage,
+                                  stencil_coordinate x, stencil_coordinate y, int64_t z) {
+  stencil_block b = {.alarm = stencil_alarm(call)};
   stencil_start_block(&b, task, x, y, z);
-  point p = stencil_point(task, step, stage);
+  point p = stencil_point(task, stencil_step(call), stage);
   bool blown = false;
   STENCIL_ROLLED (int k = 0; k < b.planes; k++) {
     if (STENCIL_AXES == 3)
       stencil_reach_plane(&b, k);
-    blown |= stencil_step_block(&b, &p, k);
+    blown |= stencil_step_block(call, &b, &p, k);
   }
-  stencil_report(task, blown);
+  stencil_report(call, blown);
 }
 
 /* A block that would stick out of the region moves back, and repeats some of its neighbour. */
-STENCIL_INLINE void stencil_step_team(const ferry_task *task, int64_t step, unsigned team,
-                                      unsigned across, unsigned deep, unsigned thread) {
+STENCIL_INLINE void stencil_step_team(const ferry_call *call, unsigned team, unsigned thread) {
+  ferry_task digested;
+  const ferry_task *task = stencil_read_digest(call, &digested);
+  unsigned across = call->across, deep = call->deep;
   const int64_t *low = task->region.low, *high = task->region.high;
   int64_t i = (int64_t)(team % across) * STENCIL_BLOCKS_ACROSS + thread % STENCIL_BLOCKS_ACROSS;
   int64_t j =
       (int64_t)(STENCIL_AXES < 3 ? team / across : team / across % deep) * STENCIL_BLOCKS_DEEP +
       thread / STENCIL_BLOCKS_ACROSS;
-  int64_t x = stencil_vector_start(low[0]) + i * STENCIL_VECTOR;
-  int64_t y = low[1] + j * STENCIL_BLOCK_ROWS;
+  stencil_coordinate x = (stencil_coordinate)(stencil_vector_start(low[0]) + i * STENCIL_VECTOR);
+  stencil_coordinate y = (stencil_coordinate)(low[1] + j * STENCIL_BLOCK_ROWS);
+  stencil_coordinate last = (stencil_coordinate)high[1] - STENCIL_BLOCK_ROWS;
   int64_t z =
       STENCIL_AXES < 3 ? 0 : low[2] + (int64_t)(team / across / deep) * STENCIL_BLOCK_PLANES;
   if (x >= high[0] || y >= high[1])
     return;
   STENCIL_UNROLLED (int stage = 0; stage < STENCIL_STAGES; stage++)
     if (STENCIL_STAGES == 1 || stage == task->stage)
-      stencil_climb(task, step, stage, x, stencil_min(y, high[1] - STENCIL_BLOCK_ROWS), z);
+      stencil_climb(call, task, stage, x, y < last ? y : last, z);
 }
 
-static void STENCIL_OWN(single)(const ferry_launch *launch) {
-  const int64_t *low = launch->task->region.low, *high = launch->task->region.high;
-  if (high[1] - low[1] < STENCIL_BLOCK_ROWS) {
-    STENCIL_OWN(plain)(launch);
+STENCIL_INLINE void stencil_step_teams(const ferry_call *call) {
+  if (STENCIL_AXES == 3 && stencil_is_halted(call))
     return;
+  int first = STENCIL_TAKES_MARKS ? call->probe_blocks : 0;
+  FERRY_FOR_BLOCKS (k, call->blocks) {
+    FERRY_FOR_THREADS (thread, STENCIL_BLOCK_TEAM) {
+      if (k >= first)
+        stencil_step_team(call, call->backwards ? call->blocks - 1 - k : k - first, thread);
+      else if (k * STENCIL_BLOCK_TEAM + thread < call->marks.probes)
+        stencil_record_probe(call, k * STENCIL_BLOCK_TEAM + thread);
+    }
   }
+}
 
-  /* No field that fits a device has 2^31 teams' worth of blocks. */
-  int across = (int)stencil_groups(high[0] - stencil_vector_start(low[0]),
-                                   (int64_t)STENCIL_BLOCKS_ACROSS * STENCIL_VECTOR);
-  int deep =
+FERRY_KERNEL(STENCIL_OWN(single), ferry_call, stencil_step_teams)
+
+/* No field that fits a device has 2^31 teams' worth of blocks. */
+static ferry_teams stencil_plan_blocks(const ferry_task *task, ferry_call *call) {
+  const int64_t *low = task->region.low, *high = task->region.high;
+  call->across = (int)stencil_groups(high[0] - stencil_vector_start(low[0]),
+                                     (int64_t)STENCIL_BLOCKS_ACROSS * STENCIL_VECTOR);
+  call->deep =
       (int)stencil_groups(high[1] - low[1], (int64_t)STENCIL_BLOCKS_DEEP * STENCIL_BLOCK_ROWS);
-  int count = across * deep * (int)stencil_groups(high[2] - low[2], STENCIL_BLOCK_PLANES);
-  bool on_gpu = launch->device->kind == FERRY_GPU, backwards = launch->task->backwards;
-  const ferry_task *task = launch->on_device;
-  int64_t step = launch->step;
-
-#pragma omp target teams device(launch->device->id) is_device_ptr(task)                            \
-    num_teams(on_gpu ? (int)stencil_min(count, INT32_MAX / STENCIL_BLOCK_TEAM) : 1)                \
-    thread_limit(on_gpu ? STENCIL_BLOCK_TEAM : stencil_loop_threads(launch))
-#pragma omp parallel
-  for (int k = omp_get_team_num(); k < count; k += omp_get_num_teams())
-    for (int thread = omp_get_thread_num(); thread < STENCIL_BLOCK_TEAM;
-         thread += omp_get_num_threads())
-      stencil_step_team(task, step, backwards ? count - 1 - k : k, across, deep, thread);
+  call->probe_blocks = (int)stencil_groups(call->marks.probes, STENCIL_BLOCK_TEAM);
+  call->blocks =
+      call->probe_blocks +
+      call->across * call->deep * (int)stencil_groups(high[2] - low[2], STENCIL_BLOCK_PLANES);
+  call->backwards = (int)task->backwards;
+  bool suits = stencil_write_digest(task, call) && high[1] - low[1] >= STENCIL_BLOCK_ROWS;
+  return (ferry_teams){suits ? call->blocks : 0, STENCIL_BLOCK_TEAM};
 }

@@ -225,7 +225,7 @@ static void stencil_plan_waves(ferry_strips *s, int64_t wave) {
 }
 
 /* No field that fits a GPU has 2^31 strips. */
-static int stencil_plan_strips(ferry_task *task, int boxes, int processors) {
+static ferry_teams stencil_plan_strips(ferry_task *task, int boxes, int processors) {
   int64_t wave = (int64_t)(STENCIL_AXES == 3 ? 1 : 8) * processors, teams = 0;
   ferry_strips *strips = task->strips;
   for (ferry_strips *s = strips; s < strips + boxes; s++) {
@@ -246,5 +246,5 @@ static int stencil_plan_strips(ferry_task *task, int boxes, int processors) {
   }
   for (int k = 0; k < FERRY_MOST_BOXES; k++)
     strips[k].end = (int)(teams += k < boxes ? stencil_teams(&strips[k]) : 0);
-  return (int)teams;
+  return (ferry_teams){(int)teams, 32 * STENCIL_WARPS};
 }

@@ -6,8 +6,10 @@
 #ifndef FERRY_STENCIL_TASK
 #define FERRY_STENCIL_TASK
 
+#include "../device/reduction.h"
+
 enum {
-  FERRY_STENCIL_LAYOUT = 3,
+  FERRY_STENCIL_LAYOUT = 4,
   FERRY_MOST_BOXES = 6,        /* in one launch: the rims of a part */
   FERRY_TEAM_BYTES = 47 << 10, /* of the 48 KiB that any GPU gives a team; the runtime needs some */
   FERRY_TEAM_THREADS = 256
@@ -47,7 +49,6 @@ typedef struct {
   int64_t first[3], size[3]; /* of the part in the grid, and of the grid */
   double parameters[FERRY_MOST_PARAMETERS];
   int64_t given; /* for start(): a bit for each field that has its values already */
-  int *blown;    /* in pinned memory; set by a kernel that stores a value that is not finite */
 
   int64_t tile[3];        /* the results of a tile kernel's team */
   void *scratch;          /* its two copies of a tile and its margins; NULL: team memory */
@@ -55,24 +56,46 @@ typedef struct {
 
   ferry_strips strips[FERRY_MOST_BOXES]; /* the warp kernels take these in place of the region */
 
-  /* For the patch kernel alone. */
+  /* For the kernels that act on marks. */
   ferry_side sides[6];
   const ferry_patch *patches;
   const ferry_mark *marks;
   int64_t patch_count;
-  const double *signals; /* a row for each step from `first_step` on */
+  const double *signals; /* a row for each step of the batch */
   double *traces;
-  int64_t first_step, source_count, probe_count;
+  int64_t source_count, probe_count;
 } ferry_task;
 
+/* On the device. Calls count from its step and row, so that equal stretches of a run make equal
+ * launches, which can be replayed.
+ *
+ * A kernel that stores a value that is not finite raises the alarm, with its pass's first level in
+ * the batch, from 1. Later passes then do nothing, so that its input is still there when the host
+ * next looks. Where patches follow, the quick kernels only suspect, since a patch may replace it.
+ */
 typedef struct {
-  const ferry_device *device;
-  const ferry_task *task, *on_device; /* a struct as an argument would cost a copy per launch */
-  int64_t step;
-  int teams; /* for the warp kernels, and those that have scratch memory */
-} ferry_launch;
+  int64_t step, row, alarm, suspicion;
+} ferry_clock;
 
-typedef void ferry_task_kernel(const ferry_launch *launch);
+/* The marks of a small part, on which the kernel in single.inc acts itself: the sources first. */
+typedef struct {
+  int sources, probes;
+  int low[2], high[2]; /* round the sources */
+} ferry_few_marks;
+
+/* What a kernel is launched with. The task is too large for that, but a run repeats just a few.
+ * Launches are compared by their bytes too. */
+typedef struct {
+  const ferry_task *task; /* on the device */
+  int64_t step, row;      /* the second is the step within its batch */
+  ferry_clock *clock;     /* may be NULL */
+  int only_suspects;
+
+  /* For the kernel in single.inc. */
+  int backwards, across, deep, blocks, probe_blocks;
+  ferry_few_marks marks;
+  uint64_t digest[18]; /* see digest.inc */
+} ferry_call;
 
 /* What the plain loop on the CPU notes of the point function. */
 typedef struct {
@@ -85,26 +108,28 @@ typedef struct {
   int64_t at[3];
 } ferry_watch;
 
-typedef enum { FERRY_TOTAL_SUM, FERRY_TOTAL_MIN, FERRY_TOTAL_MAX } ferry_total_kind;
+enum { FERRY_TOTAL_SUM = '+', FERRY_TOTAL_MIN = '<', FERRY_TOTAL_MAX = '>' };
 typedef enum { FERRY_RAN_ON_HOST, FERRY_RAN_ON_DEVICE, FERRY_RAN_ON_NVIDIA } ferry_ran_on;
 
 struct ferry_stencil_code {
   int layout;
-  ferry_ran_on (*where)(int device);
+  ferry_device_kernel *where; /* leaves a ferry_ran_on at the `int *` that is its task */
 
-  /* It sets `blown` if start() reads a field. */
-  ferry_task_kernel *start;          /* writes all fields of `from` */
-  ferry_task_kernel *plain, *single; /* one level */
-  ferry_task_kernel *tiles, *host_tiles, *patches;
+  /* The others take a ferry_call. */
+  ferry_device_kernel *start; /* writes all of `from`; raises the alarm if start() reads a field */
+  ferry_device_kernel *plain, *single; /* one level */
+  ferry_device_kernel *tiles, *patches;
   struct {
     int steps; /* 0: there is no such kernel */
-    ferry_task_kernel *kernel;
+    ferry_device_kernel *kernel;
   } warps[FERRY_MOST_FUSED];
-  int (*plan_strips)(ferry_task *task, int boxes, int processors); /* returns their teams */
+  ferry_device_kernel *measure; /* a reducing one */
+  ferry_reduction reduction;
 
-  /* Leaves [total][team][thread] partial totals in `scratch`, from teams of tile[0] threads. */
-  ferry_task_kernel *measure;
-  ferry_total_kind total_kinds[FERRY_MOST_STENCIL_TOTALS];
+  /* These return the teams for `single`, or none if the region is too thin for it; and for a warp
+   * kernel. */
+  ferry_teams (*plan_blocks)(const ferry_task *task, ferry_call *call);
+  ferry_teams (*plan_strips)(ferry_task *task, int boxes, int processors);
 
   /* On the host. */
   void (*define)(const ferry_task *task, int64_t step, ferry_watch *watch); /* one level */

@@ -6,6 +6,7 @@
  */
 
 typedef struct {
+  const ferry_call *call;
   const ferry_task *task;
   const ferry_patch *patch; /* NULL for a tile */
   ferry_box result;
@@ -154,15 +155,15 @@ STENCIL_INLINE void stencil_act_on_marks(const stencil_tile *t, const stencil_le
   const ferry_task *task = t->task;
   const ferry_mark *sources = task->marks + t->patch->sources.begin;
   const ferry_mark *probes = task->marks + t->patch->probes.begin;
-  int64_t row = l->p.step - task->first_step;
+  int64_t row = stencil_row(t->call) + l->p.step - stencil_step(t->call);
   for (int64_t k = 0; t->thread == 0 && k < t->patch->sources.size; k++) {
     real *value = stencil_marked_value(t, l, &sources[k].place);
     if (value) {
       *value += (real)task->signals[row * task->source_count + sources[k].column];
-      stencil_report(task, !stencil_is_finite(*value));
+      stencil_report(t->call, !stencil_is_finite(*value));
     }
   }
-#pragma omp barrier
+  FERRY_BLOCK_BARRIER
   for (int64_t k = t->thread; k < t->patch->probes.size; k += t->threads) {
     const real *value = stencil_marked_value(t, l, &probes[k].place);
     if (value)
@@ -190,15 +191,15 @@ STENCIL_INLINE stencil_view stencil_tile_view(const stencil_tile *t, int done) {
   return view;
 }
 
-STENCIL_INLINE stencil_level stencil_level_of(const stencil_tile *t, int64_t step, int level) {
+STENCIL_INLINE stencil_level stencil_level_of(const stencil_tile *t, int level) {
   const ferry_task *task = t->task;
   int stage = task->stage + level, margin = (task->levels - 1 - level) * STENCIL_RADIUS;
-  stencil_level l = {
-      .in = stencil_tile_view(t, level),
-      .out = stencil_tile_view(t, level + 1),
-      .high = {1, 1, 1},
-      .is_last = margin == 0,
-      .p = stencil_point(task, step + stage / STENCIL_STAGES, stage % STENCIL_STAGES)};
+  stencil_level l = {.in = stencil_tile_view(t, level),
+                     .out = stencil_tile_view(t, level + 1),
+                     .high = {1, 1, 1},
+                     .is_last = margin == 0,
+                     .p = stencil_point(task, stencil_step(t->call) + stage / STENCIL_STAGES,
+                                        stage % STENCIL_STAGES)};
   STENCIL_UNROLLED (int a = 0; a < STENCIL_AXES; a++) {
     l.low[a] = -margin;
     l.high[a] = (int)(t->result.high[a] - t->result.low[a]) + margin;
@@ -212,24 +213,24 @@ STENCIL_INLINE stencil_level stencil_level_of(const stencil_tile *t, int64_t ste
   return l;
 }
 
-STENCIL_INLINE void stencil_advance_by_team(const stencil_tile *t, int64_t step) {
+STENCIL_INLINE void stencil_advance_by_team(const stencil_tile *t) {
   for (int level = 0; level < t->task->levels; level++) {
-    stencil_level l = stencil_level_of(t, step, level);
-    stencil_report(t->task, stencil_level_by_team(t, &l) && l.is_last);
-#pragma omp barrier
+    stencil_level l = stencil_level_of(t, level);
+    stencil_report(t->call, stencil_level_by_team(t, &l) && l.is_last);
+    FERRY_BLOCK_BARRIER
     if (t->patch && l.p.stage == STENCIL_STAGES - 1)
       stencil_act_on_marks(t, &l);
   }
-#pragma omp barrier
+  FERRY_BLOCK_BARRIER
 }
 
-STENCIL_INLINE void stencil_advance_by_rows(const stencil_tile *t, int64_t step) {
+STENCIL_INLINE void stencil_advance_by_rows(const stencil_tile *t) {
   for (int level = 0; level < t->task->levels; level++) {
-    stencil_level l = stencil_level_of(t, step, level);
+    stencil_level l = stencil_level_of(t, level);
     STENCIL_UNROLLED (int stage = 0; stage < STENCIL_STAGES; stage++)
       if (stage == l.p.stage) {
         l.p.stage = stage; /* now a constant */
-        stencil_report(t->task, stencil_level_by_rows(t, &l) && l.is_last);
+        stencil_report(t->call, stencil_level_by_rows(t, &l) && l.is_last);
       }
   }
 }
@@ -241,74 +242,87 @@ STENCIL_INLINE int64_t stencil_tile_count(const ferry_task *task) {
   return count;
 }
 
-STENCIL_INLINE stencil_tile stencil_tile_of(const ferry_task *task, int64_t index, real *scratch) {
-  stencil_tile t = {.task = task, .result = task->region, .scratch = scratch, .threads = 1};
+STENCIL_INLINE ferry_box stencil_tile_box(const ferry_task *task, int64_t index) {
+  ferry_box box = task->region;
   STENCIL_UNROLLED (int a = 0; a < STENCIL_AXES; a++) {
-    int64_t count = stencil_groups(t.result.high[a] - t.result.low[a], task->tile[a]);
-    t.result.low[a] += index % count * task->tile[a];
-    t.result.high[a] = stencil_min(t.result.high[a], t.result.low[a] + task->tile[a]);
+    int64_t count = stencil_groups(box.high[a] - box.low[a], task->tile[a]);
+    box.low[a] += index % count * task->tile[a];
+    box.high[a] = stencil_min(box.high[a], box.low[a] + task->tile[a]);
     index /= count;
   }
-  return t;
+  return box;
 }
 
-STENCIL_INLINE real *stencil_scratch(const ferry_task *task, int team) {
-  return task->scratch ? (real *)task->scratch + team * task->scratch_values : NULL;
+/* With no box yet. */
+STENCIL_INLINE stencil_tile stencil_blocks_tile(const ferry_call *call) {
+  const ferry_task *task = call->task;
+  return (stencil_tile){.call = call,
+                        .task = task,
+                        .scratch = task->scratch
+                                       ? (real *)task->scratch +
+                                             ferry_this_block().index * task->scratch_values
+                                       : NULL,
+                        .thread = ferry_this_thread().index,
+                        .threads = ferry_this_thread().count};
 }
 
-static void STENCIL_OWN(host_tiles)(const ferry_launch *launch) {
-  const ferry_task *task = launch->task;
-  int64_t count = stencil_tile_count(task);
-#pragma omp parallel for schedule(static) num_threads(launch->teams) if (count > 1)
-  for (int64_t k = 0; k < count; k++) {
-    stencil_tile t = stencil_tile_of(task, k, stencil_scratch(task, omp_get_thread_num()));
-    stencil_advance_by_rows(&t, launch->step);
+/* A CPU's thread takes adjacent tiles. */
+STENCIL_INLINE void stencil_advance_tiles(const ferry_call *call) {
+  FERRY_BLOCK_MEMORY real in_team[FERRY_ON_GPU ? FERRY_TEAM_BYTES / sizeof(real) : 1];
+  stencil_tile t = stencil_blocks_tile(call);
+  t.scratch = t.scratch ? t.scratch : (real *)in_team;
+  int64_t count = stencil_is_halted(call) ? 0 : stencil_tile_count(t.task);
+  ferry_one_of block = ferry_this_block();
+  ferry_turns turns =
+      FERRY_ON_GPU ? (ferry_turns){block.index, count, block.count} : ferry_turns_of(block, count);
+  for (int64_t k = turns.first; k < turns.end; k += turns.step) {
+    t.result = stencil_tile_box(t.task, k);
+    if (FERRY_ON_GPU)
+      stencil_advance_by_team(&t);
+    else
+      stencil_advance_by_rows(&t);
   }
 }
 
-/* A CPU's barriers are too dear, so there each team is one thread. */
-static int stencil_team_size(const ferry_launch *launch) {
-  return launch->device->kind == FERRY_GPU ? FERRY_TEAM_THREADS : 1;
+FERRY_KERNEL(STENCIL_OWN(tiles), ferry_call, stencil_advance_tiles)
+
+STENCIL_INLINE bool stencil_is_patched(const ferry_task *task, stencil_index at) {
+  bool is_patched = false;
+  for (const ferry_patch *p = task->patches; !is_patched && p < task->patches + task->patch_count;
+       p++)
+    is_patched = at.x >= p->box.low[0] && at.x < p->box.high[0] && at.y >= p->box.low[1] &&
+                 at.y < p->box.high[1] && at.z >= p->box.low[2] && at.z < p->box.high[2];
+  return is_patched;
 }
 
-static void STENCIL_OWN(tiles)(const ferry_launch *launch) {
-  const ferry_task *task = launch->on_device;
-  int64_t step = launch->step, count = stencil_tile_count(launch->task);
-
-#pragma omp target teams device(launch->device->id) is_device_ptr(task) num_teams(launch -> teams) \
-    thread_limit(stencil_team_size(launch))
-  {
-    real in_team[STENCIL_ON_GPU ? FERRY_TEAM_BYTES / sizeof(real) : 1];
-#if defined __NVPTX__ || defined __AMDGCN__ /* a CPU has no such memory, and would say so */
-#pragma omp allocate(in_team) allocator(omp_pteam_mem_alloc)
-#endif
-#pragma omp parallel
-    for (int64_t k = omp_get_team_num(); k < count; k += omp_get_num_teams()) {
-      real *scratch = task->scratch ? stencil_scratch(task, omp_get_team_num()) : in_team;
-      stencil_tile t = stencil_tile_of(task, k, scratch);
-      t.thread = omp_get_thread_num();
-      t.threads = omp_get_num_threads();
-      if (STENCIL_ON_GPU)
-        stencil_advance_by_team(&t, step);
-      else
-        stencil_advance_by_rows(&t, step);
+/* The quick kernels' suspicion holds if such a value lies outside all patches. */
+STENCIL_INLINE void stencil_confirm_suspicion(const ferry_call *call) {
+  const ferry_task *task = call->task;
+  FERRY_FOR_EACH (k, stencil_region_points(task)) {
+    stencil_index at = stencil_region_point(task, k);
+    stencil_view to = stencil_view_of(task, task->to, at.x, at.y, at.z);
+    stencil_values values;
+    STENCIL_UNROLLED (int f = 0; f < STENCIL_CHANGING; f++)
+      values.all[f] = *to.at[f];
+    if (stencil_blew_up(&values) && !stencil_is_patched(task, at)) {
+      stencil_report(call, true);
+      return;
     }
   }
 }
 
-static void STENCIL_OWN(patches)(const ferry_launch *launch) {
-  const ferry_task *task = launch->on_device;
-  int64_t step = launch->step;
-
-#pragma omp target teams device(launch->device->id) is_device_ptr(task) num_teams(launch -> teams) \
-    thread_limit(stencil_team_size(launch))
-#pragma omp parallel
-  for (int64_t k = omp_get_team_num(); k < task->patch_count; k += omp_get_num_teams())
-    stencil_advance_by_team(&(stencil_tile){.task = task,
-                                            .patch = &task->patches[k],
-                                            .result = task->patches[k].box,
-                                            .scratch = stencil_scratch(task, omp_get_team_num()),
-                                            .thread = omp_get_thread_num(),
-                                            .threads = omp_get_num_threads()},
-                            step);
+STENCIL_INLINE void stencil_advance_patches(const ferry_call *call) {
+  if (!STENCIL_FINDS_BLOW_UPS || stencil_is_halted(call)) /* the solver has no patches */
+    return;
+  bool is_suspect = call->clock->suspicion == stencil_when(call);
+  stencil_tile t = stencil_blocks_tile(call);
+  FERRY_FOR_BLOCKS (k, t.task->patch_count) {
+    t.patch = &t.task->patches[k];
+    t.result = t.patch->box;
+    stencil_advance_by_team(&t);
+  }
+  if (is_suspect)
+    stencil_confirm_suspicion(call);
 }
+
+FERRY_KERNEL(STENCIL_OWN(patches), ferry_call, stencil_advance_patches)

@@ -32,9 +32,9 @@ typedef struct {
 /* For a level and a field: each warp's first and last rows of the next middle slice. */
 typedef stencil_lane stencil_rims[STENCIL_WARPS][2][32];
 
-#if defined FERRY_TEAM_MEMORY && STENCIL_AXES == 3
+#if defined FERRY_WARPS_MEMORY && STENCIL_AXES == 3
 enum { STENCIL_RIM_COUNT = STENCIL_MOST_LEVELS > 0 ? STENCIL_MOST_LEVELS *STENCIL_ALL : 1 };
-FERRY_TEAM_MEMORY stencil_rims STENCIL_OWN(rims)[STENCIL_RIM_COUNT];
+FERRY_WARPS_MEMORY stencil_rims STENCIL_OWN(rims)[STENCIL_RIM_COUNT];
 #pragma omp declare target(STENCIL_OWN(rims))
 #define STENCIL_RIMS(level, field)                                                                 \
   (((stencil_rims *)STENCIL_OWN(rims))[(level) * STENCIL_ALL + (field)])
@@ -174,10 +174,12 @@ STENCIL_INLINE void stencil_share_rims(const stencil_strip *s,
 }
 
 /* `levels` and `at_edge` are constants wherever this is inlined. */
-STENCIL_INLINE void stencil_walk(const ferry_task *task, int64_t step, const stencil_strip *s,
-                                 int levels, bool at_edge) {
+STENCIL_INLINE void stencil_walk(const ferry_call *call, const stencil_strip *s, int levels,
+                                 bool at_edge) {
+  const ferry_task *task = call->task;
   int reach = levels * STENCIL_RADIUS, height = s->end[STENCIL_UP];
-  stencil_walker w = {.p = stencil_point(task, step, 0), .warp = s->warp, .lane = s->lane};
+  stencil_walker w = {
+      .p = stencil_point(task, stencil_step(call), 0), .warp = s->warp, .lane = s->lane};
   STENCIL_UNROLLED (int a = 0; a < STENCIL_AXES; a++)
     w.first[a] = task->first[a] + s->at[a];
   STENCIL_ROLLED (int k = 0; k < STENCIL_ROWS * STENCIL_COLUMNS; k++)
@@ -218,27 +220,26 @@ STENCIL_INLINE void stencil_walk(const ferry_task *task, int64_t step, const ste
       if (STENCIL_RIM)
         stencil_share_rims(s, windows, levels);
     }
-  stencil_report(task, blown);
+  stencil_report(call, blown);
 }
 
-STENCIL_INLINE void stencil_walk_strip(const ferry_task *task, int64_t step, int levels) {
-  stencil_strip s = stencil_strip_of(task, levels);
-  if (s.at_edge)
-    stencil_walk(task, step, &s, levels, true);
-  else
-    stencil_walk(task, step, &s, levels, false);
+STENCIL_INLINE void stencil_walk_strip(const ferry_call *call, int levels) {
+  bool is_halted = stencil_is_halted(call);
+  stencil_strip s = stencil_strip_of(call->task, levels);
+  if (s.at_edge & !is_halted)
+    stencil_walk(call, &s, levels, true);
+  else if (!is_halted)
+    stencil_walk(call, &s, levels, false);
 }
 
 /* Registers are named by constants, so each depth is a kernel of its own. */
 #define STENCIL_LEVELS(depth) ((depth) * STENCIL_STAGES > 1 ? (depth) * STENCIL_STAGES : 0)
 #define STENCIL_WARP_KERNEL(depth)                                                                 \
-  static void STENCIL_OWN(warps_##depth)(const ferry_launch *launch) {                             \
-    const ferry_task *task = launch->on_device;                                                    \
-    int64_t step = launch->step;                                                                   \
-    FERRY_ON_EVERY_LANE(                                                                           \
-        STENCIL_OWN(warps_##depth), launch, launch->teams, 32 * STENCIL_WARPS, task,               \
-        if (STENCIL_LEVELS(depth) > 0) stencil_walk_strip(task, step, STENCIL_LEVELS(depth)));     \
-  }
+  STENCIL_INLINE void stencil_walk_##depth(const ferry_call *call) {                               \
+    if (STENCIL_LEVELS(depth) > 0)                                                                 \
+      stencil_walk_strip(call, STENCIL_LEVELS(depth));                                             \
+  }                                                                                                \
+  FERRY_WARP_KERNEL(STENCIL_OWN(warps_##depth), ferry_call, stencil_walk_##depth)
 #define STENCIL_WARP_ENTRY(depth)                                                                  \
   {STENCIL_LEVELS(depth) / STENCIL_STAGES, STENCIL_OWN(warps_##depth)},
 

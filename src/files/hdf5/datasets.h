@@ -1,8 +1,8 @@
 /* What the files that use the HDF5 library share.
  *
- * Every rank reads by itself, through the library. For writing, rank 0 has the library plan a
+ * Every rank reads by itself, through the library. For writing, rank 0 has the library make a
  * contiguous dataset, which all ranks fill as they would a .npy file. So both are parallel with any
- * build of HDF5, and the library never writes to a file.
+ * build of HDF5.
  */
 #ifndef FERRY_FILES_HDF5_DATASETS_H
 #define FERRY_FILES_HDF5_DATASETS_H
@@ -10,10 +10,15 @@
 #include "../state.h"
 
 #include <hdf5.h>
+#include <hdf5_hl.h>
+
+/* The NAME of a scale that has no values, so that netCDF shows none. */
+#define FERRY_BARE_DIMENSION "This is a netCDF dimension but not a netCDF variable."
 
 /* library.c */
 
-/* Brackets every use of the library, which may not be thread-safe, and keeps it from printing. */
+/* Brackets every use of the library, which may not be thread-safe, and keeps it from printing.
+ * The brackets may nest. */
 void ferry_hdf5_enter(void);
 void ferry_hdf5_leave(void);
 
@@ -22,40 +27,59 @@ void ferry_hdf5_leave(void);
 bool ferry_hdf5_failed(const char *action, const char *path, ferry_status status,
                        ferry_error *error);
 
+/* Call it if a file could not be closed, as on a full disk. */
+void ferry_hdf5_close_failed(void);
+
 hid_t ferry_hdf5_native_type(ferry_element element);
 
 /* Closes any kind of identifier, and ignores one that is not valid. */
 void ferry_hdf5_release(hid_t id);
 
-/* An attribute's text; empty if there is none. */
+/* False for a type that is not a real number. */
+bool ferry_hdf5_element(hid_t type, ferry_element *element);
+ferry_attribute ferry_hdf5_attribute(hid_t object, const char *name);
+uint64_t ferry_hdf5_address(hid_t object);
+
+/* open.c */
+
+/* To read. On a disk without locks, it sets `links` to follow external links without them too. */
+hid_t ferry_hdf5_open(const char *path, hid_t links);
+
+/* A further reference to the file that the process has open under that name, if it has. */
+hid_t ferry_hdf5_hold(const char *path);
+bool ferry_hdf5_tracks_order(hid_t container);
+
 typedef struct {
-  char text[256];
-} ferry_hdf5_word;
-ferry_hdf5_word ferry_hdf5_text(hid_t object, const char *attribute);
+  hid_t container, access; /* the second is for the links on the way to a dataset */
+} ferry_hdf5_copy;
+
+/* These are brackets too. Call the second even if the first has failed. */
+bool ferry_hdf5_begin_change(ferry_hdf5_copy *copy, const ferry_array_file *file, const char *path,
+                             bool is_new, ferry_error *error);
+bool ferry_hdf5_end_change(ferry_hdf5_copy *copy, const ferry_array_file *file, ferry_error *error);
+
+/* scales.c */
+
+int ferry_hdf5_axes(hid_t dataset);
+hid_t ferry_hdf5_scale_of(hid_t dataset, int axis); /* its first, to be released */
+bool ferry_hdf5_has_scale(hid_t dataset, int axis, hid_t scale);
+bool ferry_hdf5_is_bare_dimension(hid_t scale);
+ferry_dimension ferry_hdf5_dimension(const ferry_array_file *file, int axis);
 
 /* find.c: opens the dataset that the path names, or else the file's only array. */
-hid_t ferry_hdf5_find(const ferry_array_file *file, hid_t container, hid_t access,
-                      ferry_error *error);
+hid_t ferry_hdf5_find(ferry_array_file *file, hid_t container, hid_t access, ferry_error *error);
 
 bool ferry_hdf5_has_arrays(hid_t container, hid_t access);
-
-/* read.c: calls `look` with the file, whose descriptor is open, under its lock. */
-typedef bool ferry_hdf5_looker(void *context, hid_t container, hid_t access, ferry_error *error);
-bool ferry_hdf5_look(ferry_array_file *file, ferry_hdf5_looker *look, void *context,
-                     ferry_error *error);
 
 /* meaning.c */
 
 /* Why the object is not an array of real numbers, or NULL if it is one. */
 const char *ferry_hdf5_fault_of(hid_t object);
 
-/* Sets the layout and the encoding of file->dataset. */
+/* Sets the layout of file->dataset. */
 bool ferry_hdf5_describe(ferry_array_file *file, ferry_error *error);
 
 /* presence.c: checks that the values of file->dataset are there, and lists their sources. */
-typedef struct {
-  size_t bytes, slots;
-} ferry_chunk_cache;
 bool ferry_hdf5_check_storage(ferry_array_file *file, ferry_chunk_cache *cache, ferry_error *error);
 
 /* virtual.c */
@@ -80,42 +104,32 @@ typedef struct {
 bool ferry_hdf5_visit_sources(storage_survey *survey, const stored_dataset *set,
                               ferry_error *error);
 
-/* dimensions.c. `access` is for the links on the way to the dataset. */
+/* dimensions.c */
 
-void ferry_hdf5_note_axis_order(ferry_array_file *file);
-
-/* Gives a field, or any array in a .nc file, its dimensions and attributes. */
+/* Gives a field its scales and attributes. */
 bool ferry_hdf5_name_axes(const ferry_array_file *file, hid_t container, hid_t access,
-                          hid_t dataset, bool replaced_one);
+                          hid_t dataset);
 
 /* If the output's name is that of other datasets' axis, renames that, and returns true. */
 bool ferry_hdf5_move_scale_aside(const ferry_array_file *file, hid_t container, hid_t access);
 
-/* overlay.c: a file as the library has changed it, with the changes kept in memory. */
+/* remove.c */
 
-typedef struct {
-  int64_t offset, bytes;
-  char *contents;
-} ferry_patch;
+bool ferry_hdf5_is_in_use(hid_t scale);
 
-typedef struct {
-  int descriptor;
-  int64_t old_bytes, new_bytes;
-  ferry_patch *patches; /* by offset, so the superblock is first; where they overlap, they agree */
-  int count;
-  hid_t driver;
-} ferry_overlay;
+/* `with_scales` takes along those that Ferry made, and that no other dataset has. */
+bool ferry_hdf5_drop(const ferry_hdf5_copy *copy, const char *name, bool with_scales);
 
-/* Properties with which H5Fopen or H5Fcreate opens the overlay, whatever name they are given. */
-hid_t ferry_overlay_access(ferry_overlay *overlay);
-void ferry_overlay_free(ferry_overlay *overlay);
+/* Leaves so many records of the file's dataset, and of all others along its first scale, in the
+ * copy at `path`. With 0, it drops just that dataset. */
+bool ferry_hdf5_cut(const ferry_array_file *file, const char *path, int64_t records,
+                    ferry_error *error);
 
-/* journal.c */
+/* As a ferry_writer's `remove`. */
+bool ferry_hdf5_remove(const ferry_array_file *file, const char *path, const int64_t *steps,
+                       int64_t count, ferry_error *error);
 
-/* Writes the patches into the file at `path`, so that ferry_journal_recover can finish the work. */
-bool ferry_journal_apply(const char *path, const ferry_overlay *overlay, ferry_error *error);
-
-/* Call it with a lock on the file. */
-bool ferry_journal_recover(const char *path, int descriptor, ferry_error *error);
+/* write.c: where the values of the file's contiguous dataset lie in the copy at `path`. */
+int64_t ferry_hdf5_offset(const ferry_array_file *file, const char *path, ferry_error *error);
 
 #endif

@@ -2,23 +2,30 @@
 
 #include <pthread.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 enum { REASON_ROOM = 256 };
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_mutex_t lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
+static int brackets;
 static H5E_auto2_t users_printer;
 static void *users_data;
 
 void ferry_hdf5_enter(void) {
   pthread_mutex_lock(&lock);
+  if (brackets++ > 0)
+    return;
   H5Eget_auto2(H5E_DEFAULT, &users_printer, &users_data);
   H5Eset_auto2(H5E_DEFAULT, NULL, NULL);
 }
 
 void ferry_hdf5_leave(void) {
-  H5Eclear2(H5E_DEFAULT);
-  H5Eset_auto2(H5E_DEFAULT, users_printer, users_data);
+  if (--brackets == 0) {
+    H5Eclear2(H5E_DEFAULT);
+    H5Eset_auto2(H5E_DEFAULT, users_printer, users_data);
+  }
   pthread_mutex_unlock(&lock);
 }
 
@@ -50,6 +57,18 @@ bool ferry_hdf5_failed(const char *action, const char *path, ferry_status status
                     advice_for(action, reason));
 }
 
+static void end_at_once(int status, void *unused) {
+  (void)unused;
+  fflush(NULL);
+  _exit(status);
+}
+
+/* At exit, the library would close the half-closed file again, and crash. This handler is later
+ * than the library's, and so runs first. */
+void ferry_hdf5_close_failed(void) {
+  on_exit(end_at_once, NULL);
+}
+
 hid_t ferry_hdf5_native_type(ferry_element element) {
   int size = element.size;
   if (element.kind == 'f')
@@ -65,20 +84,53 @@ void ferry_hdf5_release(hid_t id) {
     H5Idec_ref(id);
 }
 
-ferry_hdf5_word ferry_hdf5_text(hid_t object, const char *attribute) {
-  ferry_hdf5_word word = {""};
-  if (H5Aexists(object, attribute) <= 0)
-    return word;
-  hid_t handle = H5Aopen(object, attribute, H5P_DEFAULT);
+/* The library converts to the native type that holds the values exactly. h5py's bool is an enum. */
+bool ferry_hdf5_element(hid_t type, ferry_element *element) {
+  H5T_class_t class = H5Tget_class(type);
+  size_t size = H5Tget_size(type);
+  if (class == H5T_FLOAT)
+    *element = (ferry_element){'f', size <= 4 ? 4 : size <= 8 ? 8 : (int)sizeof(long double)};
+  else
+    *element = (ferry_element){H5Tget_sign(type) == H5T_SGN_NONE ? 'u' : 'i', size <= 2 ? (int)size
+                                                                              : size <= 4 ? 4
+                                                                                          : 8};
+  return class == H5T_FLOAT || ((class == H5T_INTEGER || class == H5T_ENUM) && size <= 8);
+}
+
+uint64_t ferry_hdf5_address(hid_t object) {
+  uint64_t address = 0;
+#if H5_VERSION_GE(1, 12, 0)
+  H5O_info2_t facts;
+  if (H5Oget_info3(object, &facts, H5O_INFO_BASIC) >= 0)
+    memcpy(&address, &facts.token, sizeof address);
+#else
+  H5O_info_t facts;
+  if (H5Oget_info2(object, &facts, H5O_INFO_BASIC) >= 0)
+    address = facts.addr;
+#endif
+  return address;
+}
+
+ferry_attribute ferry_hdf5_attribute(hid_t object, const char *name) {
+  ferry_attribute found = {0};
+  if (H5Aexists(object, name) <= 0)
+    return found;
+  found.count = -1;
+  hid_t handle = H5Aopen(object, name, H5P_DEFAULT);
   hid_t stored = H5Aget_type(handle), type = H5Tcopy(stored), space = H5Aget_space(handle);
-  char *text = NULL;
-  if (H5Tget_class(type) == H5T_STRING && H5Sget_simple_extent_npoints(space) == 1) {
+  hssize_t count = H5Sget_simple_extent_npoints(space);
+  ferry_element element;
+  char *text = NULL, numbers[sizeof found.values];
+  if (ferry_hdf5_element(type, &element) && count <= FERRY_MOST_LISTED_NUMBERS &&
+      H5Aread(handle, ferry_hdf5_native_type(element), numbers) >= 0) {
+    found = ferry_decode_list(element, numbers, (int)count);
+  } else if (H5Tget_class(type) == H5T_STRING && count == 1) {
     if (H5Tis_variable_str(type) <= 0) {
-      H5Tset_size(type, sizeof word.text);
+      H5Tset_size(type, sizeof found.text);
       H5Tset_strpad(type, H5T_STR_NULLTERM);
-      H5Aread(handle, type, word.text);
+      H5Aread(handle, type, found.text);
     } else if (H5Aread(handle, type, &text) >= 0 && text) {
-      snprintf(word.text, sizeof word.text, "%s", text);
+      snprintf(found.text, sizeof found.text, "%s", text);
       H5free_memory(text);
     }
   }
@@ -86,5 +138,5 @@ ferry_hdf5_word ferry_hdf5_text(hid_t object, const char *attribute) {
   ferry_hdf5_release(type);
   ferry_hdf5_release(stored);
   ferry_hdf5_release(handle);
-  return word;
+  return found;
 }

@@ -2,51 +2,24 @@
  * says nothing: a virtual dataset's lost source, the rest of a short raw file, unwritten chunks. */
 #include "datasets.h"
 
-#include "base/base.h"
-
 #include <errno.h>
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
 
-enum { LEAST_CACHE_BYTES = 128 << 20, LEAST_SLOTS = 100003, MOST_SLOTS = 1 << 24 };
-
-/* Reading in bands comes back to a chunk until it has passed it. So the cache must hold a layer of
- * chunks across the slowest axis on which they are thicker than one value; two, for threads that
- * read on both sides of a layer's end. It takes memory only for the chunks that a rank reads. */
-static void size_cache(storage_survey *survey, const stored_dataset *set, const hsize_t *chunk) {
-  double chunks = 1, chunk_bytes = survey->file->layout.element.size;
-  bool within_layer = false;
-  for (int k = 0; k < set->axes; k++) {
-    int axis = survey->file->layout.fortran_order ? set->axes - 1 - k : k;
-    chunks *= within_layer ? ceil((double)set->sizes[axis] / (double)chunk[axis]) : 1;
-    chunk_bytes *= (double)chunk[axis];
-    within_layer |= chunk[axis] > 1;
-  }
-  double layer = chunks * chunk_bytes, bytes = LEAST_CACHE_BYTES;
-  if (2 * layer > bytes && H5Pget_nfilters(set->properties) == 0) {
-    bytes = 0; /* the library then reads just the part of a chunk that is wanted */
-  } else if (2 * layer > bytes) {
-    bytes = fmax(chunk_bytes, fmin(2 * layer, ferry_host_memory_available() / 2));
-    if (bytes < layer)
-      ferry_array_note(survey->file,
-                       "a layer of its chunks takes %s, which is too much to keep, so reading may "
-                       "be slow. Save it with fewer rows in a chunk.",
-                       ferry_bytes_text(layer).text);
-  }
-  survey->cache.bytes = (size_t)fmax((double)survey->cache.bytes, bytes);
-  survey->cache.slots = (size_t)fmax((double)survey->cache.slots,
-                                     fmin(fmax(32 * chunks + 1, LEAST_SLOTS), MOST_SLOTS + 1));
-}
-
 static void check_chunks(storage_survey *survey, const stored_dataset *set) {
   hsize_t chunk[H5S_MAX_RANK], written, all = 1;
   if (H5Pget_chunk(set->properties, set->axes, chunk) != set->axes)
     return;
-  size_cache(survey, set, chunk);
-  for (int axis = 0; axis < set->axes; axis++)
+  ferry_shape whole = {set->axes}, part = {set->axes};
+  for (int axis = 0; axis < set->axes; axis++) {
     all *= (set->sizes[axis] + chunk[axis] - 1) / chunk[axis];
+    whole.size[axis] = (int64_t)set->sizes[axis];
+    part.size[axis] = (int64_t)chunk[axis];
+  }
+  ferry_fit_chunk_cache(survey->file, &whole, &part, H5Pget_nfilters(set->properties) > 0,
+                        &survey->cache);
   if (H5Dget_num_chunks(set->dataset, set->space, &written) >= 0 && written < all)
     ferry_array_note(survey->file,
                      "%" PRId64 " of the %" PRId64
@@ -86,20 +59,6 @@ static bool check_raw_files(storage_survey *survey, const stored_dataset *set, f
   return true;
 }
 
-static uint64_t address_of(hid_t object) {
-  uint64_t address = 0;
-#if H5_VERSION_GE(1, 12, 0)
-  H5O_info2_t facts;
-  if (H5Oget_info3(object, &facts, H5O_INFO_BASIC) >= 0)
-    memcpy(&address, &facts.token, sizeof address);
-#else
-  H5O_info_t facts;
-  if (H5Oget_info2(object, &facts, H5O_INFO_BASIC) >= 0)
-    address = facts.addr;
-#endif
-  return address;
-}
-
 /* Many mappings may lead to one dataset, whose chunks should be counted once. */
 static bool repeats_a_source(const ferry_array_file *file) {
   const ferry_source *last = &file->sources[file->source_count - 1];
@@ -110,22 +69,21 @@ static bool repeats_a_source(const ferry_array_file *file) {
   return false;
 }
 
-/* Zero is the library's own choice, a NaN shows itself, and a missing value is refused. */
+/* It is the only trace of values that were never written. Zero is the library's own choice. */
 static void take_fill_value(ferry_array_file *file, const stored_dataset *set) {
   ferry_element stored = file->layout.element;
-  if (file->signed_in_file)
-    stored.kind = 'i';
   char bytes[sizeof(long double)] = "";
   H5D_fill_value_t kind = H5D_FILL_VALUE_UNDEFINED;
   if (H5Pfill_value_defined(set->properties, &kind) < 0 || kind != H5D_FILL_VALUE_USER_DEFINED ||
       H5Pget_fill_value(set->properties, ferry_hdf5_native_type(stored), bytes) < 0)
     return;
   long double fill = ferry_decode(file->layout.element, bytes);
-  bool is_new = fill != 0 && !isnan(fill) && !ferry_is_missing(&file->encoding, fill);
-  for (int k = 0; k < file->fill_count; k++)
-    is_new &= fill != file->fills[k];
-  if (is_new && file->fill_count < FERRY_MOST_FILLS)
-    file->fills[file->fill_count++] = fill;
+  ferry_attribute *fills = &file->fills;
+  bool is_new = fill != 0 && !isnan(fill);
+  for (int k = 0; k < fills->count; k++)
+    is_new &= fill != fills->values[k];
+  if (is_new && fills->count < FERRY_MOST_LISTED_NUMBERS)
+    fills->values[fills->count++] = fill;
 }
 
 static bool check_layout(storage_survey *survey, const stored_dataset *set, ferry_error *error) {
@@ -158,7 +116,7 @@ static bool check_dataset(storage_survey *survey, hid_t dataset, ferry_range row
   H5Fget_name(dataset, set.path, sizeof set.path);
   snprintf(set.name, sizeof set.name, depth ? "its source in %s" : "the dataset", set.path);
   ferry_source source = {.path = set.path,
-                         .object = address_of(dataset),
+                         .object = ferry_hdf5_address(dataset),
                          .rows = rows,
                          .container = H5Iget_file_id(dataset)};
   bool added = ferry_add_source(survey->file, source, error);

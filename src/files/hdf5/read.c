@@ -1,10 +1,8 @@
 #include "datasets.h"
 
-static const double patience = 2; /* seconds; enough for another job to add a snapshot */
-
 /* The library fixes a dataset's cache when it opens it, so it is opened a second time. */
-static bool open_dataset(void *context, hid_t container, hid_t access, ferry_error *error) {
-  ferry_array_file *file = context;
+static bool open_dataset(ferry_array_file *file, hid_t container, hid_t access,
+                         ferry_error *error) {
   ferry_chunk_cache cache;
   if ((file->dataset = ferry_hdf5_find(file, container, access, error)) < 0 ||
       !ferry_hdf5_describe(file, error) || !ferry_hdf5_check_storage(file, &cache, error))
@@ -17,47 +15,16 @@ static bool open_dataset(void *context, hid_t container, hid_t access, ferry_err
   return (file->dataset = ferry_hdf5_find(file, container, access, error)) >= 0;
 }
 
-/* By itself the library does without locks only on ENOSYS. Cray's DVS and NFS give other errors.
- * `access` gets the same setting, for the files that external links lead to. */
-static hid_t open_container(const ferry_array_file *file, ferry_lock_result lock, hid_t access,
-                            ferry_error *error) {
-  hid_t unlocked = H5Pcreate(H5P_FILE_ACCESS);
-  hid_t container = H5Fopen(file->disk_path, H5F_ACC_RDONLY, H5P_DEFAULT);
-#if H5_VERSION_GE(1, 12, 1) || (H5_VERSION_GE(1, 10, 7) && H5_VERS_MINOR == 10)
-  if (container < 0 && lock == FERRY_NO_LOCKS) {
-    H5Pset_file_locking(unlocked, false, true);
-    H5Pset_elink_fapl(access, unlocked);
-    container = H5Fopen(file->disk_path, H5F_ACC_RDONLY, unlocked);
-  }
-#else
-  (void)lock, (void)access;
-#endif
-  if (container < 0)
-    ferry_hdf5_failed("open", file->path, FERRY_BAD_INPUT, error);
-  ferry_hdf5_release(unlocked);
-  return container;
-}
-
-/* The lock is the library's own kind, and keeps another job from adding to the file in place. */
-bool ferry_hdf5_look(ferry_array_file *file, ferry_hdf5_looker *look, void *context,
-                     ferry_error *error) {
-  ferry_lock_result lock = ferry_lock_shared(file->descriptor, patience);
-  if (lock == FERRY_LOCK_HELD && !ferry_journal_recover(file->disk_path, file->descriptor, error))
-    return false;
-  fstat(file->descriptor, &file->status);
-
+static bool open_hdf5(ferry_array_file *file, ferry_error *error) {
   ferry_hdf5_enter();
   hid_t access = H5Pcreate(H5P_DATASET_ACCESS);
-  hid_t container = open_container(file, lock, access, error);
-  bool opened = container >= 0 && look(context, container, access, error);
+  hid_t container = ferry_hdf5_open(file->disk_path, access);
+  bool opened = container < 0 ? ferry_hdf5_failed("open", file->path, FERRY_BAD_INPUT, error)
+                              : open_dataset(file, container, access, error);
   ferry_hdf5_release(access);
   ferry_hdf5_release(container); /* a dataset keeps it open */
   ferry_hdf5_leave();
   return opened;
-}
-
-static bool open_hdf5(ferry_array_file *file, ferry_error *error) {
-  return ferry_hdf5_look(file, open_dataset, file, error);
 }
 
 static void close_hdf5(ferry_array_file *file) {
@@ -70,13 +37,11 @@ static void close_hdf5(ferry_array_file *file) {
 
 static bool read_hyperslab(const ferry_array_file *file, const ferry_range *box, void *to,
                            ferry_error *error) {
-  int kept = file->layout.shape.axes, axes = kept + file->squeezed_axes;
-  int first = file->layout.fortran_order ? 0 : file->squeezed_axes;
+  int axes = file->view.stored.axes;
   hsize_t start[H5S_MAX_RANK], count[H5S_MAX_RANK];
   for (int axis = 0; axis < axes; axis++) {
-    bool is_kept = axis >= first && axis < first + kept;
-    start[axis] = is_kept ? (hsize_t)box[axis - first].begin : 0;
-    count[axis] = is_kept ? (hsize_t)box[axis - first].size : 1;
+    start[axis] = (hsize_t)box[axis].begin;
+    count[axis] = (hsize_t)box[axis].size;
   }
   ferry_element stored = file->layout.element;
   if (file->signed_in_file)
@@ -96,5 +61,16 @@ static bool read_hyperslab(const ferry_array_file *file, const ferry_range *box,
   return read;
 }
 
-const ferry_reader ferry_hdf5_reader = {open_hdf5, close_hdf5, .read_box = read_hyperslab,
+static ferry_attribute attribute_of(const ferry_array_file *file, const char *name) {
+  ferry_hdf5_enter();
+  ferry_attribute found = ferry_hdf5_attribute(file->dataset, name);
+  ferry_hdf5_leave();
+  return found;
+}
+
+const ferry_reader ferry_hdf5_reader = {open_hdf5,
+                                        close_hdf5,
+                                        .read_box = read_hyperslab,
+                                        .attribute = attribute_of,
+                                        .dimension = ferry_hdf5_dimension,
                                         .has_members = true};

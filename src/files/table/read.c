@@ -34,9 +34,18 @@ static bool note_place(indexed_table *table, text_place place, ferry_error *erro
 typedef struct {
   int64_t first_line, empty_line;
   double first_label;
-  bool counts_columns; /* the first row reads 0, 1, 2, as the header of pandas does */
-  bool has_point_zero; /* a lone column writes whole numbers as 1.0, so its "0" is a name */
+  bool counts_columns;          /* the first row reads 0, 1, 2, as the header of pandas does */
+  bool has_whole, has_fraction; /* after the first row; pandas writes a column in just one way */
+  bool has_pairs;               /* a row cannot be one number with a decimal comma */
 } row_history;
+
+static bool is_like_a_decimal(const char *text) {
+  text += strspn(text, " +-");
+  size_t before = strspn(text, "0123456789");
+  const char *fraction = text + before + 1;
+  size_t after = before && text[before] == ',' ? strspn(fraction, "0123456789") : 0;
+  return after && strchr(" eE", fraction[after]);
+}
 
 static bool check_row(indexed_table *table, row_history *seen, ferry_error *error) {
   table_parser *parser = &table->parser;
@@ -50,8 +59,9 @@ static bool check_row(indexed_table *table, row_history *seen, ferry_error *erro
     *seen = (row_history){.first_line = lines->next.line,
                           .first_label = parser->label,
                           .counts_columns = ferry_survey_line(parser).counts_columns};
-  const char *point = strchr(lines->text, '.');
-  seen->has_point_zero |= point && strcmp(point, ".0") == 0;
+  else
+    *(strpbrk(lines->text, ".eE") ? &seen->has_fraction : &seen->has_whole) = true;
+  seen->has_pairs |= !is_like_a_decimal(lines->text);
   return !parser->has_labels ||
          ((seen->first_label == 0 || seen->first_label == 1) &&
           parser->label == seen->first_label + (double)table->rows) ||
@@ -60,7 +70,7 @@ static bool check_row(indexed_table *table, row_history *seen, ferry_error *erro
                            "be labels or values. Delete it, or name it.");
 }
 
-static bool index_rows(indexed_table *table, ferry_error *error) {
+static bool index_rows(indexed_table *table, ferry_error *doubt, ferry_error *error) {
   table_parser *parser = &table->parser;
   text_lines *lines = &parser->lines;
   row_history seen = {0};
@@ -75,11 +85,16 @@ static bool index_rows(indexed_table *table, ferry_error *error) {
       return false;
     table->rows++;
   }
-  if (seen.counts_columns && !parser->has_header && table->rows > 1 &&
-      (parser->columns > 1 || seen.has_point_zero))
+  bool is_like_pandas =
+      parser->columns > 1 || (seen.first_line == 1 && !(seen.has_whole && seen.has_fraction));
+  if (seen.counts_columns && !parser->has_header && table->rows > 1 && is_like_pandas)
     ferry_refuse_line(lines, seen.first_line, error,
                       "it counts the columns from 0, so it may be a header, as pandas writes it, "
                       "or a row. Delete it, or put a header of names above it.");
+  if (parser->columns == 2 && !parser->has_header && !seen.has_pairs)
+    ferry_refuse_line(lines, seen.first_line, doubt,
+                      "each row may be two numbers, or one with a decimal comma. Save the table "
+                      "with decimal points, or put a header of two names above it.");
   return !error->status;
 }
 
@@ -92,7 +107,7 @@ static bool open_table(ferry_array_file *file, ferry_error *error) {
   if (!(parser->plain = newlocale(LC_ALL_MASK, "C", (locale_t)0)))
     return ferry_fail(error, FERRY_CANNOT_RUN, "there was no memory to read %s.", file->path);
   if (!ferry_lines_open(&parser->lines, file, error) ||
-      !ferry_read_heading(parser, &text_above, error) || !index_rows(table, error))
+      !ferry_read_heading(parser, &text_above, error) || !index_rows(table, &file->doubt, error))
     return false;
   if (table->rows == 0 || text_above > table->rows + TEXT_ABOVE_ANY_TABLE)
     return ferry_fail(error, FERRY_BAD_INPUT,

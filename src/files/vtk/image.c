@@ -1,4 +1,4 @@
-/* A field as VTK's ImageData. Its values follow the XML as raw bytes, in the order of a .npy file,
+/* Fields as VTK's ImageData. Their values follow the XML as raw bytes, in the order of a .npy file,
  * so all ranks fill the one file as they would that. */
 #include "vtk.h"
 
@@ -27,6 +27,15 @@ static void print_step(FILE *xml, int64_t step) {
   fputs("    </FieldData>\n", xml);
 }
 
+/* Each field's values follow their length. */
+static int64_t field_bytes(const ferry_array_file *file) {
+  return (int64_t)sizeof file->data_bytes + file->data_bytes;
+}
+
+void ferry_array_next_field(ferry_array_file *file) {
+  file->layout.data_offset += field_bytes(file);
+}
+
 static void print_header(FILE *xml, const ferry_array_file *file) {
   const double *origin = file->labels.origin, *spacing = file->labels.spacing;
   fprintf(xml,
@@ -42,15 +51,18 @@ static void print_header(FILE *xml, const ferry_array_file *file) {
   print_extent(xml, &file->layout.shape);
   fputs("\">\n      <PointData Scalars=\"", xml);
   ferry_xml_print(xml, file->labels.name);
-  fprintf(xml, "\">\n        <DataArray type=\"Float%d\" Name=\"", 8 * file->layout.element.size);
-  ferry_xml_print(xml, file->labels.name);
-  fputs("\" format=\"appended\" offset=\"0\"/>\n      </PointData>\n    </Piece>\n  </ImageData>\n"
+  fputs("\">\n", xml);
+  for (int k = 0; k <= file->labels.more_count; k++) {
+    fprintf(xml, "        <DataArray type=\"Float%d\" Name=\"", 8 * file->layout.element.size);
+    ferry_xml_print(xml, k ? file->labels.more_names[k - 1] : file->labels.name);
+    fprintf(xml, "\" format=\"appended\" offset=\"%" PRId64 "\"/>\n", k * field_bytes(file));
+  }
+  fputs("      </PointData>\n    </Piece>\n  </ImageData>\n"
         "  <AppendedData encoding=\"raw\">\n",
         xml);
   while ((ftell(xml) + 1 + (long)sizeof file->data_bytes) % ALIGNMENT)
     fputc(' ', xml);
   fputc('_', xml);
-  fwrite(&file->data_bytes, sizeof file->data_bytes, 1, xml);
 }
 
 /* For free(); NULL without memory. The program's locale may have decimal commas. */
@@ -92,11 +104,15 @@ bool ferry_vtk_start_draft(ferry_array_file *file, ferry_error *error) {
   char *header = format_header(file, &bytes);
   if (!header)
     return ferry_write_failed(file->path, error);
-  file->layout.data_offset = (int64_t)bytes;
-  int64_t end = file->layout.data_offset + file->data_bytes, last = sizeof ending - 1;
-  file->descriptor = ferry_draft_create(&file->draft, file->path, end + last, error);
-  if (file->descriptor >= 0 && !(ferry_write_at(file->descriptor, header, (int64_t)bytes, 0) &&
-                                 ferry_write_at(file->descriptor, ending, last, end)))
+  file->layout.data_offset = (int64_t)(bytes + sizeof file->data_bytes);
+  int64_t end = (int64_t)bytes + (1 + file->labels.more_count) * field_bytes(file);
+  int64_t last = sizeof ending - 1;
+  int draft = file->descriptor = ferry_draft_create(&file->draft, file->path, end + last, error);
+  bool written = draft >= 0 && ferry_write_at(draft, header, (int64_t)bytes, 0) &&
+                 ferry_write_at(draft, ending, last, end);
+  for (int64_t at = (int64_t)bytes; written && at < end; at += field_bytes(file))
+    written = ferry_write_at(draft, &file->data_bytes, sizeof file->data_bytes, at);
+  if (!written)
     ferry_write_failed(file->path, error);
   free(header);
   return !error->status;

@@ -293,8 +293,7 @@ bool arrays_save(const ferry_job *job, const array_source *sources, int64_t n, f
   return ferry_job_agree(job, error);
 }
 
-/* Inputs are closed first: an HDF5 file that is still being read can only be added to by copying
- * it. */
+/* Inputs are closed first, since a file that is being read cannot become its own spare. */
 void arrays_close(const ferry_job *job, array_source *sources, ferry_error *error) {
   for (int k = 0; k < array_count(); k++)
     ferry_array_close(sources[k].input);

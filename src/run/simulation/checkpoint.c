@@ -3,13 +3,19 @@
 #include "state.h"
 
 #include <endian.h>
+#include <stdio.h>
 #include <string.h>
 
 /* The state's little-endian words. Version 1 ends before PRESETS, and has zeros after TRACES. */
 enum { MAGIC, VERSION, DECLARATIONS, SIZE };
 enum { SIDES = SIZE + 3, STEP, SOURCES, PROBES, TRACES, FIELD_LIST, SOURCE_SUM, PRESET_SIDES };
-enum { PARAMETERS = 16, PRESETS = 32, INPUTS = 48, ORIGIN = 64, SPACING = 67, WORDS = 70 };
-enum { STATE_VERSION = 2 };
+enum { PARAMETERS = 16, PRESETS = 32, INPUTS = 48, ORIGIN = 64, SPACING = 67, AXIS_LIST = 70 };
+
+/* Version 2 ends before the list of the inputs' axes, and is written if they have none. */
+enum { FLAGS, FIRST, STRIDE, SLACK, NAME };
+enum { UNITS = NAME + 8, AXIS_WORDS = UNITS + 8 };
+enum { WORDS = AXIS_LIST + 3 * AXIS_WORDS, STATE_VERSION = 3 };
+_Static_assert(FERRY_AXIS_ROOM == 8 * sizeof(uint64_t), "a name has eight words");
 static const uint64_t magic = 0x4c49434e45545346; /* "FSTENCIL" */
 
 typedef union {
@@ -24,7 +30,7 @@ static uint64_t hash_fields(uint64_t hash, const ferry_stencil *stencil) {
 }
 
 run_description ferry_describe_stencil(const ferry_stencil *stencil) {
-  run_description d = {.version = STATE_VERSION, .source_sum = stencil->source_sum};
+  run_description d = {.source_sum = stencil->source_sum};
   const int numbers[] = {stencil->axes, stencil->radius, stencil->stages,
                          stencil->type == FERRY_F32};
   for (int k = 0; k < 4; k++)
@@ -55,12 +61,47 @@ static void unpack_sides(uint64_t bits, ferry_side *sides) {
 /* To the file's order of bytes, or back. */
 static void reorder(word *words) {
   for (int k = 0; k < WORDS; k++)
-    words[k].bits = htole64(words[k].bits);
+    if (k < AXIS_LIST || (k - AXIS_LIST) % AXIS_WORDS < NAME)
+      words[k].bits = htole64(words[k].bits);
 }
 
-static void encode(const run_description *d, word *words) {
+static void encode_axis(const ferry_axis *axis, int place, word *words) {
+  words[FLAGS].bits =
+      (uint64_t)(axis->role | place << 8 | axis->has_values << 16 | axis->is_reversed << 17 |
+                 axis->points_down << 18 | axis->is_f32 << 19);
+  words[FIRST].real = axis->origin;
+  words[STRIDE].real = axis->spacing;
+  words[SLACK].real = axis->slack;
+  memcpy(words + NAME, axis->name, sizeof axis->name);
+  memcpy(words + UNITS, axis->units, sizeof axis->units);
+}
+
+static void decode_axes(const word *words, ferry_simulation *s) {
+  ferry_coordinates *c = s->coordinates;
+  int places = 0;
+  for (int a = 0; a < 3 && s->saved.size[a]; a++, words += AXIS_WORDS) {
+    uint64_t flags = words[FLAGS].bits;
+    c->along[a] = (ferry_axis){.role = (char)(flags & 0x7f),
+                               .has_values = flags >> 16 & 1,
+                               .is_reversed = flags >> 17 & 1,
+                               .points_down = flags >> 18 & 1,
+                               .is_f32 = flags >> 19 & 1,
+                               .size = s->saved.size[a],
+                               .origin = words[FIRST].real,
+                               .spacing = words[STRIDE].real,
+                               .slack = words[SLACK].real};
+    c->place[a] = (int)(flags >> 8 & 3);
+    memcpy(c->along[a].name, words + NAME, FERRY_AXIS_ROOM - 1);
+    memcpy(c->along[a].units, words + UNITS, FERRY_AXIS_ROOM - 1);
+    snprintf(c->source[a], sizeof c->source[a], "the first run's input");
+    places |= 1 << c->place[a];
+  }
+  c->has_order = places == (1 << s->stencil->axes) - 1;
+}
+
+static void encode(const run_description *d, const ferry_coordinates *c, word *words) {
   const word first[WORDS] = {[MAGIC] = {magic},
-                             [VERSION] = {STATE_VERSION},
+                             [VERSION] = {(uint64_t)d->version},
                              [DECLARATIONS] = {d->declarations},
                              [SIDES] = {pack_sides(d->sides)},
                              [STEP] = {(uint64_t)d->step},
@@ -77,6 +118,8 @@ static void encode(const run_description *d, word *words) {
   memcpy(words + INPUTS, d->inputs, sizeof d->inputs);
   memcpy(words + ORIGIN, d->origin, sizeof d->origin);
   memcpy(words + SPACING, d->spacing, sizeof d->spacing);
+  for (ptrdiff_t a = 0; a < 3; a++)
+    encode_axis(&c->along[a], c->place[a], words + AXIS_LIST + a * AXIS_WORDS);
   reorder(words);
 }
 
@@ -104,14 +147,15 @@ static void decode(const word *words, run_description *d) {
 }
 
 static int64_t state_bytes(int version) {
-  return (version == 1 ? PRESETS : WORDS) * (int64_t)sizeof(word);
+  return (version == 1 ? PRESETS : version == 2 ? AXIS_LIST : WORDS) * (int64_t)sizeof(word);
 }
 
 bool ferry_restart_describe(ferry_simulation *s, ferry_error *error) {
   const char *path = s->options.restart;
   word words[WORDS] = {0};
   if (!ferry_checkpoint_read_state(s->job, path, words, state_bytes(1), &(ferry_error){0}) &&
-      !ferry_checkpoint_read_state(s->job, path, words, state_bytes(STATE_VERSION), error))
+      !ferry_checkpoint_read_state(s->job, path, words, state_bytes(3), &(ferry_error){0}) &&
+      !ferry_checkpoint_read_state(s->job, path, words, state_bytes(2), error))
     return false;
   reorder(words);
   if (words[MAGIC].bits != magic || words[VERSION].bits > STATE_VERSION)
@@ -119,6 +163,8 @@ bool ferry_restart_describe(ferry_simulation *s, ferry_error *error) {
                       "%s is the checkpoint of another program, or of a later Ferry.", path);
   s->saved = s->own;
   decode(words, &s->saved);
+  if (s->saved.version == STATE_VERSION)
+    decode_axes(words + AXIS_LIST, s);
   s->own.step = s->saved.step;
   return true;
 }
@@ -142,12 +188,13 @@ bool ferry_restart_load(ferry_simulation *s, ferry_error *error) {
 
 bool ferry_simulation_save(ferry_simulation *s, ferry_error *error) {
   run_description now = s->own;
+  now.version = s->coordinates->has_order ? STATE_VERSION : 2;
   now.step = present_step(s);
   now.sources = s->signals.hash;
   now.traces = s->traces.hash;
   ferry_field *fields[FIELDS];
   word words[WORDS];
-  encode(&now, words);
-  ferry_checkpoint contents = contents_of(s, fields, words, STATE_VERSION);
+  encode(&now, s->coordinates, words);
+  ferry_checkpoint contents = contents_of(s, fields, words, now.version);
   return ferry_run_write_checkpoint(s->run, &contents, error);
 }

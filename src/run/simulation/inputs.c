@@ -5,6 +5,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum { BAND_VALUES = 1 << 21 };
 
@@ -33,12 +34,44 @@ static bool take_size(const char *path, const ferry_shape *shape, int axes, cons
   return true;
 }
 
+/* Release 0.2.0 read no coordinates, so its checkpoints have the fields as they were stored. */
 static ferry_array_file *open_input(const ferry_simulation *s, int field, ferry_error *error) {
   const char *path = s->options.inputs[field];
-  ferry_array_file *file = path ? ferry_array_open(path, error) : NULL;
-  if (file)
-    ferry_array_squeeze(file, s->stencil->axes);
-  return file;
+  bool as_stored = s->options.restart && s->saved.version == 1;
+  return path ? ferry_open_field_file(path, s->stencil->axes, s->coordinates, as_stored, error)
+              : NULL;
+}
+
+static void add_coordinates(ferry_simulation *s, ferry_error *error) {
+  const ferry_simulation_options *o = &s->options;
+  ferry_grid_places places = {.axes = s->stencil->axes,
+                              .origin_is_given = o->origin,
+                              .spacing_is_given = o->spacing,
+                              .origin_option = "--grid-origin",
+                              .spacing_option = "--grid-spacing"};
+  for (int k = 0; k < s->stencil->field_count && !error->status; k++) {
+    ferry_grid_input input = {NULL, places.axes, {0, 1, 2}};
+    if (o->inputs[k]) /* what does not open is refused later, if it is needed */
+      input.file = ferry_open_field_file(o->inputs[k], places.axes, NULL, true, &(ferry_error){0});
+    if (input.file)
+      ferry_coordinates_add(s->coordinates, &input, error);
+    ferry_array_close(input.file);
+  }
+  memcpy(places.origin, s->own.origin, sizeof places.origin);
+  memcpy(places.spacing, s->own.spacing, sizeof places.spacing);
+  if (error->status || !ferry_coordinates_settle(s->coordinates, &places, error))
+    return;
+  memcpy(s->own.origin, places.origin, sizeof places.origin);
+  memcpy(s->own.spacing, places.spacing, sizeof places.spacing);
+}
+
+/* A restart keeps the first run's, or goes on without any. */
+bool ferry_inputs_find_coordinates(ferry_simulation *s, ferry_error *error) {
+  ferry_error difference = {0};
+  if (!s->options.restart || s->coordinates->has_order)
+    add_coordinates(s, s->options.restart ? &difference : error);
+  s->has_other_grid = ferry_job_max(s->job, difference.status) > 0;
+  return ferry_job_agree(s->job, error);
 }
 
 bool ferry_inputs_find_size(ferry_simulation *s, ferry_error *error) {
@@ -116,6 +149,13 @@ static void refuse_not_finite(void *context, ferry_box box, void *values, ferry_
                           ferry_describe_shape(&(ferry_shape){input->axes, {x, y, z}}).text);
 }
 
+static bool read_input(ferry_simulation *s, int field, ferry_error *error) {
+  ferry_array_file *file = open_input(s, field, error);
+  ferry_field_read_from(ferry_stepper_field(s->stepper, field), file, error);
+  ferry_array_close(file);
+  return !error->status;
+}
+
 /* After a restart, the other fields have their values from the checkpoint. */
 bool ferry_inputs_load(ferry_simulation *s, ferry_error *error) {
   const ferry_stencil *stencil = s->stencil;
@@ -125,7 +165,7 @@ bool ferry_inputs_load(ferry_simulation *s, ferry_error *error) {
     input_file input = {s->options.inputs[k], stencil->axes};
     int of = stencil->fields[k].of;
     any |= s->takes_input[k];
-    if (s->takes_input[k] && ferry_field_read(field, input.path, error) &&
+    if (s->takes_input[k] && read_input(s, k, error) &&
         !isfinite(ferry_field_totals(field, error).sum))
       ferry_field_visit(field, FERRY_F64, refuse_not_finite, &input, error);
     if (!s->takes_input[k] && stencil->fields[k].role == FERRY_HISTORY && s->takes_input[of])

@@ -1,14 +1,17 @@
 /* A simulation's files as its run knows them, and the writing of its fields and its picture. */
 #include "state.h"
 
+#include "grid/grid.h"
+
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
 /* The .pvd file that lists a series of .vti files: u.pvd for u%d.vti or u_%d.vti, s_u.pvd for
  * s%d/u.vti, and the field's name for %d.vti. NULL for any other output. */
 static const char *collection_of(const char *name, const char *field, ferry_name *collection) {
-  const char *suffix = ferry_has_mark(name) ? strrchr(name, '.') : NULL;
+  const char *suffix = name && ferry_has_mark(name) ? strrchr(name, '.') : NULL;
   if (!suffix || strcasecmp(suffix, ".vti") != 0)
     return NULL;
   char *path = collection->text;
@@ -30,6 +33,42 @@ static ferry_run_file output_named(const char *option, const char *path) {
   return (ferry_run_file){option, path, ferry_has_mark(path) ? FERRY_SERIES : FERRY_RESULT};
 }
 
+static bool takes_records(const ferry_simulation *s, int field) {
+  const char *path = s->options.outputs[field];
+  return path && s->options.snapshot_every && !ferry_has_mark(path) &&
+         ferry_names_netcdf(ferry_disk_path(path).text) &&
+         s->stencil->fields[field].role != FERRY_CONSTANT;
+}
+
+static bool is_in_file(const char *other, const char *path) {
+  return other && ferry_is_same_file(ferry_disk_path(other).text, path);
+}
+
+/* A .nc file that has records, or other outputs too, has each field under its name. */
+static const char *variable_of(ferry_simulation *s, int field) {
+  const char *path = s->options.outputs[field];
+  bool is_bare = path && !ferry_dataset_of(path) && ferry_names_netcdf(path);
+  bool is_shared = is_bare && is_in_file(s->options.probes.values_path, path);
+  for (int k = 0; is_bare && k < s->stencil->field_count; k++)
+    is_shared |= k != field && is_in_file(s->options.outputs[k], path);
+  if (!is_shared && !takes_records(s, field))
+    return path;
+  snprintf(s->variables[field].text, sizeof s->variables[field], "%s%s%s%s", path,
+           is_bare ? ":/" : "", is_bare ? s->stencil->fields[field].name : "",
+           takes_records(s, field) ? "[step=%d]" : "");
+  return s->variables[field].text;
+}
+
+/* The first field that goes to the same .vti file writes it for all. */
+static int writer_of(const ferry_simulation *s, int field) {
+  const char *const *paths = s->options.outputs;
+  for (int k = 0; k < field && paths[field] && ferry_names_vtk_image(paths[field]); k++)
+    if (paths[k] &&
+        (strcmp(paths[k], paths[field]) == 0 || ferry_is_same_file(paths[k], paths[field])))
+      return k;
+  return field;
+}
+
 static void list_files(ferry_simulation *s) {
   const ferry_simulation_options *o = &s->options;
   for (int k = 0; k < s->stencil->field_count; k++) {
@@ -37,10 +76,11 @@ static void list_files(ferry_simulation *s) {
     char *input = s->option_names[0][k], *output = s->option_names[1][k];
     snprintf(input, sizeof s->option_names[0][k], "--input-%s", name);
     snprintf(output, sizeof s->option_names[1][k], "--output-%s", name);
+    s->writers[k] = writer_of(s, k);
     s->inputs[k] = (ferry_run_file){input, o->inputs[k]};
-    s->outputs[k] = output_named(output, o->outputs[k]);
+    s->outputs[k] = output_named(output, s->writers[k] == k ? variable_of(s, k) : NULL);
     s->outputs[k].own_input = s->outputs[k].kind == FERRY_RESULT ? &s->inputs[k] : NULL;
-    s->outputs[k].collection = collection_of(o->outputs[k], name, &s->collections[k]);
+    s->outputs[k].collection = collection_of(s->outputs[k].path, name, &s->collections[k]);
   }
   s->inputs[SOURCE_FILE] = (ferry_run_file){"--source-file", o->sources.list_path};
   s->inputs[SIGNAL_FILE] = (ferry_run_file){"--signals", o->sources.values_path};
@@ -52,11 +92,11 @@ static void list_files(ferry_simulation *s) {
 static bool check_snapshot_names(const ferry_simulation *s, ferry_error *error) {
   bool any = ferry_has_mark(s->options.image);
   for (int k = 0; k < s->stencil->field_count; k++) {
-    const char *path = s->options.outputs[k];
+    const char *path = s->outputs[k].path;
     if (path && !ferry_has_mark(path) && s->stencil->fields[k].role != FERRY_CONSTANT)
       return ferry_fail(error, FERRY_BAD_INPUT,
                         "with --snapshot-every, the name %s needs %%d for the step, as in u%%d.npy "
-                        "or run.h5:/u%%06d.",
+                        "or run.h5:/u%%06d. A .nc file takes them as records.",
                         path);
     any |= ferry_has_mark(path);
   }
@@ -83,16 +123,40 @@ bool ferry_outputs_claim(ferry_simulation *s, ferry_error *error) {
   return (s->run = ferry_run_create(s->job, &rules, error));
 }
 
+/* The records that `force` removes may be of another grid. */
+static bool will_be_cleared(const ferry_simulation *s, int field, ferry_error *error) {
+  if (!takes_records(s, field) || !s->options.force || s->options.restart)
+    return false;
+  int64_t *steps = NULL;
+  bool has_some =
+      ferry_job_rank(s->job) == 0 && ferry_series_find(s->outputs[field].path, &steps, error) > 0;
+  free(steps);
+  return ferry_job_max(s->job, has_some) > 0;
+}
+
+/* By the name as it was typed, so that a variable of the user's is not replaced unasked. */
+static void check_field(const ferry_simulation *s, int field, ferry_error *error) {
+  const char *typed = s->options.outputs[field];
+  const ferry_field *values = ferry_stepper_field(s->stepper, field);
+  ferry_name trial;
+  snprintf(trial.text, sizeof trial.text, "%s%s", typed,
+           !takes_records(s, field)  ? ""
+           : ferry_dataset_of(typed) ? "[step=%d]"
+                                     : ":[step=%d]");
+  if (!will_be_cleared(s, field, error))
+    ferry_array_close(ferry_grid_create_file(values->grid,
+                                             ferry_name_at(trial.text, s->options.steps).text,
+                                             values->type, &values->name, 1, NULL, error));
+  ferry_field_write_snapshot(values, NULL, 0, s->outputs[field].collection, false, error);
+}
+
 bool ferry_outputs_check(const ferry_simulation *s, ferry_error *error) {
   const ferry_simulation_options *o = &s->options;
   const ferry_grid *grid = s->facts.stepper->grid;
   ferry_type type = s->stencil->type;
-  for (int k = 0; k < s->stencil->field_count; k++)
-    if (o->outputs[k] &&
-        ferry_grid_check_outputs(grid, type, ferry_name_at(o->outputs[k], o->steps).text, NULL,
-                                 NULL, error))
-      ferry_field_write_snapshot(ferry_stepper_field(s->stepper, k), NULL, 0,
-                                 s->outputs[k].collection, false, error);
+  for (int k = 0; k < s->stencil->field_count && !error->status; k++)
+    if (s->outputs[k].path)
+      check_field(s, k, error);
   return ferry_grid_check_outputs(grid, type, NULL,
                                   o->image ? ferry_name_at(o->image, o->steps).text : NULL,
                                   o->checkpoint, error);
@@ -100,6 +164,15 @@ bool ferry_outputs_check(const ferry_simulation *s, ferry_error *error) {
 
 static bool is_due(const ferry_simulation *s, const ferry_run_file *output) {
   return output->path && (s->facts.ending || output->kind == FERRY_SERIES);
+}
+
+static void write_field(ferry_simulation *s, int field, ferry_run_moment now, ferry_error *error) {
+  const ferry_field *fields[FIELDS];
+  int count = 0;
+  for (int k = field; k < s->stencil->field_count; k++)
+    if (s->writers[k] == field)
+      fields[count++] = ferry_stepper_field(s->stepper, k);
+  ferry_run_write_fields(s->run, now, fields, count, &s->outputs[field], error);
 }
 
 bool ferry_outputs_write(ferry_simulation *s, ferry_error *error) {
@@ -117,7 +190,6 @@ bool ferry_outputs_write(ferry_simulation *s, ferry_error *error) {
   for (int replacing = 0; replacing <= 1; replacing++)
     for (int k = 0; k < s->stencil->field_count; k++)
       if (is_due(s, &s->outputs[k]) && in_place[k] == replacing)
-        ferry_run_write_field(s->run, now, ferry_stepper_field(s->stepper, k), &s->outputs[k], NULL,
-                              NULL, error);
+        write_field(s, k, now, error);
   return !error->status;
 }

@@ -76,7 +76,7 @@ static ferry_place *find_places(point_list l, int *count, ferry_error *error) {
   if (l.options->list && l.options->list_path) {
     ferry_error_set(error, FERRY_BAD_INPUT, "give --%ss or --%s-file, not both.", l.kind, l.kind);
   } else if (l.options->list_path) {
-    ferry_array_file *file = ferry_array_open(l.options->list_path, error);
+    ferry_array_file *file = ferry_array_open_columns(l.options->list_path, l.stencil->axes, error);
     if (file)
       read_list(&l, file, error);
     ferry_array_close(file);

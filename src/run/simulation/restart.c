@@ -157,6 +157,8 @@ bool ferry_restart_settle(ferry_simulation *s, ferry_error *error) {
   comparison c = {s};
   compare_code(&c);
   compare_size(&c);
+  if (s->has_other_grid)
+    differ(&c, OTHER_RUN, "inputs with other coordinates");
   if (s->own.step > s->options.steps)
     differ(&c, OTHER_RUN,
            "%" PRId64 " steps already, and --steps %" PRId64 " counts from its start", s->own.step,

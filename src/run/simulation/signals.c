@@ -28,7 +28,7 @@ static bool load_block(ferry_simulation *s, int64_t step, ferry_error *error) {
 static bool open_file(ferry_simulation *s, ferry_error *error) {
   signal_table *t = &s->signals;
   const char *path = s->options.sources.values_path;
-  if (!(t->file = ferry_array_open(path, error)))
+  if (!(t->file = ferry_array_open_columns(path, s->source_count, error)))
     return false;
   const ferry_shape *shape = ferry_array_shape(t->file);
   if (shape->axes < 1 || shape->axes > 2 || ferry_array_columns(t->file) != s->source_count)
@@ -62,7 +62,7 @@ const double *ferry_signals_take(ferry_simulation *s, int64_t *steps, ferry_erro
     return NULL;
   load_block(s, present_step(s), error);
   int64_t end = t->block.begin + t->block.size;
-  if (end >= t->file_rows) { /* an HDF5 file that is being read can be added to only by a copy */
+  if (end >= t->file_rows) { /* a file that is being read cannot become its own spare */
     ferry_array_close(t->file);
     t->file = NULL;
   }

@@ -36,7 +36,8 @@ static bool describe_run(ferry_simulation *s, ferry_error *error) {
   }
   for (int k = 0; k < s->stencil->parameter_count; k++)
     d->parameters[k] = o->parameters[k] ? *o->parameters[k] : d->presets[k];
-  return ferry_job_agree(s->job, error) && ferry_inputs_find_size(s, error);
+  s->coordinates = ferry_coordinates_create(error);
+  return ferry_job_agree(s->job, error);
 }
 
 static bool settle_first_run(ferry_simulation *s, ferry_error *error) {
@@ -66,6 +67,8 @@ static bool create_stepper(ferry_simulation *s, ferry_error *error) {
   s->facts.file_seconds -= ferry_now() - began; /* all the rest of the set-up is files */
   s->facts.stepper = ferry_stepper_describe(s->stepper);
   s->facts.first_step = s->own.step;
+  if (s->stepper)
+    ferry_grid_follow_inputs(s->facts.stepper->grid, s->coordinates);
   return s->stepper &&
          ferry_grid_set_coordinates(s->facts.stepper->grid, s->own.origin, s->own.spacing, error);
 }
@@ -76,6 +79,7 @@ static bool set_up(ferry_simulation *s, ferry_error *error) {
     o->totals_every = USUAL_TOTALS_EVERY;
   double began = ferry_now();
   bool ready = describe_run(s, error) && (!o->restart || ferry_restart_describe(s, error)) &&
+               ferry_inputs_find_coordinates(s, error) && ferry_inputs_find_size(s, error) &&
                ferry_outputs_claim(s, error) &&
                (o->restart ? ferry_restart_settle(s, error) : settle_first_run(s, error)) &&
                ferry_run_check_series(s->run, error) && create_stepper(s, error) &&
@@ -122,6 +126,7 @@ void ferry_simulation_destroy(ferry_simulation *simulation) {
   ferry_stepper_destroy(simulation->stepper);
   ferry_traces_close(&simulation->traces);
   ferry_signals_close(&simulation->signals);
+  ferry_coordinates_destroy(simulation->coordinates);
   free(simulation->sources);
   free(simulation->probes);
   ferry_run_destroy(simulation->run);

@@ -60,13 +60,16 @@ struct ferry_simulation {
   ferry_simulation_options options; /* with `restart` as `resume` has set it */
   ferry_simulation_facts facts;
 
-  run_description own, saved; /* this run as it begins, and the one that it continues */
+  run_description own, saved;     /* this run as it begins, and the one that it continues */
+  ferry_coordinates *coordinates; /* the inputs', or the checkpoint's */
+  bool has_other_grid;            /* an input's coordinates are not the checkpoint's */
   bool takes_input[FIELDS];
   bool starts_afresh; /* by `resume` and `force`, in the place of a restart */
 
   ferry_run_file inputs[INPUT_FILES], outputs[OUTPUT_FILES];
   char option_names[2][FIELDS][96];
-  ferry_name collections[FIELDS];
+  ferry_name collections[FIELDS], variables[FIELDS]; /* the second, if not the name as typed */
+  int writers[FIELDS];                               /* the field whose output has this one too */
   ferry_run *run;
 
   ferry_place *sources, *probes;
@@ -94,6 +97,9 @@ static inline int64_t rows_within(int64_t values, int columns, int64_t steps) {
 }
 
 /* inputs.c */
+
+/* Sets the coordinates, with the origin and the spacing. */
+bool ferry_inputs_find_coordinates(ferry_simulation *s, ferry_error *error);
 
 /* Completes the size. A restart may leave it to the checkpoint, as it does if an input is gone. */
 bool ferry_inputs_find_size(ferry_simulation *s, ferry_error *error);
@@ -147,7 +153,8 @@ bool ferry_outputs_write(ferry_simulation *s, ferry_error *error);
 /* Not collective: what follows from the stencil alone. */
 run_description ferry_describe_stencil(const ferry_stencil *stencil);
 
-bool ferry_restart_describe(ferry_simulation *s, ferry_error *error); /* sets `saved` */
+bool ferry_restart_describe(ferry_simulation *s,
+                            ferry_error *error); /* sets `saved`, and any coordinates */
 bool ferry_restart_load(ferry_simulation *s, ferry_error *error);
 bool ferry_simulation_save(ferry_simulation *s, ferry_error *error);
 

@@ -72,10 +72,11 @@ static void add_grid(command_line *c, ferry_simulation_options *o) {
        "the sides, each dirichlet (fixed), neumann (mirrored at its points), symmetric (mirrored "
        "beyond them) or periodic (default: STENCIL_SIDES, or dirichlet)",
        .text = &c->bc},
-      {"--grid-origin", "X[,Y,...]", "the first point's coordinates in output files (default: 0)",
+      {"--grid-origin", "X[,Y,...]",
+       "the first point's coordinates in output files (default: the inputs', or 0)",
        .text = &c->origin},
-      {"--grid-spacing", "DX[,DY,...]", "and the distance between points there (default: 1)",
-       .text = &c->spacing},
+      {"--grid-spacing", "DX[,DY,...]",
+       "and the distance between points there (default: the inputs', or 1)", .text = &c->spacing},
       {"--steps", "K", "time steps, counted from the first run's start", .count = &o->steps,
        .preset = "1000"},
       {0}};
@@ -91,7 +92,7 @@ static void add_fields(command_line *c, ferry_simulation_options *o) {
   for (int k = 0; k < stencil.field_count; k++) {
     const char *name = stencil.fields[k].name;
     add(c, "--input-",
-        (ferry_option){name, "FILE", "read that field from a .npy file, or FILE.h5:/DATASET",
+        (ferry_option){name, "FILE", "read that field: .npy, .nc, FILE.h5:/DATASET and more",
                        .text = &o->inputs[k], .alias = k ? NULL : "--input"});
     add(c, "--output-",
         (ferry_option){name, "FILE", "write that field: .npy, .nc, FILE.h5:/DATASET or .vti",
@@ -132,9 +133,9 @@ static void add_the_rest(command_line *c, ferry_simulation_options *o) {
       {"--grid", "PXxPY...", "ranks along each axis (default: the least halo)", .text = &c->ranks},
       {"--fuse", "D", "steps per pass over memory and per halo exchange (default: the fastest)",
        .count = &c->settings->fuse, .least = 1},
-      {"--halo", "auto|staged|direct",
-       "through pinned host memory, or as device pointers to a GPU-aware MPI", .choice = &c->halo,
-       .preset = "auto"},
+      {"--halo", "auto|staged|direct|ipc|shared",
+       "by MPI, through the host or GPU-aware; within a node, by CUDA IPC or shared memory",
+       .choice = &c->halo, .preset = "auto"},
       {"--kernel", "auto|portable|plain",
        "the device's fastest, the one in standard OpenMP, or the plain loop", .choice = &c->kernel,
        .preset = "auto"},

@@ -44,7 +44,7 @@ static void add_set_up(ferry_report *report, const outcome *run) {
   add_sides(report, grid);
   ferry_report_text(report, "kernel", run->stepper->kernel);
   ferry_report_count(report, "fuse", run->stepper->fused);
-  ferry_report_text(report, "halo", grid->path == FERRY_HALOS_DIRECT ? "direct" : "staged");
+  ferry_report_text(report, "halo", ferry_halo_path_name(grid->path));
   if (run->stepper->fused < run->settings->fuse)
     ferry_report_remark(report, "--fuse %" PRId64 " was lowered to %d. The result is the same.",
                         run->settings->fuse, run->stepper->fused);

@@ -14,7 +14,7 @@ _Meaning = TypeVar("_Meaning")
 
 _PRECISIONS = {"f64": c.FERRY_F64, "f32": c.FERRY_F32}
 _HALOS = {"auto": c.FERRY_HALOS_AUTO, "staged": c.FERRY_HALOS_STAGED,
-          "direct": c.FERRY_HALOS_DIRECT}
+          "direct": c.FERRY_HALOS_DIRECT, "ipc": c.FERRY_HALOS_IPC, "shared": c.FERRY_HALOS_SHARED}
 _KINDS = {"dirichlet": c.FERRY_BC_DIRICHLET, "neumann": c.FERRY_BC_NEUMANN,
           "periodic": c.FERRY_BC_PERIODIC}
 

@@ -73,7 +73,7 @@ class Poisson:
                  method: Literal["multigrid", "jacobi"] = "multigrid", device: Device = None,
                  comm: Any = None, grid: Optional[Sequence[int]] = None,
                  share: Optional[Sequence[slice]] = None,
-                 halo: Literal["auto", "staged", "direct"] = "auto") -> None:
+                 halo: Literal["auto", "staged", "direct", "ipc", "shared"] = "auto") -> None:
         self._sides = (west, east, south, north, bottom, top)
         self._has_sides = any(value is not None for value in self._sides)
         with before_job(comm):

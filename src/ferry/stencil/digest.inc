@@ -1,0 +1,67 @@
+/* What the kernel in single.inc needs of a task in two dimensions, sent with the launch if it fits.
+ * There it takes no registers, and a short kernel need not wait for it before its first load. */
+
+typedef struct {
+  void *from[STENCIL_ALL], *to[STENCIL_CHANGING];
+  struct {
+    int low, high, movable_low, movable_high, first, size;
+  } axes[2];
+  int stride, stage;
+  double parameters[STENCIL_PARAMETER_COUNT + !STENCIL_PARAMETER_COUNT];
+} stencil_digest;
+
+enum {
+  STENCIL_DIGESTS = STENCIL_AXES == 2 && sizeof(stencil_digest) <= sizeof((ferry_call){0}.digest),
+  STENCIL_DIGEST_BYTES = STENCIL_DIGESTS ? sizeof(stencil_digest) : 0,
+  STENCIL_LONGEST_DIGESTED = 1 << 30
+};
+
+/* With the shorter type, that kernel has a fifth fewer instructions. */
+#if STENCIL_AXES == 2
+typedef int stencil_coordinate;
+#else
+typedef int64_t stencil_coordinate;
+#endif
+
+/* False if an axis is too long for it. */
+static bool stencil_write_digest(const ferry_task *task, ferry_call *call) {
+  stencil_digest d = {.stride = (int)task->stride[1], .stage = task->stage};
+  memcpy((void *)d.from, (const void *)task->from, sizeof d.from);
+  memcpy((void *)d.to, (const void *)task->to, sizeof d.to);
+  memcpy(d.parameters, task->parameters, sizeof d.parameters);
+  for (int a = 0; a < 2; a++) {
+    d.axes[a].low = (int)task->region.low[a];
+    d.axes[a].high = (int)task->region.high[a];
+    d.axes[a].movable_low = (int)stencil_max(task->movable.low[a], -STENCIL_LONGEST_DIGESTED);
+    d.axes[a].movable_high = (int)stencil_min(task->movable.high[a], INT32_MAX);
+    d.axes[a].first = (int)task->first[a];
+    d.axes[a].size = (int)task->size[a];
+  }
+  memcpy(call->digest, &d, STENCIL_DIGEST_BYTES);
+  return STENCIL_AXES != 2 || stencil_max(task->size[0], task->size[1]) < STENCIL_LONGEST_DIGESTED;
+}
+
+/* The compiler keeps only what is read of the result. */
+STENCIL_INLINE const ferry_task *stencil_read_digest(const ferry_call *call, ferry_task *task) {
+  if (!STENCIL_DIGESTS)
+    return call->task;
+  stencil_digest d;
+  __builtin_memcpy(&d, call->digest, STENCIL_DIGEST_BYTES);
+  STENCIL_UNROLLED (int f = 0; f < STENCIL_ALL; f++) {
+    task->from[f] = d.from[f];
+    task->to[f] = f < STENCIL_CHANGING ? d.to[f] : d.from[f];
+  }
+  STENCIL_UNROLLED (int a = 0; a < 3; a++) {
+    task->region.low[a] = a < 2 ? d.axes[a].low : 0;
+    task->region.high[a] = a < 2 ? d.axes[a].high : 1;
+    task->movable.low[a] = a < 2 ? d.axes[a].movable_low : 0;
+    task->movable.high[a] = a < 2 ? d.axes[a].movable_high : 1;
+    task->first[a] = a < 2 ? d.axes[a].first : 0;
+    task->size[a] = a < 2 ? d.axes[a].size : 1;
+  }
+  STENCIL_UNROLLED (int k = 0; k < STENCIL_PARAMETER_COUNT; k++)
+    task->parameters[k] = d.parameters[k];
+  task->stride[1] = d.stride;
+  task->stage = d.stage;
+  return task;
+}

@@ -1,0 +1,220 @@
+/* What a grid's inputs say of its axes. Each input is compared with those before it, and is then
+ * shown as the grid runs. */
+#include "state.h"
+
+#include "base/base.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* An input's axes, in the order of the grid's. */
+typedef struct {
+  bool is_named;
+  int count, index[3]; /* among the file's */
+  ferry_axis axes[3];
+  ferry_array_file *values[3];
+} input_survey;
+
+ferry_coordinates *ferry_coordinates_create(ferry_error *error) {
+  return ferry_allocate(1, sizeof(ferry_coordinates), error);
+}
+
+void ferry_coordinates_destroy(ferry_coordinates *coordinates) {
+  for (int a = 0; coordinates && a < 3; a++)
+    free(coordinates->along[a].values);
+  free(coordinates);
+}
+
+static bool refuse_time(const ferry_array_file *file, const ferry_axis *axis, ferry_error *error) {
+  bool is_named = file->dataset_name && *file->dataset_name;
+  return ferry_fail(error, FERRY_BAD_INPUT,
+                    "%s has %" PRId64 " record%s along its axis '%s', which is time and not space. "
+                    "Name one of them, as in %s%s%s[0].",
+                    file->path, axis->size, axis->size == 1 ? "" : "s", axis->name,
+                    is_named ? file->path : file->disk_path, is_named ? "" : ":",
+                    is_named ? "" : file->member);
+}
+
+/* 0 for x to 2 for z. An axis with no role takes the first that is left, from the last axis on. */
+static void rank_axes(const ferry_axis *found, const ferry_grid_input *in, int *ranks) {
+  bool is_used[4] = {false};
+  for (int k = 0; k < in->count; k++)
+    is_used[ranks[k] = found[k].role ? found[k].role - 'X' : 3] = true;
+  for (int k = in->count - 1, next = 0; k >= 0; k--) {
+    while (!found[k].role && next < in->count - 1 && is_used[in->axes[next]])
+      next++;
+    if (!found[k].role)
+      is_used[ranks[k] = in->axes[next]] = true;
+  }
+}
+
+/* An axis goes where an earlier input's of its name or role went, and the rest go by their ranks.
+ */
+static void match_axes(const ferry_coordinates *c, const ferry_axis *found,
+                       const ferry_grid_input *in, int *index) {
+  int ranks[3];
+  bool is_placed[3] = {false};
+  rank_axes(found, in, ranks);
+  for (int slot = 0; slot < in->count; slot++) {
+    const ferry_axis *known = &c->along[in->axes[slot]];
+    index[slot] = -1;
+    for (int k = in->count - 1; k >= 0 && index[slot] < 0; k--)
+      if (!is_placed[k] &&
+          (known->role && found[k].role ? known->role == found[k].role
+                                        : *known->name && strcmp(known->name, found[k].name) == 0))
+        is_placed[index[slot] = k] = true;
+  }
+  for (int slot = 0; slot < in->count; slot++) {
+    if (index[slot] >= 0)
+      continue;
+    for (int k = in->count - 1; k >= 0; k--)
+      if (!is_placed[k] && (index[slot] < 0 || ranks[k] < ranks[index[slot]]))
+        index[slot] = k;
+    is_placed[index[slot]] = true;
+  }
+}
+
+/* False also if the file has another number of axes, which the caller will refuse. */
+static bool survey_input(const ferry_coordinates *c, const ferry_grid_input *in,
+                         input_survey *survey, ferry_error *error) {
+  *survey = (input_survey){0};
+  ferry_axis found[FERRY_MOST_AXES] = {0};
+  ferry_array_file *values[FERRY_MOST_AXES];
+  int axes = in->file->layout.shape.axes;
+  for (int k = 0; k < axes; k++) {
+    values[k] = ferry_open_axis(in->file, k, &found[k]);
+    survey->is_named |= values[k] || *found[k].name;
+    if (found[k].role == 'T')
+      refuse_time(in->file, &found[k], error);
+  }
+  if (error->status || axes != in->count || axes > 3) {
+    for (int k = 0; k < axes; k++)
+      ferry_array_close(values[k]);
+    return false;
+  }
+  survey->count = axes;
+  match_axes(c, found, in, survey->index);
+  for (int slot = 0; slot < axes; slot++) {
+    survey->axes[slot] = found[survey->index[slot]];
+    survey->values[slot] = values[survey->index[slot]];
+  }
+  return true;
+}
+
+static void end_survey(input_survey *survey) {
+  for (int slot = 0; slot < 3; slot++)
+    ferry_array_close(survey->values[slot]);
+}
+
+static bool refuse_grid(const ferry_coordinates *c, int a, const ferry_array_file *file,
+                        const ferry_axis *axis, ferry_error *error) {
+  return ferry_fail(error, FERRY_BAD_INPUT,
+                    "%s has %s, but %s has %s. The inputs need one grid: interpolate one of them.",
+                    file->path, ferry_describe_axis(axis).text, c->source[a],
+                    ferry_describe_axis(&c->along[a]).text);
+}
+
+/* Faces, and the values of a side, tell where the points lie but not how the files run. */
+static bool add_axis(ferry_coordinates *c, const ferry_grid_input *in, int slot, ferry_axis *axis,
+                     ferry_error *error) {
+  int a = in->axes[slot];
+  ferry_axis *known = &c->along[a];
+  if (in->on_faces[a]) {
+    axis->origin += axis->spacing / 2;
+    axis->size--;
+  }
+  if ((known->role && axis->role && known->role != axis->role) ||
+      (known->has_values && axis->has_values && known->size == axis->size &&
+       !ferry_axes_agree(known, axis)))
+    return refuse_grid(c, a, in->file, axis, error);
+  bool leads = !in->is_side && !in->on_faces[a];
+  if (known->has_values && !known->values && leads && known->size == axis->size &&
+      known->is_reversed == axis->is_reversed && known->points_down == axis->points_down) {
+    known->values = axis->values; /* which a checkpoint lacks */
+    axis->values = NULL;
+  }
+  if (known->has_values || (!axis->has_values && (*known->name || !leads)))
+    return true;
+  ferry_axis taken = *axis;
+  if (!leads) {
+    taken.is_reversed = taken.points_down = taken.is_f32 = false;
+    taken.values = NULL;
+    taken.role = known->role;
+    memcpy(taken.name, known->name, sizeof taken.name);
+  }
+  *known = taken;
+  axis->values = leads ? NULL : axis->values;
+  snprintf(c->source[a], sizeof c->source[a], "%s", in->file->path);
+  return true;
+}
+
+bool ferry_coordinates_add(ferry_coordinates *coordinates, const ferry_grid_input *input,
+                           ferry_error *error) {
+  input_survey survey;
+  if (!survey_input(coordinates, input, &survey, error) || !survey.is_named)
+    return !error->status;
+  for (int slot = 0; slot < survey.count && !error->status; slot++) {
+    ferry_axis *axis = &survey.axes[slot];
+    if (!survey.values[slot] || ferry_measure_axis(input->file, survey.values[slot], axis, error))
+      add_axis(coordinates, input, slot, axis, error);
+    free(axis->values);
+    if (!coordinates->has_order && !input->is_side)
+      coordinates->place[input->axes[slot]] = input->count - 1 - survey.index[slot];
+  }
+  coordinates->has_order |= !input->is_side;
+  end_survey(&survey);
+  return !error->status;
+}
+
+/* Among the axes that a file has, counted from its first. */
+static int index_by_place(const ferry_coordinates *c, const int *axes, int count, int slot) {
+  int index = 0;
+  for (int other = 0; other < count; other++)
+    index += c->has_order ? c->place[axes[other]] > c->place[axes[slot]] : other > slot;
+  return index;
+}
+
+bool ferry_coordinates_align(const ferry_coordinates *coordinates, const ferry_grid_input *input,
+                             ferry_error *error) {
+  static const ferry_coordinates none;
+  const ferry_coordinates *c = coordinates ? coordinates : &none;
+  ferry_array_file *file = input->file;
+  input_survey survey;
+  if (!survey_input(c, input, &survey, error))
+    return !error->status;
+  ferry_view_axis axes[3];
+  int follows = -1;
+  for (int slot = 0; slot < input->count; slot++) {
+    int a = input->axes[slot], shown = input->count - 1 - slot;
+    int index =
+        survey.is_named ? survey.index[slot] : index_by_place(c, input->axes, input->count, slot);
+    axes[shown] = file->view.axes[index];
+    axes[shown].is_reversed = survey.values[slot]
+                                  ? ferry_runs_backwards(survey.values[slot], &survey.axes[slot])
+                                  : c->along[a].is_reversed;
+    if (!survey.values[slot] && (axes[shown].is_reversed || (!survey.is_named && index != shown)))
+      follows = a;
+  }
+  end_survey(&survey);
+  ferry_view_arrange(file, input->count, axes);
+  if (follows >= 0)
+    ferry_array_note(file, "it has no coordinates, and is taken to be stored as %s is.",
+                     c->source[follows]);
+  if (ferry_program_job())
+    ferry_array_give_notice(ferry_program_job(), file);
+  return true;
+}
+
+void ferry_store_like(ferry_array_file *file, const ferry_coordinates *like) {
+  static const int all[3] = {0, 1, 2};
+  const ferry_shape *shape = &file->layout.shape;
+  int count = shape->axes;
+  for (int a = 0; a < count && count <= 3; a++) {
+    int shown = count - 1 - a, stored = index_by_place(like, all, count, a);
+    file->view.axes[shown] = (ferry_view_axis){stored, like->along[a].is_reversed};
+    file->view.stored.size[stored] = shape->size[shown];
+  }
+}

@@ -1,0 +1,57 @@
+/* The dimensions of an output, with their coordinate variables. */
+#include "variables.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static bool has_coordinates(nc_variable v, const ferry_axis *axis) {
+  nc_type type;
+  double *values = calloc((size_t)axis->size + 1, sizeof *values);
+  bool same =
+      values && !nc_inq_vartype(v.group, v.id, &type) &&
+      !ferry_nc_attribute(v, "scale_factor").count && !ferry_nc_attribute(v, "add_offset").count &&
+      !nc_get_var_double(v.group, v.id, values) &&
+      ferry_axis_matches(axis, values, type == NC_FLOAT, ferry_nc_attribute(v, "units").text);
+  free(values);
+  return same;
+}
+
+bool ferry_nc_describes(int group, int dimension, const ferry_axis *axis) {
+  size_t length;
+  nc_variable coordinate = ferry_nc_coordinate(group, dimension);
+  return !nc_inq_dimlen(group, dimension, &length) && length == (size_t)axis->size &&
+         (!length || !ferry_nc_is_unlimited(group, dimension)) &&
+         (coordinate.id >= 0) == axis->has_values &&
+         (!axis->has_values || has_coordinates(coordinate, axis));
+}
+
+static int define_coordinates(int group, const char *name, int dimension, const ferry_axis *axis) {
+  nc_variable v = {group};
+  int status = nc_def_var(group, name, axis->is_f32 ? NC_FLOAT : NC_DOUBLE, 1, &dimension, &v.id);
+  ferry_axis_texts texts = ferry_axis_attributes(axis);
+  for (int k = 0; k < FERRY_AXIS_TEXTS && !status; k++)
+    status = ferry_nc_set_text(v, texts.names[k], texts.values[k]);
+  double *values = ferry_axis_list(axis);
+  status = status ? status : !values ? NC_ENOMEM : nc_enddef(group);
+  status = status ? status : nc_put_var_double(group, v.id, values);
+  free(values);
+  return status;
+}
+
+int ferry_nc_provide_dimension(int group, const ferry_axis *axis, const char *variable,
+                               int *dimension) {
+  for (int n = 1;; n++) {
+    ferry_name name = ferry_axis_name(axis, n);
+    bool exists = !nc_inq_dimid(group, name.text, dimension);
+    if (exists && ferry_nc_describes(group, *dimension, axis))
+      return NC_NOERR;
+    if (exists || strcmp(name.text, variable) == 0 || !nc_inq_varid(group, name.text, &(int){0}) ||
+        ferry_nc_find_group(group, name.text, &(int){0}))
+      continue;
+    nc_redef(group);
+    int status = nc_def_dim(group, name.text, (size_t)axis->size, dimension);
+    return status             ? status
+           : axis->has_values ? define_coordinates(group, name.text, *dimension, axis)
+                              : nc_enddef(group);
+  }
+}

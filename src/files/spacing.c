@@ -1,0 +1,190 @@
+/* An axis's origin and spacing: from its coordinates, and against those that were typed. */
+#include "state.h"
+
+#include "base/base.h"
+#include "job/job.h"
+
+#include <float.h>
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static const double decimal_slack = 1e-3; /* of a spacing, for coordinates with few digits */
+
+static bool read_values(const ferry_array_file *values, ferry_range part, double *to,
+                        ferry_error *error) {
+  return ferry_array_read(values, (ferry_block){part, {0, 1}}, FERRY_F64, to, error);
+}
+
+static bool read_ends(const ferry_array_file *values, double *ends, ferry_error *error) {
+  return read_values(values, (ferry_range){0, 1}, &ends[0], error) &&
+         read_values(values, (ferry_range){values->rows - 1, 1}, &ends[1], error);
+}
+
+bool ferry_runs_backwards(const ferry_array_file *values, const ferry_axis *axis) {
+  double ends[2];
+  return values->rows > 1 && read_ends(values, ends, &(ferry_error){0}) &&
+         (axis->points_down ? ends[0] < ends[1] : ends[0] > ends[1]);
+}
+
+static bool check_even(const ferry_array_file *file, const ferry_array_file *values,
+                       ferry_axis *axis, double first, double step, ferry_error *error) {
+  double rounding = 2 * (axis->is_f32 ? FLT_EPSILON : DBL_EPSILON) *
+                    (fabs(first) + fabs(step) * (double)axis->size);
+  double allowed = fmin(rounding + decimal_slack * fabs(step), fabs(step) / 4);
+  axis->slack = rounding;
+  ferry_chunks bands = ferry_chunks_of_size((ferry_range){0, axis->size}, FERRY_MOST_COORDINATES);
+  for (int64_t k = 0; k < bands.count; k++) {
+    ferry_range band = ferry_chunk(bands, k);
+    if (!read_values(values, band, axis->values, error))
+      return false;
+    for (int64_t i = 0; i < band.size; i++) {
+      double even = first + (double)(band.begin + i) * step, off = fabs(axis->values[i] - even);
+      axis->slack = fmax(axis->slack, off + rounding);
+      if (!(off <= allowed) || (step == 0 && i > 0))
+        return ferry_fail(error, FERRY_BAD_INPUT,
+                          "%s has coordinates '%s' that are not evenly spaced: number %" PRId64
+                          " is %.9g, where even steps give %.9g. Ferry takes no stretched grids "
+                          "yet. Interpolate it to even steps, or save it without them.",
+                          file->path, axis->name, band.begin + i, axis->values[i], even);
+    }
+  }
+  return true;
+}
+
+bool ferry_measure_axis(const ferry_array_file *file, const ferry_array_file *values,
+                        ferry_axis *axis, ferry_error *error) {
+  double ends[2], sign = axis->points_down ? -1 : 1;
+  if (axis->size == 0)
+    return true;
+  axis->values = ferry_allocate(lesser(axis->size, FERRY_MOST_COORDINATES), sizeof(double), error);
+  if (!axis->values || !read_ends(values, ends, error))
+    return false;
+  double step = (ends[1] - ends[0]) / (double)greater(axis->size - 1, 1);
+  axis->has_values = true;
+  axis->is_reversed = sign * step < 0;
+  axis->origin = sign * ends[axis->is_reversed];
+  axis->spacing = fabs(step);
+  bool is_even = check_even(file, values, axis, ends[0], step, error);
+  if (axis->size > FERRY_MOST_COORDINATES) {
+    free(axis->values);
+    axis->values = NULL;
+  }
+  return is_even;
+}
+
+/* The symbol of a unit that is spelt out, as "km" for "kilometres". */
+static const char *symbol_of(const char *units) {
+  static const char *const spellings[][2] = {
+      {"kilomet", "km"}, {"met", "m"}, {"centimet", "cm"}, {"millimet", "mm"},
+      {"micro", "um"},   {"µm", "um"}, {"feet", "ft"},     {"degree", "deg"}};
+  for (size_t k = 0; k < sizeof spellings / sizeof *spellings; k++)
+    if (strncasecmp(units, spellings[k][0], strlen(spellings[k][0])) == 0)
+      return spellings[k][1];
+  return units;
+}
+
+static bool differ_in_units(const ferry_axis *a, const ferry_axis *b) {
+  return *a->units && *b->units && strcasecmp(symbol_of(a->units), symbol_of(b->units)) != 0;
+}
+
+static double end_of(const ferry_axis *axis, double spacing) {
+  return axis->origin + (double)(axis->size - 1) * spacing;
+}
+
+bool ferry_axes_agree(const ferry_axis *a, const ferry_axis *b) {
+  double slack = a->slack + b->slack + decimal_slack * a->spacing;
+  return !differ_in_units(a, b) && fabs(a->origin - b->origin) <= slack &&
+         fabs(end_of(a, a->spacing) - end_of(b, b->spacing)) <= slack;
+}
+
+ferry_name ferry_describe_axis(const ferry_axis *axis) {
+  ferry_name text;
+  double sign = axis->points_down ? -1 : 1;
+  snprintf(text.text, sizeof text.text,
+           axis->has_values ? "the axis '%s' from %.9g to %.9g%s%s" : "the axis '%s'", axis->name,
+           sign * axis->origin, sign * end_of(axis, axis->spacing), *axis->units ? " " : "",
+           axis->units);
+  return text;
+}
+
+/* A value with six digits will do. */
+static bool has_spacing(const ferry_axis *axis, double spacing, bool is_typed) {
+  double extent = (double)(axis->size - 1) * axis->spacing;
+  return fabs(end_of(axis, spacing) - end_of(axis, axis->spacing)) <=
+         2 * axis->slack + (is_typed ? 1e-5 * extent : 0);
+}
+
+static bool check_lengths(const ferry_coordinates *c, const ferry_grid_places *p,
+                          ferry_error *error) {
+  for (int a = 0; a < p->axes; a++) {
+    if (c->along[a].is_angle)
+      return ferry_fail(error, FERRY_BAD_INPUT,
+                        "%s has %s, in degrees or radians, which are not lengths. Ferry solves on "
+                        "a plane, not on a sphere. If a plane will do, give the distances between "
+                        "points with %s; a degree of latitude is 111 km.",
+                        c->source[a], ferry_describe_axis(&c->along[a]).text, p->spacing_option);
+    for (int b = 0; b < a; b++)
+      if (differ_in_units(&c->along[a], &c->along[b]))
+        return ferry_fail(error, FERRY_BAD_INPUT,
+                          "%s has '%s' in %s, but '%s' is in %s. Give the distances between "
+                          "points in one unit of length with %s.",
+                          c->source[a], c->along[a].name, c->along[a].units, c->along[b].name,
+                          c->along[b].units, p->spacing_option);
+  }
+  return true;
+}
+
+static bool contradicts(const ferry_coordinates *c, int a, const char *option, double typed,
+                        double own, ferry_error *error) {
+  return ferry_fail(error, FERRY_BAD_INPUT,
+                    "%s gives %.9g along %c, but %s has %s, which gives %.9g. Leave %s out.",
+                    option, typed, "xyz"[a], c -> source[a], ferry_describe_axis(&c->along[a]).text,
+                    own, option);
+}
+
+/* A spacing that is the default, or an earlier axis's, within rounding, is taken to be just that.
+ */
+static bool settle_axis(const ferry_coordinates *c, int a, ferry_grid_places *p,
+                        ferry_error *error) {
+  const ferry_axis *axis = &c->along[a];
+  if (p->origin_is_given &&
+      fabs(p->origin[a] - axis->origin) > axis->slack + decimal_slack * axis->spacing)
+    return contradicts(c, a, p->origin_option, p->origin[a], axis->origin, error);
+  if (!p->origin_is_given)
+    p->origin[a] = axis->origin;
+  if (axis->size < 2 || has_spacing(axis, p->spacing[a], p->spacing_is_given))
+    return true;
+  if (p->spacing_is_given)
+    return contradicts(c, a, p->spacing_option, p->spacing[a], axis->spacing, error);
+  p->spacing[a] = a > 0 && has_spacing(axis, p->spacing[0], false) ? p->spacing[0] : axis->spacing;
+  return true;
+}
+
+bool ferry_coordinates_settle(const ferry_coordinates *coordinates, ferry_grid_places *places,
+                              ferry_error *error) {
+  if (places->needs_lengths &&
+      !check_lengths(coordinates, places, places->spacing_is_given ? &(ferry_error){0} : error))
+    return places->spacing_is_given;
+  int first = -1;
+  for (int a = 0; a < places->axes; a++) {
+    const ferry_axis *axis = &coordinates->along[a];
+    if (axis->has_values && !settle_axis(coordinates, a, places, error))
+      return false;
+    first = first < 0 && axis->has_values && axis->size > 1 ? a : first;
+  }
+  for (int a = 0; a < places->axes && first >= 0 && places->needs_lengths; a++) {
+    const ferry_axis *axis = &coordinates->along[a];
+    if (places->spacing_is_given || (axis->has_values && axis->size > 1))
+      continue;
+    places->spacing[a] = places->spacing[first];
+    if (ferry_program_job())
+      ferry_job_notice(ferry_program_job(),
+                       "note: no input gives the spacing along %c, so it is %.9g, as along %c. %s "
+                       "sets another.",
+                       "xyz"[a], places -> spacing[a], "xyz"[first], places -> spacing_option);
+  }
+  return true;
+}

@@ -1,0 +1,161 @@
+/* The equation on the finest grid, as a kernel sees it. It is the definition that every method must
+ * solve, and is written to be read, not to be fast.
+ *
+ * A point's row is per unit of volume, and all is scaled so that the largest coefficient is near 1:
+ *
+ *   shift * u + sum over the axes of (low * (u - u_before) + high * (u - u_after)) = b
+ *
+ * The halo of u is 0 beyond a side, or has no weight. The side's values are in b. */
+#ifndef SOLVER_EQUATION_H
+#define SOLVER_EQUATION_H
+
+#include "walk.h"
+
+/* Indices count from the share's first point. */
+typedef struct {
+  int first, last;                 /* the grid's end points; far away if the axis is periodic */
+  int first_unknown, last_unknown; /* one further in at a Dirichlet side of points */
+  double end_weight;               /* 1 over an end point's volume */
+  double coupling, leak[2];        /* for constant coefficients: of a face, and of the sides */
+  int64_t stride;                  /* 0 for an axis that the grid lacks */
+} equation_axis;
+
+typedef struct {
+  equation_axis axis[AXES];
+  int axes;
+  ferry_type type;
+  double shift;
+
+  /* NULL for constant coefficients. Otherwise fields, `length` apart, of coefficients times volume:
+   * the shift, and for each axis the link from a point to the next, or to the side. A minus sign,
+   * on zero too, marks the shift of a point that is fixed, and the link of a side that is closed to
+   * that point. */
+  void *stored;
+  int64_t length;
+} equation;
+
+typedef struct {
+  int64_t at;
+  double low[AXES], high[AXES], shift, volume;
+  bool is_unknown;
+} equation_row;
+
+INLINE int index_along(run r, int axis) {
+  return axis == 0 ? r.x : axis == 1 ? r.y : r.z;
+}
+
+INLINE int64_t offset_of(const equation *e, run r) {
+  return r.x + r.y * e->axis[1].stride + r.z * e->axis[2].stride;
+}
+
+/* 1 over the volume along an axis. */
+INLINE double weight_along(const equation_axis *a, int index) {
+  return ((index == a->first) | (index == a->last)) ? a->end_weight : 1;
+}
+
+INLINE bool is_unknown_along(const equation_axis *a, int index) {
+  return (index >= a->first_unknown) & (index <= a->last_unknown);
+}
+
+INLINE bool is_unknown_at(const equation *e, run point, int64_t at) {
+  return e->stored
+             ? !signbit(value_at(e->stored, e->type, at))
+             : is_unknown_along(&e->axis[0], point.x) && is_unknown_along(&e->axis[1], point.y) &&
+                   is_unknown_along(&e->axis[2], point.z);
+}
+
+INLINE int64_t stride_along(const equation *e, run r) {
+  return r.up ? e->axis[1].stride : e->axis[2].stride;
+}
+
+INLINE int64_t link_index(const equation *e, int axis, int64_t at) {
+  return (1 + axis) * e->length + at;
+}
+
+INLINE equation_row row_at(const equation *e, run point) {
+  const int index[AXES] = {point.x, point.y, point.z};
+  equation_row r = {.at = offset_of(e, point), .shift = e->shift, .volume = 1, .is_unknown = true};
+  double weight = 1;
+  UNROLLED (int a = 0; a < AXES; a++) {
+    const equation_axis *axis = &e->axis[a];
+    double along = weight_along(axis, index[a]);
+    r.low[a] = along * (index[a] == axis->first ? axis->leak[0] : axis->coupling);
+    r.high[a] = along * (index[a] == axis->last ? axis->leak[1] : axis->coupling);
+    r.is_unknown &= is_unknown_along(axis, index[a]);
+    r.volume *= along > 1 ? 0.5 : 1;
+    weight *= along;
+  }
+  if (e->stored) {
+    double shift = value_at(e->stored, e->type, r.at);
+    r.shift = weight * fabs(shift);
+    r.is_unknown = !signbit(shift);
+    UNROLLED (int a = 0; a < AXES; a++) {
+      int64_t link = link_index(e, a < e->axes ? a : 0, r.at);
+      double has = a < e->axes ? weight : 0;
+      r.low[a] = has * value_at(e->stored, e->type, link - e->axis[a].stride);
+      r.high[a] = has * value_at(e->stored, e->type, link);
+    }
+  }
+  return r;
+}
+
+/* The sum of the sizes in a row, as the finest level of the cycle has it: per unit of volume, and
+ * for a stored operator with a side taken for a neighbour. */
+INLINE double size_of_row(const equation *e, const equation_row *point, run r) {
+  const int index[AXES] = {r.x, r.y, r.z};
+  double size = point->shift;
+  UNROLLED (int a = 0; a < AXES; a++) {
+    const equation_axis *axis = &e->axis[a];
+    bool is_first = !e->stored && index[a] == axis->first_unknown;
+    bool is_last = !e->stored && index[a] == axis->last_unknown;
+    double own = (is_first ? 1 : 2) * point->low[a] + (is_last ? 1 : 2) * point->high[a];
+    double inner = e->stored || (is_first && is_last) ? 0 : 4 * axis->coupling;
+    size += own > inner ? own : inner;
+  }
+  return size;
+}
+
+/* The row's coefficient for what lies beyond the side. */
+INLINE double outward(const equation_row *r, int side) {
+  double link = 0;
+  UNROLLED (int a = 0; a < AXES; a++)
+    link = side / 2 != a ? link : side % 2 ? r->high[a] : r->low[a];
+  return link;
+}
+
+/* They bring the largest link along each axis to 1, so that flat cells are no contrast. */
+typedef struct {
+  double along[AXES];
+} link_units;
+
+typedef struct {
+  double weakest, strongest; /* of a row's links and its shift, but for those that are 0 */
+} link_range;
+
+INLINE link_range link_range_of(const equation_row *r, const link_units *units) {
+  link_range range = {r->shift > 0 ? r->shift : INFINITY, r->shift};
+  UNROLLED (int side = 0; side < 2 * AXES; side++) {
+    double link = units->along[side / 2] * (side % 2 ? r->high[side / 2] : r->low[side / 2]);
+    range.weakest = link > 0 && link < range.weakest ? link : range.weakest;
+    range.strongest = link > range.strongest ? link : range.strongest;
+  }
+  return range;
+}
+
+INLINE void look_ahead_of_row(const equation *e, run r, int64_t at) {
+  UNROLLED (int field = 0; field <= AXES; field++)
+    if (e->stored && field <= e->axes)
+      look_ahead(r, e->stored, e->type, at + field * e->length, stride_along(e, r));
+}
+
+/* What flows out of the point, which has the value `centre`, to neighbours that have theirs from u.
+ * Differences come first: they are exact where u is smooth. */
+INLINE double outflow(const equation *e, const equation_row *r, const void *u, double centre) {
+  double sum = r->shift * centre;
+  UNROLLED (int a = 0; a < AXES; a++)
+    sum += r->low[a] * (centre - value_at(u, e->type, r->at - e->axis[a].stride)) +
+           r->high[a] * (centre - value_at(u, e->type, r->at + e->axis[a].stride));
+  return sum;
+}
+
+#endif

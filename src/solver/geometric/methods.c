@@ -1,0 +1,134 @@
+/* Multigrid's two rows of the table of methods. */
+#include "levels.h"
+
+#include "plane/kernels.h"
+#include "solver/gradients.h"
+
+typedef struct {
+  union {
+    stationary cycles;
+    gradients gradients;
+  };
+  hierarchy levels;
+} multigrid;
+
+static hierarchy *levels_of(const ferry_poisson *s) {
+  return &((multigrid *)s->state)->levels;
+}
+
+static bool plan(ferry_poisson *s, ferry_error *error) {
+  return hierarchy_plan(levels_of(s), error);
+}
+
+static void lay_out(ferry_poisson *s, layout *m) {
+  (s->method == &cycles_method ? stationary_lay_out : gradients_lay_out)(s, m);
+  hierarchy_lay_out(levels_of(s), m);
+}
+
+static void set_up(ferry_poisson *s, ferry_error *error) {
+  hierarchy_set_up(levels_of(s), error);
+}
+
+static void release(ferry_poisson *s) {
+  hierarchy_release(levels_of(s));
+  ferry_launcher_release(&levels_of(s)->launcher);
+}
+
+/* V-cycles alone, where the plane's fused pass serves. */
+
+/* On a large grid, rounding hides the residual before the smooth part of the error is gone. */
+enum { CYCLES_BEFORE_FLOOR = 6 };
+static const double error_before_floor = 1e-6;
+
+static const double least_gain_of_a_cycle = 16; /* they are seen to gain 25 to 45 */
+
+static int64_t iterate(ferry_poisson *s, int64_t most, double *residual, ferry_error *error) {
+  stationary *it = s->state;
+  *s->sums = NAN;
+  apply_cycle(levels_of(s), s->sums, error);
+  it->passes++;
+  it->fresh = s->fine.grid->options.halo;
+  ferry_queue_wait(s->queue, error);
+  ferry_queue_follow(s->queue); /* the halos of u are on their way */
+  add_over_ranks(s, s->sums, "+");
+  *residual = sqrt(*s->sums);
+  (void)most;
+  return 1;
+}
+
+static double error_bound(const ferry_poisson *s, const assessment *a) {
+  const stationary *it = s->state;
+  return (it->first_variation + a->variation) /
+         pow(least_gain_of_a_cycle, (double)s->result.iterations);
+}
+
+static ferry_poisson_ending stall(const ferry_poisson *s, const assessment *a) {
+  bool is_at_floor = s->result.stalls > 0 && a->residual <= a->rounding &&
+                     s->result.iterations >= CYCLES_BEFORE_FLOOR &&
+                     error_is_within(s, a, error_before_floor);
+  return is_at_floor ? FERRY_POISSON_AT_FLOOR : FERRY_POISSON_GOING_ON;
+}
+
+static const stationary_rules rules = {.steps = "cycles",
+                                       .per_check = 1,
+                                       .gain = 0.5,
+                                       .iterate = iterate,
+                                       .error_bound = error_bound,
+                                       .stall = stall};
+
+static ferry_grid *create_cycles(ferry_poisson *s, bool is_stored, ferry_error *error) {
+  multigrid *c = s->state;
+  c->cycles = (stationary){&rules, &c->levels.levels[0].own};
+  c->levels = (hierarchy){s, &plane_levels, s->options.type,
+                          sweep_launcher(s, kernels_for(s->options.type)->smoother, error)};
+  s->facts.fuse = SMOOTHING;
+  (void)is_stored;
+  return fine_grid(s, FERRY_MIRRORED, PASS_REACH, error);
+}
+
+const solver_method cycles_method = {.name = "multigrid",
+                                     .most_iterations = 50,
+                                     .state_bytes = sizeof(multigrid),
+                                     .obstacle = beyond_plane,
+                                     .create = create_cycles,
+                                     .plan = plan,
+                                     .lay_out = lay_out,
+                                     .set_up = set_up,
+                                     .begin = stationary_begin,
+                                     .resume = stationary_resume,
+                                     .step = stationary_step,
+                                     .end = stationary_end,
+                                     .release = release};
+
+/* Conjugate gradients round a V-cycle, for all else. */
+
+static void precondition(ferry_poisson *s, double *rho, ferry_error *error) {
+  apply_cycle(levels_of(s), rho, error);
+}
+
+static ferry_grid *create_gradients(ferry_poisson *s, bool is_stored, ferry_error *error) {
+  multigrid *p = s->state;
+  p->gradients = (gradients){s, &p->levels.levels[0].own, precondition};
+  p->levels = (hierarchy){s, is_stored ? &stored_levels : &uniform_levels, FERRY_F32};
+  bool on_gpu = s->queue->device->kind == FERRY_GPU;
+  ferry_teams_are_whole(s->job, on_gpu);
+  if (s->options.kernel != FERRY_KERNEL_BEST && !s->has_solved)
+    ferry_job_notice(s->job, "warning: conjugate gradients solve this problem, and have no choice "
+                             "of kernel. Only Jacobi and the V-cycles of 2-D points do.");
+  s->facts.kernel = FERRY_NVPTX && on_gpu ? "warp" : "portable"; /* they prefetch and add by PTX */
+  s->facts.fuse = 2;
+  return fine_grid(s, FERRY_FIXED, p->levels.kind->halo, error);
+}
+
+const solver_method preconditioned_method = {.name = "multigrid",
+                                             .most_iterations = 1000,
+                                             .state_bytes = sizeof(multigrid),
+                                             .create = create_gradients,
+                                             .plan = plan,
+                                             .lay_out = lay_out,
+                                             .set_up = set_up,
+                                             .begin = gradients_begin,
+                                             .resume = gradients_resume,
+                                             .step = gradients_step,
+                                             .end = gradients_end,
+                                             .release = release};

@@ -1,0 +1,149 @@
+/* It shares no kernel with the iteration, and so checks all of them. */
+#include "state.h"
+
+typedef struct {
+  const equation *equation;
+  const void *u, *b;
+  float *scaled;
+  double scale, offset;
+  ferry_type type;
+} residual_task;
+
+enum { RESIDUALS, WEIGHTED, TERMS, VALUES, SQUARES, NORM_TOTALS };
+
+/* What fixed neighbours give a point, if all unknowns are `constant`. */
+INLINE double from_fixed(const equation *e, const equation_row *point, const void *u, run r,
+                         double constant) {
+  const int index[AXES] = {r.x, r.y, r.z};
+  double sum = 0;
+  UNROLLED (int a = 0; a < AXES; a++)
+    UNROLLED (int way = -1; way <= 1; way += 2) {
+      int64_t at = point->at + way * e->axis[a].stride;
+      bool is_fixed = e->stored ? signbit(value_at(e->stored, e->type, at))
+                                : !is_unknown_along(&e->axis[a], index[a] + way);
+      double link = way < 0 ? point->low[a] : point->high[a];
+      sum += is_fixed ? link * (value_at(u, e->type, at) - constant) : 0;
+    }
+  return sum;
+}
+
+INLINE void measure_point(const residual_task *t, const equation *e, equation_row point,
+                          double size, bool is_zero, double *totals) {
+  double b = value_at(t->b, e->type, point.at);
+  double u = is_zero ? 0 : value_at(t->u, e->type, point.at);
+  double residual = t->scale * (is_zero ? b : b - outflow(e, &point, t->u, u));
+  float inverse = size > 1e-35 ? 1 / (float)size : 0;
+  residual = point.is_unknown ? residual : 0;
+  if (t->scaled)
+    t->scaled[point.at] = (float)residual * inverse;
+  u = point.is_unknown ? t->scale * (u - t->offset) : 0;
+  totals[RESIDUALS] += residual * residual;
+  totals[WEIGHTED] += point.volume * (residual * residual);
+  totals[TERMS] += (size * u) * (size * u);
+  totals[VALUES] += u;
+  totals[SQUARES] += u * u;
+}
+
+/* With constant coefficients, the points between the first and last layers share one row. */
+INLINE void typed_run(const residual_task *t, ferry_type type, bool is_stored, bool is_zero, run r,
+                      double *totals) {
+  equation e = *t->equation;
+  e.type = type;
+  e.stored = is_stored ? e.stored : NULL;
+  const equation_axis *layers = &t->equation->axis[r.up ? 1 : 2];
+  int64_t up = layers->stride;
+  while (r.count > 0) {
+    run alike = take_alike(&r, is_stored ? INT32_MAX : layers->first_unknown, layers->last_unknown);
+    equation_row point = row_at(&e, alike);
+    double size = size_of_row(&e, &point, alike);
+#pragma GCC unroll 1
+    for (; alike.count > 0; alike.count--, point.at += up) {
+      run rest = {.count = alike.count + r.count, .up = r.up};
+      if (!is_zero)
+        look_ahead(rest, t->u, type, point.at + up, up);
+      look_ahead(rest, t->b, type, point.at, up);
+      look_ahead_of_row(&e, rest, point.at);
+      measure_point(t, &e, point, size, is_zero, totals);
+    }
+  }
+}
+
+/* With the kind a constant, a point's loads are all under way at once. */
+INLINE void uniform_run(const residual_task *t, run r, double *totals) {
+  if (t->type == FERRY_F32)
+    typed_run(t, FERRY_F32, false, false, r, totals);
+  else
+    typed_run(t, FERRY_F64, false, false, r, totals);
+}
+
+INLINE void stored_run(const residual_task *t, run r, double *totals) {
+  if (t->type == FERRY_F32)
+    typed_run(t, FERRY_F32, true, false, r, totals);
+  else
+    typed_run(t, FERRY_F64, true, false, r, totals);
+}
+
+/* u is 0 everywhere, at fixed points too. */
+INLINE void source_run(const residual_task *t, run r, double *totals) {
+  typed_run(t, t->type, t->equation->stored != NULL, true, r, totals);
+}
+
+enum { OF_ZEROS, OF_OFFSET, OF_SOURCE, TWICE_ENERGY, ENERGY_TERMS, RIVAL_TOTALS };
+
+INLINE void rivals_run(const residual_task *t, run r, double *totals) {
+  const equation e = *t->equation;
+  ALONG (r) {
+    equation_row point = row_at(&e, r);
+    look_ahead(r, t->u, e.type, point.at + stride_along(&e, r), stride_along(&e, r));
+    look_ahead(r, t->b, e.type, point.at, stride_along(&e, r));
+    if (!point.is_unknown)
+      continue;
+    double b = value_at(t->b, e.type, point.at), u = value_at(t->u, e.type, point.at);
+    double of_zeros = t->scale * (b + from_fixed(&e, &point, t->u, r, 0));
+    double of_offset = t->scale * (b + from_fixed(&e, &point, t->u, r, t->offset));
+    double residual = t->scale * (b - outflow(&e, &point, t->u, u));
+    double term = point.volume * t->scale * u * (of_zeros + residual);
+    totals[OF_ZEROS] += of_zeros * of_zeros;
+    totals[OF_OFFSET] += of_offset * of_offset;
+    totals[OF_SOURCE] += (t->scale * b) * (t->scale * b);
+    totals[TWICE_ENERGY] -= term;
+    totals[ENERGY_TERMS] += fabs(term);
+  }
+}
+
+DEFINE_KERNEL(measure_uniform, residual_task, uniform_run, "+++++")
+DEFINE_KERNEL(measure_stored, residual_task, stored_run, "+++++")
+DEFINE_KERNEL(measure_source, residual_task, source_run, "+++++")
+DEFINE_KERNEL(sum_rivals, residual_task, rivals_run, "+++++")
+
+static residual_task task_for(const ferry_poisson *s, double offset, float *scaled) {
+  return (residual_task){s->equation_on_device, s->fine.u, s->fine.b,      scaled,
+                         s->data.scale,         offset,    s->options.type};
+}
+
+norms measure_residual(ferry_poisson *s, double offset, float *scaled) {
+  residual_task task = task_for(s, offset, scaled);
+  double sums[NORM_TOTALS];
+  walk w = over_level(s, s->division, 1, 32, s->equation.stored ? 1 : 8); /* runs share a row */
+  bool is_zero = s->data.u_is_zero && s->result.iterations == 0;
+  (is_zero              ? measure_source
+   : s->equation.stored ? measure_stored
+                        : measure_uniform)(w, &task, sums);
+  double mean = sums[VALUES] / fmax(s->facts.unknowns, 1);
+  return (norms){.residual = sqrt(sums[RESIDUALS]),
+                 .weighted_residual = sqrt(sums[WEIGHTED]),
+                 .rounding = 4 * epsilon_of(s) * sqrt(sums[TERMS]),
+                 .size = sqrt(sums[SQUARES]),
+                 .variation = sqrt(fmax(sums[SQUARES] - mean * sums[VALUES], 0))};
+}
+
+rivals measure_rivals(ferry_poisson *s) {
+  residual_task task = task_for(s, s->data.edge_mean, NULL);
+  double sums[RIVAL_TOTALS];
+  sum_rivals(over_share(s), &task, sums);
+  return (rivals){.energy = sums[TWICE_ENERGY] / 2,
+                  .rounding = 64 * epsilon_of(s) * sums[ENERGY_TERMS],
+                  .residual_of_zeros = sqrt(sums[OF_ZEROS]),
+                  .residual_at_edge_mean = sqrt(sums[OF_OFFSET]),
+                  .source = sqrt(sums[OF_SOURCE])};
+}
