@@ -2,7 +2,7 @@ ACLOCAL_AMFLAGS = -I m4
 
 AM_CPPFLAGS = -D_GNU_SOURCE -Isrc -I$(top_srcdir)/src -I$(top_srcdir)/apps $(MPI_CFLAGS) \
   $(JANSSON_CFLAGS) $(HWLOC_CFLAGS) $(LIBPNG_CFLAGS) $(HDF5_CFLAGS) $(LIBTIFF_CFLAGS) \
-  $(LIBZIP_CFLAGS) $(NETCDF_CFLAGS)
+  $(LIBZIP_CFLAGS) $(NETCDF_CFLAGS) $(FFTW_CFLAGS)
 WARNINGS = -Wall -Wextra -Wstrict-prototypes -Wmissing-prototypes -Wshadow \
   -Wno-missing-field-initializers
 # No contraction to FMA: every back end must give the same bits.
@@ -50,6 +50,8 @@ include apps/templates.mk
 include scripts/local.mk
 include docs/local.mk
 include tests/local.mk
+include tests/stencils.mk
+include tests/bindings.mk
 
 dist-hook: distribute-man-pages
 	find $(distdir) -name __pycache__ -prune -exec rm -rf {} +

@@ -30,8 +30,12 @@ FERRY_LIBRARY([libtiff], [LIBTIFF], [tiffio.h], [tiff], [TIFFClientOpenExt], [TI
 AM_CONDITIONAL([LIBTIFF], [test "$HAVE_LIBTIFF" = 1])
 FERRY_LIBRARY([libzip], [LIBZIP], [zip.h], [zip], [zip_fdopen], [.npz files])
 AM_CONDITIONAL([LIBZIP], [test "$HAVE_LIBZIP" = 1])
+FERRY_LIBRARY([fftw], [FFTW], [fftw3.h], [fftw3], [fftwf_plan_guru64_dft_r2c],
+  [quick direct solves on CPUs], [fftw3], [-lfftw3f])
+AS_IF([test "$HAVE_FFTW" = 1],
+  [ferry_summary_fftw="yes; it is under the GPL, and --without-fftw leaves it out"])
 AC_SUBST([FERRY_LIBS],
-  ["$JANSSON_LIBS $HWLOC_LIBS $LIBPNG_LIBS $NETCDF_LIBS $HDF5_LIBS $LIBTIFF_LIBS $LIBZIP_LIBS $MPI_LIBS -ldl -lm"])
+  ["$JANSSON_LIBS $HWLOC_LIBS $LIBPNG_LIBS $NETCDF_LIBS $HDF5_LIBS $LIBTIFF_LIBS $LIBZIP_LIBS $FFTW_LIBS $MPI_LIBS -ldl -lm"])
 FERRY_NVCC
 FERRY_PYTHON
 AC_ARG_VAR([HELP2MAN], [makes the man pages, or "no"; a tarball has them already])
@@ -54,6 +58,7 @@ Ferry $PACKAGE_VERSION
   netCDF     $ferry_summary_netcdf
   libtiff    $ferry_summary_libtiff
   libzip     $ferry_summary_libzip
+  FFTW       $ferry_summary_fftw
   peers      $ferry_summary_nvcc
   tests      $ferry_summary_python
 

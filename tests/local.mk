@@ -104,9 +104,6 @@ tests_bin_solver_probe_SOURCES = tests/helpers/solver_probe.c tests/helpers/solv
 tests_bin_solver_probe_LDADD = $(shared_libs)
 tests_bin_solver_probe_LDFLAGS = $(shared_flags)
 
-# Python, Fortran and CMake.
-EXTRA_DIST += tests/bindings.py tests/helpers/fortran_probe.F90 tests/consumers
-
 # ferry-poisson with its warp kernels on a model of a warp.
 warp_models = tests/libwarp_f64.a tests/libwarp_f32.a
 check_LIBRARIES = $(warp_models)
@@ -125,20 +122,6 @@ tests_bin_poisson_model_LDADD = $(poisson_methods) $(warp_models) $(poisson_kern
   $(stream_kernels) $(LDADD)
 tests_bin_poisson_model_LDFLAGS = $(AM_LDFLAGS) -rdynamic -Wl,--allow-multiple-definition \
   $(counted_waits)
-
-# The stepper on stencils that would show any fault, and the same on the model.
-test_stencils = tests/helpers/stencils/box.c tests/helpers/stencils/cube.c \
-  tests/helpers/stencils/formula.h tests/helpers/stencils/line.c tests/helpers/stencils/slab.c \
-  tests/helpers/stencils/staged.c tests/helpers/stencils/star.c tests/helpers/stencils/wide.c
-tests_bin_stencil_probe_SOURCES = tests/helpers/stencil_probe.c $(test_stencils)
-tests_bin_stencil_probe_CFLAGS = $(AM_CFLAGS) $(STENCIL_CFLAGS)
-check_LIBRARIES += tests/libstencil_model.a
-tests_libstencil_model_a_SOURCES = $(test_stencils)
-tests_libstencil_model_a_CFLAGS = $(model_CFLAGS)
-tests_bin_stencil_model_SOURCES = tests/helpers/stencil_probe.c tests/helpers/warp_model.c \
-  tests/helpers/waits.c
-tests_bin_stencil_model_LDFLAGS = $(AM_LDFLAGS) $(counted_waits)
-tests_bin_stencil_model_LDADD = tests/libstencil_model.a $(LDADD)
 
 if PEERS
 peers = baseline-copies baseline-jacobi baseline-streams baseline-triad
