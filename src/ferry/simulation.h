@@ -4,6 +4,7 @@
 #ifndef FERRY_SIMULATION_H
 #define FERRY_SIMULATION_H
 
+#include "progress.h"
 #include "stencil.h"
 
 FERRY_API_BEGIN
@@ -48,6 +49,45 @@ void ferry_simulation_destroy(ferry_simulation *simulation); /* accepts NULL */
 
 /* Takes steps until there is an ending, and writes all that is due. Call it once. */
 bool ferry_simulation_run(ferry_simulation *simulation, ferry_error *error);
+
+/* Or else take the steps yourself, with work of your own in between. Start from zero, and pass the
+ * same struct to every call. */
+typedef struct {
+  ferry_range steps;        /* that you want taken, from the present one on */
+  ferry_progress *progress; /* shows how many of them are; may be NULL */
+  int64_t batch;            /* the library's business */
+} ferry_simulation_stretch;
+
+/* Takes as many of those steps as last a fraction of a second, and writes all that is due. It takes
+ * none after an ending, unless that came from the totals before this stretch. The first call begins
+ * the run and takes none either; the next two functions need it. */
+bool ferry_simulation_advance(ferry_simulation *simulation, ferry_simulation_stretch *stretch,
+                              ferry_error *error);
+
+/* Saves the checkpoint now. */
+bool ferry_simulation_checkpoint(ferry_simulation *simulation, ferry_error *error);
+
+/* Unless there is an ending, ends the run here, as at its last step or else as if interrupted. */
+bool ferry_simulation_end(ferry_simulation *simulation, bool is_finished, ferry_error *error);
+
+/* Not collective. For its fields and totals; take no steps with it. */
+ferry_stepper *ferry_simulation_stepper(const ferry_simulation *simulation);
+
+/* Call it after you have set a field. Before the first step of a new run, that field then counts
+ * as an input: start() sees it, and gives all others their values again. */
+bool ferry_simulation_take_field(ferry_simulation *simulation, int field, ferry_error *error);
+
+/* The first is not collective. The second changes nothing if it fails. */
+double ferry_simulation_parameter(const ferry_simulation *simulation, int parameter);
+bool ferry_simulation_set_parameter(ferry_simulation *simulation, int parameter, double value,
+                                    ferry_error *error);
+
+/* Not collective. */
+int ferry_simulation_probe_count(const ferry_simulation *simulation);
+
+/* Gives all ranks a row of the probes' values for each of these steps, which have been taken. */
+bool ferry_simulation_read_traces(const ferry_simulation *simulation, ferry_range steps,
+                                  double *traces, ferry_error *error);
 
 /* If the run was interrupted, sets the error that gives exit 5. */
 void ferry_simulation_explain_stop(const ferry_simulation *simulation, ferry_error *error);

@@ -3,6 +3,7 @@
 
 #include "ferry/timer.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -135,4 +136,70 @@ void ferry_simulation_destroy(ferry_simulation *simulation) {
 
 const ferry_simulation_facts *ferry_simulation_describe(const ferry_simulation *simulation) {
   return &simulation->facts;
+}
+
+ferry_stepper *ferry_simulation_stepper(const ferry_simulation *simulation) {
+  return simulation->stepper;
+}
+
+static bool check_index(const ferry_simulation *s, const char *kind, int index, int count,
+                        ferry_error *error) {
+  if (index < 0 || index >= count)
+    ferry_error_set(error, FERRY_BAD_INPUT, "the stencil has no %s number %d.", kind, index);
+  return ferry_job_agree(s->job, error);
+}
+
+bool ferry_simulation_take_field(ferry_simulation *simulation, int field, ferry_error *error) {
+  ferry_simulation *s = simulation;
+  if (!check_index(s, "field", field, s->stencil->field_count, error))
+    return false;
+  s->own.inputs[field] = NOT_RECORDED;
+  s->takes_input[field] = true;
+  return present_step(s) > 0 || s->options.restart ||
+         ferry_stepper_start(s->stepper, s->takes_input, error);
+}
+
+double ferry_simulation_parameter(const ferry_simulation *simulation, int parameter) {
+  bool exists = parameter >= 0 && parameter < simulation->stencil->parameter_count;
+  return exists ? simulation->own.parameters[parameter] : NAN;
+}
+
+/* The stepper checks its parameters at every call. */
+bool ferry_simulation_set_parameter(ferry_simulation *simulation, int parameter, double value,
+                                    ferry_error *error) {
+  ferry_simulation *s = simulation;
+  if (!check_index(s, "parameter", parameter, s->stencil->parameter_count, error))
+    return false;
+  double before = s->own.parameters[parameter];
+  s->own.parameters[parameter] = value;
+  if (!ferry_stepper_advance(s->stepper, 0, s->signals.values, NULL, error))
+    s->own.parameters[parameter] = before;
+  return !error->status;
+}
+
+int ferry_simulation_probe_count(const ferry_simulation *simulation) {
+  return simulation->probe_count;
+}
+
+bool ferry_simulation_read_traces(const ferry_simulation *simulation, ferry_range steps,
+                                  double *traces, ferry_error *error) {
+  const ferry_simulation *s = simulation;
+  bool reads = s->probe_count && ferry_job_rank(s->job) == 0;
+  if (steps.begin < 0 || steps.size < 0 || steps.size > present_step(s) - steps.begin)
+    ferry_error_set(error, FERRY_BAD_INPUT, "there are traces of only %" PRId64 " steps.",
+                    present_step(s));
+  else if (reads && !s->traces.table.columns)
+    ferry_error_set(error, FERRY_BAD_INPUT, "the run has ended, and its traces are in %s.",
+                    s->options.probes.values_path);
+  else if (reads)
+    ferry_growing_read(&s->traces.table, steps, traces, error);
+  if (!ferry_job_agree(s->job, error) || !s->probe_count)
+    return !error->status;
+  ferry_chunks batches = ferry_chunks_of_size((ferry_range){0, steps.size}, s->traces.batch_rows);
+  for (int64_t k = 0; k < batches.count; k++) {
+    ferry_range rows = ferry_chunk(batches, k);
+    ferry_broadcast(s->job, traces + rows.begin * s->probe_count,
+                    (int)(rows.size * s->probe_count * (int64_t)sizeof *traces), 0);
+  }
+  return true;
 }

@@ -42,8 +42,8 @@ static int64_t steps_until_due(const ferry_simulation *s, int64_t most) {
 }
 
 /* Returns the steps that the next batch should have. */
-static int64_t take_batch(ferry_simulation *s, int64_t batch, ferry_error *error) {
-  int64_t count = steps_until_due(s, batch);
+static int64_t take_batch(ferry_simulation *s, int64_t batch, int64_t most, ferry_error *error) {
+  int64_t count = steps_until_due(s, lesser(batch, most));
   const double *signals = ferry_signals_take(s, &count, error);
   double before = s->facts.stepper->seconds;
   ferry_stepper_advance(s->stepper, count, signals, s->traces.batch, error);
@@ -69,7 +69,7 @@ static void find_ending(ferry_simulation *s, ferry_error *error) {
     ferry_stepper_totals(s->stepper, facts->totals, error);
 }
 
-static void show(const ferry_simulation *s, ferry_progress *progress) {
+static void show(const ferry_simulation *s, ferry_range stretch, ferry_progress *progress) {
   const ferry_simulation_options *o = &s->options;
   int64_t step = present_step(s), first = s->own.step;
   bool has_totals = o->totals_every && step / o->totals_every > first / o->totals_every;
@@ -79,7 +79,7 @@ static void show(const ferry_simulation *s, ferry_progress *progress) {
     snprintf(text + strlen(text), sizeof text - strlen(text), ", %s %.*g", s->stencil->totals[k],
              o->tells_totals ? 15 : 4, s->facts.totals[k]);
   if (!o->tells_totals)
-    ferry_progress_update(progress, (double)(step - first) / (double)(o->steps - first), "%s",
+    ferry_progress_update(progress, (double)(step - stretch.begin) / (double)stretch.size, "%s",
                           text);
   else if (is_due(s, o->totals_every))
     ferry_job_notice(s->job, "%s", text);
@@ -103,26 +103,73 @@ static void write_what_is_due(ferry_simulation *s, bool is_first, ferry_error *e
   s->facts.file_seconds += ferry_now() - began;
 }
 
-bool ferry_simulation_run(ferry_simulation *simulation, ferry_error *error) {
-  ferry_simulation *s = simulation;
-  s->facts.bandwidth = ferry_measure_copy_speed(s->stepper, error);
+static bool begin(ferry_simulation *s, ferry_error *error) {
   if (!ferry_run_begin(s->run, error))
     return false;
   ferry_traces_begin(s);
-  ferry_progress *progress = ferry_progress_start(s->job);
-  int64_t batch = agreed_batch(s, first_wish(s));
   find_ending(s, error);
   if (!error->status)
     write_what_is_due(s, true, error);
-  while (!s->facts.ending && !error->status) {
-    batch = take_batch(s, batch, error);
-    find_ending(s, error);
-    if (error->status)
-      break;
-    show(s, progress);
+  return !error->status;
+}
+
+/* Collective. Traces that went to a table or a dataset have been closed. */
+static bool go_on_after_finish(ferry_simulation *s, ferry_error *error) {
+  if (present_step(s) == s->options.steps)
+    return true;
+  if (s->probe_count && ferry_job_max(s->job, (double)s->traces.table.columns) == 0)
+    return ferry_fail(error, FERRY_BAD_INPUT,
+                      "the run has finished, and only traces in a .npy file can be continued.");
+  s->facts.ending = FERRY_SIMULATION_GOING_ON;
+  return true;
+}
+
+bool ferry_simulation_advance(ferry_simulation *simulation, ferry_simulation_stretch *stretch,
+                              ferry_error *error) {
+  ferry_simulation *s = simulation;
+  int64_t taken = present_step(s) - stretch->steps.begin, left = stretch->steps.size - taken;
+  if (!stretch->batch) {
+    stretch->batch = agreed_batch(s, first_wish(s));
+    return begin(s, error);
+  }
+  if (left > 0 && !taken && s->facts.ending == FERRY_SIMULATION_FINISHED)
+    go_on_after_finish(s, error);
+  if (left <= 0 || s->facts.ending)
+    return ferry_job_agree(s->job, error);
+  stretch->batch = take_batch(s, stretch->batch, left, error);
+  find_ending(s, error);
+  if (error->status)
+    return false;
+  show(s, stretch->steps, stretch->progress);
+  write_what_is_due(s, false, error);
+  return !error->status;
+}
+
+bool ferry_simulation_run(ferry_simulation *simulation, ferry_error *error) {
+  ferry_simulation *s = simulation;
+  s->facts.bandwidth = ferry_measure_copy_speed(s->stepper, error);
+  ferry_simulation_stretch all = {{s->own.step, s->options.steps - s->own.step},
+                                  ferry_progress_start(s->job)};
+  while (ferry_simulation_advance(s, &all, error) && !s->facts.ending)
+    continue;
+  ferry_progress_end(all.progress);
+  return !error->status;
+}
+
+bool ferry_simulation_checkpoint(ferry_simulation *simulation, ferry_error *error) {
+  ferry_simulation *s = simulation;
+  if (!s->options.checkpoint)
+    ferry_error_set(error, FERRY_BAD_INPUT, "this run has no --checkpoint to save to.");
+  return ferry_job_agree(s->job, error) && (s->facts.ending || ferry_traces_save(s, error)) &&
+         ferry_simulation_save(s, error) && ferry_traces_protect(s, error);
+}
+
+bool ferry_simulation_end(ferry_simulation *simulation, bool is_finished, ferry_error *error) {
+  ferry_simulation *s = simulation;
+  if (ferry_job_agree(s->job, error) && !s->facts.ending) {
+    s->facts.ending = is_finished ? FERRY_SIMULATION_AT_LAST_STEP : FERRY_SIMULATION_INTERRUPTED;
     write_what_is_due(s, false, error);
   }
-  ferry_progress_end(progress);
   return !error->status;
 }
 
