@@ -11,3 +11,16 @@ tests_bin_stencil_model_SOURCES = tests/helpers/stencil_probe.c tests/helpers/wa
   tests/helpers/waits.c
 tests_bin_stencil_model_LDFLAGS = $(AM_LDFLAGS) $(counted_waits)
 tests_bin_stencil_model_LDADD = tests/libstencil_model.a $(LDADD)
+
+# The examples of whole models.
+stencil_examples += apps/template-stencil/lbm
+dist_template_stencil_examples_DATA += $(apps_template_stencil_lbm_SOURCES)
+apps_template_stencil_lbm_SOURCES = apps/template-stencil/examples/lbm.c
+apps_template_stencil_lbm_CFLAGS = $(stencil_cflags)
+apps_template_stencil_lbm_LDADD = $(stencil_libs)
+
+program_tests += tests/test_stencil_fields.py tests/test_stencil_models.py
+check_PROGRAMS += tests/bin/stencil-many
+tests_bin_stencil_many_SOURCES = tests/helpers/stencils/many.c
+tests_bin_stencil_many_CFLAGS = $(stencil_cflags)
+tests_bin_stencil_many_LDADD = $(stencil_libs)

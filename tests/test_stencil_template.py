@@ -85,25 +85,39 @@ def the_most_fields_parameters_and_totals_pass_through_a_restart():
         #define STENCIL_RADIUS 4
         #define STENCIL_STAGES 4
         #define STENCIL_FIELDS u
-        #define STENCIL_CONSTANTS {listed("c{k}", 15)}
+        #define STENCIL_CONSTANTS {listed("c{k}", 63)}
         #define STENCIL_PARAMETERS {listed('(p{k}, {k} / 3.0, "a weight")', 16)}
         #define STENCIL_TOTALS {listed("(t{k}, MAX)", 8)}
         #include <ferry/stencil.h>
         static void update(const point *p, next_values *next) {{
-          next->u = AT(u, -4) + p->p14 * AT(c14, 0) + p->p15;
+          next->u = AT(u, -4) + p->p14 * AT(c14, 0) + p->p15 * AT(c62, 0);
         }}
         static void start(const point *p, start_values *first) {{ first->c14 = p->x; }}
         static void measure(const point *p, total_values *totals) {{
           {listed("totals->t{k} = {k} * AT(u, 0)", 8)};
         }}
-        static bool finished(const point *p, const total_values *totals) {{ return false; }}
         """) / "stencil")
-    run(program, "--nx", 50, "--bc", "periodic", "--p15", -1, "--steps", 2, "--checkpoint", "c")
+    np.save("ones.npy", np.ones(50))
+    np.save("twos.npy", np.full(50, 2))
+    run(program, "--input-c62=ones.npy", "--bc=periodic", "--p15=-1", "--steps=2", "--checkpoint=c")
+    refuses(program, "--restart=c", "--input-c62=twos.npy", saying="'c62'")
     last = report(program, "--restart", "c", "--steps", 5, "--output", "u.npy", ranks=2)["results"]
     u = np.zeros(50)
     for _ in range(4 * 5):
         u = np.roll(u, 4) + 14 / 3 * np.arange(50) - 1
     assert (np.load("u.npy") == u).all() and last[-1] == {"name": "t7", "total": 7 * u.max()}
+
+
+@cases([("FIELDS u", "FIELDS u, f[64]", "at most 64 fields"),
+        ("PARAMETERS ", "PARAMETERS " + "".join(f"(p{k}, 1), " for k in range(16)),
+         "at most 16 parameters")])
+def passing_a_limit_is_the_compilers_first_error(old, new, words):
+    try:
+        edited((f"#define STENCIL_{old}", f"#define STENCIL_{new}"))
+        output = ""
+    except AssertionError as failure:
+        output = str(failure)
+    assert words in re.search("error: .*", output)[0], output
 
 
 MISTAKEN = """

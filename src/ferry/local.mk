@@ -10,7 +10,7 @@ stencil_includedir = $(pkgincludedir)/stencil
 stencil_include_HEADERS = %D%/stencil/instance.inc %D%/stencil/lists.inc \
   %D%/stencil/digest.inc %D%/stencil/marks.inc %D%/stencil/maths.inc %D%/stencil/plain.inc %D%/stencil/point.inc %D%/stencil/single.inc \
   %D%/stencil/strips.inc %D%/stencil/task.inc %D%/stencil/tiles.inc %D%/stencil/totals.inc \
-  %D%/stencil/warps.inc
+  %D%/stencil/warps.inc %D%/stencil/fields.inc %D%/stencil/proofs.inc
 
 # Each layer adds its sources.
 lib_LIBRARIES = libferry.a

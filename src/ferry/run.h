@@ -85,7 +85,8 @@ bool ferry_run_write_field(ferry_run *run, ferry_run_moment moment, const ferry_
                            const ferry_run_file *array, const ferry_run_file *image,
                            ferry_picture *picture, ferry_error *error);
 
-/* The same for fields of one grid that share a .vti file, in the first one's type. */
+/* The same for fields of one grid, in the first one's type. A .vti file has each by its name, and
+ * any other has them along a first axis, without coordinates. */
 bool ferry_run_write_fields(ferry_run *run, ferry_run_moment moment,
                             const ferry_field *const *fields, int count,
                             const ferry_run_file *array, ferry_error *error);

@@ -21,13 +21,23 @@
 FERRY_API_BEGIN
 
 enum {
-  FERRY_MOST_STENCIL_FIELDS = 16, /* of all three kinds together */
+  FERRY_MOST_STENCIL_FIELDS = 64, /* of all roles together, with each component counted */
+  FERRY_FIELD_NAME_ROOM = 96,
   FERRY_MOST_PARAMETERS = 16,
   FERRY_MOST_STENCIL_TOTALS = 8,
   FERRY_MOST_FUSED = 12
 };
 
-typedef enum { FERRY_CHANGING, FERRY_HISTORY, FERRY_CONSTANT } ferry_field_role;
+typedef enum { FERRY_CHANGING, FERRY_HISTORY, FERRY_CONSTANT, FERRY_TEMPORARY } ferry_field_role;
+
+/* Each component of an array such as f[19] is a field. */
+typedef struct {
+  const char *name; /* "u" or "f[3]" */
+  ferry_field_role role;
+  int of;                    /* the field whose history it is */
+  const char *array;         /* the name without an index */
+  int component, components; /* both 0 unless it has an index */
+} ferry_stencil_field;
 
 /* What the STENCIL_ macros declare. Only this header makes these. */
 typedef struct {
@@ -38,11 +48,7 @@ typedef struct {
   bool has_signal;
   uint64_t source_sum; /* of the file's code, by which a restart knows it; 0: unknown */
   int field_count, parameter_count, total_count;
-  struct {
-    const char *name;
-    ferry_field_role role; /* they come in the order of the roles */
-    int of;                /* the field whose history it is */
-  } fields[FERRY_MOST_STENCIL_FIELDS];
+  const ferry_stencil_field *fields; /* changing ones, temporaries, histories and constants */
   struct {
     const char *name;
     double preset;
@@ -112,6 +118,10 @@ typedef struct {
   int64_t step;       /* the next one */
   const char *kernel; /* "warp", "portable", "blocked" or "plain" */
   int fused;          /* steps per pass in most of the steps so far */
+
+  /* For each point: the values that a device holds, and those that a step reads and writes if each
+   * stage is a pass. */
+  int stored_values, moved_values;
 
   /* On this rank. `seconds` includes the halos but not the check. */
   double seconds, halo_seconds, check_seconds;

@@ -46,6 +46,7 @@ typedef struct {
 
 struct ferry_exchange {
   const ferry_grid *from, *to;
+  int spared; /* outer layers of the halo, which it does not fill */
   halo_paths paths;
   int room;     /* the most bytes for each point */
   bool travels; /* between ranks or devices */

@@ -56,6 +56,7 @@ static void list_route(const neighbour_search *s, int rank, int part, ferry_box 
     return;
   grid_route route = {.to = to,
                       .same_grid = from == to,
+                      .spared = s->exchange->spared,
                       .sender = s->sending ? mine->box : theirs,
                       .receiver = s->sending ? theirs : mine->box,
                       .beyond = beyond};
@@ -165,12 +166,13 @@ static void refuse_path(const ferry_grid *grid, ferry_error *error) {
 }
 
 /* Mailboxes last as long as the job, so they are not for copies of whole large fields. */
-ferry_exchange *ferry_exchange_create(const ferry_grid *from, ferry_grid *to, int point_bytes,
-                                      ferry_error *error) {
+static ferry_exchange *create(const ferry_grid *from, ferry_grid *to, int spared, int point_bytes,
+                              ferry_error *error) {
   const grid_axis *axes = to->division.axes;
   bool is_large =
       axes[0].points * axes[1].points * axes[2].points / ferry_job_ranks(to->job) > 1 << 20;
   ferry_exchange draft = {.from = from, .to = to, .paths = to->paths, .room = point_bytes}, *x;
+  draft.spared = spared;
   if (from != to && is_large)
     draft.paths.mailboxes = FERRY_NO_MAILBOX;
   for (;;) {
@@ -193,6 +195,16 @@ ferry_exchange *ferry_exchange_create(const ferry_grid *from, ferry_grid *to, in
     return x;
   ferry_exchange_destroy(x);
   return NULL;
+}
+
+ferry_exchange *ferry_exchange_create(const ferry_grid *from, ferry_grid *to, int point_bytes,
+                                      ferry_error *error) {
+  return create(from, to, 0, point_bytes, error);
+}
+
+ferry_exchange *ferry_exchange_create_shallow(ferry_grid *grid, int layers, int point_bytes,
+                                              ferry_error *error) {
+  return create(grid, grid, grid->options.halo - layers, point_bytes, error);
 }
 
 static void release_direction(const ferry_job *job, const ferry_device *device, direction *d) {

@@ -20,12 +20,25 @@ typedef struct {
   ferry_array_file *file, *original;
   ferry_type type; /* of the bands that are written */
   grid_picture picture;
+  bool is_stacked; /* the file has several fields along its first axis, */
+  int component;   /* and this is that one */
 } field_file;
+
+static void band_ranges(const field_file *f, ferry_box band, ferry_range ranges[1 + AXES]) {
+  ranges[0] = (ferry_range){f->component, 1};
+  ferry_box_ranges(band, f->field->grid->axes, ranges + f->is_stacked);
+}
+
+ferry_shape ferry_stack_shape(const ferry_grid *grid, int count) {
+  ferry_shape shape = ferry_grid_shape(grid), stack = {shape.axes + 1, {count}};
+  memcpy(stack.size + 1, shape.size, AXES * sizeof *shape.size);
+  return count > 1 ? stack : shape;
+}
 
 static void read_band(void *context, ferry_box band, void *values, ferry_error *error) {
   const field_file *f = context;
-  ferry_range ranges[AXES];
-  ferry_box_ranges(band, f->field->grid->axes, ranges);
+  ferry_range ranges[1 + AXES];
+  band_ranges(f, band, ranges);
   ferry_array_read_box(f->file, ranges, f->field->type, values, error);
 }
 
@@ -40,17 +53,24 @@ ferry_array_file *ferry_open_field_file(const char *path, int axes, const ferry_
   return NULL;
 }
 
-bool ferry_field_read_from(ferry_field *field, const ferry_array_file *file, ferry_error *error) {
-  static const char *const orders[] = {"(nx,)", "(ny, nx)", "(nz, ny, nx)"};
-  ferry_shape shape = ferry_grid_shape(field->grid);
+bool ferry_field_read_component(ferry_field *field, const ferry_array_file *file, int component,
+                                int count, ferry_error *error) {
+  static const char *const orders[] = {"nx,", "ny, nx", "nz, ny, nx"};
+  ferry_shape shape = ferry_stack_shape(field->grid, count);
   if (file && !ferry_shapes_match(ferry_array_shape(file), &shape))
-    ferry_error_set(error, FERRY_BAD_INPUT, "%s has shape %s, but the grid has %s, which is %s.",
+    ferry_error_set(error, FERRY_BAD_INPUT,
+                    "%s has shape %s, but the grid has %s, which is (%s%s).",
                     ferry_array_path(file), ferry_describe_shape(ferry_array_shape(file)).text,
-                    ferry_describe_shape(&shape).text, orders[shape.axes - 1]);
+                    ferry_describe_shape(&shape).text, count > 1 ? "components, " : "",
+                    orders[field->grid->axes - 1]);
   if (file)
     ferry_array_give_notice(field->grid->job, file);
-  field_file f = {field, (ferry_array_file *)file};
+  field_file f = {field, (ferry_array_file *)file, .is_stacked = count > 1, .component = component};
   return ferry_field_fill(field, field->type, read_band, &f, error);
+}
+
+bool ferry_field_read_from(ferry_field *field, const ferry_array_file *file, ferry_error *error) {
+  return ferry_field_read_component(field, file, 0, 1, error);
 }
 
 bool ferry_field_read(ferry_field *field, const char *path, ferry_error *error) {
@@ -73,12 +93,12 @@ static void restore_digits(const field_file *f, ferry_box band, const ferry_rang
 }
 
 /* Collective. NULL unless it is an array of the field's shape, with more digits. */
-static ferry_array_file *open_original(const ferry_field *field, const char *path) {
+static ferry_array_file *open_original(const ferry_field *field, const char *path, int stacked) {
   if (!path || field->type != FERRY_F32)
     return NULL;
-  ferry_shape shape = ferry_grid_shape(field->grid);
+  ferry_shape shape = ferry_stack_shape(field->grid, stacked);
   ferry_array_file *file =
-      ferry_open_field_file(path, shape.axes, field->grid->inputs, false, &(ferry_error){0});
+      ferry_open_field_file(path, shape.axes, field->grid->inputs, stacked > 1, &(ferry_error){0});
   bool has_more = file && ferry_shapes_match(ferry_array_shape(file), &shape) &&
                   !ferry_array_fits(file, field->type);
   if (ferry_job_max(field->grid->job, !has_more) == 0)
@@ -89,8 +109,8 @@ static ferry_array_file *open_original(const ferry_field *field, const char *pat
 
 static void write_band(void *context, ferry_box band, void *values, ferry_error *error) {
   field_file *f = context;
-  ferry_range ranges[AXES];
-  ferry_box_ranges(band, f->field->grid->axes, ranges);
+  ferry_range ranges[1 + AXES];
+  band_ranges(f, band, ranges);
   if (f->original)
     restore_digits(f, band, ranges, values, error);
   if (f->file)
@@ -116,13 +136,20 @@ static bool write_fields(field_file *f, const ferry_field_output *output, ferry_
   const char *names[FERRY_MOST_FIELDS];
   for (int k = 0; k < output->count; k++)
     names[k] = output->fields[k]->name;
-  if (output->path)
-    f->file = ferry_grid_create_file(f->field->grid, output->path, f->type, names, output->count,
+  const ferry_grid *grid = f->field->grid;
+  ferry_shape stack = ferry_stack_shape(grid, output->count);
+  if (f->is_stacked)
+    f->file = ferry_array_create(grid->job, output->path, f->type, &stack, error);
+  else if (output->path)
+    f->file = ferry_grid_create_file(grid, output->path, f->type, names, output->count,
                                      output->step, error);
   bool whole = ferry_field_visit(f->field, f->type, write_band, f, error);
   for (int k = 1; whole && k < output->count; k++) {
-    field_file next = {output->fields[k], f->file, .type = f->type};
-    ferry_array_next_field(f->file);
+    field_file next = {
+        output->fields[k],           f->file,       f->is_stacked ? f->original : NULL, f->type,
+        .is_stacked = f->is_stacked, .component = k};
+    if (!f->is_stacked)
+      ferry_array_next_field(f->file);
     whole = ferry_field_visit(next.field, next.type, write_band, &next, error);
   }
   return whole;
@@ -135,7 +162,8 @@ bool ferry_fields_write(const ferry_field_output *output, ferry_error *error) {
   if (!ferry_field_exists(field, error))
     return false;
   const ferry_job *job = field->grid->job;
-  field_file f = {field, .original = open_original(field, output->original)};
+  field_file f = {field, .is_stacked = output->count > 1 && path && !ferry_names_vtk_image(path)};
+  f.original = open_original(field, output->original, f.is_stacked ? output->count : 1);
   f.type = f.original ? FERRY_F64 : field->type;
   ferry_draft drawing = {0};
   bool draws = picture && picture->path;

@@ -219,6 +219,7 @@ typedef struct {
 typedef struct {
   const ferry_grid *to;
   bool same_grid;
+  int spared; /* outer layers of that halo */
   ferry_box sender, receiver;
   const int
       *beyond; /* unless NULL, only points below (-1), within (0) or above (1) each loopback */
@@ -242,6 +243,8 @@ void ferry_cells_near(const grid_division *division, const grid_axis *sides, fer
  */
 ferry_exchange *ferry_exchange_create(const ferry_grid *from, ferry_grid *to, int point_bytes,
                                       ferry_error *error);
+ferry_exchange *ferry_exchange_create_shallow(ferry_grid *grid, int layers, int point_bytes,
+                                              ferry_error *error); /* for some of a halo */
 void ferry_exchange_destroy(ferry_exchange *exchange); /* once the queues have been waited for */
 
 int ferry_exchange_room(const ferry_exchange *exchange); /* its `point_bytes` */
@@ -354,8 +357,13 @@ ferry_array_file *ferry_open_field_file(const char *path, int axes, const ferry_
                                         bool as_stored, ferry_error *error);
 bool ferry_field_read_from(ferry_field *field, const ferry_array_file *file, ferry_error *error);
 
+/* For a file that has `count` fields along its first axis, or just one. */
+ferry_shape ferry_stack_shape(const ferry_grid *grid, int count);
+bool ferry_field_read_component(ferry_field *field, const ferry_array_file *file, int component,
+                                int count, ferry_error *error);
+
 typedef struct {
-  const ferry_field *const *fields; /* of one grid; only a .vti file takes several */
+  const ferry_field *const *fields; /* of one grid. But for .vti, several make a first axis */
   int count;
   const char *path;
   const int64_t *step; /* may be NULL */

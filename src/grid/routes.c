@@ -22,11 +22,15 @@ static run fold(const grid_axis *axis, int64_t at) {
   return r;
 }
 
+static int64_t layers_of(const grid_route *route, int a) {
+  return greater(route->to->halo[a] - route->spared, 0);
+}
+
 /* The first run from `at` on that the sender has, and that stays on one side of the receiver's
  * ends. Its length is 0 after the last. */
 static run next_run(const grid_route *route, int a, int64_t at) {
   int64_t low = route->receiver.low[a], high = route->receiver.high[a];
-  int64_t end = high + route->to->halo[a], first = route->sender.low[a];
+  int64_t end = high + layers_of(route, a), first = route->sender.low[a];
   int64_t last = route->sender.high[a] - 1;
   while (at < end) {
     run r = fold(&route->to->division.axes[a], at);
@@ -72,7 +76,7 @@ void ferry_route_list(const grid_route *route, bool as_sender, const int64_t *st
                       piece_list *list) {
   run first[AXES], r[AXES];
   for (int a = 0; a < AXES; a++)
-    first[a] = next_run(route, a, route->receiver.low[a] - route->to->halo[a]);
+    first[a] = next_run(route, a, route->receiver.low[a] - layers_of(route, a));
   for (r[2] = first[2]; r[2].length; r[2] = next_run(route, 2, r[2].at + r[2].length))
     for (r[1] = first[1]; r[1].length; r[1] = next_run(route, 1, r[1].at + r[1].length))
       for (r[0] = first[0]; r[0].length; r[0] = next_run(route, 0, r[0].at + r[0].length))

@@ -16,6 +16,6 @@ dist_pkgdata_SCRIPTS = %D%/stencil_main/source-sum
 loop_cppflags = $(AM_CPPFLAGS) -iquote $(top_srcdir)/src/ferry
 loop_libs = libferry-loop.a $(LDADD)
 stencil_libs = libferry-stencil.a $(LDADD)
-stencil_cflags = $(AM_CFLAGS) $(STENCIL_CFLAGS)
+stencil_cflags = $(AM_CFLAGS) $(STENCIL_CFLAGS) $(UNROLLING_CFLAGS)
 stencil_cppflags = $(AM_CPPFLAGS) -DSTENCIL_SOURCE_SUM=`$(SHELL) \
   $(top_srcdir)/%D%/stencil_main/source-sum '$<' '$(AM_CPPFLAGS)' $(CC) $(CFLAGS)`

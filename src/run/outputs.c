@@ -133,10 +133,8 @@ bool ferry_run_write_field(ferry_run *run, ferry_run_moment moment, const ferry_
 bool ferry_run_write_fields(ferry_run *run, ferry_run_moment moment,
                             const ferry_field *const *fields, int count,
                             const ferry_run_file *array, ferry_error *error) {
-  if (count < 1 || count > FERRY_MOST_FIELDS ||
-      (count > 1 && !(array && array->path && ferry_names_vtk_image(array->path))))
-    ferry_error_set(error, FERRY_BAD_INPUT, "an output takes one field, or as .vti up to %d.",
-                    FERRY_MOST_FIELDS);
+  if (count < 1 || count > FERRY_MOST_FIELDS)
+    ferry_error_set(error, FERRY_BAD_INPUT, "an output takes 1 to %d fields.", FERRY_MOST_FIELDS);
   for (int k = 1; k < count && !error->status; k++)
     if (!fields[0] || !fields[k] || fields[k]->grid != fields[0]->grid)
       ferry_error_set(error, FERRY_BAD_INPUT, "the fields of an output need one grid.");

@@ -44,7 +44,7 @@ static void collect_traces(ferry_stepper *s, int64_t steps, double *traces, ferr
 static bool take_batch(ferry_stepper *s, int64_t steps, const double *signals, double *traces,
                        ferry_error *error) {
   s->batch_start = s->facts.step;
-  s->batch_passes = 0;
+  s->batch_pass_count = 0;
   if (s->options.source_count) {
     load_signals(s, steps, signals, error);
     if (!ferry_job_settle(s->job, error))
@@ -74,7 +74,7 @@ bool ferry_stepper_advance(ferry_stepper *stepper, int64_t steps, const double *
     return false;
 
   double start = ferry_now() - s->facts.seconds - s->facts.check_seconds;
-  ferry_fill_halos(s, s->moving, s->stencil->field_count - s->moving);
+  ferry_fill_halos(s, ~ferry_first_fields(s->moving));
   s->fresh = 0; /* the caller may have changed the fields */
   bool going = true;
   for (int64_t done = 0; going && done < steps; done += s->batch_steps)

@@ -13,7 +13,7 @@ enum { NUDGINGS = sizeof nudges / sizeof *nudges, ROUNDINGS_PER_LEVEL = 4 };
 typedef struct {
   ferry_stepper *stepper;
   int part, stage, levels;
-  int fields; /* that the pass has written */
+  int fields; /* that the pass may have written */
   cpu_window cpu;
   void *found[FERRY_MOST_STENCIL_FIELDS];
 } comparison;
@@ -28,10 +28,11 @@ static difference difference_of(const comparison *c, int field, const void *foun
                                 const void *expected) {
   const cpu_window *w = &c->cpu;
   ferry_type type = c->stepper->stencil->type;
+  const ferry_box box = w->sample->box;
   difference d = {0};
-  for (int64_t z = w->box.low[2]; z < w->box.high[2]; z++)
-    for (int64_t y = w->box.low[1]; y < w->box.high[1]; y++)
-      for (int64_t x = w->box.low[0]; x < w->box.high[0]; x++) {
+  for (int64_t z = box.low[2]; z < box.high[2]; z++)
+    for (int64_t y = box.low[1]; y < box.high[1]; y++)
+      for (int64_t x = box.low[0]; x < box.high[0]; x++) {
         int64_t k = x - w->stored.low[0] + (y - w->stored.low[1]) * w->stride[1] +
                     (z - w->stored.low[2]) * w->stride[2];
         double a = value_at(found, type, k), b = value_at(expected, type, k);
@@ -53,7 +54,7 @@ static bool define(const comparison *c, cpu_window *w, ferry_error *error) {
 static double reach_of_library(const comparison *c, int field, double wanted, ferry_error *error) {
   double reach = 0;
   for (int k = 0; k < NUDGINGS && reach < wanted; k++) {
-    cpu_window w = {c->cpu.box, {nudges[k][0], nudges[k][1]}};
+    cpu_window w = {c->cpu.sample, {nudges[k][0], nudges[k][1]}};
     double moved = define(c, &w, error)
                        ? difference_of(c, field, w.results[field], c->cpu.results[field]).size
                        : 0;
@@ -74,7 +75,7 @@ static bool is_explained(const comparison *c, const difference *d, ferry_error *
 }
 
 static bool differs_from_plain_kernel(const comparison *c, bad_value *bad, ferry_error *error) {
-  cpu_window w = {c->cpu.box, .on_device = true};
+  cpu_window w = {c->cpu.sample, .on_device = true};
   difference d = {0};
   bool defined = define(c, &w, error);
   for (int f = 0; defined && f < c->fields && d.size == 0; f++)
@@ -98,18 +99,16 @@ static bool differs(const comparison *c, bad_value *bad, ferry_error *error) {
   return !is_exact && differs_from_plain_kernel(c, bad, error);
 }
 
-bool ferry_window_differs(ferry_stepper *s, int part, ferry_box box, int stage, int levels,
+bool ferry_window_differs(ferry_stepper *s, int part, const check_sample *sample, stencil_pass pass,
                           bad_value *bad, ferry_error *error) {
-  comparison c = {s, part, stage, levels, .cpu = {box}};
-  while (c.fields < s->moving &&
-         (levels > 1 || s->stencil->fields[c.fields].role == FERRY_CHANGING))
-    c.fields++;
+  comparison c = {s,       part, pass.stage, pass.levels, pass.levels > 1 ? s->moving : s->changing,
+                  {sample}};
   char *found =
       define(&c, &c.cpu, error) ? ferry_allocate(c.fields, (size_t)c.cpu.bytes, error) : NULL;
   bool fetched = found;
   for (int f = 0; fetched && f < c.fields; f++) {
     c.found[f] = found + f * c.cpu.bytes;
-    fetched = ferry_fetch_window(&c.cpu, s->spares[f], part, c.found[f], error);
+    fetched = ferry_fetch_window(&c.cpu, output_of(s, pass, f), part, c.found[f], error);
   }
   bool result = fetched && differs(&c, bad, error);
   free(found);

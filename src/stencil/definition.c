@@ -97,7 +97,11 @@ static bool check_reads(const definer *d, int64_t step, const char *function) {
   const ferry_stencil *stencil = d->stepper->stencil;
   const ferry_watch *w = &d->watch;
   int64_t offset[] = {w->offset[0], w->offset[1], w->offset[2]};
-  if (w->strayed)
+  if (w->strayed && (w->field < 0 || w->field >= stencil->field_count))
+    ferry_set_fault(d->part, step,
+                    "in step %" PRId64 " at %s, %s() reads a field by an index beyond its array.",
+                    step, ferry_point_text(w->at, stencil->axes).text, function);
+  else if (w->strayed)
     ferry_set_fault(
         d->part, step,
         "in step %" PRId64
@@ -140,9 +144,8 @@ static void repeat_on_device(const definer *d, int64_t step) {
       task.from[f] = copy + ((char *)task.from[f] - on_host);
       task.to[f] = copy + ((char *)task.to[f] - on_host);
     }
-    ferry_run_kernel(&d->part->launcher, queue, stencil->code->plain,
-                     ferry_teams_for_points(queue, &task), &task, (ferry_call){.step = step},
-                     d->error);
+    ferry_run_plain(&d->part->launcher, queue, &task, &(box_set){1, {task.region}},
+                    (ferry_call){.step = step}, d->error);
     ferry_queue_fetch(queue, on_host, copy, bytes, d->error);
   }
   ferry_queue_free(queue, copy);
@@ -176,7 +179,7 @@ static bool define_level(definer *d, ferry_box box, ferry_box needed, int64_t st
 
 static bool define_levels(definer *d, cpu_window *w, int stage, int levels) {
   const ferry_stencil *stencil = d->stepper->stencil;
-  ferry_box box = box_from(w->box, w->stored.low);
+  ferry_box box = box_from(w->sample->box, w->stored.low);
   for (int level = 0; level < levels; level++) {
     d->task.stage = (stage + level) % stencil->stages;
     if (d->task.stage == 0)
@@ -185,7 +188,7 @@ static bool define_levels(definer *d, cpu_window *w, int stage, int levels) {
     ferry_box needed =
         box_grown(box, stencil->axes, (int64_t)(levels - 1 - level) * stencil->radius);
     if (!define_level(d, box, needed, d->stepper->facts.step + (stage + level) / stencil->stages,
-                      stage == 0))
+                      stage == 0 || w->sample->set))
       return false;
     for (int f = 0; f < d->stepper->moving; f++) {
       w->results[f] = d->task.to[f];
@@ -196,20 +199,24 @@ static bool define_levels(definer *d, cpu_window *w, int stage, int levels) {
   return true;
 }
 
-/* Brings the window's fields to the host, with margins for so many levels. */
-static bool open_window(definer *d, cpu_window *w, ferry_stepper *s, int part, int levels,
-                        ferry_error *error) {
-  const ferry_stencil *stencil = s->stencil;
-  w->stored = box_grown(w->box, stencil->axes, (int64_t)levels * stencil->radius);
+void ferry_lay_out_window(cpu_window *w, const ferry_stencil *stencil, int levels) {
+  w->stored = box_grown(w->sample->box, stencil->axes, (int64_t)levels * stencil->radius);
   w->stride[0] = 1;
   w->stride[1] = box_size(w->stored, 0);
   w->stride[2] = w->stride[1] * box_size(w->stored, 1);
   w->bytes = box_points(w->stored) * value_bytes(stencil->type);
+}
+
+/* Brings the window's fields to the host, with margins for so many levels. */
+static bool open_window(definer *d, cpu_window *w, ferry_stepper *s, int part, int levels,
+                        ferry_error *error) {
+  const ferry_stencil *stencil = s->stencil;
+  ferry_lay_out_window(w, stencil, levels);
   w->values = ferry_allocate(2 * (int64_t)stencil->field_count, (size_t)w->bytes, error);
 
   *d = (definer){s,
                  &s->parts[part],
-                 ferry_part_task(s, part, 0, 1),
+                 ferry_looking_task(s, part),
                  {.nudges = {w->nudges[0], w->nudges[1]}},
                  w,
                  error};
@@ -222,7 +229,10 @@ static bool open_window(definer *d, cpu_window *w, ferry_stepper *s, int part, i
   for (int f = 0; ready && f < stencil->field_count; f++) {
     d->task.from[f] = w->values + f * w->bytes;
     d->task.to[f] = w->values + (stencil->field_count + f) * w->bytes;
-    ready = ferry_fetch_window(w, s->fields[f], part, d->task.from[f], error);
+    if (w->sample->before[f])
+      memcpy(d->task.from[f], w->sample->before[f], (size_t)w->bytes);
+    else
+      ready = ferry_fetch_window(w, s->fields[f], part, d->task.from[f], error);
   }
   return ready;
 }
@@ -230,16 +240,18 @@ static bool open_window(definer *d, cpu_window *w, ferry_stepper *s, int part, i
 bool ferry_define_window(cpu_window *w, ferry_stepper *s, int part, int stage, int levels,
                          ferry_error *error) {
   definer d;
-  bool defined =
-      open_window(&d, w, s, part, levels, error) &&
-      (d.watch.set = ferry_allocate(box_points(w->stored), sizeof *d.watch.set, error)) &&
-      define_levels(&d, w, stage, levels);
-  free(d.watch.set);
+  if (!open_window(&d, w, s, part, levels, error))
+    return false;
+  ferry_fields_mask *own_set =
+      w->sample->set ? NULL : ferry_allocate(box_points(w->stored), sizeof *own_set, error);
+  d.watch.set = own_set ? own_set : w->sample->set;
+  bool defined = d.watch.set && define_levels(&d, w, stage, levels);
+  free(own_set);
   return defined;
 }
 
 void ferry_watch_totals(ferry_stepper *s, int part, ferry_box box, ferry_error *error) {
-  cpu_window w = {box};
+  cpu_window w = {&(check_sample){box}};
   definer d;
   if (open_window(&d, &w, s, part, 1, error)) {
     d.task.region = box_intersection(box_from(box, w.stored.low), d.task.movable);

@@ -1,5 +1,6 @@
-/* How many steps a pass fuses. All depths give the same bits, so the first passes of a run can try
- * each of them: nothing but a clock knows what a user's function costs on a device. */
+/* How many steps a pass fuses, and whether the plain kernel makes it. All ways give the same bits,
+ * so the first passes of a run can try each of them: nothing but a clock knows what a user's
+ * function costs on a device. */
 #include "state.h"
 
 #include "ferry/timer.h"
@@ -8,8 +9,8 @@
  * those are replayed as the run's will be. */
 enum { TRIALS = 3, SHORT_TRIALS = 6, IN_SHORT_TRIAL = 12 };
 
-static bool is_short(const ferry_stepper *s, int depth) {
-  return s->depths[depth].trials > 0 && s->depths[depth].seconds * (double)greater(depth, 1) < 1e-4;
+static bool is_short(const ferry_stepper *s, int way) {
+  return s->depths[way].trials > 0 && s->depths[way].seconds * steps_of_way(way) < 1e-4;
 }
 
 /* In three dimensions, the warp kernel has the next warps' rows of the middle plane alone. */
@@ -36,13 +37,21 @@ static int deepest_for_grid(const ferry_stepper *s) {
   return (int)deepest;
 }
 
+/* Tiles would cost a second copy of the fields that can do without. */
+static bool saves_memory_unfused(const ferry_stepper *s) {
+  return !s->stencil->code->single && ferry_moved_by_stages(s) != ferry_first_fields(s->moving);
+}
+
 int ferry_offer_depths(ferry_stepper *s) {
   const ferry_stencil *stencil = s->stencil;
   bool by_warps = s->kind == WARP_KERNEL && stencil->axes > 1;
   bool by_tiles = !by_warps && s->kind != PLAIN_KERNEL;
-  int deepest = by_warps && !warps_suit(s) ? 0 : deepest_for_grid(s), levels = stencil->stages;
-  int best = (int)lesser(best_tile_depth(s), deepest);
-  s->depths[0].offered = true;
+  int deepest = by_warps && !warps_suit(s) ? 0 : deepest_for_grid(s), levels = 1;
+  int best = saves_memory_unfused(s) ? 0 : (int)lesser(best_tile_depth(s), deepest);
+  s->depths[BY_STAGES].offered = true;
+  s->depths[BY_PLAIN_STAGES].offered = s->options.kernel == FERRY_KERNEL_BEST &&
+                                       !s->options.fused &&
+                                       (stencil->code->single || s->kind == HOST_KERNEL);
   for (int depth = stencil->stages > 1 ? 1 : 2; depth <= deepest; depth++) {
     s->depths[depth].offered =
         by_warps ? ferry_warp_kernel(stencil, depth) != NULL
@@ -52,57 +61,72 @@ int ferry_offer_depths(ferry_stepper *s) {
   return levels;
 }
 
-static bool is_on_trial(const ferry_stepper *s, int depth) {
+/* The plain kernel drops out early if it takes three times as long as another way. */
+static bool is_on_trial(const ferry_stepper *s, int way) {
+  const depth_record *own = &s->depths[way];
   int rivals = 0;
-  for (int k = 0; k <= FERRY_MOST_FUSED; k++)
-    rivals += k != depth && s->depths[k].offered;
+  for (const depth_record *d = s->depths; d < s->depths + WAYS; d++) {
+    if (way == BY_PLAIN_STAGES && own->trials > 1 && d->trials && 3 * d->seconds < own->seconds)
+      return false;
+    rivals += d != own && d->offered;
+  }
   return !s->options.fused && rivals > 0 &&
-         s->depths[depth].trials < (is_short(s, depth) ? SHORT_TRIALS : TRIALS);
+         own->trials < (is_short(s, way) ? SHORT_TRIALS : TRIALS);
 }
 
-static int choose_depth(const ferry_stepper *s, int64_t steps) {
-  int best = 0;
-  for (int depth = (int)lesser(steps, FERRY_MOST_FUSED); depth >= 0; depth--) {
-    const depth_record *d = &s->depths[depth];
-    if (d->offered && (s->options.fused || is_on_trial(s, depth)))
-      return depth;
+/* The deepest come first, and the plain kernel last. */
+static int choose_way(const ferry_stepper *s, int64_t steps) {
+  int best = BY_STAGES;
+  for (int k = (int)lesser(steps, FERRY_MOST_FUSED); k >= -1; k--) {
+    int way = k < 0 ? BY_PLAIN_STAGES : k;
+    const depth_record *d = &s->depths[way];
+    if (d->offered && (s->options.fused || is_on_trial(s, way)))
+      return way;
     if (d->offered && d->seconds < s->depths[best].seconds)
-      best = depth;
+      best = way;
   }
   return best;
 }
 
 /* Collective. Per step, and without the check. */
-static double time_passes(ferry_stepper *s, int depth, int64_t count, ferry_error *error) {
+static double time_passes(ferry_stepper *s, int way, int64_t count, ferry_error *error) {
   s->fresh = 0; /* so that all rivals pay for an exchange */
   ferry_job_wait(s->job, error);
   double start = ferry_now() - s->facts.check_seconds;
-  ferry_take_passes(s, depth, count, error);
+  ferry_take_passes(s, way, count, error);
   ferry_job_wait(s->job, error);
   return ferry_job_max(s->job, ferry_now() - s->facts.check_seconds - start) /
-         (double)(count * greater(depth, 1));
+         (double)(count * steps_of_way(way));
+}
+
+void ferry_name_most_used_way(ferry_stepper *s) {
+  int way = BY_STAGES;
+  for (int k = 1; k < WAYS; k++)
+    way = s->depths[k].steps > s->depths[way].steps ? k : way;
+  bool has_only_plain = !s->stencil->code->single && s->kind != HOST_KERNEL;
+  kernel_kind kind = s->kind == WARP_KERNEL && s->stencil->axes == 1 ? TEAM_KERNEL : s->kind;
+  s->facts.fused = steps_of_way(way);
+  s->facts.kernel = ferry_kernel_name(
+      way == BY_PLAIN_STAGES || (way == BY_STAGES && has_only_plain) ? PLAIN_KERNEL : kind);
 }
 
 /* After 60 passes, every field is back in its own memory. */
 void ferry_take_best_passes(ferry_stepper *s, int64_t steps, ferry_error *error) {
   enum { AT_ONCE = 60 };
-  int depth = choose_depth(s, steps), most_used = 0;
-  depth_record *d = &s->depths[depth];
-  int64_t each = greater(depth, 1), count = lesser(steps / each, AT_ONCE);
-  bool is_trial = is_on_trial(s, depth);
+  int way = choose_way(s, steps);
+  depth_record *d = &s->depths[way];
+  int64_t each = steps_of_way(way), count = lesser(steps / each, AT_ONCE);
+  bool is_trial = is_on_trial(s, way);
   if (is_trial)
-    count = lesser(count, is_short(s, depth) ? IN_SHORT_TRIAL : 1);
+    count = lesser(count, is_short(s, way) ? IN_SHORT_TRIAL : 1);
   /* After a check, threads are asleep and the device is cold. */
   if (is_trial && !is_sampled(s->passes - 1)) {
-    double seconds = time_passes(s, depth, count, error);
+    double seconds = time_passes(s, way, count, error);
     d->seconds = d->trials++ ? fmin(d->seconds, seconds) : seconds;
   } else {
     count = is_trial ? 1 : count;
-    ferry_take_passes(s, depth, count, error);
+    ferry_take_passes(s, way, count, error);
   }
-
   d->steps += count * each;
-  for (int k = 1; k <= FERRY_MOST_FUSED; k++)
-    most_used = s->depths[k].steps > s->depths[most_used].steps ? k : most_used;
-  s->facts.fused = (int)greater(most_used, 1);
+  ferry_name_most_used_way(s);
 }

@@ -4,12 +4,16 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-static void make_again(ferry_stepper *s, int part, int stage, int levels, ferry_error *error) {
-  ferry_task task = ferry_part_task(s, part, stage, levels);
+/* Its first levels, for a stepper that does not work in place. Returns that pass. */
+static stencil_pass make_again(ferry_stepper *s, int part, stencil_pass pass, int levels,
+                               ferry_error *error) {
+  pass = ferry_pass_of(s, pass.stage, levels, false);
+  ferry_task task = ferry_part_task(s, part, pass);
   ferry_call call = {.step = s->facts.step};
   ferry_run_boxes(&s->parts[part].launcher, s->parts[part].queue, &task,
                   &(box_set){1, {task.region}}, call, error);
-  ferry_run_patches(s, part, stage, levels, error);
+  ferry_run_patches(s, part, pass, error);
+  return pass;
 }
 
 static int64_t step_of(const ferry_stepper *s, int stage, int levels) {
@@ -23,36 +27,28 @@ static point_text place_of(const ferry_stepper *s, int part, const bad_value *ba
       s->stencil->axes);
 }
 
-static void check_rules(ferry_stepper *s, int part, ferry_box box, int stage, int levels,
-                        ferry_error *error) {
-  cpu_window w = {box};
-  ferry_define_window(&w, s, part, stage, levels, error);
-  free(w.values);
-}
-
-void ferry_compare_window(ferry_stepper *s, int part, ferry_box box, int stage, int levels,
+void ferry_compare_window(ferry_stepper *s, int part, const check_sample *sample, stencil_pass pass,
                           ferry_error *error) {
-  if (stage == 0 && levels < s->stencil->stages)
-    check_rules(s, part, box, 0, s->stencil->stages, error);
   bad_value bad, earlier;
-  if (!ferry_window_differs(s, part, box, stage, levels, &bad, error))
+  if (!ferry_window_differs(s, part, sample, pass, &bad, error))
     return;
 
   /* The fault may have begun beside the box, and spread into it. */
-  ferry_box around = box_grown(box, s->stencil->axes, (int64_t)levels * s->stencil->radius);
-  around = box_intersection(around, part_extent(&s->facts.grid->parts[part]));
+  check_sample around = {box_intersection(
+      box_grown(sample->box, s->stencil->axes, (int64_t)pass.levels * s->stencil->radius),
+      part_extent(&s->facts.grid->parts[part]))};
   int first = 1;
-  for (; first < levels; first++) {
-    make_again(s, part, stage, first, error);
-    if (ferry_window_differs(s, part, around, stage, first, &earlier, error)) {
+  for (; first < pass.levels; first++)
+    if (ferry_window_differs(s, part, &around, make_again(s, part, pass, first, error), &earlier,
+                             error)) {
       bad = earlier;
       break;
     }
-  }
-  make_again(s, part, stage, levels, error);
+  if (pass.levels > 1)
+    make_again(s, part, pass, pass.levels, error);
 
   const ferry_device *device = s->parts[part].queue->device;
-  int64_t step = step_of(s, stage, first);
+  int64_t step = step_of(s, pass.stage, first);
   ferry_set_fault(
       &s->parts[part], step,
       "in step %" PRId64 ", device %d of %s makes %s at %s %.17g, but the plain loop on %s makes "
@@ -96,19 +92,28 @@ static bool find_in_field(const ferry_field *field, int part, bad_value *bad) {
   return isfinite(first);
 }
 
-static bool find_in_fields(const ferry_stepper *s, ferry_field *const *fields, int part,
-                           bad_value *bad) {
-  for (int f = 0; f < s->moving && s->stencil->fields[f].role == FERRY_CHANGING; f++)
-    if (find_in_field(fields[f], part, bad)) {
+/* Among the results of that pass. */
+static bool find_in_fields(const ferry_stepper *s, stencil_pass pass, int part, bad_value *bad) {
+  for (int f = 0; f < s->changing; f++)
+    if (find_in_field(output_of(s, pass, f), part, bad)) {
       bad->field = f;
       return true;
     }
   return false;
 }
 
-static void locate_blow_up(ferry_stepper *s, int part, int stage, int levels, ferry_error *error) {
+/* A read beyond the radius gives NaN too. */
+static void check_rules(ferry_stepper *s, int part, const int64_t *at, stencil_pass pass,
+                        ferry_error *error) {
+  cpu_window w = {&(check_sample){box_of_point(at)}};
+  ferry_define_window(&w, s, part, pass.stage, pass.levels, error);
+  free(w.values);
+}
+
+static void locate_blow_up(ferry_stepper *s, int part, stencil_pass pass, ferry_error *error) {
+  int stage = pass.stage, levels = pass.levels;
   bad_value bad;
-  if (find_in_fields(s, s->fields, part, &bad)) {
+  if (!s->in_place && find_in_fields(s, (stencil_pass){0}, part, &bad)) {
     ferry_set_fault(&s->parts[part], s->facts.step - 1,
                     "%s at %s is not finite before step %" PRId64 ". Mend its first values; for "
                     "points that do not count, use a mask.",
@@ -117,10 +122,10 @@ static void locate_blow_up(ferry_stepper *s, int part, int stage, int levels, fe
     return;
   }
   for (int first = 1; first <= levels; first++) {
-    make_again(s, part, stage, first, error);
-    if (!find_in_fields(s, s->spares, part, &bad))
+    stencil_pass made = levels > 1 ? make_again(s, part, pass, first, error) : pass;
+    if (!find_in_fields(s, made, part, &bad))
       continue;
-    check_rules(s, part, box_of_point(bad.at), stage, first, error);
+    check_rules(s, part, bad.at, made, error);
     ferry_set_fault(
         &s->parts[part], step_of(s, stage, first),
         "the run blew up in step %" PRId64 ": %s at %s is no longer finite. Is the time "
@@ -141,14 +146,14 @@ void ferry_find_blow_up(ferry_stepper *s, ferry_error *error) {
       first = lesser(first, alarms[part]);
   if (first == INT64_MAX)
     return;
-  int stages = s->stencil->stages, levels = 0;
-  for (int64_t when = ferry_alarm_at(s, 0); when > first; when -= levels)
-    ferry_swap_fields(s, levels = s->batch_levels[--s->batch_passes], true);
-  s->facts.step = s->batch_start + (first - 1) / stages;
+  stencil_pass pass = {0};
+  for (int64_t when = ferry_alarm_at(s, 0); when > first; when -= pass.levels)
+    ferry_swap_fields(s, pass = s->batch_passes[--s->batch_pass_count], true);
+  s->facts.step = s->batch_start + (first - 1) / s->stencil->stages;
   for (int part = 0; part < s->part_count; part++)
     if (alarms[part] == first && !s->parts[part].fault.status)
-      locate_blow_up(s, part, (int)((first - 1) % stages), levels, error);
-  ferry_swap_fields(s, levels, false);
+      locate_blow_up(s, part, pass, error);
+  ferry_swap_fields(s, pass, false);
   s->facts.step = end;
 }
 

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { KEPT_TASKS = 64, SCRATCH_BYTES = 32 << 20 };
+enum { KEPT_TASKS = 256, SCRATCH_BYTES = 32 << 20 };
 
 const char *ferry_kernel_name(kernel_kind kind) {
   static const char *const names[] = {[PLAIN_KERNEL] = "plain",
@@ -155,14 +155,37 @@ static void run_tiles(ferry_launcher *l, ferry_queue *queue, ferry_task *task, f
   ferry_run_kernel(l, queue, stencil->code->tiles, teams, task, call, error);
 }
 
+static void run_points(ferry_launcher *l, ferry_queue *queue, const ferry_task *task,
+                       ferry_call call, ferry_error *error) {
+  ferry_point_tiles tiles = ferry_point_tiles_of(&task->region, l->stencil->axes);
+  int64_t count = tiles.count[0] * tiles.count[1] * tiles.count[2];
+  ferry_teams teams = l->device->kind == FERRY_GPU
+                          ? ferry_device_teams(l->device, count, FERRY_TEAM_THREADS)
+                          : ferry_teams_for_points(queue, task);
+  ferry_run_kernel(l, queue, l->stencil->code->plain, teams, task, call, error);
+}
+
+void ferry_run_plain(ferry_launcher *launcher, ferry_queue *queue, ferry_task *task,
+                     const box_set *boxes, ferry_call call, ferry_error *error) {
+  for (int k = 0; k < boxes->count; k++) {
+    task->region = boxes->boxes[k];
+    run_points(launcher, queue, task, call, error);
+  }
+}
+
 static void run_level(ferry_launcher *l, ferry_queue *queue, const ferry_task *task,
                       ferry_call call, ferry_error *error) {
   const struct ferry_stencil_code *code = l->stencil->code;
-  ferry_teams blocks = l->kind == PLAIN_KERNEL ? (ferry_teams){0} : code->plan_blocks(task, &call);
-  ferry_teams teams = blocks.count && l->device->kind == FERRY_GPU
-                          ? ferry_device_teams(l->device, blocks.count, blocks.size)
-                          : ferry_teams_for_points(queue, task);
-  ferry_run_kernel(l, queue, blocks.count ? code->single : code->plain, teams, task, call, error);
+  ferry_teams blocks =
+      l->kind == PLAIN_KERNEL || !code->single ? (ferry_teams){0} : code->plan_blocks(task, &call);
+  if (!blocks.count)
+    run_points(l, queue, task, call, error);
+  else
+    ferry_run_kernel(l, queue, code->single,
+                     l->device->kind == FERRY_GPU
+                         ? ferry_device_teams(l->device, blocks.count, blocks.size)
+                         : ferry_teams_for_points(queue, task),
+                     task, call, error);
 }
 
 ferry_device_kernel *ferry_warp_kernel(const ferry_stencil *stencil, int steps) {

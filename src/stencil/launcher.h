@@ -46,6 +46,8 @@ bool ferry_upload_task(ferry_launcher *launcher, ferry_queue *queue, const ferry
  * the boxes in place of its region, in one launch if the kernel can. */
 void ferry_run_boxes(ferry_launcher *launcher, ferry_queue *queue, ferry_task *task,
                      const box_set *boxes, ferry_call call, ferry_error *error);
+void ferry_run_plain(ferry_launcher *launcher, ferry_queue *queue, ferry_task *task,
+                     const box_set *boxes, ferry_call call, ferry_error *error); /* one level */
 void ferry_run_kernel(ferry_launcher *launcher, ferry_queue *queue, ferry_device_kernel *kernel,
                       ferry_teams teams, const ferry_task *task, ferry_call call,
                       ferry_error *error);
@@ -60,7 +62,7 @@ ferry_teams ferry_give_scratch(ferry_launcher *launcher, ferry_queue *queue, fer
 /* NULL if there is none for so many steps. */
 ferry_device_kernel *ferry_warp_kernel(const ferry_stencil *stencil, int steps);
 
-/* The changing fields and their histories, which are the first ones. */
+/* The fields that update() sets and their histories, which are the first ones. */
 int ferry_moving_fields(const ferry_stencil *stencil);
 
 /* What a team needs to take a box of results through so many levels. */

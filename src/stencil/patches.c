@@ -163,8 +163,8 @@ void ferry_patches_create(patch_list *list, const ferry_stepper *s, int part, in
     list->patches =
         ferry_queue_upload(queue, patches, list->count * (int64_t)sizeof *patches, error);
     list->marks = ferry_queue_upload(queue, marks, p.count * (int64_t)sizeof *marks, error);
-    if (levels == 1 && (s->kind == WARP_KERNEL || s->kind == TEAM_KERNEL) &&
-        !ferry_exchange_travels(s->halos))
+    if (levels == 1 && s->stencil->code->single &&
+        (s->kind == WARP_KERNEL || s->kind == TEAM_KERNEL) && !ferry_exchange_travels(s->halos))
       list_few_marks(list, &p, queue, marks, error);
   }
   free(p.needs);
@@ -182,12 +182,14 @@ static const patch_list *patches_for(const ferry_stepper *s, int part, int level
   return levels > 1 ? &s->parts[part].fused_patches : &s->parts[part].lone_patches;
 }
 
-bool ferry_has_patches(const ferry_stepper *s, int part, int stage, int levels) {
-  return patches_for(s, part, levels)->count && (levels > 1 || stage == s->stencil->stages - 1);
+bool ferry_has_patches(const ferry_stepper *s, int part, stencil_pass pass) {
+  return patches_for(s, part, pass.levels)->count &&
+         (pass.levels > 1 || pass.stage == s->stencil->stages - 1);
 }
 
-bool ferry_takes_marks(const ferry_stepper *s, int part, int stage, int levels) {
-  return patches_for(s, part, levels)->few_marks && ferry_has_patches(s, part, stage, levels);
+bool ferry_takes_marks(const ferry_stepper *s, int part, stencil_pass pass) {
+  return patches_for(s, part, pass.levels)->few_marks && !pass.is_plain &&
+         ferry_has_patches(s, part, pass);
 }
 
 static void give_tables(const ferry_stepper *s, int part, const ferry_mark *marks,
@@ -204,12 +206,12 @@ void ferry_give_marks(const ferry_stepper *s, int part, ferry_task *task, ferry_
   call->marks = s->parts[part].lone_patches.few;
 }
 
-void ferry_run_patches(ferry_stepper *s, int part, int stage, int levels, ferry_error *error) {
+void ferry_run_patches(ferry_stepper *s, int part, stencil_pass pass, ferry_error *error) {
   stepper_part *own = &s->parts[part];
-  const patch_list *list = patches_for(s, part, levels);
-  if (!ferry_has_patches(s, part, stage, levels))
+  const patch_list *list = patches_for(s, part, pass.levels);
+  if (!ferry_has_patches(s, part, pass))
     return;
-  ferry_task task = ferry_part_task(s, part, stage, levels);
+  ferry_task task = ferry_part_task(s, part, pass);
   memcpy(task.sides, s->options.grid.sides, sizeof task.sides);
   task.patches = list->patches;
   task.patch_count = list->count;

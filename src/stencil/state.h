@@ -17,6 +17,13 @@ typedef struct {
   ferry_mark *few_marks;
 } patch_list;
 
+/* A box of a part that is compared with the CPU in the present step. */
+typedef struct {
+  ferry_box box;
+  ferry_fields_mask *set;                  /* for each point, by the stages so far */
+  void *before[FERRY_MOST_STENCIL_FIELDS]; /* of the fields that this pass overwrites */
+} check_sample;
+
 typedef struct {
   ferry_queue *queue;
   ferry_launcher launcher;
@@ -24,13 +31,36 @@ typedef struct {
   double *signals, *traces; /* on the device, for a batch of steps */
   ferry_clock *clock;       /* likewise */
 
-  double checked_points, check_seconds;
+  check_sample *samples;
+  int64_t sample_count, next_window;
+  double checked_points;
+  double check_seconds, all_check_seconds; /* in this pass, and so far */
   bool inexact;
   int64_t failed_step; /* of the first fault, if `fault` is set */
   ferry_error fault;
 } stepper_part;
 
-/* Steps per pass, from 1 up; 0 stands for a pass for each stage. */
+/* What one pass does to which fields. */
+typedef struct {
+  int stage, levels;
+  bool is_plain;
+  ferry_fields_mask written;
+  ferry_fields_mask moved; /* those that go to their spares; others are written in place */
+} stencil_pass;
+
+/* A pass of one level, and the halos that it needs. */
+typedef struct {
+  ferry_fields_mask written, moved, read, exchanged;
+  int reach;
+} stage_plan;
+
+/* A way to take steps is the steps per pass, from 1 up; or else a pass for each stage. */
+enum { BY_STAGES = 0, BY_PLAIN_STAGES = FERRY_MOST_FUSED + 1, WAYS = BY_PLAIN_STAGES + 1 };
+
+static inline int steps_of_way(int way) {
+  return way == BY_STAGES || way == BY_PLAIN_STAGES ? 1 : way;
+}
+
 typedef struct {
   bool offered;
   int trials;
@@ -44,20 +74,23 @@ struct ferry_stepper {
   ferry_stepper_options options; /* with its own copies of the places */
   ferry_stepper_facts facts;
   kernel_kind kind;
-  int moving; /* fields that have a spare */
+  int changing, moving; /* the first fields: those that update() sets; and with histories */
+  stage_plan stages[FERRY_MOST_STAGES];
+  ferry_fields_mask with_sources, with_spares;
+  bool in_place; /* some passes overwrite their input, and none is fused */
   ferry_field *fields[FERRY_MOST_STENCIL_FIELDS], *spares[FERRY_MOST_STENCIL_FIELDS];
-  ferry_exchange *halos;
+  ferry_exchange *halos, *shallow_halos[FERRY_MOST_RADIUS]; /* the second by depth, or NULL */
   bool works_in_halos; /* so that one exchange serves several passes */
   int fresh;           /* layers of the moving fields' halos that are up to date */
 
-  depth_record depths[FERRY_MOST_FUSED + 1];
+  depth_record depths[WAYS];
   int most_levels; /* of a pass */
   int64_t passes, totallings;
 
   int64_t batch_steps, batch_start; /* the most steps between two agreements, and the first */
   double *signals, *traces;         /* of the batch, on the host */
-  unsigned char *batch_levels;      /* of each of its passes so far */
-  int batch_passes;
+  stencil_pass *batch_passes;       /* so far */
+  int batch_pass_count;
   int64_t clock_step; /* that the devices' clocks show */
 
   int part_count;
@@ -86,8 +119,16 @@ ferry_task ferry_host_task(const ferry_stepper *s);
 /* The same with one made-up point, on which the host can call the point function. */
 ferry_task ferry_lone_point_task(const ferry_stepper *s);
 
-/* From the fields to their spares, over a whole part. */
-ferry_task ferry_part_task(const ferry_stepper *s, int part, int stage, int levels);
+/* Over a whole part. */
+ferry_task ferry_part_task(const ferry_stepper *s, int part, stencil_pass pass);
+
+/* For a kernel that makes no pass, and finds the fields in `from`. */
+ferry_task ferry_looking_task(const ferry_stepper *s, int part);
+
+/* Where a pass leaves a field, until the swap. */
+static inline ferry_field *output_of(const ferry_stepper *s, stencil_pass pass, int field) {
+  return (pass.moved >> field & 1 ? s->spares : s->fields)[field];
+}
 
 /* For a pass that starts in the present step. */
 ferry_call ferry_part_call(const ferry_stepper *s, int part);
@@ -99,10 +140,26 @@ void ferry_set_clocks(ferry_stepper *s);
 int64_t ferry_alarm_at(const ferry_stepper *s, int stage);
 int64_t ferry_read_alarm(const ferry_stepper *s, int part, ferry_error *error);
 
-/* Makes the spares the fields, after a pass of so many levels; or undoes that. */
-void ferry_swap_fields(ferry_stepper *s, int levels, bool back);
+/* Makes the spares the fields, after that pass; or undoes that. */
+void ferry_swap_fields(ferry_stepper *s, stencil_pass pass, bool back);
 
-void ferry_fill_halos(ferry_stepper *s, int first_field, int count);
+/* Returns how many there are. */
+int ferry_list_fields(const ferry_stepper *s, ferry_fields_mask which, const ferry_field **list);
+void ferry_fill_halos(ferry_stepper *s, ferry_fields_mask which);
+
+/* plan.c: which fields each stage moves. */
+
+/* Collective. As if every field that is written could be overwritten where it is. */
+void ferry_plan_stages(ferry_stepper *s);
+
+/* The fields that would then need a spare. */
+ferry_fields_mask ferry_moved_by_stages(const ferry_stepper *s);
+
+/* Once the depths are offered. */
+void ferry_settle_plan(ferry_stepper *s);
+
+/* With the quickest kernel or the plain one. */
+stencil_pass ferry_pass_of(const ferry_stepper *s, int stage, int levels, bool is_plain);
 
 /* patches.c */
 
@@ -110,25 +167,28 @@ void ferry_fill_halos(ferry_stepper *s, int first_field, int count);
 void ferry_patches_create(patch_list *list, const ferry_stepper *s, int part, int levels,
                           ferry_error *error);
 void ferry_patches_destroy(patch_list *list, const ferry_device *device);
-bool ferry_has_patches(const ferry_stepper *s, int part, int stage, int levels);
-void ferry_run_patches(ferry_stepper *s, int part, int stage, int levels, ferry_error *error);
+bool ferry_has_patches(const ferry_stepper *s, int part, stencil_pass pass);
+void ferry_run_patches(ferry_stepper *s, int part, stencil_pass pass, ferry_error *error);
 
 /* Whether the pass's own kernel does the work of its patches; and what that needs. */
-bool ferry_takes_marks(const ferry_stepper *s, int part, int stage, int levels);
+bool ferry_takes_marks(const ferry_stepper *s, int part, stencil_pass pass);
 void ferry_give_marks(const ferry_stepper *s, int part, ferry_task *task, ferry_call *call);
 
 /* definition.c: a box of a part, and what the plain loop on the CPU makes of it. */
 
 typedef struct {
-  ferry_box box;  /* the results */
-  int nudges[2];  /* as in ferry_watch */
-  bool on_device; /* the part's plain kernel takes the CPU's place */
+  const check_sample *sample; /* with the box of results */
+  int nudges[2];              /* as in ferry_watch */
+  bool on_device;             /* the part's plain kernel takes the CPU's place */
 
   ferry_box stored; /* the results with their margins */
   int64_t stride[AXES], bytes;
   char *values; /* the fields, and then as many again */
   void *results[FERRY_MOST_STENCIL_FIELDS];
 } cpu_window;
+
+/* Sets all from `stored` to `bytes`, for a pass of so many levels. */
+void ferry_lay_out_window(cpu_window *w, const ferry_stencil *stencil, int levels);
 
 /* Sets the part's fault if the point function breaks a rule. Free `values` in any case. */
 bool ferry_define_window(cpu_window *w, ferry_stepper *s, int part, int stage, int levels,
@@ -154,14 +214,14 @@ typedef struct {
   bool on_device; /* whether that is what its plain kernel gives, or the CPU */
 } bad_value;
 
-/* Whether the spares differ in that box from what so many levels make of the fields. */
-bool ferry_window_differs(ferry_stepper *s, int part, ferry_box box, int stage, int levels,
+/* Whether the pass's results differ in that box from what the CPU makes of its input. */
+bool ferry_window_differs(ferry_stepper *s, int part, const check_sample *sample, stencil_pass pass,
                           bad_value *bad, ferry_error *error);
 
-/* faults.c: these two look at a pass whose input is still there. If something is wrong, they make
- * it again, a level more each time, to find where that began. The second comes after a batch. */
+/* faults.c: these two look at a pass before its swap. If a fused one is wrong, they make it again,
+ * a level more each time, to find where that began. The second comes after a batch. */
 
-void ferry_compare_window(ferry_stepper *s, int part, ferry_box box, int stage, int levels,
+void ferry_compare_window(ferry_stepper *s, int part, const check_sample *sample, stencil_pass pass,
                           ferry_error *error);
 void ferry_find_blow_up(ferry_stepper *s, ferry_error *error);
 
@@ -175,15 +235,22 @@ static inline bool is_sampled(int64_t earlier) {
 
 /* check.c: those boxes of a part whose turn it is. */
 void ferry_check_totals(ferry_stepper *s, int part, ferry_error *error);
-void ferry_check_part(ferry_stepper *s, int part, int stage, int levels, ferry_error *error);
 
-/* pass.c: collective. Queues `count` passes, each of max(depth, 1) steps. */
-void ferry_take_passes(ferry_stepper *s, int depth, int64_t count, ferry_error *error);
+/* A step's first pass chooses the samples. Any field is kept before a pass overwrites it. */
+void ferry_choose_samples(ferry_stepper *s, int part, stencil_pass pass, ferry_error *error);
+void ferry_keep_samples(ferry_stepper *s, int part, ferry_fields_mask fields, ferry_error *error);
+void ferry_check_samples(ferry_stepper *s, int part, stencil_pass pass, ferry_error *error);
+
+/* pass.c: collective. Queues `count` times the steps of that way. */
+void ferry_take_passes(ferry_stepper *s, int way, int64_t count, ferry_error *error);
 
 /* depths.c */
 
 /* Returns the most levels that a pass may have. */
 int ferry_offer_depths(ferry_stepper *s);
+
+/* Sets the facts' kernel and depth. */
+void ferry_name_most_used_way(ferry_stepper *s);
 
 /* Collective. Takes some passes, of at most `steps` steps in all. */
 void ferry_take_best_passes(ferry_stepper *s, int64_t steps, ferry_error *error);

@@ -39,7 +39,8 @@ static void make_tables(ferry_stepper *s, ferry_error *error) {
   options->sources = copy_places(options->sources, options->source_count, error);
   options->probes = copy_places(options->probes, options->probe_count, error);
   s->signals = ferry_allocate(s->batch_steps * options->source_count, sizeof(double), error);
-  s->batch_levels = ferry_allocate(s->batch_steps, (size_t)s->stencil->stages, error);
+  s->batch_passes =
+      ferry_allocate(s->batch_steps * s->stencil->stages, sizeof *s->batch_passes, error);
   s->traces = ferry_allocate(2 * s->batch_steps * options->probe_count, sizeof(double), error);
 }
 
@@ -49,19 +50,33 @@ static bool make_fields(ferry_stepper *s, ferry_error *error) {
   ferry_grid *grid = s->facts.grid;
   double values = 0;
   for (int part = 0; part < grid->part_count; part++)
-    values = fmax(values, (double)grid->parts[part].length * (stencil->field_count + s->moving));
+    values = fmax(values, (double)grid->parts[part].length * s->facts.stored_values);
   if (!ferry_job_check_memory(s->job, values * value_bytes(stencil->type), 0, "the stencil", error))
     return false;
   for (int f = 0; f < stencil->field_count; f++) {
     s->fields[f] = ferry_field_create(grid, stencil->type, error);
     if (s->fields[f])
       s->fields[f]->name = stencil->fields[f].name;
-    s->spares[f] = f < s->moving ? ferry_field_create(grid, stencil->type, error) : NULL;
+    s->spares[f] = s->with_spares >> f & 1 ? ferry_field_create(grid, stencil->type, error) : NULL;
   }
   int64_t most_at_once = greater(s->moving, stencil->field_count - s->moving);
   s->halos =
       ferry_exchange_create(grid, grid, (int)most_at_once * value_bytes(stencil->type), error);
   return s->halos != NULL;
+}
+
+/* Collective. Where passes are fused, lone levels are too rare to repay their buffers. */
+static bool make_shallow_exchanges(ferry_stepper *s, ferry_error *error) {
+  ferry_grid *grid = s->facts.grid;
+  for (int depth = 1; s->most_levels == 1 && depth <= s->stencil->radius; depth++) {
+    int64_t most = 0;
+    for (const stage_plan *plan = s->stages; plan < s->stages + s->stencil->stages; plan++)
+      most = plan->reach == depth ? greater(most, __builtin_popcountll(plan->exchanged)) : most;
+    if (most && depth < grid->options.halo)
+      s->shallow_halos[depth - 1] = ferry_exchange_create_shallow(
+          grid, depth, (int)most * value_bytes(s->stencil->type), error);
+  }
+  return !error->status;
 }
 
 static void set_up_part(void *context, int index, ferry_error *error) {
@@ -87,13 +102,13 @@ static void set_up_part(void *context, int index, ferry_error *error) {
 
 typedef struct {
   ferry_stepper *stepper;
-  int64_t given;
+  ferry_fields_mask given;
 } starting;
 
 static void start_part(void *context, int index, ferry_error *error) {
   const starting *how = context;
   ferry_stepper *s = how->stepper;
-  ferry_task task = ferry_part_task(s, index, 0, 1);
+  ferry_task task = ferry_looking_task(s, index);
   task.given = how->given;
   stepper_part *part = &s->parts[index];
   ferry_run_kernel(&part->launcher, part->queue, s->stencil->code->start,
@@ -110,7 +125,7 @@ bool ferry_stepper_start(ferry_stepper *stepper, const bool *given, ferry_error 
     return ferry_fail(error, FERRY_BAD_INPUT, "a stepper is NULL.");
   starting how = {stepper};
   for (int f = 0; given && f < stepper->stencil->field_count; f++)
-    how.given |= (int64_t)given[f] << f;
+    how.given |= (ferry_fields_mask)given[f] << f;
   if (!ferry_job_settle(stepper->job, error))
     return false;
   stepper->batch_start = stepper->facts.step;
@@ -145,12 +160,15 @@ static bool make_grid(ferry_stepper *s, ferry_error *error) {
 static bool set_up(ferry_stepper *s, ferry_error *error) {
   make_tables(s, error);
   s->kind = ferry_choose_kernel(s->job, s->stencil, s->options.kernel, error);
+  if (!ferry_job_agree(s->job, error))
+    return false;
+  ferry_plan_stages(s);
   s->most_levels = ferry_offer_depths(s);
-  if (!make_grid(s, error) || !make_fields(s, error))
+  ferry_settle_plan(s);
+  if (!make_grid(s, error) || !make_fields(s, error) || !make_shallow_exchanges(s, error))
     return false;
   s->part_count = s->facts.grid->part_count;
-  s->facts.kernel =
-      ferry_kernel_name(s->kind == WARP_KERNEL && s->stencil->axes == 1 ? TEAM_KERNEL : s->kind);
+  ferry_name_most_used_way(s);
   ferry_for_parts(s->job, s->part_count, set_up_part, s, error);
   return ferry_stepper_start(s, NULL, error);
 }
@@ -171,6 +189,8 @@ ferry_stepper *ferry_stepper_create(const ferry_job *job, const ferry_stencil *s
                        .options = complete,
                        .facts = {.step = options->first_step, .fused = 1},
                        .moving = ferry_moving_fields(stencil)};
+  while (s->changing < s->moving && stencil->fields[s->changing].role != FERRY_HISTORY)
+    s->changing++;
   if (set_up(s, error))
     return s;
   ferry_stepper_destroy(s);
@@ -191,6 +211,8 @@ void ferry_stepper_destroy(ferry_stepper *stepper) {
     ferry_device_free(device, part->clock);
   }
   ferry_exchange_destroy(s->halos);
+  for (int k = 0; k < FERRY_MOST_RADIUS; k++)
+    ferry_exchange_destroy(s->shallow_halos[k]);
   for (int f = 0; f < s->stencil->field_count; f++) {
     ferry_field_destroy(s->fields[f]);
     ferry_field_destroy(s->spares[f]);
@@ -200,7 +222,7 @@ void ferry_stepper_destroy(ferry_stepper *stepper) {
   free((void *)s->options.probes);
   free(s->signals);
   free(s->traces);
-  free(s->batch_levels);
+  free(s->batch_passes);
   free(s);
 }
 

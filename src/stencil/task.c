@@ -19,12 +19,12 @@ ferry_task ferry_lone_point_task(const ferry_stepper *s) {
   return task;
 }
 
-ferry_task ferry_part_task(const ferry_stepper *s, int part, int stage, int levels) {
+ferry_task ferry_part_task(const ferry_stepper *s, int part, stencil_pass pass) {
   const grid_part *layout = &s->facts.grid->parts[part];
   ferry_task task = ferry_host_task(s);
   for (int f = 0; f < s->stencil->field_count; f++) {
     task.from[f] = s->fields[f]->values[part];
-    task.to[f] = (f < s->moving ? s->spares : s->fields)[f]->values[part];
+    task.to[f] = output_of(s, pass, f)->values[part];
   }
   for (int a = 0; a < AXES; a++) {
     task.stride[a] = layout->stride[a];
@@ -32,10 +32,15 @@ ferry_task ferry_part_task(const ferry_stepper *s, int part, int stage, int leve
   }
   task.region = part_extent(layout);
   task.movable = box_from(ferry_movable_box(s->stencil, &s->options.grid), task.first);
-  task.stage = stage;
-  task.levels = levels;
+  task.stage = pass.stage;
+  task.levels = pass.levels;
+  task.unwritten = ferry_first_fields(s->changing) & ~pass.written;
   task.backwards = s->passes % 2;
   return task;
+}
+
+ferry_task ferry_looking_task(const ferry_stepper *s, int part) {
+  return ferry_part_task(s, part, (stencil_pass){.levels = 1, .written = UINT64_MAX});
 }
 
 ferry_call ferry_part_call(const ferry_stepper *s, int part) {
@@ -74,10 +79,12 @@ int64_t ferry_read_alarm(const ferry_stepper *s, int part, ferry_error *error) {
                                                                                    : 0;
 }
 
-void ferry_swap_fields(ferry_stepper *s, int levels, bool back) {
+void ferry_swap_fields(ferry_stepper *s, stencil_pass pass, bool back) {
   for (int k = 0; k < s->moving; k++) {
     int f = back ? s->moving - 1 - k : k;
-    bool takes_old_field = levels == 1 && s->stencil->fields[f].role == FERRY_HISTORY;
+    bool takes_old_field = pass.levels == 1 && s->stencil->fields[f].role == FERRY_HISTORY;
+    if (!takes_old_field && !(pass.moved >> f & 1))
+      continue;
     void **own = s->fields[f]->values;
     void **spare = s->spares[takes_old_field ? s->stencil->fields[f].of : f]->values;
     for (int part = 0; part < s->part_count; part++) {
@@ -88,8 +95,17 @@ void ferry_swap_fields(ferry_stepper *s, int levels, bool back) {
   }
 }
 
-void ferry_fill_halos(ferry_stepper *s, int first_field, int count) {
-  const ferry_field *const *fields = (const ferry_field *const *)&s->fields[first_field];
+int ferry_list_fields(const ferry_stepper *s, ferry_fields_mask which, const ferry_field **list) {
+  int count = 0;
+  for (int f = 0; f < s->stencil->field_count; f++)
+    if (which >> f & 1)
+      list[count++] = s->fields[f];
+  return count;
+}
+
+void ferry_fill_halos(ferry_stepper *s, ferry_fields_mask which) {
+  const ferry_field *fields[FERRY_MOST_STENCIL_FIELDS];
+  int count = ferry_list_fields(s, which, fields);
   if (count > 0) {
     ferry_exchange_start(s->halos, (exchange_load){fields, fields, count}, false);
     ferry_exchange_finish(s->halos);

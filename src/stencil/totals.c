@@ -11,7 +11,7 @@ static void total_part(void *context, int part, double *totals, ferry_error *err
   const ferry_device *device = own->queue->device;
   if (s->options.check)
     ferry_check_totals(s, part, error);
-  ferry_task task = ferry_part_task(s, part, 0, 1);
+  ferry_task task = ferry_looking_task(s, part);
   task.region = box_intersection(task.region, task.movable);
   ferry_call call = {.step = s->facts.step};
   ferry_reducing how = {s->stencil->code->measure, s->stencil->code->reduction, .task = &call,
@@ -29,8 +29,8 @@ bool ferry_stepper_totals(ferry_stepper *stepper, double *totals, ferry_error *e
     return ferry_fail(error, FERRY_BAD_INPUT, "a stepper is NULL.");
   if (!ferry_job_settle(s->job, error) || s->stencil->total_count == 0)
     return false;
-  ferry_fill_halos(s, 0, s->moving);
-  ferry_fill_halos(s, s->moving, s->stencil->field_count - s->moving);
+  ferry_fill_halos(s, ferry_first_fields(s->moving));
+  ferry_fill_halos(s, ~ferry_first_fields(s->moving));
   double found[FERRY_MOST_REDUCED];
   ferry_total_parts(s->facts.grid, s->stencil->code->reduction, total_part, s, found, error);
   s->totallings++;
@@ -41,30 +41,49 @@ bool ferry_stepper_totals(ferry_stepper *stepper, double *totals, ferry_error *e
   return ferry_job_max(s->job, s->stencil->code->finished(&task, s->facts.step, totals)) > 0;
 }
 
-/* A spare holds nothing between passes. */
-static void copy_part(void *context, int part, ferry_error *error) {
-  const ferry_stepper *s = context;
-  const grid_part *layout = &s->facts.grid->parts[part];
-  int64_t size = value_bytes(s->stencil->type), before = layout->origin * size;
-  ferry_queue_copy(layout->queue, FERRY_WITHIN, (char *)s->spares[0]->values[part] - before,
-                   (char *)s->fields[0]->values[part] - before, layout->length * size);
-  ferry_queue_wait(layout->queue, error);
+typedef struct {
+  const ferry_stepper *stepper;
+  char *to[FERRY_MOST_DEVICES];
+  int64_t bytes[FERRY_MOST_DEVICES];
+} copying;
+
+static char *storage_of(const ferry_field *field, int part) {
+  return (char *)field->values[part] - field->grid->parts[part].origin * value_bytes(field->type);
 }
 
+static void copy_part(void *context, int part, ferry_error *error) {
+  const copying *c = context;
+  ferry_queue *queue = c->stepper->parts[part].queue;
+  ferry_queue_copy(queue, FERRY_WITHIN, c->to[part], storage_of(c->stepper->fields[0], part),
+                   c->bytes[part]);
+  ferry_queue_wait(queue, error);
+}
+
+/* A spare holds nothing between passes. Without one, a part of the field is copied to new memory.
+ */
 double ferry_measure_copy_speed(ferry_stepper *stepper, ferry_error *error) {
-  enum { COPIES = 4 };
+  enum { COPIES = 4, MOST_NEW_BYTES = 256 << 20 };
   ferry_stepper *s = stepper;
-  if (!s)
+  if (!s) {
     ferry_error_set(error, FERRY_BAD_INPUT, "a stepper is NULL.");
+    return NAN;
+  }
+  const ferry_field *spare = s->with_spares ? s->spares[__builtin_ctzll(s->with_spares)] : NULL;
+  copying c = {s};
   double least = INFINITY, bytes = 0;
-  for (int k = 0; s && k < COPIES && ferry_job_agree(s->job, error); k++) {
+  for (int part = 0; part < s->part_count; part++) {
+    c.bytes[part] = lesser(s->facts.grid->parts[part].length * value_bytes(s->stencil->type),
+                           spare ? INT64_MAX : MOST_NEW_BYTES);
+    c.to[part] = spare ? storage_of(spare, part)
+                       : ferry_device_alloc(s->parts[part].queue->device, c.bytes[part], error);
+    bytes += 2.0 * (double)c.bytes[part];
+  }
+  for (int k = 0; k < COPIES && ferry_job_agree(s->job, error); k++) {
     double start = ferry_now();
-    ferry_for_parts(s->job, s->part_count, copy_part, s, error);
+    ferry_for_parts(s->job, s->part_count, copy_part, &c, error);
     least = fmin(least, ferry_job_max(s->job, ferry_now() - start));
   }
-  if (!s || !ferry_job_agree(s->job, error))
-    return NAN;
-  for (int part = 0; part < s->part_count; part++)
-    bytes += 2.0 * (double)s->facts.grid->parts[part].length * value_bytes(s->stencil->type);
-  return ferry_job_sum(s->job, bytes) / least;
+  for (int part = 0; !spare && part < s->part_count; part++)
+    ferry_queue_free(s->parts[part].queue, c.to[part]);
+  return ferry_job_agree(s->job, error) ? ferry_job_sum(s->job, bytes) / least : NAN;
 }

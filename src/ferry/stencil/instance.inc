@@ -10,12 +10,16 @@
 #include <math.h>
 #include <omp.h>
 #include <stddef.h>
+#include <stdio.h>
 #include <string.h>
 
 /* Every kernel must round alike. */
 #ifdef __clang__
 #pragma STDC FP_CONTRACT OFF
 #pragma clang diagnostic ignored "-Wbitwise-instead-of-logical" /* a GPU would branch on && */
+#else /* GCC warns of paths that no kernel takes, and of a finished() that is left out */
+#pragma GCC diagnostic ignored "-Warray-bounds"
+#pragma GCC diagnostic ignored "-Wunused-function"
 #endif
 #if __FINITE_MATH_ONLY__
 #error "With -ffast-math, kernels would differ and a blow-up would not be seen. Leave it out."
@@ -51,24 +55,29 @@
 #define STENCIL_OWN(name) STENCIL_JOIN(STENCIL_NAME, _kernel_##name)
 #define STENCIL_INLINE FERRY_INLINE
 
-/* STENCIL_GLOBAL reads a pointer, and tells the compiler which memory it is in. The other two are
- * `for`: an array stays in a GPU's registers only if the loops over it are unrolled. */
+/* STENCIL_GLOBAL reads a pointer, and tells the compiler which memory it is in. The next two are
+ * `for`: an array stays in a GPU's registers only if the loops over it are unrolled. The last
+ * unrolls a loop for a CPU too, so that the compiler can tell the fields apart. */
 #if defined __NVPTX__ || defined __AMDGCN__
 #define STENCIL_GLOBAL(address)                                                                    \
   ((real *)*(__attribute__((address_space(1))) void *const *)(address))
 #define STENCIL_UNROLLED _Pragma("unroll") for
 #define STENCIL_ROLLED _Pragma("nounroll") for
+#define STENCIL_BY_FIELD _Pragma("unroll")
 #else
 #define STENCIL_GLOBAL(address) ((real *)*(address))
 #define STENCIL_UNROLLED for
 #define STENCIL_ROLLED for
+#define STENCIL_BY_FIELD _Pragma("GCC unroll 64")
 #endif
 
 // clang-format off
 #include "lists.inc"
+#include "fields.inc"
 #include "maths.inc"
 #include "point.inc"
 #include "plain.inc"
+#include "proofs.inc"
 #include "digest.inc"
 #include "marks.inc"
 #include "single.inc"
@@ -95,13 +104,14 @@ static const struct ferry_stencil_code stencil_code = {
     .where = STENCIL_OWN(where),
     .start = STENCIL_OWN(start),
     .plain = STENCIL_OWN(plain),
-    .single = STENCIL_OWN(single),
+    .single = STENCIL_HAS_BLOCKS ? STENCIL_OWN(single) : NULL,
     .tiles = STENCIL_OWN(tiles),
     .patches = STENCIL_OWN(patches),
     .warps = {STENCIL_EACH(STENCIL_WARP_ENTRY, STENCIL_DEPTHS)},
     .plan_blocks = stencil_plan_blocks,
     .plan_strips = stencil_plan_strips,
     .define = stencil_define,
+    .find_footprint = stencil_find_footprint,
     .may_read_diagonals = stencil_may_read_diagonals,
     .may_call_maths = stencil_may_call_maths,
 #ifdef STENCIL_TOTALS
@@ -115,9 +125,6 @@ static const struct ferry_stencil_code stencil_code = {
 #endif
 };
 
-#define STENCIL_CHANGING_ENTRY(name) {#name, FERRY_CHANGING, 0},
-#define STENCIL_HISTORY_ENTRY(name) {#name "_before", FERRY_HISTORY, stencil_field_##name},
-#define STENCIL_CONSTANT_ENTRY(name) {#name, FERRY_CONSTANT, 0},
 #define STENCIL_PARAMETER_ENTRY(item) STENCIL_PARAMETER_ENTRY_ item
 #define STENCIL_PARAMETER_ENTRY_(name, ...)                                                        \
   {#name, __VA_ARGS__,                                                                             \
@@ -139,8 +146,7 @@ const ferry_stencil STENCIL_NAME = {
     .field_count = STENCIL_ALL,
     .parameter_count = STENCIL_PARAMETER_COUNT,
     .total_count = STENCIL_TOTAL_COUNT,
-    .fields = {STENCIL_EACH_FIELD(STENCIL_CHANGING_ENTRY) STENCIL_EACH_HISTORY(
-        STENCIL_HISTORY_ENTRY) STENCIL_EACH_CONSTANT(STENCIL_CONSTANT_ENTRY)},
+    .fields = stencil_fields,
 #if defined STENCIL_PARAMETERS || defined STENCIL_INTEGERS
     .parameters = {STENCIL_EACH_PARAMETER(STENCIL_PARAMETER_ENTRY)
                        STENCIL_EACH_INTEGER(STENCIL_INTEGER_ENTRY)},

@@ -16,17 +16,17 @@ STENCIL_INLINE bool stencil_point_moves(const ferry_task *task, int64_t x, int64
 
 /* Calls the function with a NaN that no arithmetic makes in each output. If that is still there,
  * the output was not set. */
-static uint16_t stencil_outputs_set(const point *p) {
+static ferry_fields_mask stencil_outputs_set(const point *p) {
   const real unset =
       _Generic((real)0, float: __builtin_nanf("0x2fe551"), double: __builtin_nan("0x2fe551"));
   stencil_values values;
   for (int f = 0; f < STENCIL_CHANGING; f++)
     values.all[f] = unset;
   update(p, &values.named);
-  uint16_t set = 0;
+  ferry_fields_mask set = 0;
   for (int f = 0; f < STENCIL_CHANGING; f++)
     // NOLINTNEXTLINE(bugprone-suspicious-memory-comparison,cert-exp42-c,cert-flp37-c)
-    set |= (memcmp(&values.all[f], &unset, sizeof unset) != 0) << f;
+    set |= (ferry_fields_mask)(memcmp(&values.all[f], &unset, sizeof unset) != 0) << f;
   return set;
 }
 
@@ -50,24 +50,6 @@ static void stencil_define(const ferry_task *task, int64_t step, ferry_watch *wa
   stencil_set_nudges(0, 0);
 }
 
-/* False only if the compiler can prove it for every point, since it knows nothing of `task`. */
-static bool stencil_may_read_diagonals(const ferry_task *task, int64_t step) {
-  ferry_watch watch = {0};
-  point p = stencil_point_at(task, step, 0, 0, 0);
-  p.stencil_watch = &watch;
-  stencil_next(&p, true, &(stencil_values){{0}});
-  return !__builtin_constant_p(watch.diagonal) || watch.diagonal;
-}
-
-/* Likewise. A library's function may set errno, so this also sees those that maths.inc cannot. */
-static bool stencil_may_call_maths(const ferry_task *task, int64_t step) {
-  point p = stencil_point_at(task, step, 0, 0, 0);
-  errno = 0;
-  stencil_next(&p, true, &(stencil_values){{0}});
-  int afterwards = errno;
-  return !(math_errhandling & MATH_ERRNO) || !__builtin_constant_p(afterwards);
-}
-
 STENCIL_INLINE int64_t stencil_region_points(const ferry_task *task) {
   const int64_t *low = task->region.low, *high = task->region.high;
   return (high[0] - low[0]) * (high[1] - low[1]) * (high[2] - low[2]);
@@ -85,19 +67,69 @@ STENCIL_INLINE stencil_index stencil_region_point(const ferry_task *task, int64_
                          low[2] + plane};
 }
 
-STENCIL_INLINE void stencil_step_points(const ferry_call *call) {
-  const ferry_task *task = call->task;
-  int64_t points = stencil_is_halted(call) ? 0 : stencil_region_points(task);
-  FERRY_FOR_EACH (k, points) {
-    stencil_index at = stencil_region_point(task, k);
-    point p = stencil_point_at(task, stencil_step(call), at.x, at.y, at.z);
-    stencil_values next;
-    stencil_next(&p, stencil_point_moves(task, at.x, at.y, at.z), &next);
-    stencil_view to = stencil_view_of(task, task->to, at.x, at.y, at.z);
-    for (int f = 0; f < STENCIL_CHANGING; f++)
-      *to.at[f] = next.all[f];
-    stencil_report(call, stencil_blew_up(&next));
+/* For the fields that a point keeps, but that go to other memory. Returns whether one is not
+ * finite.
+ */
+STENCIL_INLINE bool stencil_carry_over(const ferry_task *task, ferry_fields_mask fields,
+                                       int64_t place, int stage) {
+  bool blown = false;
+  STENCIL_ROLLED (; fields; fields &= fields - 1) {
+    int f = __builtin_ctzll(fields);
+    real value = stencil_is_temporary(f) && stage == 0 ? 0 : STENCIL_GLOBAL(&task->from[f])[place];
+    STENCIL_GLOBAL(&task->to[f])[place] = value;
+    blown |= !stencil_is_finite(value);
   }
+  return blown;
+}
+
+/* It loads only what the stage reads, and stores only what that sets. */
+STENCIL_INLINE void stencil_step_point(const ferry_call *call, stencil_index at, int stage) {
+  const ferry_task *task = call->task;
+  int64_t place = at.x + (STENCIL_AXES > 1 ? at.y * task->stride[1] : 0) +
+                  (STENCIL_AXES > 2 ? at.z * task->stride[2] : 0);
+  ferry_fields_mask kept = ferry_first_fields(STENCIL_CHANGING) & ~task->unwritten;
+  bool blown = false;
+  if (stencil_point_moves(task, at.x, at.y, at.z)) {
+    point p = stencil_point_at(task, stencil_step(call), at.x, at.y, at.z);
+    p.stage = stage;
+    stencil_values next;
+    ferry_fields_mask idle = stencil_next_but_idle(&p, &next);
+    kept &= idle;
+    STENCIL_BY_FIELD
+    for (int f = 0; f < STENCIL_CHANGING; f++)
+      if (!(idle >> f & 1)) {
+        STENCIL_GLOBAL(&task->to[f])[place] = next.all[f];
+        blown |= !stencil_is_finite(next.all[f]);
+      }
+  }
+  stencil_report(call, stencil_carry_over(task, kept, place, stage) | blown);
+}
+
+/* No field that fits a device has 2^31 tiles. */
+STENCIL_INLINE void stencil_step_tiles_of_points(const ferry_call *call, int stage) {
+  const ferry_box region = call->task->region;
+  const ferry_point_tiles t = ferry_point_tiles_of(&region, STENCIL_AXES);
+  unsigned across = (unsigned)t.count[0], deep = STENCIL_AXES > 1 ? (unsigned)t.count[1] : 1;
+  int tiles = (int)(across * deep * (STENCIL_AXES > 2 ? (unsigned)t.count[2] : 1));
+  FERRY_FOR_BLOCKS (tile, tiles) {
+    unsigned row = STENCIL_AXES > 1 ? tile / across : 0, plane = STENCIL_AXES > 2 ? row / deep : 0;
+    FERRY_FOR_THREADS (thread, FERRY_TEAM_THREADS) {
+      unsigned j = (unsigned)thread / t.size[0];
+      stencil_index at = {t.first_x + (int64_t)(tile - row * across) * t.size[0] +
+                              (unsigned)thread % t.size[0],
+                          region.low[1] + (int64_t)(row - plane * deep) * t.size[1] + j % t.size[1],
+                          region.low[2] + (int64_t)plane * t.size[2] + j / t.size[1]};
+      if ((at.x >= region.low[0]) & (at.x < region.high[0]) & (at.y < region.high[1]) &
+          (at.z < region.high[2]))
+        stencil_step_point(call, at, stage);
+    }
+  }
+}
+
+STENCIL_INLINE void stencil_step_points(const ferry_call *call) {
+  if (stencil_is_halted(call))
+    return;
+  STENCIL_FOR_STAGE(call->task->stage, stencil_step_tiles_of_points, call);
 }
 
 FERRY_KERNEL(STENCIL_OWN(plain), ferry_call, stencil_step_points)
@@ -106,6 +138,12 @@ STENCIL_INLINE void stencil_take_given(const point *p, real *values) {
   for (int f = 0; f < STENCIL_ALL; f++)
     if (p->stencil_given >> f & 1)
       values[f] = *p->stencil_near.at[f];
+}
+
+STENCIL_INLINE void stencil_start_history(ferry_fields_mask given, real *values, int field,
+                                          int history) {
+  if (!(given >> history & 1) && (given >> field & 1 || __builtin_isnan(values[history])))
+    values[history] = values[field];
 }
 
 STENCIL_INLINE void stencil_start_point(const ferry_call *call, stencil_index at) {
@@ -125,9 +163,9 @@ STENCIL_INLINE void stencil_start_point(const ferry_call *call, stencil_index at
   stencil_take_given(p, first.all);
   stencil_report(call, watch.read);
 #define STENCIL_START_HISTORY(name)                                                                \
-  if (!STENCIL_GIVEN(name##_before) &&                                                             \
-      (STENCIL_GIVEN(name) || __builtin_isnan(first.named.name##_before)))                         \
-    first.named.name##_before = first.named.name;
+  for (int k = 0; k < STENCIL_COMPONENTS(name); k++)                                               \
+    stencil_start_history(task->given, first.all, STENCIL_NUMBER(name) + k,                        \
+                          STENCIL_NUMBER(name##_before) + k);
   STENCIL_EACH_HISTORY(STENCIL_START_HISTORY)
   for (int f = 0; f < STENCIL_ALL; f++)
     *p->stencil_near.at[f] = first.all[f];

@@ -1,11 +1,6 @@
 /* What a point function sees, and how every kernel calls it. */
 
-typedef STENCIL_TYPE real;
-
 enum {
-  STENCIL_CHANGING = STENCIL_EACH_FIELD(STENCIL_ONE) 0,
-  STENCIL_MOVING = STENCIL_EACH_HISTORY(STENCIL_ONE) STENCIL_CHANGING, /* those and histories */
-  STENCIL_ALL = STENCIL_EACH_CONSTANT(STENCIL_ONE) STENCIL_MOVING,
   STENCIL_PARAMETER_COUNT = STENCIL_EACH_PARAMETER(STENCIL_ONE) STENCIL_EACH_INTEGER(STENCIL_ONE) 0,
   STENCIL_TOTAL_COUNT = STENCIL_EACH_TOTAL(STENCIL_ONE) 0,
   STENCIL_SPAN = 2 * STENCIL_RADIUS + 1,
@@ -19,27 +14,16 @@ _Static_assert(STENCIL_RADIUS >= 1 && STENCIL_RADIUS <= 4, "STENCIL_RADIUS is 1 
 _Static_assert(STENCIL_STAGES >= 1 && STENCIL_STAGES <= 8, "STENCIL_STAGES is 1 to 8");
 _Static_assert(_Generic((real)0, double: 1, float: 1, default: 0),
                "STENCIL_TYPE is double or float");
-_Static_assert(FERRY_MOST_STENCIL_FIELDS - STENCIL_ALL >= 0, "a stencil has at most 16 fields");
 _Static_assert(FERRY_MOST_PARAMETERS - STENCIL_PARAMETER_COUNT >= 0, "at most 16 parameters");
 _Static_assert(FERRY_MOST_STENCIL_TOTALS - STENCIL_TOTAL_COUNT >= 0, "at most 8 totals");
 
 // NOLINTBEGIN(bugprone-macro-parentheses)
-#define STENCIL_INDEX(name) stencil_field_##name,
-#define STENCIL_INDEX_BEFORE(name) stencil_field_##name##_before,
-#define STENCIL_MEMBER(name) real name;
-#define STENCIL_MEMBER_BEFORE(name) real name##_before;
 #define STENCIL_PARAMETER_MEMBER(item) real STENCIL_NAME_OF(item);
 #define STENCIL_INTEGER_MEMBER(item) int64_t STENCIL_NAME_OF(item);
 #define STENCIL_TOTAL_MEMBER(item) double STENCIL_NAME_OF(item);
 // NOLINTEND(bugprone-macro-parentheses)
 
 // clang-format off
-enum {
-  STENCIL_EACH_FIELD(STENCIL_INDEX)
-  STENCIL_EACH_HISTORY(STENCIL_INDEX_BEFORE)
-  STENCIL_EACH_CONSTANT(STENCIL_INDEX)
-};
-
 /* Each field from some point on. It may lie in device memory, in a tile, or in registers. */
 typedef struct {
   real *at[STENCIL_ALL];
@@ -51,7 +35,7 @@ typedef struct {
   int stage;
   STENCIL_EACH_PARAMETER(STENCIL_PARAMETER_MEMBER)
   STENCIL_EACH_INTEGER(STENCIL_INTEGER_MEMBER)
-  int64_t stencil_given;
+  ferry_fields_mask stencil_given;
   stencil_view stencil_near;
   struct { /* for the kernel in single.inc, where the view starts at the point's vector */
     bool by_vectors;
@@ -59,18 +43,12 @@ typedef struct {
     const real (*along_z)[STENCIL_SPAN]; /* of each field, in registers */
     const stencil_vector *centre;        /* likewise */
   } stencil_block;
-  ferry_watch *stencil_watch; /* NULL in the quick kernels */
+  ferry_watch *stencil_watch;                /* NULL in the quick kernels */
+  struct {                    /* for proofs.inc */
+    bool are_taken;           /* a test of the pointer would keep the notes in memory */
+    bool (*reads)[1 + STENCIL_RADIUS]; /* by field and distance */
+  } stencil_notes;
 } point;
-
-typedef struct {
-  STENCIL_EACH_FIELD(STENCIL_MEMBER)
-} next_values;
-
-typedef struct {
-  STENCIL_EACH_FIELD(STENCIL_MEMBER)
-  STENCIL_EACH_HISTORY(STENCIL_MEMBER_BEFORE)
-  STENCIL_EACH_CONSTANT(STENCIL_MEMBER)
-} start_values;
 
 #ifdef STENCIL_TOTALS
 typedef struct {
@@ -79,23 +57,40 @@ typedef struct {
 #endif
 // clang-format on
 
+/* STENCIL_INDEX is a point's place in a file, wrapped along each axis as if that were periodic. */
 #if STENCIL_AXES == 1
-#define AT(field, dx) stencil_read(p, stencil_field_##field, dx, 0, 0)
+#define AT(field, dx) stencil_read(p, STENCIL_NUMBER(field), dx, 0, 0)
+#define STENCIL_INDEX(dx) stencil_wrapped_index(p, dx, 0, 0)
 #elif STENCIL_AXES == 2
-#define AT(field, dx, dy) stencil_read(p, stencil_field_##field, dx, dy, 0)
+#define AT(field, dx, dy) stencil_read(p, STENCIL_NUMBER(field), dx, dy, 0)
+#define STENCIL_INDEX(dx, dy) stencil_wrapped_index(p, dx, dy, 0)
 #else
-#define AT(field, dx, dy, dz) stencil_read(p, stencil_field_##field, dx, dy, dz)
+#define AT(field, dx, dy, dz) stencil_read(p, STENCIL_NUMBER(field), dx, dy, dz)
+#define STENCIL_INDEX(dx, dy, dz) stencil_wrapped_index(p, dx, dy, dz)
 #endif
 
 /* In start(): whether an input gives that field, whose value is then in `first` already. */
-#define STENCIL_GIVEN(field) ((p->stencil_given >> stencil_field_##field & 1) != 0)
+#define STENCIL_GIVEN(field) ((p->stencil_given >> STENCIL_NUMBER(field) & 1) != 0)
+
+/* Calls body(..., stage) with a constant for the stage, so that each has its own code. */
+#define STENCIL_FOR_STAGE(stage, body, ...)                                                        \
+  STENCIL_IF_STAGE(0, stage, body, __VA_ARGS__)                                                    \
+  STENCIL_IF_STAGE(1, stage, body, __VA_ARGS__)                                                    \
+  STENCIL_IF_STAGE(2, stage, body, __VA_ARGS__)                                                    \
+  STENCIL_IF_STAGE(3, stage, body, __VA_ARGS__)                                                    \
+  STENCIL_IF_STAGE(4, stage, body, __VA_ARGS__)                                                    \
+  STENCIL_IF_STAGE(5, stage, body, __VA_ARGS__)                                                    \
+  STENCIL_IF_STAGE(6, stage, body, __VA_ARGS__)(body)(__VA_ARGS__, STENCIL_STAGES - 1)
+#define STENCIL_IF_STAGE(k, stage, body, ...)                                                      \
+  if ((k) < STENCIL_STAGES - 1 && (stage) == (k))                                                  \
+    (body)(__VA_ARGS__, k);                                                                        \
+  else
 
 /* The user's functions. Once they are inlined, what they do not read costs nothing. */
 STENCIL_INLINE __attribute__((flatten)) void update(const point *p, next_values *next);
 STENCIL_INLINE void start(const point *p, start_values *first);
 #ifdef STENCIL_TOTALS
 STENCIL_INLINE __attribute__((flatten)) void measure(const point *p, total_values *totals);
-static bool finished(const point *p, const total_values *totals);
 #endif
 #ifdef STENCIL_SIGNAL
 static double signal_at(const point *p);
@@ -147,11 +142,17 @@ STENCIL_INLINE bool stencil_is_near(int offset) {
   return offset >= -STENCIL_RADIUS && offset <= STENCIL_RADIUS;
 }
 
-/* Beyond the radius lies NaN, so that such a fault shows even without the check. */
+STENCIL_INLINE int stencil_distance(int dx, int dy, int dz) {
+  return (int)stencil_max(stencil_max(__builtin_abs(dx), __builtin_abs(dy)), __builtin_abs(dz));
+}
+
+/* Beyond the radius lies NaN, so that such a fault shows even without the check. Temporaries are
+ * zero as a step begins, whatever their memory holds. */
 STENCIL_INLINE real stencil_read(const point *p, int field, int dx, int dy, int dz) {
   const stencil_view *near = &p->stencil_near;
   ferry_watch *watch = p->stencil_watch;
-  bool is_near = stencil_is_near(dx) && stencil_is_near(dy) && stencil_is_near(dz);
+  bool is_near = stencil_is_near(dx) && stencil_is_near(dy) && stencil_is_near(dz) && field >= 0 &&
+                 field < STENCIL_ALL;
   if (watch) {
     watch->diagonal |= dy && dz;
     watch->read = true;
@@ -165,6 +166,10 @@ STENCIL_INLINE real stencil_read(const point *p, int field, int dx, int dy, int 
                            .at = {p->x, p->y, p->z}};
   if (!is_near)
     return NAN;
+  if (stencil_is_temporary(field) && p->stage == 0)
+    return 0;
+  if (p->stencil_notes.are_taken)
+    p->stencil_notes.reads[field][stencil_distance(dx, dy, dz)] = true;
 
   const real *row = near->at[field] + dy * near->dy[field] + dz * near->dz[field];
   if (!p->stencil_block.by_vectors)
@@ -211,6 +216,11 @@ STENCIL_INLINE int64_t stencil_wrap(int64_t index, int64_t size) {
                        0, size - 1);
 }
 
+STENCIL_INLINE int64_t stencil_wrapped_index(const point *p, int dx, int dy, int dz) {
+  return stencil_wrap(p->x + dx, p->nx) +
+         p->nx * (stencil_wrap(p->y + dy, p->ny) + p->ny * stencil_wrap(p->z + dz, p->nz));
+}
+
 STENCIL_INLINE bool stencil_moves(const ferry_task *task, int axis, int64_t index) {
   return axis >= STENCIL_AXES ||
          ((index >= task->movable.low[axis]) & (index < task->movable.high[axis]));
@@ -219,7 +229,8 @@ STENCIL_INLINE bool stencil_moves(const ferry_task *task, int axis, int64_t inde
 STENCIL_INLINE stencil_view stencil_view_of(const ferry_task *task, void *const *fields, int64_t x,
                                             int64_t y, int64_t z) {
   stencil_view view;
-  STENCIL_UNROLLED (int f = 0; f < STENCIL_ALL; f++) {
+  STENCIL_BY_FIELD
+  for (int f = 0; f < STENCIL_ALL; f++) {
     view.dy[f] = STENCIL_AXES > 1 ? task->stride[1] : 0;
     view.dz[f] = STENCIL_AXES > 2 ? task->stride[2] : 0;
     view.at[f] = STENCIL_GLOBAL(&fields[f]) + x + y * view.dy[f] + z * view.dz[f];
@@ -235,7 +246,8 @@ STENCIL_INLINE real *stencil_address(const stencil_view *view, int field, int64_
 STENCIL_INLINE stencil_view stencil_view_from(const stencil_view *view, int64_t x, int64_t y,
                                               int64_t z) {
   stencil_view moved = *view;
-  STENCIL_UNROLLED (int f = 0; f < STENCIL_ALL; f++)
+  STENCIL_BY_FIELD
+  for (int f = 0; f < STENCIL_ALL; f++)
     moved.at[f] = stencil_address(view, f, x, y, z);
   return moved;
 }
@@ -247,10 +259,13 @@ typedef union {
 
 /* The point's values after a level that does not change it. */
 STENCIL_INLINE void stencil_keep(const point *p, stencil_values *values) {
-  STENCIL_UNROLLED (int f = 0; f < STENCIL_CHANGING; f++)
+  STENCIL_BY_FIELD
+  for (int f = 0; f < STENCIL_CHANGING; f++)
     values->all[f] = stencil_read(p, f, 0, 0, 0);
 #define STENCIL_REMEMBER(name)                                                                     \
-  values->all[stencil_field_##name##_before] = values->all[stencil_field_##name];
+  STENCIL_BY_FIELD                                                                                 \
+  for (int k = 0; k < STENCIL_COMPONENTS(name); k++)                                               \
+    values->all[STENCIL_NUMBER(name##_before) + k] = values->all[STENCIL_NUMBER(name) + k];
   STENCIL_EACH_HISTORY(STENCIL_REMEMBER)
 }
 
@@ -258,18 +273,44 @@ STENCIL_INLINE void stencil_keep(const point *p, stencil_values *values) {
 STENCIL_INLINE void stencil_next(const point *p, bool moves, stencil_values *next) {
   real kept[STENCIL_CHANGING];
   stencil_keep(p, next);
-  STENCIL_UNROLLED (int f = 0; f < STENCIL_CHANGING; f++)
+  STENCIL_BY_FIELD
+  for (int f = 0; f < STENCIL_CHANGING; f++)
     kept[f] = next->all[f];
   update(p, &next->named);
-  STENCIL_UNROLLED (int f = 0; f < STENCIL_CHANGING; f++) {
+  STENCIL_BY_FIELD
+  for (int f = 0; f < STENCIL_CHANGING; f++) {
     real changed = next->all[f], same = kept[f];
     next->all[f] = moves ? changed : same;
   }
 }
 
+typedef __typeof__(_Generic((real)0, float: (uint32_t)0, default: (uint64_t)0)) stencil_bits;
+
+/* The next values of a point that moves, and whose view is of memory. Returns the fields that the
+ * compiler can prove to be left alone, whatever the values. As integers, it soon sees that. */
+STENCIL_INLINE ferry_fields_mask stencil_next_but_idle(const point *p, stencil_values *next) {
+  stencil_bits before[STENCIL_CHANGING] = {0}, after;
+  STENCIL_BY_FIELD
+  for (int f = 0; f < STENCIL_CHANGING; f++) {
+    if (!stencil_is_temporary(f) || p->stage > 0)
+      __builtin_memcpy(&before[f], p->stencil_near.at[f], sizeof(real));
+    __builtin_memcpy(&next->all[f], &before[f], sizeof(real));
+  }
+  update(p, &next->named);
+  ferry_fields_mask idle = 0;
+  STENCIL_BY_FIELD
+  for (int f = 0; f < STENCIL_CHANGING; f++) {
+    __builtin_memcpy(&after, &next->all[f], sizeof after);
+    bool is_same = after == before[f] && (!stencil_is_temporary(f) || p->stage > 0);
+    idle |= (ferry_fields_mask)(__builtin_constant_p(is_same) && is_same) << f;
+  }
+  return idle;
+}
+
 STENCIL_INLINE bool stencil_blew_up(const stencil_values *values) {
   bool blown = false;
-  STENCIL_UNROLLED (int f = 0; f < STENCIL_CHANGING; f++)
+  STENCIL_BY_FIELD
+  for (int f = 0; f < STENCIL_CHANGING; f++)
     blown |= !stencil_is_finite(values->all[f]);
   return blown;
 }

@@ -4,6 +4,7 @@
  */
 
 enum {
+  STENCIL_HAS_BLOCKS = STENCIL_ALL <= 6, /* more fields would not fit the registers */
   STENCIL_BLOCK_ROWS = STENCIL_AXES != 2  ? 1
                        : STENCIL_ALL <= 2 ? 4
                                           : 2,
@@ -202,7 +203,7 @@ STENCIL_INLINE void stencil_step_teams(const ferry_call *call) {
   }
 }
 
-FERRY_KERNEL(STENCIL_OWN(single), ferry_call, stencil_step_teams)
+FERRY_KERNEL(STENCIL_OWN(single), ferry_call, if (STENCIL_HAS_BLOCKS)(stencil_step_teams))
 
 /* No field that fits a device has 2^31 teams' worth of blocks. */
 static ferry_teams stencil_plan_blocks(const ferry_task *task, ferry_call *call) {

@@ -9,10 +9,12 @@
 #include "../device/reduction.h"
 
 enum {
-  FERRY_STENCIL_LAYOUT = 4,
+  FERRY_STENCIL_LAYOUT = 5,
   FERRY_MOST_BOXES = 6,        /* in one launch: the rims of a part */
   FERRY_TEAM_BYTES = 47 << 10, /* of the 48 KiB that any GPU gives a team; the runtime needs some */
-  FERRY_TEAM_THREADS = 256
+  FERRY_TEAM_THREADS = 256,
+  FERRY_MOST_RADIUS = 4,
+  FERRY_MOST_STAGES = 8
 };
 
 /* A source, one of its images beyond a side, or a probe. */
@@ -35,8 +37,22 @@ typedef struct {
   int end;    /* the first team of the next box */
 } ferry_strips;
 
+/* A bit for each field. */
+typedef uint64_t ferry_fields_mask;
+
+FERRY_INLINE ferry_fields_mask ferry_first_fields(int count) {
+  return count ? ~(ferry_fields_mask)0 >> (64 - count) : 0;
+}
+
+/* What a stage may do at any point, as far as the compiler could not rule it out. */
+typedef struct {
+  ferry_fields_mask read[1 + FERRY_MOST_RADIUS]; /* at that distance along some axis */
+  ferry_fields_mask written;
+} ferry_footprint;
+
 /* `levels` levels over `region`, from one set of fields into another. They read a radius per level
  * beyond it. A lone level writes no history: the library gives the old field that role.
+ * It may have one memory in both sets for a field that it writes, but reads only at its own point.
  * Tasks are compared by their bytes, so there is no padding. */
 typedef struct {
   void *from[FERRY_MOST_STENCIL_FIELDS], *to[FERRY_MOST_STENCIL_FIELDS];
@@ -48,7 +64,8 @@ typedef struct {
   int64_t stride[3];
   int64_t first[3], size[3]; /* of the part in the grid, and of the grid */
   double parameters[FERRY_MOST_PARAMETERS];
-  int64_t given; /* for start(): a bit for each field that has its values already */
+  ferry_fields_mask given;     /* for start(): those that have their values already */
+  ferry_fields_mask unwritten; /* by a lone level, so that they need no copy */
 
   int64_t tile[3];        /* the results of a tile kernel's team */
   void *scratch;          /* its two copies of a tile and its margins; NULL: team memory */
@@ -99,11 +116,11 @@ typedef struct {
 
 /* What the plain loop on the CPU notes of the point function. */
 typedef struct {
-  uint16_t *set; /* for each point, a bit for each field that has been given a value */
-  int nudges[2]; /* epsilons to move a maths library's results by; see maths.inc */
-  bool read;     /* any use of AT */
-  bool diagonal; /* a read away from the point along both y and z */
-  bool strayed;  /* a read beyond the radius, of which the rest describes the first */
+  ferry_fields_mask *set; /* for each point, the fields that have been given a value */
+  int nudges[2];          /* epsilons to move a maths library's results by; see maths.inc */
+  bool read;              /* any use of AT */
+  bool diagonal;          /* a read away from the point along both y and z */
+  bool strayed;           /* a read beyond the radius, of which the rest describes the first */
   int field, offset[3];
   int64_t at[3];
 } ferry_watch;
@@ -111,13 +128,30 @@ typedef struct {
 enum { FERRY_TOTAL_SUM = '+', FERRY_TOTAL_MIN = '<', FERRY_TOTAL_MAX = '>' };
 typedef enum { FERRY_RAN_ON_HOST, FERRY_RAN_ON_DEVICE, FERRY_RAN_ON_NVIDIA } ferry_ran_on;
 
+/* The plain kernel's teams take tiles, whose threads find each other's values in their cache. */
+typedef struct {
+  int size[3];
+  int64_t first_x, count[3];
+} ferry_point_tiles;
+
+FERRY_INLINE ferry_point_tiles ferry_point_tiles_of(const ferry_box *region, int axes) {
+  const int width = axes == 1 ? FERRY_TEAM_THREADS : 64, depth = axes == 3 ? 2 : 1;
+  const int height = FERRY_TEAM_THREADS / width / depth;
+  int64_t first = region->low[0] & -32;
+  return (ferry_point_tiles){{width, height, depth},
+                             first,
+                             {(region->high[0] - first + width - 1) / width,
+                              (region->high[1] - region->low[1] + height - 1) / height,
+                              (region->high[2] - region->low[2] + depth - 1) / depth}};
+}
+
 struct ferry_stencil_code {
   int layout;
   ferry_device_kernel *where; /* leaves a ferry_ran_on at the `int *` that is its task */
 
   /* The others take a ferry_call. */
   ferry_device_kernel *start; /* writes all of `from`; raises the alarm if start() reads a field */
-  ferry_device_kernel *plain, *single; /* one level */
+  ferry_device_kernel *plain, *single; /* one level; with many fields, the second is NULL */
   ferry_device_kernel *tiles, *patches;
   struct {
     int steps; /* 0: there is no such kernel */
@@ -134,6 +168,7 @@ struct ferry_stencil_code {
   /* On the host. */
   void (*define)(const ferry_task *task, int64_t step, ferry_watch *watch); /* one level */
   void (*watch_totals)(const ferry_task *task, int64_t step, ferry_watch *watch);
+  void (*find_footprint)(const ferry_task *task, int64_t step, ferry_footprint *of_its_stage);
   bool (*may_read_diagonals)(const ferry_task *task, int64_t step);
   bool (*may_call_maths)(const ferry_task *task, int64_t step);
   bool (*finished)(const ferry_task *task, int64_t step, const double *totals);

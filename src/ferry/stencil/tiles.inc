@@ -3,6 +3,7 @@
  *
  * The same code serves patches: the few places where mirrored sides, sources and probes act between
  * the levels. The quick kernels know nothing of those, and the patches then overwrite their values.
+ * After a lone level those values are right, and only the sources and probes are left to act.
  */
 
 typedef struct {
@@ -45,7 +46,8 @@ STENCIL_INLINE bool stencil_tile_moves(const stencil_tile *t, int axis, int inde
 
 STENCIL_INLINE bool stencil_tile_store(const stencil_tile *t, const stencil_level *l,
                                        const stencil_values *values, int x, int y, int z) {
-  STENCIL_UNROLLED (int f = 0; f < STENCIL_MOVING; f++)
+  STENCIL_BY_FIELD
+  for (int f = 0; f < STENCIL_MOVING; f++)
     if (f < STENCIL_CHANGING || t->task->levels > 1)
       *stencil_address(&l->out, f, x, y, z) = values->all[f];
   return stencil_blew_up(values);
@@ -101,12 +103,15 @@ STENCIL_INLINE bool stencil_run_of_points(const stencil_tile *t, const stencil_l
     p.stencil_near = stencil_view_from(&row.stencil_near, i, 0, 0);
     stencil_values values;
     stencil_next(&p, true, &values);
+    STENCIL_BY_FIELD
     for (int f = 0; f < STENCIL_MOVING; f++)
       next[f][i] = values.all[f];
   }
 
   int blown = 0;
   for (int f = 0; f < (t->task->levels > 1 ? STENCIL_MOVING : STENCIL_CHANGING); f++) {
+    if (t->task->unwritten >> f & 1)
+      continue;
     memcpy(stencil_address(&l->out, f, first, y, z), next[f], (size_t)count * sizeof(real));
     for (int i = 0; STENCIL_FINDS_BLOW_UPS && l->is_last && i < count; i++)
       blown |= !stencil_is_finite(next[f][i]);
@@ -144,7 +149,8 @@ STENCIL_INLINE real *stencil_marked_value(const stencil_tile *t, const stencil_l
       return NULL;
   }
   real *value = NULL;
-  STENCIL_UNROLLED (int f = 0; f < STENCIL_CHANGING; f++)
+  STENCIL_BY_FIELD
+  for (int f = 0; f < STENCIL_CHANGING; f++)
     if (f == place->field)
       value = stencil_address(&l->out, f, at[0], at[1], at[2]);
   return value;
@@ -182,7 +188,8 @@ STENCIL_INLINE stencil_view stencil_tile_view(const stencil_tile *t, int done) {
     stride[a + 1] = stride[a] * (a < STENCIL_AXES ? high[a] - low[a] + 2 * margin : 1);
     first += a < STENCIL_AXES ? margin * stride[a] : 0;
   }
-  STENCIL_UNROLLED (int f = 0; f < STENCIL_MOVING; f++)
+  STENCIL_BY_FIELD
+  for (int f = 0; f < STENCIL_MOVING; f++)
     if (done > 0 && done < task->levels) {
       view.at[f] = t->scratch + (done % 2 * STENCIL_MOVING + f) * stride[3] + first;
       view.dy[f] = stride[1];
@@ -216,7 +223,8 @@ STENCIL_INLINE stencil_level stencil_level_of(const stencil_tile *t, int level) 
 STENCIL_INLINE void stencil_advance_by_team(const stencil_tile *t) {
   for (int level = 0; level < t->task->levels; level++) {
     stencil_level l = stencil_level_of(t, level);
-    stencil_report(t->call, stencil_level_by_team(t, &l) && l.is_last);
+    if (!t->patch || t->task->levels > 1)
+      stencil_report(t->call, stencil_level_by_team(t, &l) && l.is_last);
     FERRY_BLOCK_BARRIER
     if (t->patch && l.p.stage == STENCIL_STAGES - 1)
       stencil_act_on_marks(t, &l);
@@ -224,14 +232,15 @@ STENCIL_INLINE void stencil_advance_by_team(const stencil_tile *t) {
   FERRY_BLOCK_BARRIER
 }
 
+STENCIL_INLINE void stencil_stage_by_rows(const stencil_tile *t, stencil_level *l, int stage) {
+  l->p.stage = stage;
+  stencil_report(t->call, stencil_level_by_rows(t, l) && l->is_last);
+}
+
 STENCIL_INLINE void stencil_advance_by_rows(const stencil_tile *t) {
   for (int level = 0; level < t->task->levels; level++) {
     stencil_level l = stencil_level_of(t, level);
-    STENCIL_UNROLLED (int stage = 0; stage < STENCIL_STAGES; stage++)
-      if (stage == l.p.stage) {
-        l.p.stage = stage; /* now a constant */
-        stencil_report(t->call, stencil_level_by_rows(t, &l) && l.is_last);
-      }
+    STENCIL_FOR_STAGE(l.p.stage, stencil_stage_by_rows, t, &l);
   }
 }
 
@@ -302,7 +311,8 @@ STENCIL_INLINE void stencil_confirm_suspicion(const ferry_call *call) {
     stencil_index at = stencil_region_point(task, k);
     stencil_view to = stencil_view_of(task, task->to, at.x, at.y, at.z);
     stencil_values values;
-    STENCIL_UNROLLED (int f = 0; f < STENCIL_CHANGING; f++)
+    STENCIL_BY_FIELD
+    for (int f = 0; f < STENCIL_CHANGING; f++)
       values.all[f] = *to.at[f];
     if (stencil_blew_up(&values) && !stencil_is_patched(task, at)) {
       stencil_report(call, true);

@@ -49,9 +49,18 @@ static void stencil_watch_totals(const ferry_task *task, int64_t step, ferry_wat
       }
 }
 
+/* If the user has no finished(), the weak reference to it is NULL. */
+#define STENCIL_TEXT(name) STENCIL_TEXT_(name)
+#define STENCIL_TEXT_(name) #name
+__attribute__((used)) static bool
+finished(const point *p, const total_values *totals) __asm__(STENCIL_TEXT(STENCIL_OWN(finished)));
+__attribute__((weakref(STENCIL_TEXT(STENCIL_OWN(finished))))) static bool
+stencil_users_finished(const point *p, const total_values *totals);
+
 static bool stencil_finished(const ferry_task *task, int64_t step, const double *values) {
   point p = stencil_point(task, step, 0);
   stencil_totals totals;
   memcpy(totals.all, values, sizeof totals.all);
-  return finished(&p, &totals.named);
+  bool (*volatile judge)(const point *, const total_values *) = stencil_users_finished;
+  return judge && judge(&p, &totals.named);
 }

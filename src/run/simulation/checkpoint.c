@@ -14,7 +14,10 @@ enum { PARAMETERS = 16, PRESETS = 32, INPUTS = 48, ORIGIN = 64, SPACING = 67, AX
 /* Version 2 ends before the list of the inputs' axes, and is written if they have none. */
 enum { FLAGS, FIRST, STRIDE, SLACK, NAME };
 enum { UNITS = NAME + 8, AXIS_WORDS = UNITS + 8 };
-enum { WORDS = AXIS_LIST + 3 * AXIS_WORDS, STATE_VERSION = 3 };
+
+/* Version 3 ends after it, and is written unless something of the rest is needed. */
+enum { HAS_AXES = AXIS_LIST + 3 * AXIS_WORDS, LATER_INPUTS = HAS_AXES + 8, EARLY_FIELDS = 16 };
+enum { WORDS = LATER_INPUTS + FIELDS - EARLY_FIELDS, STATE_VERSION = 4 };
 _Static_assert(FERRY_AXIS_ROOM == 8 * sizeof(uint64_t), "a name has eight words");
 static const uint64_t magic = 0x4c49434e45545346; /* "FSTENCIL" */
 
@@ -61,7 +64,7 @@ static void unpack_sides(uint64_t bits, ferry_side *sides) {
 /* To the file's order of bytes, or back. */
 static void reorder(word *words) {
   for (int k = 0; k < WORDS; k++)
-    if (k < AXIS_LIST || (k - AXIS_LIST) % AXIS_WORDS < NAME)
+    if (k < AXIS_LIST || k >= HAS_AXES || (k - AXIS_LIST) % AXIS_WORDS < NAME)
       words[k].bits = htole64(words[k].bits);
 }
 
@@ -99,6 +102,10 @@ static void decode_axes(const word *words, ferry_simulation *s) {
   c->has_order = places == (1 << s->stencil->axes) - 1;
 }
 
+static int word_of_input(int field) {
+  return field < EARLY_FIELDS ? INPUTS + field : LATER_INPUTS + field - EARLY_FIELDS;
+}
+
 static void encode(const run_description *d, const ferry_coordinates *c, word *words) {
   const word first[WORDS] = {[MAGIC] = {magic},
                              [VERSION] = {(uint64_t)d->version},
@@ -110,12 +117,14 @@ static void encode(const run_description *d, const ferry_coordinates *c, word *w
                              [TRACES] = {d->traces},
                              [FIELD_LIST] = {d->fields},
                              [SOURCE_SUM] = {d->source_sum},
-                             [PRESET_SIDES] = {pack_sides(d->preset_sides)}};
+                             [PRESET_SIDES] = {pack_sides(d->preset_sides)},
+                             [HAS_AXES] = {c->has_order}};
   memcpy(words, first, sizeof first);
   memcpy(words + SIZE, d->size, sizeof d->size);
   memcpy(words + PARAMETERS, d->parameters, sizeof d->parameters);
   memcpy(words + PRESETS, d->presets, sizeof d->presets);
-  memcpy(words + INPUTS, d->inputs, sizeof d->inputs);
+  for (int k = 0; k < FIELDS; k++)
+    words[word_of_input(k)].bits = d->inputs[k];
   memcpy(words + ORIGIN, d->origin, sizeof d->origin);
   memcpy(words + SPACING, d->spacing, sizeof d->spacing);
   for (ptrdiff_t a = 0; a < 3; a++)
@@ -137,7 +146,7 @@ static void decode(const word *words, run_description *d) {
   memcpy(d->size, words + SIZE, sizeof d->size);
   memcpy(d->parameters, words + PARAMETERS, sizeof d->parameters);
   for (int k = 0; k < FIELDS; k++)
-    d->inputs[k] = d->version == 1 ? NOT_RECORDED : words[INPUTS + k].bits;
+    d->inputs[k] = d->version == 1 ? NOT_RECORDED : words[word_of_input(k)].bits;
   if (d->version == 1)
     return;
   unpack_sides(words[PRESET_SIDES].bits, d->preset_sides);
@@ -147,7 +156,8 @@ static void decode(const word *words, run_description *d) {
 }
 
 static int64_t state_bytes(int version) {
-  return (version == 1 ? PRESETS : version == 2 ? AXIS_LIST : WORDS) * (int64_t)sizeof(word);
+  static const int words[] = {[1] = PRESETS, AXIS_LIST, HAS_AXES, WORDS};
+  return words[clamped(version, 1, STATE_VERSION)] * (int64_t)sizeof(word);
 }
 
 bool ferry_restart_describe(ferry_simulation *s, ferry_error *error) {
@@ -155,6 +165,7 @@ bool ferry_restart_describe(ferry_simulation *s, ferry_error *error) {
   word words[WORDS] = {0};
   if (!ferry_checkpoint_read_state(s->job, path, words, state_bytes(1), &(ferry_error){0}) &&
       !ferry_checkpoint_read_state(s->job, path, words, state_bytes(3), &(ferry_error){0}) &&
+      !ferry_checkpoint_read_state(s->job, path, words, state_bytes(4), &(ferry_error){0}) &&
       !ferry_checkpoint_read_state(s->job, path, words, state_bytes(2), error))
     return false;
   reorder(words);
@@ -163,7 +174,7 @@ bool ferry_restart_describe(ferry_simulation *s, ferry_error *error) {
                       "%s is the checkpoint of another program, or of a later Ferry.", path);
   s->saved = s->own;
   decode(words, &s->saved);
-  if (s->saved.version == STATE_VERSION)
+  if (s->saved.version == 3 || words[HAS_AXES].bits)
     decode_axes(words + AXIS_LIST, s);
   s->own.step = s->saved.step;
   return true;
@@ -171,9 +182,11 @@ bool ferry_restart_describe(ferry_simulation *s, ferry_error *error) {
 
 static ferry_checkpoint contents_of(const ferry_simulation *s, ferry_field **fields, word *words,
                                     int version) {
+  int count = 0;
   for (int k = 0; k < s->stencil->field_count; k++)
-    fields[k] = ferry_stepper_field(s->stepper, k);
-  return (ferry_checkpoint){fields, s->stencil->field_count, words, state_bytes(version)};
+    if (s->stencil->fields[k].role != FERRY_TEMPORARY)
+      fields[count++] = ferry_stepper_field(s->stepper, k);
+  return (ferry_checkpoint){fields, count, words, state_bytes(version)};
 }
 
 bool ferry_restart_load(ferry_simulation *s, ferry_error *error) {
@@ -188,7 +201,7 @@ bool ferry_restart_load(ferry_simulation *s, ferry_error *error) {
 
 bool ferry_simulation_save(ferry_simulation *s, ferry_error *error) {
   run_description now = s->own;
-  now.version = s->coordinates->has_order ? STATE_VERSION : 2;
+  now.version = s->stencil->field_count > EARLY_FIELDS ? 4 : s->coordinates->has_order ? 3 : 2;
   now.step = present_step(s);
   now.sources = s->signals.hash;
   now.traces = s->traces.hash;

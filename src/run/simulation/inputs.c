@@ -4,25 +4,28 @@
 #include "grid/grid.h"
 
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 enum { BAND_VALUES = 1 << 21 };
 
-static const char *const orders[] = {"(nx,)", "(ny, nx)", "(nz, ny, nx)"};
-
 /* `earlier` is a file that has given the size already, or NULL. */
-static bool take_size(const char *path, const ferry_shape *shape, int axes, const char *earlier,
-                      int64_t *size, ferry_error *error) {
-  const char *order = orders[axes - 1];
-  bool fits = shape->axes == axes;
+static bool take_size(const char *path, const ferry_shape *shape, int axes, int components,
+                      const char *earlier, int64_t *size, ferry_error *error) {
+  static const char *const orders[] = {"nx,", "ny, nx", "nz, ny, nx"};
+  char order[32];
+  snprintf(order, sizeof order, "(%.0d%s%s)", components > 1 ? components : 0,
+           components > 1 ? ", " : "", orders[axes - 1]);
+  bool fits = components > 1 ? shape->axes == axes + 1 && shape->size[0] == components
+                             : shape->axes == axes;
   for (int a = 0; a < shape->axes; a++)
     fits &= shape->size[a] > 0;
   if (!fits)
-    return ferry_fail(error, FERRY_BAD_INPUT, "%s has shape %s, but a field has %s points.", path,
-                      ferry_describe_shape(shape).text, order);
+    return ferry_fail(error, FERRY_BAD_INPUT, "%s has shape %s, but %s field has %s points.", path,
+                      ferry_describe_shape(shape).text, components > 1 ? "that" : "a", order);
   for (int a = 0; a < axes; a++) {
-    int64_t points = shape->size[axes - 1 - a];
+    int64_t points = shape->size[shape->axes - 1 - a];
     if (size[a] && size[a] != points)
       return ferry_fail(error, FERRY_BAD_INPUT,
                         "%s has shape %s, which is %s, but n%c is %" PRId64 " in %s. %s", path,
@@ -37,8 +40,10 @@ static bool take_size(const char *path, const ferry_shape *shape, int axes, cons
 /* Release 0.2.0 read no coordinates, so its checkpoints have the fields as they were stored. */
 static ferry_array_file *open_input(const ferry_simulation *s, int field, ferry_error *error) {
   const char *path = s->options.inputs[field];
-  bool as_stored = s->options.restart && s->saved.version == 1;
-  return path ? ferry_open_field_file(path, s->stencil->axes, s->coordinates, as_stored, error)
+  bool is_stacked = components_of(s, field) > 1;
+  bool as_stored = is_stacked || (s->options.restart && s->saved.version == 1);
+  return path ? ferry_open_field_file(path, s->stencil->axes + is_stacked, s->coordinates,
+                                      as_stored, error)
               : NULL;
 }
 
@@ -51,7 +56,7 @@ static void add_coordinates(ferry_simulation *s, ferry_error *error) {
                               .spacing_option = "--grid-spacing"};
   for (int k = 0; k < s->stencil->field_count && !error->status; k++) {
     ferry_grid_input input = {NULL, places.axes, {0, 1, 2}};
-    if (o->inputs[k]) /* what does not open is refused later, if it is needed */
+    if (o->inputs[k] && components_of(s, k) == 1) /* what does not open is refused later */
       input.file = ferry_open_field_file(o->inputs[k], places.axes, NULL, true, &(ferry_error){0});
     if (input.file)
       ferry_coordinates_add(s->coordinates, &input, error);
@@ -65,11 +70,28 @@ static void add_coordinates(ferry_simulation *s, ferry_error *error) {
   memcpy(s->own.spacing, places.spacing, sizeof places.spacing);
 }
 
+/* The file of an array of fields has no coordinates, by which it could be turned like the others.
+ */
+static void refuse_turned_arrays(const ferry_simulation *s, ferry_error *error) {
+  const ferry_coordinates *c = s->coordinates;
+  for (int k = 0; c->has_order && k < s->stencil->field_count; k++) {
+    const char *output = s->options.outputs[k], *path = s->options.inputs[k];
+    path = path || !output || ferry_names_vtk_image(output) ? path : output;
+    for (int a = 0; path && components_of(s, k) > 1 && a < s->stencil->axes; a++)
+      if (c->place[a] != a || c->along[a].is_reversed)
+        ferry_error_set(error, FERRY_BAD_INPUT,
+                        "%s has all of %s, in the order of the grid, but %s has its %c axis "
+                        "reversed or in another place. Store that with x last, and rising.",
+                        path, s->stencil->fields[k].array, c->source[a], "xyz"[a]);
+  }
+}
+
 /* A restart keeps the first run's, or goes on without any. */
 bool ferry_inputs_find_coordinates(ferry_simulation *s, ferry_error *error) {
   ferry_error difference = {0};
   if (!s->options.restart || s->coordinates->has_order)
     add_coordinates(s, s->options.restart ? &difference : error);
+  refuse_turned_arrays(s, error);
   s->has_other_grid = ferry_job_max(s->job, difference.status) > 0;
   return ferry_job_agree(s->job, error);
 }
@@ -82,8 +104,8 @@ bool ferry_inputs_find_size(ferry_simulation *s, ferry_error *error) {
   for (int k = 0; k < s->stencil->field_count && !error->status; k++) {
     ferry_array_file *file = open_input(s, k, o->restart ? &(ferry_error){0} : error);
     is_complete &= file || !o->inputs[k];
-    if (file && take_size(o->inputs[k], ferry_array_shape(file), s->stencil->axes, earlier,
-                          s->own.size, error))
+    if (file && take_size(o->inputs[k], ferry_array_shape(file), s->stencil->axes,
+                          components_of(s, k), earlier, s->own.size, error))
       earlier = o->inputs[k];
     ferry_array_close(file);
   }
@@ -149,11 +171,16 @@ static void refuse_not_finite(void *context, ferry_box box, void *values, ferry_
                           ferry_describe_shape(&(ferry_shape){input->axes, {x, y, z}}).text);
 }
 
-static bool read_input(ferry_simulation *s, int field, ferry_error *error) {
-  ferry_array_file *file = open_input(s, field, error);
-  ferry_field_read_from(ferry_stepper_field(s->stepper, field), file, error);
+static void read_input(ferry_simulation *s, int first, ferry_error *error) {
+  input_file input = {s->options.inputs[first], s->stencil->axes};
+  ferry_array_file *file = open_input(s, first, error);
+  for (int k = 0; k < components_of(s, first); k++) {
+    ferry_field *field = ferry_stepper_field(s->stepper, first + k);
+    if (ferry_field_read_component(field, file, k, components_of(s, first), error) &&
+        !isfinite(ferry_field_totals(field, error).sum))
+      ferry_field_visit(field, FERRY_F64, refuse_not_finite, &input, error);
+  }
   ferry_array_close(file);
-  return !error->status;
 }
 
 /* After a restart, the other fields have their values from the checkpoint. */
@@ -161,15 +188,13 @@ bool ferry_inputs_load(ferry_simulation *s, ferry_error *error) {
   const ferry_stencil *stencil = s->stencil;
   bool any = false;
   for (int k = 0; k < stencil->field_count && !error->status; k++) {
-    ferry_field *field = ferry_stepper_field(s->stepper, k);
-    input_file input = {s->options.inputs[k], stencil->axes};
     int of = stencil->fields[k].of;
     any |= s->takes_input[k];
-    if (s->takes_input[k] && read_input(s, k, error) &&
-        !isfinite(ferry_field_totals(field, error).sum))
-      ferry_field_visit(field, FERRY_F64, refuse_not_finite, &input, error);
+    if (s->takes_input[k] && s->options.inputs[k])
+      read_input(s, k, error);
     if (!s->takes_input[k] && stencil->fields[k].role == FERRY_HISTORY && s->takes_input[of])
-      ferry_field_copy(field, ferry_stepper_field(s->stepper, of), error);
+      ferry_field_copy(ferry_stepper_field(s->stepper, k), ferry_stepper_field(s->stepper, of),
+                       error);
   }
   return any && !s->options.restart ? ferry_stepper_start(s->stepper, s->takes_input, error)
                                     : !error->status;

@@ -36,7 +36,7 @@ static ferry_run_file output_named(const char *option, const char *path) {
 static bool takes_records(const ferry_simulation *s, int field) {
   const char *path = s->options.outputs[field];
   return path && s->options.snapshot_every && !ferry_has_mark(path) &&
-         ferry_names_netcdf(ferry_disk_path(path).text) &&
+         components_of(s, field) == 1 && ferry_names_netcdf(ferry_disk_path(path).text) &&
          s->stencil->fields[field].role != FERRY_CONSTANT;
 }
 
@@ -48,13 +48,14 @@ static bool is_in_file(const char *other, const char *path) {
 static const char *variable_of(ferry_simulation *s, int field) {
   const char *path = s->options.outputs[field];
   bool is_bare = path && !ferry_dataset_of(path) && ferry_names_netcdf(path);
-  bool is_shared = is_bare && is_in_file(s->options.probes.values_path, path);
+  bool is_shared = is_bare && (s->stencil->fields[field].components ||
+                               is_in_file(s->options.probes.values_path, path));
   for (int k = 0; is_bare && k < s->stencil->field_count; k++)
     is_shared |= k != field && is_in_file(s->options.outputs[k], path);
   if (!is_shared && !takes_records(s, field))
     return path;
   snprintf(s->variables[field].text, sizeof s->variables[field], "%s%s%s%s", path,
-           is_bare ? ":/" : "", is_bare ? s->stencil->fields[field].name : "",
+           is_bare ? ":/" : "", is_bare ? s->stencil->fields[field].array : "",
            takes_records(s, field) ? "[step=%d]" : "");
   return s->variables[field].text;
 }
@@ -62,6 +63,7 @@ static const char *variable_of(ferry_simulation *s, int field) {
 /* The first field that goes to the same .vti file writes it for all. */
 static int writer_of(const ferry_simulation *s, int field) {
   const char *const *paths = s->options.outputs;
+  field -= s->stencil->fields[field].component;
   for (int k = 0; k < field && paths[field] && ferry_names_vtk_image(paths[field]); k++)
     if (paths[k] &&
         (strcmp(paths[k], paths[field]) == 0 || ferry_is_same_file(paths[k], paths[field])))
@@ -72,7 +74,7 @@ static int writer_of(const ferry_simulation *s, int field) {
 static void list_files(ferry_simulation *s) {
   const ferry_simulation_options *o = &s->options;
   for (int k = 0; k < s->stencil->field_count; k++) {
-    const char *name = s->stencil->fields[k].name;
+    const char *name = s->stencil->fields[k].array;
     char *input = s->option_names[0][k], *output = s->option_names[1][k];
     snprintf(input, sizeof s->option_names[0][k], "--input-%s", name);
     snprintf(output, sizeof s->option_names[1][k], "--output-%s", name);
@@ -96,8 +98,8 @@ static bool check_snapshot_names(const ferry_simulation *s, ferry_error *error) 
     if (path && !ferry_has_mark(path) && s->stencil->fields[k].role != FERRY_CONSTANT)
       return ferry_fail(error, FERRY_BAD_INPUT,
                         "with --snapshot-every, the name %s needs %%d for the step, as in u%%d.npy "
-                        "or run.h5:/u%%06d. A .nc file takes them as records.",
-                        path);
+                        "or run.h5:/u%%06d. A .nc file takes them as records%s.",
+                        path, components_of(s, k) > 1 ? ", but not of an array of fields" : "");
     any |= ferry_has_mark(path);
   }
   return any || ferry_fail(error, FERRY_BAD_INPUT,
@@ -143,7 +145,11 @@ static void check_field(const ferry_simulation *s, int field, ferry_error *error
            !takes_records(s, field)  ? ""
            : ferry_dataset_of(typed) ? "[step=%d]"
                                      : ":[step=%d]");
-  if (!will_be_cleared(s, field, error))
+  ferry_shape stack = ferry_stack_shape(values->grid, components_of(s, field));
+  if (s->stencil->fields[field].components && !ferry_names_vtk_image(typed))
+    ferry_array_check_writable(s->job, ferry_name_at(s->outputs[field].path, s->options.steps).text,
+                               values->type, &stack, error);
+  else if (!will_be_cleared(s, field, error))
     ferry_array_close(ferry_grid_create_file(values->grid,
                                              ferry_name_at(trial.text, s->options.steps).text,
                                              values->type, &values->name, 1, NULL, error));

@@ -94,7 +94,7 @@ static void compare_parameters(comparison *c) {
 
 static void compare_input(comparison *c, int k) {
   ferry_simulation *s = c->simulation;
-  const char *name = s->stencil->fields[k].name, *path = s->options.inputs[k];
+  const char *name = s->stencil->fields[k].array, *path = s->options.inputs[k];
   uint64_t saved = s->own.inputs[k] = s->saved.inputs[k];
   if (!path && s->options.resume && saved > NOT_RECORDED)
     differ(c, OTHER_START, "'%s' from a file", name);
@@ -109,9 +109,11 @@ static void compare_input(comparison *c, int k) {
         name, path);
   else if (sum == NOT_RECORDED)
     differ(c, CHANGED, "'%s' from a file, and %s cannot be read now", name, path);
-  else if ((s->takes_input[k] = sum != saved))
+  else if (sum != saved) {
+    take_input(s, k);
     differ(c, s->stencil->fields[k].role == FERRY_CONSTANT ? CHANGED : OTHER_START,
            "other first values of '%s' than %s has", name, path);
+  }
 }
 
 static bool compare_points(comparison *c, ferry_error *error) {

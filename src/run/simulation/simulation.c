@@ -15,6 +15,17 @@ static bool check_options(const ferry_stencil *stencil, const ferry_simulation_o
       o->image_field < 0 || o->image_field >= stencil->field_count)
     return ferry_fail(error, FERRY_BAD_INPUT,
                       "a simulation has a negative count of steps, or draws no such field.");
+  for (int k = 0; k < stencil->field_count; k++) {
+    const ferry_stencil_field *field = &stencil->fields[k];
+    bool has_file = o->inputs[k] || o->outputs[k];
+    if (field->role == FERRY_TEMPORARY && (has_file || o->image_field == k))
+      return ferry_fail(error, FERRY_BAD_INPUT, "%s is a temporary, and has no files.",
+                        field->name);
+    if (field->component && has_file)
+      return ferry_fail(error, FERRY_BAD_INPUT,
+                        "%s has no files of its own. Those of %s[0] have the whole array.",
+                        field->name, field->array);
+  }
   return o->checkpoint || !(o->checkpoint_every || o->resume) ||
          ferry_fail(error, FERRY_BAD_INPUT, "%s needs --checkpoint FILE.",
                     o->resume ? "--resume" : "--checkpoint-every");
@@ -45,8 +56,10 @@ static bool settle_first_run(ferry_simulation *s, ferry_error *error) {
   if (!ferry_points_find(s, error) || !ferry_signals_open(s, error))
     return false;
   for (int k = 0; k < s->stencil->field_count; k++)
-    if ((s->takes_input[k] = s->options.inputs[k]) && s->options.checkpoint)
-      s->own.inputs[k] = ferry_input_checksum(s, k, error);
+    if (s->options.inputs[k]) {
+      take_input(s, k);
+      s->own.inputs[k] = s->options.checkpoint ? ferry_input_checksum(s, k, error) : FROM_START;
+    }
   return !error->status;
 }
 

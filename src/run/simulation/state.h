@@ -67,7 +67,7 @@ struct ferry_simulation {
   bool starts_afresh; /* by `resume` and `force`, in the place of a restart */
 
   ferry_run_file inputs[INPUT_FILES], outputs[OUTPUT_FILES];
-  char option_names[2][FIELDS][96];
+  char option_names[2][FIELDS][FERRY_FIELD_NAME_ROOM + 16];
   ferry_name collections[FIELDS], variables[FIELDS]; /* the second, if not the name as typed */
   int writers[FIELDS];                               /* the field whose output has this one too */
   ferry_run *run;
@@ -81,6 +81,16 @@ struct ferry_simulation {
 
 static inline int64_t present_step(const ferry_simulation *s) {
   return s->facts.stepper->step;
+}
+
+/* How many fields a file has, if it is given for that one: the first stands for its whole array. */
+static inline int components_of(const ferry_simulation *s, int field) {
+  return (int)greater(s->stencil->fields[field].components, 1);
+}
+
+static inline void take_input(ferry_simulation *s, int field) {
+  for (int k = 0; k < components_of(s, field); k++)
+    s->takes_input[field + k] = true;
 }
 
 static inline uint64_t hash_values(uint64_t hash, const double *values, int64_t count) {

@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MOST_OPTIONS = 100, NAME_ROOM = 96 };
+enum { MOST_OPTIONS = 200, NAME_ROOM = FERRY_FIELD_NAME_ROOM + 16 };
 
 /* The options, and room for the texts that are made for them. */
 typedef struct {
@@ -15,6 +15,7 @@ typedef struct {
   int count;
   char names[MOST_OPTIONS][NAME_ROOM], presets[FERRY_MOST_PARAMETERS][32];
   char field_names[FERRY_MOST_STENCIL_FIELDS * NAME_ROOM];
+  int named_fields[FERRY_MOST_STENCIL_FIELDS], named_count;
 
   stencil_settings *settings;
   const char *bc, *ranks, *origin, *spacing;
@@ -90,15 +91,20 @@ static void add_grid(command_line *c, ferry_simulation_options *o) {
 
 static void add_fields(command_line *c, ferry_simulation_options *o) {
   for (int k = 0; k < stencil.field_count; k++) {
-    const char *name = stencil.fields[k].name;
+    const char *name = stencil.fields[k].array;
+    if (stencil.fields[k].role == FERRY_TEMPORARY)
+      continue;
+    size_t used = strlen(c->field_names);
+    snprintf(c->field_names + used, NAME_ROOM, "%s%s", k ? "|" : "", stencil.fields[k].name);
+    c->named_fields[c->named_count++] = k;
+    if (stencil.fields[k].component)
+      continue;
     add(c, "--input-",
         (ferry_option){name, "FILE", "read that field: .npy, .nc, FILE.h5:/DATASET and more",
                        .text = &o->inputs[k], .alias = k ? NULL : "--input"});
     add(c, "--output-",
         (ferry_option){name, "FILE", "write that field: .npy, .nc, FILE.h5:/DATASET or .vti",
                        .text = &o->outputs[k], .alias = k ? NULL : "--output"});
-    size_t used = strlen(c->field_names);
-    snprintf(c->field_names + used, NAME_ROOM, "%s%s", k ? "|" : "", name);
   }
 }
 
@@ -228,6 +234,7 @@ bool ferry_stencil_start_job(ferry_job **job, stencil_settings *settings, int ar
     if (c.typed_parameters[k])
       take_parameter(&c, k, error);
   o->fused = settings->fuse < FERRY_MOST_FUSED ? (int)settings->fuse : FERRY_MOST_FUSED;
+  o->image_field = c.named_fields[o->image_field];
   o->kernel = (ferry_stencil_kernel)c.kernel;
   o->check = !c.no_check;
   o->grid.path = (ferry_halo_path)c.halo;

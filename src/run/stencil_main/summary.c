@@ -44,6 +44,8 @@ static void add_set_up(ferry_report *report, const outcome *run) {
   add_sides(report, grid);
   ferry_report_text(report, "kernel", run->stepper->kernel);
   ferry_report_count(report, "fuse", run->stepper->fused);
+  ferry_report_count(report, "stored_values", run->stepper->stored_values);
+  ferry_report_count(report, "moved_values", run->stepper->moved_values);
   ferry_report_text(report, "halo", ferry_halo_path_name(grid->path));
   if (run->stepper->fused < run->settings->fuse)
     ferry_report_remark(report, "--fuse %" PRId64 " was lowered to %d. The result is the same.",
@@ -52,9 +54,10 @@ static void add_set_up(ferry_report *report, const outcome *run) {
 
 /* A step on its own must at least read every field, and write those that change. */
 static double bytes_per_point(void) {
-  int values = stencil.field_count;
+  int values = 0;
   for (int k = 0; k < stencil.field_count; k++)
-    values += stencil.fields[k].role == FERRY_CHANGING;
+    values +=
+        (stencil.fields[k].role != FERRY_TEMPORARY) + (stencil.fields[k].role == FERRY_CHANGING);
   return values * (stencil.type == FERRY_F32 ? 4.0 : 8.0);
 }
 

@@ -10,7 +10,7 @@
 #include "ferry/stencil.h"
 
 #define NEAR(field, dx, dy, dz)                                                                    \
-  stencil_read(p, stencil_field_##field, dx, STENCIL_AXES > 1 ? (dy) : 0,                          \
+  stencil_read(p, STENCIL_NUMBER(field), dx, STENCIL_AXES > 1 ? (dy) : 0,                          \
                STENCIL_AXES > 2 ? (dz) : 0)
 
 enum { R = STENCIL_RADIUS };

@@ -1,0 +1,104 @@
+/* Numbers the fields that the user has declared. Each list is one of C's declarators, as in
+ * `rho, f[19]`, so in a struct of bytes, a field's offset is its number. */
+
+// clang-format off
+typedef struct { char STENCIL_FIELDS; } stencil_lasting;
+
+/* The members of a struct that has the fields in their order: those that update() sets, histories
+ * and constants. */
+#ifdef STENCIL_TEMPORARIES
+#define STENCIL_SET_MEMBERS(type) type STENCIL_FIELDS, STENCIL_TEMPORARIES;
+#else
+#define STENCIL_SET_MEMBERS(type) type STENCIL_FIELDS;
+#endif
+#ifdef STENCIL_CONSTANTS
+#define STENCIL_CONSTANT_MEMBERS(type) type STENCIL_CONSTANTS;
+#else
+#define STENCIL_CONSTANT_MEMBERS(type)
+#endif
+#define STENCIL_BYTES_BEFORE(name) __typeof__((stencil_lasting){0}.name) name##_before;
+#define STENCIL_REALS_BEFORE(name) __typeof__((next_values){0}.name) name##_before;
+
+typedef struct {
+  STENCIL_SET_MEMBERS(char)
+  STENCIL_EACH_HISTORY(STENCIL_BYTES_BEFORE)
+  STENCIL_CONSTANT_MEMBERS(char)
+} stencil_numbers;
+
+enum {
+  STENCIL_LASTING = sizeof(stencil_lasting),
+  STENCIL_CHANGING = sizeof(struct { STENCIL_SET_MEMBERS(char) }), /* those and temporaries */
+  STENCIL_MOVING = /* those and histories */
+      sizeof(struct { STENCIL_SET_MEMBERS(char) STENCIL_EACH_HISTORY(STENCIL_BYTES_BEFORE) }),
+  STENCIL_ALL = sizeof(stencil_numbers)
+};
+
+_Static_assert(FERRY_MOST_STENCIL_FIELDS - STENCIL_ALL >= 0,
+               "a stencil has at most 64 fields, with each component and history counted");
+
+typedef STENCIL_TYPE real;
+
+typedef struct {
+  STENCIL_SET_MEMBERS(real)
+} next_values;
+
+typedef struct {
+  STENCIL_SET_MEMBERS(real)
+  STENCIL_EACH_HISTORY(STENCIL_REALS_BEFORE)
+  STENCIL_CONSTANT_MEMBERS(real)
+} start_values;
+// clang-format on
+
+/* Of a field or, for an array, of its first component; and how many it has. */
+#define STENCIL_NUMBER(field) ((int)offsetof(stencil_numbers, field))
+#define STENCIL_COMPONENTS(field) ((int)sizeof((stencil_numbers){0}.field))
+
+STENCIL_INLINE bool stencil_is_temporary(int field) {
+  return (field >= STENCIL_LASTING) & (field < STENCIL_CHANGING);
+}
+
+static ferry_stencil_field stencil_fields[STENCIL_ALL];
+
+/* `text` is a declarator, or for a history the name of field `of`. Returns the next number. */
+static int stencil_name_fields(int first, const char *text, int count, ferry_field_role role,
+                               int of) {
+  static char arrays[STENCIL_ALL][FERRY_FIELD_NAME_ROOM],
+      names[STENCIL_ALL][FERRY_FIELD_NAME_ROOM + 16];
+  bool is_history = role == FERRY_HISTORY;
+  bool is_array = is_history ? stencil_fields[of].components > 0 : strchr(text, '[') != NULL;
+  char *array = arrays[first];
+  snprintf(array, sizeof *arrays, "%.*s%s", (int)strcspn(text, " ["), text,
+           is_history ? "_before" : "");
+  for (int k = 0; k < count; k++) {
+    char *name = is_array ? names[first + k] : array;
+    if (is_array)
+      snprintf(name, sizeof *names, "%s[%d]", array, k);
+    stencil_fields[first + k] =
+        (ferry_stencil_field){name, role, is_history ? of + k : 0, array, k, is_array ? count : 0};
+  }
+  return first + count;
+}
+
+/* The preprocessor cannot take `f[19]` apart, so the list is made as the program starts. */
+__attribute__((constructor)) static void stencil_list_fields(void) {
+  int next = 0;
+#define STENCIL_LIST(field) /* NOLINTNEXTLINE(bugprone-macro-parentheses) */                       \
+  next = stencil_name_fields(next, #field, sizeof(struct { char field; }), role, 0);
+#define STENCIL_LIST_HISTORY(field)                                                                \
+  next = stencil_name_fields(next, #field, STENCIL_COMPONENTS(field), role, STENCIL_NUMBER(field));
+  ferry_field_role role = FERRY_CHANGING;
+  STENCIL_EACH(STENCIL_LIST, STENCIL_FIELDS)
+#ifdef STENCIL_TEMPORARIES
+  role = FERRY_TEMPORARY;
+  STENCIL_EACH(STENCIL_LIST, STENCIL_TEMPORARIES)
+#endif
+#ifdef STENCIL_HISTORY
+  role = FERRY_HISTORY;
+  STENCIL_EACH(STENCIL_LIST_HISTORY, STENCIL_HISTORY)
+#endif
+#ifdef STENCIL_CONSTANTS
+  role = FERRY_CONSTANT;
+  STENCIL_EACH(STENCIL_LIST, STENCIL_CONSTANTS)
+#endif
+  (void)next;
+}
