@@ -1,7 +1,7 @@
 """What the tests of Python, Fortran and CMake share."""
 import contextlib
 import functools
-import importlib
+import importlib.util
 import os
 import re
 import shlex
@@ -18,6 +18,15 @@ DEVICE = "host" if backend() == "host" else None
 
 def need_plain_library():
     need("sanitize" not in os.environ["FERRY_CFLAGS"], "a library without a sanitizer")
+
+
+def need_mpi4py(of_our_mpi):
+    need(importlib.util.find_spec("mpi4py"), "Python's mpi4py")
+    version = subprocess.check_output(
+        [sys.executable, "-c", "import mpi4py; mpi4py.rc.initialize = False\n"
+         "from mpi4py import MPI; print(MPI.Get_library_version())"], text=True)
+    need((configured("FERRY_MPI_FAMILY") in version) == of_our_mpi,
+         f"an mpi4py of {'this' if of_our_mpi else 'another'} MPI")
 
 
 @functools.lru_cache(maxsize=None)

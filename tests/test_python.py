@@ -281,8 +281,6 @@ def arrays_on_a_stand_in_gpu_are_waited_for_and_checked():
             solver.solve(masked, out=u)
         with raises(ferry.InputError, "(9, 11)"):
             solver.solve(f, out=StandInArray(u.array[:, :-1]))
-        with raises(ferry.InputError, "StandInArray", "out"):
-            solver.solve(f)
         driver.ordinal = 3
         with raises(ferry.InputError, "device=3"):
             solver.solve(StandInArray(F), out=u)

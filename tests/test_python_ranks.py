@@ -1,24 +1,11 @@
 """The Python package with mpi4py, which may run on Ferry's MPI or on another."""
-import importlib.util
-import subprocess
-import sys
-
 import numpy as np
 
-from bindings import configured, manuals_blocks, run_script
+from bindings import manuals_blocks, need_mpi4py, run_script
 from finite_volumes import Equations, command
 from harness import BUILT_FOR, backend, cases, main, need, test
 
 START = "from mpi4py import MPI\nworld = MPI.COMM_WORLD\n"
-
-
-def need_mpi4py(of_our_mpi):
-    need(importlib.util.find_spec("mpi4py"), "Python's mpi4py")
-    version = subprocess.check_output(
-        [sys.executable, "-c", "import mpi4py; mpi4py.rc.initialize = False\n"
-         "from mpi4py import MPI; print(MPI.Get_library_version())"], text=True)
-    need((configured("FERRY_MPI_FAMILY") in version) == of_our_mpi,
-         f"an mpi4py of {'this' if of_our_mpi else 'another'} MPI")
 
 
 @test

@@ -3,6 +3,7 @@
 
 #include "program/program.h"
 
+#include <omp.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -62,4 +63,8 @@ ferry_job *ferry_job_create_f(const MPI_Fint *comm, const ferry_job_options *opt
   /* Without MPI no handle can be converted, and ferry_job_create says what is wrong. */
   return ferry_job_create(comm && is_running() ? MPI_Comm_f2c(*comm) : MPI_COMM_SELF, options,
                           error);
+}
+
+int ferry_start_openmp(void) {
+  return omp_get_max_threads();
 }

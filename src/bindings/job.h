@@ -11,6 +11,9 @@ FERRY_API_BEGIN
 ferry_job *ferry_job_create_f(const MPI_Fint *comm, const ferry_job_options *options,
                               ferry_error *error);
 
+/* Starts the OpenMP runtime that the library's calls reach. */
+int ferry_start_openmp(void);
+
 FERRY_API_END
 
 #endif

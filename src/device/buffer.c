@@ -8,12 +8,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* LLVM's own way to pin. On NVIDIA, pinning ordinary pages is eight times quicker. */
-#if FERRY_GPU_BUILD && !FERRY_NVPTX
-#define RUNTIME_PINS 1
+/* LLVM's own way to pin. Where a GPU can use them, pinning ordinary pages is eight times quicker.
+ */
 void *llvm_omp_target_alloc_host(size_t bytes, int device);
 void llvm_omp_target_free_host(void *memory, int device);
-#endif
 
 void *ferry_device_alloc(const ferry_device *device, int64_t bytes, ferry_error *error) {
   if (device->kind == FERRY_HOST)
@@ -36,16 +34,15 @@ void ferry_device_free(const ferry_device *device, void *memory) {
 
 static void *pinned_for_gpu(const ferry_device *device, int64_t bytes, ferry_error *error) {
   size_t size = bytes ? (size_t)bytes : 1;
-#ifdef RUNTIME_PINS
-  (void)error;
-  return bytes < 0 ? NULL : llvm_omp_target_alloc_host(size, device->id);
-#else
+#if FERRY_GPU_BUILD
+  if (!ferry_gpu_can_pin(device->id))
+    return bytes < 0 ? NULL : llvm_omp_target_alloc_host(size, device->id);
+#endif
   void *memory = ferry_allocate_pages(bytes, error);
   if (memory && ferry_gpu_pin(device->id, memory, size))
     return memory;
   free(memory);
   return NULL;
-#endif
 }
 
 void *ferry_pinned_alloc(const ferry_device *device, int64_t bytes, ferry_error *error) {
@@ -61,12 +58,13 @@ void *ferry_pinned_alloc(const ferry_device *device, int64_t bytes, ferry_error 
 
 void ferry_pinned_free(const ferry_device *device, void *memory) {
   if (memory && device->kind == FERRY_GPU) {
-#ifdef RUNTIME_PINS
-    llvm_omp_target_free_host(memory, device->id);
-    return;
-#else
-    ferry_gpu_unpin(device->id, memory);
+#if FERRY_GPU_BUILD
+    if (!ferry_gpu_can_pin(device->id)) {
+      llvm_omp_target_free_host(memory, device->id);
+      return;
+    }
 #endif
+    ferry_gpu_unpin(device->id, memory);
   }
   free(memory);
 }

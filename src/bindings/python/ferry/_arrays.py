@@ -1,14 +1,16 @@
 """Numbers and arrays become ferry_values, with no copy if the library can use them as they are.
 
-NumPy's __array_interface__ and the GPU libraries' __cuda_array_interface__ have the same keys.
+NumPy's __array_interface__ and the GPU libraries' __cuda_array_interface__ have the same keys. An
+array that has only DLPack is given one of them.
 """
 import sys
 from typing import Any, NamedTuple, Optional
 
 import numpy as np
 
-from . import _cuda
+from . import _cuda, _device_array, _dlpack
 from . import _library as c
+from ._device_array import Array
 from ._errors import InputError
 from ._job import Job
 
@@ -41,6 +43,35 @@ def _interface(name: str, value: Any, kind: str = "__cuda_array_interface__") ->
     return interface
 
 
+def _with_interface(name: str, value: Any) -> Any:
+    """The value, or a view of it that can be read where it lies."""
+    if isinstance(value, np.ndarray) or not hasattr(value, "__dlpack__"):
+        return value
+    try:
+        if hasattr(value, "block_until_ready"):  # JAX may not even have queued its work
+            value.block_until_ready()
+        if hasattr(value, "__cuda_array_interface__"):
+            return value
+        device = value.__dlpack_device__()[0]
+        if isinstance(value, Array):
+            return value._as_if_on_host() if device == _dlpack.CPU else value
+        if hasattr(value, "__array__") and device not in (_dlpack.CUDA, _dlpack.CUDA_MANAGED):
+            return value
+        return _dlpack.Borrowed(name, value)
+    except InputError:
+        raise
+    except Exception as problem:
+        raise InputError(f"{name} cannot be read as an array: {problem}") from problem
+
+
+def on_host(name: str, value: Any) -> Any:
+    """As a NumPy array, from anywhere."""
+    value = _with_interface(name, value)
+    if _package_of(value) and _interface(name, value):
+        value = value.get() if _package_of(value) == "cupy" else value.cpu()
+    return _on_host(name, value)
+
+
 def _on_host(name: str, value: Any) -> Any:
     if isinstance(value, np.ma.MaskedArray) and value.mask.any():
         raise InputError(f"{name} has masked values. Replace them, as with its filled().")
@@ -68,24 +99,16 @@ def first_gpu(**values: Any) -> Optional[int]:
     """That of the first array which is on one, also within tuples."""
     for name, value in values.items():
         for entry in value if isinstance(value, (tuple, list)) else [value]:
-            interface = _interface(name, entry)
+            interface = _interface(name, _with_interface(name, entry))
             if interface and interface["data"][0]:
                 return _cuda.gpu_of(interface["data"][0])
     return None
 
 
-def _zeros(name: str, shape: Shape, dtype: "np.dtype[Any]", on_gpu_like: Any) -> Any:
-    if on_gpu_like is None:
-        return np.zeros(shape, dtype)
-    packages = {kind.__module__.partition(".")[0] for kind in type(on_gpu_like).__mro__}
-    if "cupy" in packages:
-        with on_gpu_like.device:
-            return sys.modules["cupy"].zeros(shape, dtype)
-    if "torch" in packages:
-        return on_gpu_like.new_zeros(shape, dtype=getattr(sys.modules["torch"], dtype.name))
-    raise InputError(f"{name} is a {type(on_gpu_like).__name__}, and of the arrays on a GPU only "
-                     "CuPy's and PyTorch's can be made or converted. Give it the solver's "
-                     "precision, and pass `out`.")
+def _package_of(value: Any) -> Optional[str]:
+    """If it is one whose arrays on a GPU can be made, and written to."""
+    packages = {kind.__module__.partition(".")[0] for kind in type(value).__mro__}
+    return next(iter(packages & {"cupy", "torch"}), None)
 
 
 def _in_place(at: Place, wanted: "np.dtype[Any]", interface: dict[str, Any],
@@ -100,6 +123,13 @@ def _in_place(at: Place, wanted: "np.dtype[Any]", interface: dict[str, Any],
         steps.insert(at.flat, size)
     return c.ferry_values(c.FERRY_ON_DEVICE if on_gpu else c.FERRY_ON_HOST, address,
                           stride=tuple(step // size for step in steps), name=at.name.encode())
+
+
+def _assign(to: Any, values: Any) -> None:
+    if isinstance(to, Array):
+        to._set(values)
+    else:
+        to[...] = values
 
 
 def _refuse_shape(at: Place, found: Shape) -> InputError:
@@ -121,6 +151,29 @@ class Arguments:
         self._one_on_gpu: Any = None
         self.copied_out: Any = None
 
+    def _zeros(self, shape: Shape, on_gpu_like: Any) -> Any:
+        if on_gpu_like is None:
+            return np.zeros(shape, self._dtype)
+        if _package_of(on_gpu_like) == "cupy":
+            with on_gpu_like.device:
+                return sys.modules["cupy"].zeros(shape, self._dtype)
+        if _package_of(on_gpu_like) == "torch":
+            dtype = getattr(sys.modules["torch"], self._dtype.name)
+            return on_gpu_like.new_zeros(shape, dtype=dtype)
+        return _device_array.empty(self._job.device, shape, self._dtype)._fill(0)
+
+    def _workable(self, name: str, array: Any, interface: dict[str, Any], on_gpu: bool) -> Any:
+        """The array in a form that we can slice and copy. Our own kernels know only floats."""
+        if not on_gpu or _package_of(array):
+            return array
+        if interface["data"][0]:
+            self._job.check_gpu_array(name, interface["data"][0])
+        own = _device_array.borrowed(self._job.device, array, interface)
+        if own is None and not hasattr(array, "__array__"):
+            raise InputError(f"{name} is on a GPU with values of {np.dtype(interface['typestr'])}. "
+                             "Convert them to float32 or float64.")
+        return _on_host(name, array) if own is None else own
+
     def _take(self, at: Place, array: Any, interface: dict[str, Any],
               on_gpu: bool) -> c.ferry_values:
         """The array, or else a copy of it, goes to the end of the list."""
@@ -129,8 +182,8 @@ class Arguments:
             self._one_on_gpu = array
         values = _in_place(at, self._dtype, interface, on_gpu)
         if values is None:
-            copy = _zeros(at.name, at.shape, self._dtype, array if on_gpu else None)
-            copy[...] = array
+            copy = self._zeros(at.shape, array if on_gpu else None)
+            _assign(copy, self._workable(at.name, array, interface, on_gpu))
             return self._take(at, *_describe(at.name, copy))
         self._arrays.append(array)
         return values
@@ -141,10 +194,13 @@ class Arguments:
         if shape == at.shape:
             return self._take(at, array, interface, on_gpu)
         if shape == at.whole:
-            return self._take(at, *_describe(at.name, array[at.share]))
+            whole = self._workable(at.name, array, interface, on_gpu)
+            part = whole._part(*at.share) if isinstance(whole, Array) else whole[at.share]
+            return self._take(at, *_describe(at.name, part))
         if shape:
             raise _refuse_shape(at, shape)
-        return self.values_of(at, float(value))
+        one = self._workable(at.name, array, {**interface, "shape": (1,), "strides": None}, on_gpu)
+        return self.values_of(at, float(np.asarray(one)[0] if isinstance(one, Array) else one))
 
     def _write(self, at: Place, out: Any) -> c.ferry_values:
         array, interface, on_gpu = _describe(at.name, out)
@@ -156,7 +212,10 @@ class Arguments:
             raise InputError("out must be an array of floats that can be written to.")
         values = self._take(at, array, interface, on_gpu)
         if self._arrays[-1] is not array:
-            self.copied_out = array, self._arrays[-1]
+            target = self._workable(at.name, array, interface, on_gpu)
+            if on_gpu and isinstance(target, np.ndarray):
+                raise InputError("out must have values of float32 or float64.")
+            self.copied_out = target, self._arrays[-1]
         return values
 
     def values_of(self, at: Place, value: Any, is_out: bool = False) -> c.ferry_values:
@@ -167,9 +226,13 @@ class Arguments:
         if isinstance(value, (int, float)) and not is_out:
             return c.ferry_values(c.FERRY_NUMBER, None, value, name=at.name.encode())
         face = _interface(at.name, value)
+        if face is None or hasattr(value, "block_until_ready"):
+            value = _with_interface(at.name, value)
+            face = _interface(at.name, value)
         key = face and (at.name, face["data"], face["shape"], face.get("strides"), face["typestr"])
         values = self._known.get(key)
         if values is not None:
+            self._arrays.append(value)
             self._one_on_gpu = value
             return values
         values = self._write(at, value) if is_out else self._read(at, value)
@@ -181,7 +244,15 @@ class Arguments:
 
     def new_array(self, at: Place) -> Any:
         """On the GPU if an input is."""
-        return _zeros("an input", at.shape, self._dtype, self._one_on_gpu)
+        return self._zeros(at.shape, self._one_on_gpu)
+
+    def checked(self, at: Place, value: Any) -> Any:
+        """A NumPy array or an Array, of the share's shape and of our type."""
+        values = self.values_of(at, value)
+        if values.kind == c.FERRY_NUMBER:
+            return np.broadcast_to(np.array(values.number, self._dtype), at.shape)
+        array, interface, on_gpu = _describe(at.name, self._arrays[-1])
+        return _device_array.borrowed(self._job.device, array, interface) if on_gpu else array
 
     def wait(self) -> None:
         """Before the call: the GPU may still be writing the inputs, or reading `out`."""
@@ -190,5 +261,5 @@ class Arguments:
 
     def write_back(self) -> None:
         out, copy = self.copied_out
-        out[...] = copy
+        _assign(out, copy)
         self.wait()

@@ -1,10 +1,14 @@
-"""What NVIDIA's driver knows of other libraries' arrays: their GPU, and their pending work."""
+"""What NVIDIA's driver knows of other libraries' arrays, and the state that those rely on."""
+import contextlib
 import functools
-from ctypes import CDLL, byref, c_char_p, c_int, c_uint64, c_void_p
+import os
+from ctypes import CDLL, byref, c_char_p, c_int, c_uint, c_uint64, c_void_p
+from typing import Iterator, Optional
 
 from ._errors import Error
 
 _POINTER_DEVICE_ORDINAL = 9
+_ALWAYS_SET = 8  # of a context's flags: it maps the host's memory
 
 
 @functools.lru_cache(maxsize=None)
@@ -13,6 +17,50 @@ def _driver() -> CDLL:
         return CDLL("libcuda.so.1")
     except OSError as problem:
         raise Error(f"an array on a GPU needs NVIDIA's driver: {problem}.") from None
+
+
+@functools.lru_cache(maxsize=None)
+def _loaded_driver() -> Optional[CDLL]:
+    try:
+        return CDLL("libcuda.so.1", os.RTLD_NOLOAD)
+    except OSError:
+        return None
+
+
+def current_context() -> c_void_p:
+    context, driver = c_void_p(), _loaded_driver()
+    if driver:
+        driver.cuCtxGetCurrent(byref(context))
+    return context
+
+
+def make_current(context: c_void_p) -> None:
+    driver = _loaded_driver()
+    if driver:
+        driver.cuCtxSetCurrent(context)
+
+
+def _primary_flags() -> dict[int, int]:
+    """Of each GPU; none before anybody has started the driver."""
+    _loaded_driver.cache_clear()
+    driver, count, flags, found = _loaded_driver(), c_int(), c_uint(), {}
+    if driver and not driver.cuDeviceGetCount(byref(count)):
+        for gpu in range(count.value):
+            if not driver.cuDevicePrimaryCtxGetState(gpu, byref(flags), byref(c_int())):
+                found[gpu] = flags.value & ~_ALWAYS_SET
+    return found
+
+
+@contextlib.contextmanager
+def flags_kept() -> Iterator[None]:
+    """OpenMP and a new job choose how a GPU's context waits, which is our caller's choice."""
+    before = _primary_flags()
+    try:
+        yield
+    finally:
+        for gpu, flags in _primary_flags().items():
+            if flags != before.get(gpu, 0):
+                _driver().cuDevicePrimaryCtxSetFlags_v2(gpu, before.get(gpu, 0))
 
 
 def _failure(name: str, status: int) -> Error:
@@ -34,7 +82,7 @@ def gpu_of(address: int) -> int:
 
 
 class Gpu:
-    """OpenMP, CuPy and PyTorch work in a GPU's primary context, which OpenMP leaves current."""
+    """OpenMP, CuPy and PyTorch work in a GPU's primary context."""
 
     def __init__(self, pci: bytes) -> None:
         ordinal, self._context = c_int(), c_void_p()
@@ -49,3 +97,8 @@ class Gpu:
         status = driver.cuCtxSetCurrent(self._context) or driver.cuCtxSynchronize()
         if status:
             raise _failure("cuCtxSynchronize", status)
+
+
+@functools.lru_cache(maxsize=None)
+def gpu_at(pci: bytes) -> Gpu:
+    return Gpu(pci)

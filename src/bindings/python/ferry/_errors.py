@@ -11,12 +11,17 @@ class InputError(Error, ValueError):
     status = 2
 
 
+class CompileError(InputError):
+    """A stencil's code is wrong. The message is the compiler's."""
+
+
 class NotConverged(Error):
     """From ferry.solve, which has no result to say so in."""
     status = 5
 
 
 def exception_for(status: int, message: str) -> Error:
-    error = InputError(message) if status == InputError.status else Error(message)
+    kind = CompileError if " does not compile:\n" in message else InputError
+    error = kind(message) if status == InputError.status else Error(message)
     error.status = status
     return error

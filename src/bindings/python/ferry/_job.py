@@ -7,7 +7,7 @@ import sys
 import threading
 import warnings
 from ctypes import c_int, create_string_buffer, pointer
-from typing import Any, Iterator, Union
+from typing import Any, Callable, Iterator, Optional, Union
 
 from . import _cuda
 from . import _library as c
@@ -16,8 +16,29 @@ from ._options import count
 
 Device = Union[int, str, None]
 
-# ctypes lets other threads run during a call, but MPI may serve only one at a time.
-LOCK = threading.RLock()
+
+class _Lock:
+    """For all calls of the library. ctypes lets other threads run during one, but MPI may serve
+    only one at a time. And OpenMP makes its own GPU's context current, where the caller's next
+    array would then land."""
+
+    def __init__(self) -> None:
+        self._lock = threading.RLock()
+        self._contexts: list[Any] = []
+
+    def __enter__(self) -> None:
+        context = _cuda.current_context()
+        self._lock.acquire()
+        self._contexts.append(context)
+
+    def __exit__(self, *problem: object) -> None:
+        try:
+            _cuda.make_current(self._contexts.pop())
+        finally:
+            self._lock.release()
+
+
+LOCK = _Lock()
 
 
 def _mpi_version() -> str:
@@ -53,12 +74,18 @@ def _watch_forks() -> None:
         'start method "spawn".'))
 
 
+def check_fork() -> None:
+    if _forks:
+        raise Error(_forks[0])
+
+
 def check_process() -> None:
     """Refuses a call of the library that would crash or hang."""
+    check_fork()
     ended = c_int()
     c.library().MPI_Finalized(ended)
-    if ended or _forks:
-        raise Error(_forks[0] if _forks else "Ferry cannot be used after MPI_Finalize.")
+    if ended:
+        raise Error("Ferry cannot be used after MPI_Finalize.")
 
 
 def _in_python(text: bytes) -> str:
@@ -102,14 +129,20 @@ class Job:
     def __init__(self, comm: Any, device: Device) -> None:
         notices: list[str] = []
         self._notices = notices
-        self._options = c.ferry_job_options(
-            on_host=device == "host", one_device_per_rank=True,
-            notice=c.Notice(lambda _, text: notices.append(_in_python(text))))
+        self._listeners: list[Callable[[str], Optional[str]]] = [str]
+        listeners = self._listeners
+
+        def hear(_: object, text: bytes) -> None:
+            notices.extend(filter(None, [listeners[-1](_in_python(text))]))
+
+        self._options = c.ferry_job_options(on_host=device == "host", one_device_per_rank=True,
+                                            notice=c.Notice(hear))
         if isinstance(device, int):
             self._options.devices = pointer(c_int(device))
             self._options.device_count = 1
         handle, error = None if comm is None else _handle_of(comm), c.ferry_error()
-        self.handle = c.library().ferry_job_create_f(handle, self._options, error)
+        with _cuda.flags_kept():
+            self.handle = c.library().ferry_job_create_f(handle, self._options, error)
         if comm is None:  # a lone process is not expected to fill its node
             notices[:] = [notice for notice in notices if " idle." not in notice]
         self.conclude(error)
@@ -119,9 +152,22 @@ class Job:
     def destroy(self) -> None:
         c.library().ferry_job_destroy(self.handle)
 
+    @property
+    def device(self) -> Any:
+        return self._device
+
+    @contextlib.contextmanager
+    def heard_by(self, listener: Callable[[str], Optional[str]]) -> Iterator[None]:
+        """It gets each notice at once, and returns the warning to give for it, if any."""
+        self._listeners.append(listener)
+        try:
+            yield
+        finally:
+            self._listeners.pop()
+
     @functools.cached_property
     def gpu(self) -> _cuda.Gpu:
-        return _cuda.Gpu(self._device.pci)
+        return _cuda.gpu_at(self._device.pci)
 
     def check_gpu_array(self, name: str, address: int) -> None:
         if self._device.kind != c.FERRY_GPU:
@@ -158,7 +204,8 @@ class Job:
 def warn(text: str) -> None:
     """In the name of the line that called the package."""
     level, frame = 1, sys._getframe()
-    while frame.f_back and frame.f_globals.get("__package__") == __package__:
+    while frame.f_back and (frame.f_globals.get("__package__") == __package__
+                            or frame.f_globals is vars(contextlib)):
         level, frame = level + 1, frame.f_back
     warnings.warn(text, RuntimeWarning, stacklevel=level)
 

@@ -1,14 +1,18 @@
 """libferry.so, and the parts of its headers that are used. A test compares the two."""
 import functools
-import os
 from ctypes import (CDLL, CFUNCTYPE, POINTER, Structure, c_bool, c_char, c_char_p, c_double, c_int,
                     c_int64, c_void_p)
 from pathlib import Path
 from typing import Any
 
+from . import _cuda, _openmp
 from ._errors import Error
 
-PATH = Path(__file__).resolve().parents[2] / "libferry.so.1"
+# `make install` puts the package in LIBDIR/python. pip puts it somewhere below the prefix.
+_ABOVE = list(Path(__file__).resolve().parents)
+_PLACES = [_ABOVE[1].parent / "libferry.so.1",
+           *(folder / "ferry-sdk/lib/libferry.so.1" for folder in _ABOVE[1:5])]
+PATH = next(filter(Path.exists, _PLACES), _PLACES[0])
 
 FERRY_GPU = 2
 FERRY_F64, FERRY_F32 = range(2)
@@ -106,17 +110,21 @@ _FUNCTIONS: dict[str, tuple[Any, ...]] = {  # the result's type, and the argumen
 }
 
 
-@functools.lru_cache(maxsize=None)
-def library() -> CDLL:
-    # LLVM's and Intel's OpenMP runtimes abort if another has started, unless this is set. It must
-    # stay set, because NumPy's or PyTorch's may start at any later time.
-    os.environ["KMP_DUPLICATE_LIB_OK"] = "TRUE"
-    try:
-        loaded = CDLL(str(PATH))
-    except OSError as problem:
-        raise Error(f"cannot load Ferry's library: {problem}. The package must stay where `make "
-                    "install` put it; a symbolic link to it may be anywhere.") from None
-    for name, (result, *arguments) in _FUNCTIONS.items():
+def declare(loaded: CDLL, functions: dict[str, tuple[Any, ...]]) -> CDLL:
+    for name, (result, *arguments) in functions.items():
         function = getattr(loaded, name)
         function.restype, function.argtypes = result, arguments
     return loaded
+
+
+@functools.lru_cache(maxsize=None)
+def library() -> CDLL:
+    with _cuda.flags_kept(), _openmp.unmarked():
+        try:
+            loaded = CDLL(str(PATH))
+        except OSError as problem:
+            raise Error(f"cannot load Ferry's library: {problem}. The package must stay where it "
+                        "was installed; a symbolic link to it may be anywhere.") from None
+        loaded.omp_get_max_threads()  # the runtime that it names,
+        loaded.ferry_start_openmp()  # and the one that it got, if another was there first
+    return declare(loaded, _FUNCTIONS)
