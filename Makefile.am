@@ -3,6 +3,9 @@ ACLOCAL_AMFLAGS = -I m4
 AM_CPPFLAGS = -D_GNU_SOURCE -Isrc -I$(top_srcdir)/src -I$(top_srcdir)/apps $(MPI_CFLAGS) \
   $(JANSSON_CFLAGS) $(HWLOC_CFLAGS) $(LIBPNG_CFLAGS) $(HDF5_CFLAGS) $(LIBTIFF_CFLAGS) \
   $(LIBZIP_CFLAGS) $(NETCDF_CFLAGS) $(FFTW_CFLAGS)
+if AMDGCN
+AM_CPPFLAGS += -include $(top_srcdir)/src/device/vendor/amd_maths.h
+endif
 WARNINGS = -Wall -Wextra -Wstrict-prototypes -Wmissing-prototypes -Wshadow \
   -Wno-missing-field-initializers
 # No contraction to FMA: every back end must give the same bits.
@@ -15,7 +18,8 @@ bin_PROGRAMS =
 noinst_PROGRAMS =
 noinst_LIBRARIES =
 CLEANFILES =
-EXTRA_DIST = CHANGELOG.md LICENSE README.md scripts .clang-format .clang-tidy .flake8
+EXTRA_DIST = CHANGELOG.md LICENSE README.md scripts .clang-format .clang-tidy .flake8 \
+  pyproject.toml src/bindings/pip/ferry_build.py src/device/vendor/amd_maths.h
 
 pkgconfigdir = $(libdir)/pkgconfig
 pkgconfig_DATA = ferry.pc

@@ -33,7 +33,7 @@ ferry_try_amdgcn () {
   OFFLOAD_CFLAGS="--offload-arch=$FERRY_GPU_ARCH $ferry_gpu_flags"
   ferry_prove_offload
   if test -n "$ferry_refusal"; then # without ROCm, kernels can call no maths library
-    ferry_refusal= OFFLOAD_CFLAGS="$OFFLOAD_CFLAGS -nogpulib"
+    ferry_refusal= ferry_lacks_maths=yes OFFLOAD_CFLAGS="$OFFLOAD_CFLAGS -nogpulib"
     OPENMP_LDFLAGS="$OPENMP_LDFLAGS -lomptarget.devicertl"
     ferry_prove_offload
   fi
@@ -65,7 +65,7 @@ esac
 ferry_passed_over= ferry_plain_LDFLAGS=$OPENMP_LDFLAGS
 for FERRY_BACKEND in $ferry_candidates; do
   AC_MSG_CHECKING([whether the $FERRY_BACKEND back end builds])
-  ferry_refusal= FERRY_GPU_ARCH= OPENMP_LDFLAGS=$ferry_plain_LDFLAGS
+  ferry_refusal= ferry_lacks_maths= FERRY_GPU_ARCH= OPENMP_LDFLAGS=$ferry_plain_LDFLAGS
   if test "$FERRY_BACKEND" != host && test "$ferry_clang" -lt 18; then
     ferry_refusal="offload needs Clang 18 or later (19 is tested), and CC is $CC"
   else
@@ -101,8 +101,9 @@ test $ferry_offload = 1 && OFFLOAD_LIBS=-lomptarget
 AC_SUBST([OFFLOAD_LIBS])
 AM_CONDITIONAL([LACKS_TARGET_MEMORY], [test -n "$TARGET_MEMORY_LIBS"])
 AM_CONDITIONAL([NVPTX], [test "$FERRY_BACKEND" = nvptx])
-AM_CONDITIONAL([PRELINK], [test "$FERRY_BACKEND" = nvptx && test "$ferry_clang" -ge 19])
-AM_CONDITIONAL([DEVICE_MATHS], [test "$FERRY_BACKEND" != amdgcn])
+AM_CONDITIONAL([AMDGCN], [test "$FERRY_BACKEND" = amdgcn])
+FERRY_PRELINK
+AM_CONDITIONAL([DEVICE_MATHS], [test -z "$ferry_lacks_maths"])
 AC_SUBST([FERRY_BACKEND])
 AC_SUBST([OFFLOAD_CFLAGS])
 # For a file with a point function. Clang 19's OpenMP optimiser miscompiles some of them, as long as
@@ -112,4 +113,25 @@ test $ferry_offload = 1 && STENCIL_CFLAGS="$STENCIL_CFLAGS -Xclang -mllvm -Xclan
 test $ferry_gpu = 1 && STENCIL_CFLAGS="$STENCIL_CFLAGS -fopenmp-cuda-mode -Wno-pass-failed"
 AC_SUBST([STENCIL_CFLAGS])
 FERRY_DEBUG_FLAGS
+])
+
+# FERRY_PRELINK: whether device code can be linked a part at a time, as the solver's is. Before Clang
+# 21, such a link must name the device runtime, which has since become part of the compiler.
+AC_DEFUN([FERRY_PRELINK], [
+ferry_prelinks=no PRELINK_LIBS=
+if test "$FERRY_BACKEND" = nvptx; then
+  AC_MSG_CHECKING([whether device code links in parts])
+  AC_LANG_CONFTEST([FERRY_TARGET_PROGRAM])
+  ferry_link="$CC -fopenmp $OFFLOAD_CFLAGS $CFLAGS $OPENMP_LDFLAGS $LDFLAGS"
+  for PRELINK_LIBS in -lomptarget.devicertl ''; do
+    { $ferry_link -c conftest.c && $ferry_link -r $PRELINK_LIBS conftest.o -o conftest.part.o &&
+      `$CC -print-prog-name=llvm-objcopy` --set-section-type .llvm.offloading.relocatable=1 conftest.part.o &&
+      grep llvm.offloading.relocatable conftest.part.o &&
+      $ferry_link conftest.part.o -o conftest; } >&AS_MESSAGE_LOG_FD 2>&1 && ferry_prelinks=yes && break
+  done
+  rm -f conftest conftest.c conftest.o conftest.part.o
+  AC_MSG_RESULT([$ferry_prelinks${PRELINK_LIBS:+, with $PRELINK_LIBS}])
+fi
+AC_SUBST([PRELINK_LIBS])
+AM_CONDITIONAL([PRELINK], [test $ferry_prelinks = yes])
 ])

@@ -4,6 +4,8 @@
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 # shellcheck disable=SC2034 # for the scripts that source this
 cuda_folder=${XDG_CACHE_HOME:-$HOME/.cache}/ferry/cuda-12
+# shellcheck disable=SC2034
+python_folder=${cuda_folder%/*}/python
 
 say() {
   printf '%s: %s\n' "${0##*/}" "$*" >&2

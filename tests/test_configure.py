@@ -3,6 +3,7 @@ import os
 import re
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 from harness import BUILT_FOR, SOURCE, cases, main, need, test
@@ -52,6 +53,21 @@ def a_launcher_of_another_mpi():
     launcher = stand_in("mpiexec", "mpirun (Open MPI) 5.0.3")
     assert "another MPI" in refusal("--with-offload=host", "MPICC=mpicc.mpich",
                                     "MPIEXEC=" + launcher)
+
+
+@cases([({"CC": "no-such-cc"}, "C compiler cannot"), ({"MPICC": "false"}, "no working MPI"),
+        ({"CC": "gcc", "HAS_GPU": "GPU 0"}, "nvptx: offload needs Clang")])
+def pip_says_in_one_message_what_to_install(variables, reason):
+    need(shutil.which("gcc"), "GCC")
+    folder = Path(stand_in("bin/nvidia-smi", variables.get("HAS_GPU", ""))).parent
+    result = subprocess.run(
+        [sys.executable, "-B", "-c", "import ferry_build; ferry_build.build_wheel('.')"],
+        capture_output=True, text=True,
+        env={**os.environ, **variables, "PYTHONPATH": str(SOURCE / "src/bindings/pip"),
+             "PATH": f"{folder}:{os.environ['PATH']}"})
+    first, *rest = (result.stdout + result.stderr).splitlines()
+    assert result.returncode == 1 and reason in first and "apt-get install" in rest[1], result
+    assert os.listdir() == ["bin"]
 
 
 def mpich_in(folder):
