@@ -124,7 +124,8 @@ if test "$FERRY_BACKEND" = nvptx; then
   AC_LANG_CONFTEST([FERRY_TARGET_PROGRAM])
   ferry_link="$CC -fopenmp $OFFLOAD_CFLAGS $CFLAGS $OPENMP_LDFLAGS $LDFLAGS"
   for PRELINK_LIBS in -lomptarget.devicertl ''; do
-    { $ferry_link -c conftest.c && $ferry_link -r $PRELINK_LIBS conftest.o -o conftest.part.o &&
+    { $CC -fopenmp $OFFLOAD_CFLAGS $CFLAGS -c conftest.c &&
+      $ferry_link -r $PRELINK_LIBS conftest.o -o conftest.part.o &&
       `$CC -print-prog-name=llvm-objcopy` --set-section-type .llvm.offloading.relocatable=1 conftest.part.o &&
       grep llvm.offloading.relocatable conftest.part.o &&
       $ferry_link conftest.part.o -o conftest; } >&AS_MESSAGE_LOG_FD 2>&1 && ferry_prelinks=yes && break

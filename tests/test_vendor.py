@@ -167,6 +167,13 @@ except ferry.InputError as problem:
 """, env=other_cuda(gpus="ab"))
 
 
+@test
+def configure_has_found_how_to_link_device_code_in_parts():
+    """Otherwise the library would still link, but take many times as long."""
+    need(BUILT_FOR == "nvptx", "a build for NVIDIA GPUs")
+    assert "\nPRELINK_TRUE=''" in (BUILD / "config.log").read_text()
+
+
 def halo(*options, env):
     need(backend() == "emulated", "emulated devices")
     row = report(*SMALL, *options, ranks=2, env=env)["results"][0]
