@@ -12,8 +12,9 @@
 
 /* A call that fails leaves c filled with NaN, and so fails the check. */
 static void product_cublas(const product *p) {
-  ferry_cublas_multiply(p->blas, p->single, p->m, p->n, p->k, p->on_device.a, p->depth,
-                        p->on_device.b, p->on_device.c, p->pitch);
+  ferry_cublas_start(p->blas, NULL, p->single, p->m, p->n, p->k, p->on_device.a, p->depth,
+                     p->on_device.b, p->on_device.c, p->pitch);
+  ferry_gpu_wait(p->device->id);
 }
 
 static const struct {

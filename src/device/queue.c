@@ -1,6 +1,7 @@
 #include "queue.h"
 
 #include "ferry/timer.h"
+#include "vendor/gpu.h"
 #include "vendor/stream.h"
 
 #include <string.h>
@@ -152,6 +153,18 @@ void ferry_queue_start_lap(ferry_queue *queue) {
 
 void ferry_queue_end_lap(ferry_queue *queue, double *seconds, double weight) {
   submit(queue, &(ferry_queued){DO_END_LAP, .lap = {seconds, weight}});
+}
+
+bool ferry_queue_lend(ferry_queue *queue, void **stream) {
+  release_held(queue);
+  queue->has_news = true;
+  *stream = queue->kind == FERRY_QUEUE_STREAM ? ferry_stream_lend(queue->stream) : NULL;
+  return !queue->fault;
+}
+
+void ferry_queue_take_back(ferry_queue *queue, const char *fault) {
+  queue->fault =
+      fault || queue->kind == FERRY_QUEUE_STREAM ? fault : ferry_gpu_wait(queue->device->id);
 }
 
 bool ferry_queue_wait(ferry_queue *queue, ferry_error *error) {

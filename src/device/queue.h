@@ -82,6 +82,11 @@ void ferry_queue_replay(ferry_queue *queue);
 void ferry_queue_start_lap(ferry_queue *queue);
 void ferry_queue_end_lap(ferry_queue *queue, double *seconds, double weight);
 
+/* For a library that launches for itself. The first gives it the CUDA stream, or else waits and
+ * gives it NULL; after a fault it is false. The second takes the library's fault, or NULL. */
+bool ferry_queue_lend(ferry_queue *queue, void **stream);
+void ferry_queue_take_back(ferry_queue *queue, const char *fault);
+
 /* Without an `error`, a fault is left for a later wait to report. */
 bool ferry_queue_wait(ferry_queue *queue, ferry_error *error);
 
