@@ -49,6 +49,11 @@ class Equations:
         self.periodic = [kind == "periodic" for kind in self.kinds[::2]]
         intervals = shape[-1] - (not self.cells and not self.periodic[0])
         self.spacing = [float(h) for h in self.listed("spacing", repr(1 / intervals), self.axes)]
+        self.steps = [np.diff(value_of(word)) if word.endswith(".npy") else
+                      np.full(shape[-1 - axis] - (not self.cells and not self.periodic[axis]),
+                              float(word))
+                      for axis, word in enumerate(self.listed(
+                          "coordinates", ",".join(map(repr, self.spacing)), self.axes))]
         self.volume = functools.reduce(np.multiply, map(self.widths, range(self.axes)))
         self.shift = self.field("shift") * self.volume
         self.source = self.field("source") * self.volume
@@ -75,11 +80,20 @@ class Equations:
     def layer(self, values, side):
         return self.along(values, side // 2)[-(side % 2)]
 
+    def halves(self, axis):
+        """The lengths that lie before and after each of the n + 1 faces, up to the next value."""
+        steps, wraps = self.steps[axis], self.periodic[axis]
+        if self.cells:
+            return np.r_[steps[-1] * wraps, steps] / 2, np.r_[steps, steps[0] * wraps] / 2
+        halves = (np.r_[steps[-1], steps] if wraps else np.pad(steps, 1)) / 2
+        return halves, halves
+
     def widths(self, axis):
-        widths = np.full(self.shape[-1 - axis], self.spacing[axis])
-        if not self.cells and not self.periodic[axis]:
-            widths[[0, -1]] /= 2
-        return widths.reshape([-1] + [1] * axis)
+        before, after = self.halves(axis)
+        return (after[:-1] + before[1:]).reshape([-1] + [1] * axis)
+
+    def distances(self, axis):
+        return sum(self.halves(axis)).reshape([-1] + [1] * (self.axes - 1))
 
     def faces(self, axis):
         if "faces" in self.given:
@@ -89,17 +103,22 @@ class Equations:
             return k
         k = value_of(self.listed("coefficient", "1", self.axes)[axis])
         k = self.along(np.broadcast_to(k, self.shape), axis)
-        first = harmonic_mean(k[:1], k[-1:]) if self.periodic[axis] else k[:1]
-        return np.concatenate([first, harmonic_mean(k[1:], k[:-1]), k[-1:]])
+        padded = np.pad(k, [(1, 1)] + [(0, 0)] * (self.axes - 1),
+                        "wrap" if self.periodic[axis] else "edge")
+        before, after = (np.maximum(half, 1e-300).reshape(self.distances(axis).shape)
+                         for half in self.halves(axis))
+        part = before / (before + after)
+        products = padded[:-1] * padded[1:]
+        return products / np.where(products > 0, part * padded[1:] + (1 - part) * padded[:-1], 1)
 
     def add_axis(self, axis):
         """A link joins a point to the one before it."""
-        k, h = self.faces(axis), self.spacing[axis]
+        k, distances = self.faces(axis), self.distances(axis)
         area = self.along(self.volume / self.widths(axis), axis)[0]
-        self.links.append(k[:-1] * area / h)
+        self.links.append(k[:-1] * area / np.where(distances > 0, distances, 1)[:-1])
         self.links[-1][0] *= self.periodic[axis]
         for side, beside in ((2 * axis, k[0]), (2 * axis + 1, k[-1])):
-            kind, leak = self.kinds[side], 0 * beside
+            kind, leak, h = self.kinds[side], 0 * beside, self.steps[axis][-(side % 2)]
             if kind == "dirichlet" and self.cells:
                 leak = 2 * beside / h
             elif kind.startswith("robin") and (transfer := float(kind[6:])):
@@ -155,10 +174,25 @@ class Equations:
         return total
 
     def residual(self, u):
+        """Per unit of the volumes that even spacings would give."""
+        halving = np.ones(self.shape)
+        for side in range(2 * self.axes):
+            if not self.cells and not self.periodic[side // 2]:
+                self.layer(halving, side)[...] /= 2
+
         def norm(v):
-            return np.linalg.norm((self.imbalance(v) / self.volume)[self.unknown])
+            return np.linalg.norm((self.imbalance(v) / halving)[self.unknown])
 
         return norm(u.astype(float)) / norm(np.where(self.unknown, 0, self.initial))
+
+    def face_fluxes(self, u, axis):
+        """-k du/dx. At a side that holds its points, it is NaN."""
+        v, low, high = self.along(u, axis), 2 * axis, 2 * axis + 1
+        flows = self.links[axis] * (np.roll(v, 1, 0) - v)
+        ends = [self.through(side, u) * (np.nan if self.kinds[side] == "dirichlet"
+                                         and not self.cells else 1) for side in (low, high)]
+        area = self.along(self.volume / self.widths(axis), axis)[0]
+        return np.moveaxis(np.array([ends[0], *flows[1:], -ends[1]]) / area, 0, -1 - axis)
 
     def matrix(self):
         sparse = module("scipy.sparse")

@@ -24,6 +24,8 @@ program_tests = tests/test_promises.py tests/test_templates.py tests/test_stenci
   tests/test_hard_problems.py tests/test_convergence.py tests/test_bench.py \
   tests/test_python_ranks.py tests/test_python_gpu.py tests/test_manual.py \
   tests/test_leftovers.py tests/test_stencil_answers.py \
+  tests/test_methods.py tests/test_method_choice.py tests/test_open_sides.py \
+  tests/test_stretched_files.py tests/test_python_operator.py \
   tests/test_queue.py tests/test_halo_paths.py \
   tests/test_debug_builds.py tests/test_tables.py tests/test_tiff.py tests/test_npz.py \
   tests/test_netcdf.py tests/test_updates.py tests/test_coordinates.py
@@ -39,12 +41,12 @@ peer_sources = tests/baselines/copies.cu tests/baselines/cublas.cu tests/baselin
   tests/baselines/stencils.cu tests/baselines/stencil_kernels.h tests/baselines/stencil_problems.h
 EXTRA_DIST += $(program_tests) $(peer_sources) tests/release tests/run tests/harness.py tests/poisson.py \
   tests/installed.py tests/jobs.py tests/grids.py tests/helpers/guest.c tests/helpers/guest.cpp \
-  tests/finite_volumes.py tests/media.py tests/solver_case.py \
+  tests/finite_volumes.py tests/media.py tests/random_problems.py tests/helpers/fortran_operator.f90 tests/solver_case.py \
   tests/array_files.py tests/runs.py tests/stencils.py tests/helpers/disk_faults.c \
   tests/stand_ins.py tests/helpers/message_path.c tests/helpers/other_cuda.c \
   tests/helpers/other_job.c tests/helpers/other_mpi.c tests/helpers/thread_levels.c \
   tests/helpers/pipeline_guest.c tests/helpers/real_options.c tests/helpers/faults.c tests/data
-EXTRA_DIST += tests/baselines/hypre.c tests/baselines/cufft.cu
+EXTRA_DIST += tests/baselines/hypre.c tests/baselines/cufft.cu tests/baselines/cufft_box.cu
 
 # Preloaded by tests, to make devices and links misbehave.
 check_DATA += tests/faults.so

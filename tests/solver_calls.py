@@ -10,6 +10,7 @@ from harness import backend, run
 
 NOT_GIVEN, NUMBER, ON_HOST, ON_DEVICE, IN_FIELD, BY_FUNCTION, LAST_ANSWER = range(7)
 DIRICHLET, NEUMANN, PERIODIC, ROBIN = range(4)
+AUTO, DIRECT, MULTIGRID, ALGEBRAIC = range(4)
 AT_TOLERANCE, AT_FLOOR, AT_LIMIT, INTERRUPTED, NO_SOLUTION, FAILED = 1, 2, 5, 6, 7, 9
 TOLERANCE = 1e-9
 _names = (f"values-{k}" for k in itertools.count())

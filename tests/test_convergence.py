@@ -65,15 +65,15 @@ FAMILIES = {
 
 @cases([("pores", 8), ("pores in a torus", 12), ("pores in a torus", 32)])
 def a_nearly_singular_coarsest_level_costs_no_iterations(family, seed):
-    ended = Case(FAMILIES[family](np.random.default_rng(seed)), "f64").solve()
+    ended = Case({**FAMILIES[family](np.random.default_rng(seed)), "method": "multigrid"}).solve()
     assert ended.converged and ended.iterations <= 11, ended
 
 
-@cases(itertools.product(FAMILIES, PRECISIONS))
-def more_iterations_never_give_a_worse_answer(family, precision):
+@cases(itertools.product(FAMILIES, PRECISIONS, ["multigrid", "algebraic"]))
+def more_iterations_never_give_a_worse_answer(family, precision, method):
     """Until the solve would have ended, the error's energy falls. From then on it stays put."""
-    for seed in range(12):
-        case = Case(FAMILIES[family](np.random.default_rng(seed)), precision)
+    for seed in range(12 if method == "multigrid" else 3):
+        case = Case({**FAMILIES[family](np.random.default_rng(seed)), "method": method}, precision)
         equations, ended = case.equations, case.solve()
         expected = equations.solution()
         if precision == "f32" and family.startswith("a tiny"):

@@ -145,14 +145,15 @@ def rounded_coordinates_are_kept_and_faces_lie_between():
 
 
 @test
-def other_grids_and_stretched_ones_are_refused():
+def other_grids_and_disordered_ones_are_refused():
     labelled().to_netcdf("f.nc")
     for other in ({"y": Y, "x": X + 1}, {"y": 2 * Y, "x": X}, {"z": Y, "x": X}):
         labelled(**other).to_netcdf("k.nc")
         refused("--source", "f.nc", "--coefficient", "k.nc", saying=["f.nc", "k.nc", "one grid"])
-    for x in (X ** 1.1, X * 0, np.roll(X, 1), np.r_[X[:3], np.nan, X[4:]]):
+    for x in (X * 0, np.roll(X, 1), np.r_[X[:3], np.nan, X[4:]]):
         labelled(y=Y, x=x).to_netcdf("f.nc")
-        refused("--source", "f.nc", saying=["'x'", "not evenly spaced"])
+        refused("--source", "f.nc", saying=["'x'", "neither rise nor fall"])
+    labelled(y=Y, x=X ** 1.1).to_netcdf("f.nc")  # which the solver takes
     refuses_and_changes_nothing(STENCIL, "--input", "f.nc", saying="not evenly spaced")
 
 

@@ -2,6 +2,7 @@
 import os
 import shutil
 import struct
+from pathlib import Path
 
 import numpy as np
 
@@ -167,7 +168,8 @@ def outputs_say_where_their_values_lie(centring, shape, ranks):
 
 @cases([("--nz 9", 2, 1), ("--bc neumann", 1, 1), ("--method jacobi", 3, 200)])
 def the_history_has_each_residual(options, ranks, every):
-    arguments = ["--nx", 19, "--ny", 17, *options.split()]
+    method = [] if "jacobi" in options else ["--method", "multigrid"]
+    arguments = ["--nx", 19, "--ny", 17, *method, *options.split()]
     _, row = solve(arguments, "--history", "h.csv", ranks=ranks)
     history = np.genfromtxt("h.csv", delimiter=",", names=True)
     assert history.dtype.names == ("iteration", "residual", "seconds")
@@ -176,6 +178,10 @@ def the_history_has_each_residual(options, ranks, every):
     assert (np.diff(history["seconds"]) > 0).all()
     _, row = solve(arguments, "--iterations", every, *SAVING)
     assert np.isclose(history["residual"][1], row["residual"], rtol=1e-3, atol=0)
+    solve(arguments, "--iterations", every + 1, *RESTART, "--history", "h.csv")
+    continued = np.loadtxt("h.csv", delimiter=",", skiprows=1)
+    assert continued[:, 0].tolist() == [0, every, every + 1] and (np.diff(continued[:, 2]) > 0).all()
+    Path("h.csv").write_text(f"iteration,residual,seconds\n0,1,0\n{every},0.987,1\n")  # another's
     solve(arguments, "--iterations", every + 1, *RESTART, "--history", "h.csv")
     assert np.loadtxt("h.csv", delimiter=",", skiprows=1)[:, 0].tolist() == [every, every + 1]
 

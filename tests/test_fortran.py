@@ -8,7 +8,7 @@ import numpy as np
 
 from bindings import (DEVICE, check_layouts, configured, manuals_blocks, need_plain_library, output,
                       solver_flags)
-from finite_volumes import Equations, command
+from finite_volumes import Equations, command, solve
 from harness import BUILT_FOR, SOURCE, backend, cases, main, need, run, test
 from installed import SCRATCH, install
 
@@ -116,6 +116,26 @@ def the_manuals_program_runs():
     need(backend() == BUILT_FOR, "a device")
     Path("first.f90").write_text(manuals_blocks("fortran.md", "fortran")[0])
     assert "0.0737" in run(program("first.f90", *STRICT), as_typed=True).stdout
+
+
+@test
+def methods_coordinates_and_the_operator():
+    x, f = np.geomspace(1, 5, 10), np.random.default_rng(0).random((7, 9))
+    mask = 1.0 * (f > 0.9)
+    np.concatenate([x, f.ravel(), mask.ravel()]).tofile("inputs")
+    printed = run(program(SOURCE / "tests/helpers/fortran_operator.f90", *STRICT), *WHERE,
+                  as_typed=True).stdout
+    assert "fluxes has shape (10, 7), but this rank's share has (9, 8)" in printed
+    outputs = np.fromfile("outputs")
+    for found, fixed in zip(outputs[:-f.size].reshape(3, -1), [0 * mask, 0 * mask, mask]):
+        equations = Equations(command(source=f, coordinates=[x, 0.5], centring="cell", fixed=fixed),
+                              f.shape)
+        u = equations.solution()
+        net = (equations.source - equations.imbalance(u))[fixed > 0].sum()
+        assert np.allclose(found, np.concatenate([np.ravel(part) for part in (
+            u, np.pad(f * (1 - fixed), 1), equations.face_fluxes(u, 0), equations.face_fluxes(u, 1),
+            net, 0)]), 0, 1e-6)
+    assert np.allclose(outputs[-f.size:], solve(command(source=f, bc="open"))[0].ravel())
 
 
 main()

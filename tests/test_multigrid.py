@@ -4,6 +4,8 @@ import numpy as np
 from harness import cases, main, need, on_gpu, refuses, report, run, test
 from poisson import BOUNDARIES, Problem, assert_same_bits, random_problem, save_problem, solve
 
+MULTIGRID = ("--method", "multigrid")
+
 
 def smooth_and_rough(ny, nx):
     """Noise alone would leave the coarse levels almost nothing to do."""
@@ -15,7 +17,7 @@ def smooth_and_rough(ny, nx):
 
 def check(ny, nx, bc, *arguments, **options):
     problem = Problem(*smooth_and_rough(ny, nx), bc)
-    found, row = solve("--bc", bc, *arguments, **options)
+    found, row = solve("--bc", bc, *MULTIGRID, *arguments, **options)
     assert row["name"] == "multigrid" and row["converged"] and row["iterations"] <= 12, row
     assert row["residual"] <= 1e-8 and problem.residual(found) <= 1.001e-8 + 1e-12
     assert (found == problem.first_guess)[~problem.unknown].all()
@@ -78,31 +80,32 @@ def the_built_in_problem_is_second_order(bc):
 @test
 def the_cycles_do_not_grow_with_the_grid():
     for n in (67, 257, 1000, 2003):
-        row = report("ferry-poisson", "--nx", n, "--ny", n, "--device", "host")["results"][0]
+        row, = report("ferry-poisson", "--nx", n, "--ny", n, *MULTIGRID, "--device=host")["results"]
         assert row["converged"] and row["iterations"] <= 7
 
 
-@test
-def f32_is_as_accurate_as_f32_allows_though_its_residual_is_not_small():
-    result = run("ferry-poisson", "--nx", 1500, "--ny", 1500, "--precision", "f32", "--csv")
+@cases(["auto", "multigrid"])
+def f32_is_as_accurate_as_f32_allows_though_its_residual_is_not_small(method):
+    result = run("ferry-poisson", "--nx", 1500, "--ny", 1500, "--precision", "f32", "--csv",
+                 "--method", method)
     row = dict(zip(*(line.split(",") for line in result.stdout.splitlines())))
     assert "floor that rounding sets" in result.stderr and row["converged"] == "true"
     assert float(row["error"]) < 3e-6 and int(row["iterations"]) <= 12
 
 
-@test
-def a_tolerance_below_the_floor_is_soon_exit_5_with_output():
+@cases(["auto", "multigrid"])
+def a_tolerance_below_the_floor_is_soon_exit_5_with_output(method):
     problem = Problem(*smooth_and_rough(150, 170), "dirichlet")
-    found, row = solve("--tolerance", 1e-25, status=5, ranks=2)
+    found, row = solve("--tolerance", 1e-25, "--method", method, status=5, ranks=2)
     assert row["iterations"] <= 14 and not row["converged"] and problem.residual(found) < 1e-13
 
 
-@test
-def a_hopeless_first_guess_costs_no_cycles():
+@cases(["auto", "multigrid"])
+def a_hopeless_first_guess_costs_no_cycles(method):
     f, u = random_problem(67, 101)
     u[1:-1, 1:-1] *= 1e100
     problem = Problem(*save_problem(f, u), "dirichlet")
-    found, row = solve()
+    found, row = solve("--method", method)
     assert row["iterations"] <= 12 and problem.residual(found) <= 1e-8
 
 
@@ -111,7 +114,7 @@ def a_broken_kernel_is_never_taken_for_the_floor():
     need(not on_gpu(), "no model on a real GPU")
     smooth_and_rough(9, 70)
     result = run("poisson-model", "--source", "f.npy", "--iterations", 8, "--tolerance", 1e-8,
-                 env={"WARP_MODEL_FAULT": "1"}, status=None)
+                 *MULTIGRID, env={"WARP_MODEL_FAULT": "1"}, status=None)
     assert result.returncode in (1, 5) and "rounding" not in result.stderr
 
 

@@ -109,7 +109,8 @@ def every_spelling_of_the_sides_means_the_same():
 
 @test
 def a_solver_serves_many_solves():
-    with poisson(centring="cell", bc=("neumann", "dirichlet"), west=1) as solver:
+    with poisson(centring="cell", bc=("neumann", "dirichlet"), west=1,
+                 method="multigrid") as solver:
         assert solver.spacing == (1 / 12, 1 / 12) and solver.share == (slice(0, 9), slice(0, 12))
         u = np.zeros(SHAPE)
         first, again = solver.solve(out=u), solver.solve(out=u)

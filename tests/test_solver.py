@@ -7,11 +7,12 @@ import numpy as np
 
 from grids import random_shares
 from harness import backend, cases, main, need, on_gpu, test
-from solver_calls import (AT_LIMIT, BY_FUNCTION, DIRICHLET, IN_FIELD, INTERRUPTED, LAST_ANSWER,
-                          NEUMANN, NO_SOLUTION, NUMBER, ON_DEVICE, ON_HOST, PERIODIC, ROBIN, ByRank,
-                          Problem, call, call_in_groups, check_steps, given)
+from solver_calls import (ALGEBRAIC, AT_LIMIT, AUTO, BY_FUNCTION, DIRECT, DIRICHLET, IN_FIELD,
+                          INTERRUPTED, LAST_ANSWER, MULTIGRID, NEUMANN, NO_SOLUTION, NUMBER,
+                          ON_DEVICE, ON_HOST, PERIODIC, ROBIN, ByRank, Problem, call,
+                          call_in_groups, check_steps, given)
 
-# The first takes the multigrid of 2-D points; the others take conjugate gradients.
+# The first two are separable. With multigrid, the first takes V-cycles alone.
 KINDS = ["plain", "cells", "variable", "faces"]
 SHAPES = {"plain": (70, 83), "cells": (9, 12, 14), "variable": (11, 8, 13), "faces": (23, 30)}
 MEAN_SOURCES = dict.fromkeys(KINDS, 20)
@@ -169,8 +170,8 @@ LAST = {"kind": LAST_ANSWER}
 def the_last_answer_is_a_first_guess(kind, ranks):
     problem = problem_of(kind)
     nearby = problem.but(source=problem.source * (1 + 1e-5))
-    steps = problem.steps() + [problem.solve(initial=LAST), nearby.solve(initial=LAST),
-                               problem.solve()]
+    steps = problem.steps(method=MULTIGRID) + [problem.solve(initial=LAST),
+                                               nearby.solve(initial=LAST), problem.solve()]
     cold, again, warm, anew = (answer["result"]["iterations"] for answer in call(steps, ranks)[2:])
     assert again <= 1 and 0 < warm < cold == anew, (cold, again, warm, anew)
     assert np.array_equal(steps[2].u(), steps[-1].u())
@@ -217,29 +218,31 @@ def need_counts():
     need("sanitize" not in os.environ["FERRY_CFLAGS"], "a library without a sanitizer")
 
 
-@cases([(ranks, single) for ranks in (1, 3) for single in (False, True)])
-def a_further_solve_allocates_nothing(ranks, single):
+@cases([(1, False, AUTO), (3, True, AUTO), (1, True, MULTIGRID), (3, False, MULTIGRID),
+        (2, False, ALGEBRAIC)])
+def a_further_solve_allocates_nothing(ranks, single, method):
     need_counts()
     steps, further = [], []
     for kind in KINDS:
         problem = problem_of(kind, single=single)
         other = problem.but(sides=problem_of(kind, 1).sides)
         for form in map(form_of, (ON_HOST, ON_DEVICE, IN_FIELD, BY_FUNCTION)):
-            steps += [problem.create(), problem.set(), problem.solve(form), other.solve(form),
-                      problem.solve(form, initial=LAST)]
+            steps += [problem.create(method=method), problem.set(), problem.solve(form),
+                      other.solve(form), problem.solve(form, initial=LAST)]
             further += [len(steps) - 2, len(steps) - 1]
     answers = call(steps, ranks)
     assert min(answers[0]["allocations"]) > 0
     assert not [(steps[k], answers[k]) for k in further if any(answers[k]["allocations"])]
 
 
-@cases([((1500, 1500), False, False, 6), ((1500, 1500), True, False, 6),
-        ((1500, 1500), True, True, 24), ((128, 128, 128), True, False, 6),
-        ((128, 128, 128), False, True, 24)])
-def device_memory_is_so_many_fields_at_most(size, cells, variable, fields):
+@cases([((1500, 1500), False, False, MULTIGRID, 6), ((1500, 1500), True, False, MULTIGRID, 6),
+        ((1500, 1500), True, True, MULTIGRID, 24), ((128, 128, 128), True, False, MULTIGRID, 6),
+        ((128, 128, 128), False, True, MULTIGRID, 24), ((1025, 1025), False, False, DIRECT, 7),
+        ((96, 96, 96), True, False, DIRECT, 5), ((96, 96, 96), True, True, ALGEBRAIC, 40)])
+def device_memory_is_so_many_fields_at_most(size, cells, variable, method, fields):
     ramp = np.linspace(1, 9, size[0]).reshape([1] * (len(size) - 1) + [-1])
     k = given(ramp, BY_FUNCTION) if variable else given(2.0)
-    steps = [{"do": "create", "size": size, "cells": cells},
+    steps = [{"do": "create", "size": size, "cells": cells, "method": method},
              {"do": "set", "k": [k], "shift": k if cells else {}},
              {"do": "solve", "source": given(ramp, BY_FUNCTION), "iterations": 1},
              {"do": "destroy"}]
@@ -256,8 +259,8 @@ def device_memory_is_so_many_fields_at_most(size, cells, variable, fields):
 def not_to_converge_is_a_result(ranks):
     steps = []
     for problem in map(problem_of, KINDS):
-        steps += problem.steps()[:2] + [problem.solve(iterations=1, short=True),
-                                        problem.solve(initial=LAST)]
+        steps += [problem.create(method=MULTIGRID), problem.set(),
+                  problem.solve(iterations=1, short=True), problem.solve(initial=LAST)]
     answers = call(steps, ranks)
     for step, answer in zip(steps[2::4], answers[2::4]):
         result = answer["result"]
@@ -296,8 +299,9 @@ def a_closed_region_and_a_small_flux_may_span_empty_and_thin_shares():
 def a_solve_in_steps_is_the_same_and_may_end_early(ranks):
     steps = []
     for problem in map(problem_of, KINDS):
-        steps += problem.steps() + [problem.solve(steps=999), problem.solve(steps=2, short=True),
-                                    problem.solve(iterations=2, exactly=True, short=True)]
+        steps += problem.steps(method=MULTIGRID) + [
+            problem.solve(steps=999), problem.solve(steps=2, short=True),
+            problem.solve(iterations=2, exactly=True, short=True)]
     answers = call(steps, ranks)
     for k in range(2, len(steps), 6):
         whole, stepped, early, counted = (answer["result"] for answer in answers[k:k + 4])
@@ -311,7 +315,8 @@ def a_solve_in_steps_is_the_same_and_may_end_early(ranks):
 def a_solve_that_has_diverged_is_an_error():
     for problem in map(problem_of, KINDS[1:]):
         np.save("wrong.npy", 1e4 * problem.initial)
-        steps = problem.steps()[:2] + [problem.solve(steps=1, damage="wrong.npy", short=True)]
+        steps = [problem.create(method=MULTIGRID), problem.set(),
+                 problem.solve(steps=1, damage="wrong.npy", short=True)]
         (*_, answer), = call_in_groups([(2, steps)])
         status, message = answer["error"]
         assert status == 1 and "residual grew" in message, answer

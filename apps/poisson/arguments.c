@@ -65,6 +65,24 @@ bool parse_coefficients(argument *list, int most, const char *option, const char
   return true;
 }
 
+bool parse_phases(phase_list *phases, const char *text, ferry_error *error) {
+  for (item i = text ? first_item(text) : (item){0}; i.text; i = next_item(i), phases->count++) {
+    int n = phases->count, length = (int)strcspn(i.text, "=,");
+    bool is_pair = n < MOST_PHASES && length < i.length &&
+                   is_number((item){i.text, length}, &phases->labels[n]) &&
+                   is_number((item){i.text + length + 1, i.length - length - 1}, &phases->k[n]) &&
+                   phases->k[n] >= 0 && isfinite(phases->k[n] + phases->labels[n]);
+    for (int earlier = 0; is_pair && earlier < n; earlier++)
+      is_pair = phases->labels[earlier] != phases->labels[n];
+    if (!is_pair)
+      return ferry_fail(error, FERRY_BAD_INPUT,
+                        "--phases '%s' is not up to %d different labels, each with a k of 0 or "
+                        "more, as in 0=1,128=0.001.",
+                        text, MOST_PHASES);
+  }
+  return true;
+}
+
 int parse_spacings(double *spacings, const char *text, ferry_error *error) {
   int count = 0;
   for (item i = first_item(text); i.text; i = next_item(i), count++) {
@@ -87,8 +105,9 @@ static bool is_boundary(item i, ferry_bc *kind, double *robin) {
   static const char *const words[] = {[FERRY_BC_DIRICHLET] = "dirichlet",
                                       [FERRY_BC_NEUMANN] = "neumann",
                                       [FERRY_BC_PERIODIC] = "periodic",
-                                      [FERRY_BC_ROBIN] = "robin:"};
-  for (int k = FERRY_BC_DIRICHLET; k <= FERRY_BC_ROBIN; k++) {
+                                      [FERRY_BC_ROBIN] = "robin:",
+                                      [FERRY_BC_OPEN] = "open"};
+  for (int k = FERRY_BC_DIRICHLET; k <= FERRY_BC_OPEN; k++) {
     int length = (int)strlen(words[k]);
     if (strncmp(i.text, words[k], (size_t)length) != 0)
       continue;
@@ -123,10 +142,11 @@ int parse_boundaries(ferry_poisson_options *options, const char *text, ferry_err
     return ferry_fail(error, FERRY_BAD_INPUT,
                       "--bc %s has four sides, but the grid has three axes. Give %s.", text, order);
   if (!known || (count != 1 && count != sides))
-    return ferry_fail(error, FERRY_BAD_INPUT,
-                      "--bc '%s' is not dirichlet, neumann, periodic or robin:H with an H of 0 or "
-                      "more, or %s, joined by commas.",
-                      text, order);
+    return ferry_fail(
+        error, FERRY_BAD_INPUT,
+        "--bc '%s' is not dirichlet, neumann, periodic, open or robin:H with an H of 0 or "
+        "more, or %s, joined by commas.",
+        text, order);
   for (int side = 0; side < sides; side += 2)
     if ((options->sides[side] == FERRY_BC_PERIODIC) !=
         (options->sides[side + 1] == FERRY_BC_PERIODIC))

@@ -53,6 +53,14 @@ static uint64_t sum_of_inputs(const run_state *run, int first, int count, int nu
   return sum;
 }
 
+static uint64_t sum_of_positions(const ferry_poisson_options *o) {
+  uint64_t sum = 0;
+  for (int axis = 0; axis < 3; axis++)
+    for (int64_t k = 0; k < o->coordinates[axis].count; k++)
+      sum += ferry_hash_at(6 + 3 * k + axis, ferry_bits_of(o->coordinates[axis].values[k]));
+  return sum;
+}
+
 static int count_words(const word *words) {
   for (int k = SHORT_WORDS; k < WORDS; k++)
     if (words[k].bits)
@@ -83,7 +91,8 @@ static void describe(const run_state *run, word *words) {
   describe_grid(&run->options, words);
   words[SOURCE_SUM].bits = is_built_in(s) ? 1 : run->sums.source;
   words[HELD_SUM].bits = run->sums.held;
-  words[COEFFICIENT_SUM].bits = sum_of_inputs(run, COEFFICIENT, 3, s->on_faces ? 3 : 0);
+  words[COEFFICIENT_SUM].bits =
+      sum_of_inputs(run, COEFFICIENT, 3, s->on_faces ? 3 : 0) + sum_of_positions(&run->options);
   words[SHIFT_SUM].bits = sum_of_inputs(run, SHIFT, 1, 0);
   words[FIXED_SUM].bits = sum_of_inputs(run, FIXED, 1, 0);
   words[SIDE_VALUES_SUM].bits = sum_of_inputs(run, SIDE, 6, 0);
@@ -135,7 +144,7 @@ static const struct {
                    {SPACING_Y, false, "--spacing"},
                    {SPACING_Z, false, "--spacing"},
                    {METHOD, false, "--method"},
-                   {COEFFICIENT_SUM, true, "--coefficient or --faces"},
+                   {COEFFICIENT_SUM, true, "--coordinates, --coefficient or --faces"},
                    {SHIFT_SUM, true, "--shift"},
                    {FIXED_SUM, true, "--fixed"},
                    {SIDE_VALUES_SUM, true, "set of side values"},

@@ -10,6 +10,7 @@ typedef struct {
   run_state *run;
   int input;
   double *values, *fixed; /* a band of the input, and for --initial one of --fixed */
+  double *total;          /* unless NULL, it gets the values in place of the checksums */
 } reader;
 
 /* This rank's entries of an input: the last face and the sides go to the ranks that reach them. */
@@ -65,7 +66,10 @@ static void add_band(const reader *r, ferry_box band, ferry_error *error) {
   for (at[2] = band.low[2]; at[2] < band.high[2] && !error->status; at[2]++)
     for (at[1] = band.low[1]; at[1] < band.high[1]; at[1]++)
       for (at[0] = band.low[0]; at[0] < band.high[0]; at[0]++)
-        add_value(r, at, offset++);
+        if (r->total)
+          *r->total += r->values[offset++];
+        else
+          add_value(r, at, offset++);
 }
 
 static int64_t lesser_of(int64_t a, int64_t b) {
@@ -99,4 +103,14 @@ bool checksums_take(run_state *run, ferry_error *error) {
   ferry_job_combine(run->job, &run->sums, sizeof run->sums / sizeof(uint64_t), MPI_UINT64_T,
                     MPI_SUM);
   return ferry_job_agree(run->job, error);
+}
+
+double input_mean(run_state *run, int k, ferry_error *error) {
+  double *buffers = allocate(2, BAND * sizeof *buffers, error), total = 0;
+  ferry_box entries = entries_of(run, k);
+  if (buffers)
+    add_box(&(reader){run, k, buffers, buffers + BAND, &total}, entries, error);
+  free(buffers);
+  ferry_job_agree(run->job, error);
+  return ferry_job_sum(run->job, total) / ferry_job_sum(run->job, (double)box_values(entries));
 }

@@ -34,8 +34,7 @@ void explain_method(const run_state *run) {
   int64_t wish = run->settings->fuse;
   int depth = run->facts->fuse;
   if (wish && !run->options.jacobi)
-    ferry_job_notice(run->job, "warning: --fuse is for --method jacobi; multigrid fuses %d sweeps.",
-                     depth);
+    ferry_job_notice(run->job, "warning: --fuse is for --method jacobi, and is ignored.");
   else if (depth < wish)
     ferry_job_notice(
         run->job, "--fuse %" PRId64 " is lowered to %d, %s. The result is the same.", wish, depth,

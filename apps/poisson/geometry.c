@@ -3,11 +3,6 @@
 
 #include <math.h>
 
-int64_t intervals_along(const ferry_poisson_options *options, int axis) {
-  int low_side = 2 * axis;
-  return options->size[axis] - !(options->cells || options->sides[low_side] == FERRY_BC_PERIODIC);
-}
-
 static bool take_spacings(const char *text, ferry_poisson_options *options, ferry_error *error) {
   int axes = axes_of(options);
   for (int axis = 0; axis < axes; axis++)
@@ -22,22 +17,29 @@ static bool take_spacings(const char *text, ferry_poisson_options *options, ferr
                     text, count, axes);
 }
 
-static bool take_coordinates(const settings *s, const ferry_coordinates *coordinates,
-                             ferry_poisson_options *options, double *origin, ferry_error *error) {
+static bool take_coordinates(run_state *run, ferry_error *error) {
+  const settings *s = run->settings;
+  ferry_poisson_options *options = &run->options;
+  bool is_typed = s->inputs[POSITIONS].option;
   ferry_grid_places places = {
       .axes = axes_of(options),
       .origin = {NAN, NAN, NAN},
       .spacing = {options->spacing[0], options->spacing[1], options->spacing[2]},
-      .spacing_is_given = s->spacings,
-      .spacing_option = "--spacing",
-      .needs_lengths = true};
-  if (!ferry_coordinates_settle(coordinates, &places, error))
+      .spacing_is_given = s->spacings || is_typed,
+      .spacing_option = is_typed ? "--coordinates" : "--spacing",
+      .needs_lengths = true,
+      .takes_uneven = true,
+      .given = {options->coordinates[0], options->coordinates[1], options->coordinates[2]},
+      .given_faces = options->cells};
+  if (!ferry_coordinates_settle(run->coordinates, &places, error))
     return false;
   for (int axis = 0; axis < 3; axis++) {
     double h = options->spacing[axis] = places.spacing[axis];
-    origin[axis] = !isnan(places.origin[axis]) ? places.origin[axis] : options->cells ? h / 2 : 0;
+    run->origin[axis] = !isnan(places.origin[axis]) ? places.origin[axis]
+                        : options->cells            ? h / 2
+                                                    : 0;
   }
-  return true;
+  return positions_complete(run, error);
 }
 
 static bool check_inputs(const settings *s, const ferry_poisson_options *options,
@@ -55,11 +57,22 @@ static bool check_inputs(const settings *s, const ferry_poisson_options *options
                         "%s: a grid of two axes has no such side. Give --nz, or files of three "
                         "axes.",
                         name);
-    if (name && options->sides[side] == FERRY_BC_PERIODIC)
+    if (name &&
+        (options->sides[side] == FERRY_BC_PERIODIC || options->sides[side] == FERRY_BC_OPEN))
       return ferry_fail(error, FERRY_BAD_INPUT,
-                        "%s: that side is periodic, and takes no value. Drop it, or change --bc.",
-                        name);
+                        "%s: that side is %s, and takes no value. Drop it, or change --bc.", name,
+                        options->sides[side] == FERRY_BC_OPEN ? "open" : "periodic");
   }
+  if (options->sides[0] == FERRY_BC_OPEN && (k[0].path || k[1].path || k[2].path))
+    return ferry_fail(error, FERRY_BAD_INPUT,
+                      "--bc open is for free space, so %s must be numbers, and not a file.",
+                      k->option);
+  bool has_positions = options->coordinates[0].values || options->coordinates[1].values ||
+                       options->coordinates[2].values;
+  if (is_built_in(s) && (options->sides[0] == FERRY_BC_OPEN || has_positions))
+    return ferry_fail(error, FERRY_BAD_INPUT,
+                      "the built-in problem takes no %s. Give a --source of your own.",
+                      has_positions ? "file of --coordinates" : "open sides");
   return true;
 }
 
@@ -70,7 +83,7 @@ static const char *beyond_jacobi(const settings *s, const ferry_poisson_options 
     return "three dimensions (--nz)";
   if (options->cells)
     return "--centring cell";
-  if (options->spacing[0] != options->spacing[1])
+  if (options->spacing[0] != options->spacing[1] && !s->inputs[POSITIONS].option)
     return "a --spacing that differs between the axes";
   if (s->on_faces)
     return "--faces";
@@ -84,14 +97,14 @@ static const char *beyond_jacobi(const settings *s, const ferry_poisson_options 
   return s->inputs[FIXED].option;
 }
 
-bool geometry_complete(const settings *s, const ferry_coordinates *coordinates,
-                       ferry_poisson_options *options, double *origin, ferry_error *error) {
+bool geometry_complete(run_state *run, ferry_error *error) {
+  const settings *s = run->settings;
+  ferry_poisson_options *options = &run->options;
   ferry_grid_options grid = {0};
   options->robin_is_given = true; /* --bc takes no robin without its H */
   if (!parse_boundaries(options, s->boundaries, error) ||
-      !take_spacings(s->spacings, options, error) ||
-      !take_coordinates(s, coordinates, options, origin, error) ||
-      !check_inputs(s, options, error) ||
+      !take_spacings(s->spacings, options, error) || !positions_read(run, error) ||
+      !take_coordinates(run, error) || !check_inputs(s, options, error) ||
       !ferry_grid_parse(&grid, axes_of(options), NULL, s->process_grid, error))
     return false;
   for (int axis = 0; axis < 3; axis++)

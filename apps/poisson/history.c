@@ -4,6 +4,7 @@
 #include "common/table_file.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdio.h>
 
 static bool keeps_history(const run_state *run) {
@@ -19,6 +20,27 @@ bool history_start(run_state *run, ferry_error *error) {
     fputs("iteration,residual,seconds\n", h->stream);
   h->last.iteration = -1;
   return ferry_job_agree(run->job, error);
+}
+
+/* The file is the earlier runs' if it has the row at which they stopped. */
+void history_resume(run_state *run) {
+  history *h = &run->history;
+  ferry_array_file *file =
+      h->stream ? ferry_array_open(run->settings->history, &(ferry_error){0}) : NULL;
+  int64_t rows = file && ferry_array_columns(file) == 3 ? ferry_array_rows(file) : 0, own = 0;
+  double(*table)[3] = calloc((size_t)rows + 1, sizeof *table);
+  if (table && rows &&
+      ferry_array_read(file, (ferry_block){{0, rows}, {0, 3}}, FERRY_F64, table,
+                       &(ferry_error){0})) {
+    while (own < rows && table[own][0] != (double)run->result.iterations)
+      own++;
+    bool is_ours = own < rows && fabs(table[own][1] - run->result.residual) <= 0.01 * table[own][1];
+    for (int64_t k = 0; is_ours && k < own; k++)
+      fprintf(h->stream, "%.0f,%.9g,%.6g\n", table[k][0], table[k][1], table[k][2]);
+    h->earlier_seconds = is_ours ? table[own][2] : 0;
+  }
+  free(table);
+  ferry_array_close(file);
 }
 
 static void print_last(const history *h) {
@@ -39,7 +61,7 @@ void history_add(run_state *run) {
     print_last(h);
   h->last.iteration = result->iterations;
   h->last.residual = result->residual;
-  h->last.seconds = run->facts->set_up_seconds + run->facts->solve_seconds;
+  h->last.seconds = h->earlier_seconds + run->facts->set_up_seconds + run->facts->solve_seconds;
 }
 
 bool history_write(run_state *run, const char *path, ferry_error *error) {

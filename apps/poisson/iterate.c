@@ -53,6 +53,8 @@ bool iterate(run_state *run, ferry_error *error) {
       !ferry_run_begin(run->rules, error))
     return false;
   run->first_iteration = run->result.iterations;
+  if (run->first_iteration)
+    history_resume(run);
   history_add(run);
   explain_problem(run);
   explain_method(run);

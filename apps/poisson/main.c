@@ -12,8 +12,10 @@
 
 static bool create_solver(run_state *run, ferry_error *error) {
   const settings *s = run->settings;
-  bool complete = geometry_complete(s, run->coordinates, &run->options, run->origin, error);
+  bool complete = geometry_complete(run, error);
   ferry_poisson_options options = run->options;
+  for (int axis = 0; axis < 3; axis++)
+    options.spacing[axis] = options.coordinates[axis].values ? 0 : options.spacing[axis];
   if (complete && is_built_in(s))
     built_in_create(&run->built_in, s, &options, error);
   if (!(run->solver = ferry_poisson_create(run->job, &options, error)))
@@ -37,7 +39,8 @@ static bool plan(run_state *run, ferry_error *error) {
          place_output(run, error) &&
          ferry_grid_check_outputs(run->facts->grid, run->options.type, s->output, s->image,
                                   s->checkpoint, error) &&
-         history_start(run, error) && checkpoint_prepare(run, error);
+         flows_check_output(run, error) && history_start(run, error) &&
+         checkpoint_prepare(run, error);
 }
 
 static bool measure_bandwidth(run_state *run, ferry_error *error) {
@@ -46,17 +49,8 @@ static bool measure_bandwidth(run_state *run, ferry_error *error) {
                                &run->bandwidth, error);
 }
 
-static void take_fluxes(run_state *run, ferry_error *error) {
-  int axes = axes_of(&run->options);
-  double unit = is_built_in(run->settings) && axes == 3 ? run->built_in.unit : 1;
-  double fluxes[6];
-  bool known = ferry_poisson_fluxes(run->solver, fluxes, error);
-  for (int side = 0; side < 2 * axes; side++)
-    run->fluxes[side] = known ? unit * fluxes[side] : NAN;
-}
-
 static void deliver(run_state *run, ferry_error *error) {
-  take_fluxes(run, error);
+  flows_take(run, error);
   double start = ferry_now();
   run->written = !error->status && (!is_built_in(run->settings) || built_in_verify(run, error)) &&
                  files_write(run, error);
@@ -74,7 +68,8 @@ static void solve(const ferry_job *job, const settings *s, ferry_error *error) {
   history_free(&run);
   inputs_close(&run);
   ferry_coordinates_destroy(run.coordinates);
-  ferry_run_destroy(run.rules);
+  positions_free(&run);
+  files_release(&run);
 }
 
 int main(int argc, char **argv) {

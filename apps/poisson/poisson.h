@@ -30,6 +30,9 @@ static inline int64_t box_values(ferry_box box) {
 enum { SOURCE, INITIAL, SHIFT, FIXED, COEFFICIENT };
 enum { SIDE = COEFFICIENT + 3, INPUTS = SIDE + 6 };
 
+/* The files of --coordinates come after them. */
+enum { POSITIONS = INPUTS, ARGUMENTS = POSITIONS + 3 };
+
 typedef struct {
   const char *option; /* NULL: it was not given */
   const char *path;   /* NULL: it is a number */
@@ -43,6 +46,15 @@ bool parse_side_value(argument *a, const char *option, const char *text, ferry_e
 bool parse_coefficients(argument *list, int most, const char *option, const char *text,
                         ferry_error *error);
 
+/* The k of each label in a segmented image. */
+enum { MOST_PHASES = 256 };
+typedef struct {
+  int count;
+  double labels[MOST_PHASES], k[MOST_PHASES];
+} phase_list;
+
+bool parse_phases(phase_list *phases, const char *text, ferry_error *error);
+
 /* These return how many there were, or 0 after an error. A single one stands for all. */
 int parse_spacings(double *spacings, const char *text, ferry_error *error);
 int parse_boundaries(ferry_poisson_options *options, const char *text, ferry_error *error);
@@ -50,9 +62,10 @@ int parse_boundaries(ferry_poisson_options *options, const char *text, ferry_err
 /* settings.c: the command line. A number that is zero, or a text that is NULL, was not given. */
 
 typedef struct {
-  argument inputs[INPUTS];
+  argument inputs[ARGUMENTS];
   bool on_faces;
-  const char *output, *image, *history, *checkpoint, *restart;
+  phase_list phases;
+  const char *output, *output_flux, *image, *history, *checkpoint, *restart;
   const char *boundaries, *spacings, *process_grid; /* whose lengths depend on the axes */
   int64_t iterations, checkpoint_every, fuse;
   double tolerance, time_limit;
@@ -72,18 +85,15 @@ static inline bool is_exact_count(const settings *s) {
   return s->iterations_given && !s->tolerance;
 }
 
-/* geometry.c: the grid's sides, spacings and ranks, once `options` has its size. */
-
-/* Also sets the first point's coordinates, for outputs. */
-bool geometry_complete(const settings *s, const ferry_coordinates *coordinates,
-                       ferry_poisson_options *options, double *origin, ferry_error *error);
-
 static inline int axes_of(const ferry_poisson_options *options) {
   return options->size[2] ? 3 : 2;
 }
 
 /* From side to side, in spacings. */
-int64_t intervals_along(const ferry_poisson_options *options, int axis);
+static inline int64_t intervals_along(const ferry_poisson_options *options, int axis) {
+  int low_side = 2 * axis;
+  return options->size[axis] - !(options->cells || options->sides[low_side] == FERRY_BC_PERIODIC);
+}
 
 /* Whether the side passes through points, and fixes them. */
 static inline bool holds_points(const ferry_poisson_options *options, int side) {
@@ -131,9 +141,10 @@ void built_in_source(void *context, ferry_box box, void *values, ferry_error *er
 /* One run of the program. The functions that take it are collective. */
 
 typedef struct {
-  ferry_array_file *file; /* NULL for a number, or if it was not given */
-  int rank, axes[3];      /* the grid's axes that the file has, x first */
-  int longer;             /* the axis along which it has one more entry, or -1 */
+  ferry_array_file *file;   /* NULL for a number, or if it was not given */
+  int rank, axes[3];        /* the grid's axes that the file has, x first */
+  int longer;               /* the axis along which it has one more entry, or -1 */
+  const phase_list *phases; /* if it has labels; else NULL */
 } input;
 
 /* Of the inputs, as docs/checkpoint-format.md defines them. */
@@ -146,19 +157,21 @@ typedef struct {
   FILE *stream; /* into `text` */
   char *text;
   size_t bytes;
+  double earlier_seconds; /* of the runs that this one continues */
   struct {
     int64_t iteration; /* -1 before the first */
     double residual, seconds;
   } last;
 } history;
 
-enum { OUTPUT, IMAGE, HISTORY, OUTPUTS };
+enum { OUTPUT, IMAGE, HISTORY, FLUX, OUTPUTS = FLUX + 3 };
 
 typedef struct {
   const ferry_job *job;
   const settings *settings;
   ferry_run *rules; /* for these files, and for stopping */
-  ferry_run_file input_files[INPUTS], outputs[OUTPUTS];
+  ferry_run_file input_files[ARGUMENTS], outputs[OUTPUTS];
+  char *flux_paths[3];
   input inputs[INPUTS];
   input guess;                    /* a checkpoint of another problem, which --force has let in */
   ferry_poisson_options options;  /* complete, and in the user's units */
@@ -176,13 +189,27 @@ typedef struct {
   double bandwidth;    /* the devices', in bytes per second */
   double file_seconds; /* without what the solver took to load */
   double error;        /* the built-in problem's largest */
-  double fluxes[6];
+  double fluxes[6], fixed_net, fixed_outward;
+  double effective_k, tortuosity; /* of --phases, or NaN */
   ferry_picture picture;
   bool written;
 } run_state;
 
 /* built_in.c: the error is no more than the stencil and the residual explain. */
 bool built_in_verify(run_state *run, ferry_error *error);
+
+/* positions.c: not collective. The first takes --coordinates, which has numbers and files, and the
+ * second the inputs' own where they are uneven. Free them with the third. */
+bool positions_read(run_state *run, ferry_error *error);
+bool positions_complete(run_state *run, ferry_error *error);
+void positions_free(run_state *run);
+
+/* For free(): the n + 1 faces along an axis, which for points begin and end on the sides. */
+double *positions_of_faces(const run_state *run, int axis, ferry_error *error);
+
+/* geometry.c: not collective. The grid's sides, spacings, origin and ranks, once it has its size.
+ */
+bool geometry_complete(run_state *run, ferry_error *error);
 
 /* shapes.c: opens and aligns the files, checks their shapes, and sets the size in run->options. */
 bool inputs_open(run_state *run, ferry_error *error);
@@ -200,8 +227,14 @@ edge_role role_of(const run_state *run, const int64_t *at);
 bool inputs_set_coefficients(run_state *run, ferry_error *error);
 ferry_poisson_problem inputs_problem(run_state *run);
 
-/* checksums.c: reads the inputs for run->sums. */
+/* checksums.c: reads the inputs for run->sums; or one of them, for the mean of its values. */
 bool checksums_take(run_state *run, ferry_error *error);
+double input_mean(run_state *run, int k, ferry_error *error);
+
+/* flows.c: the fluxes of the report, and the files of --output-flux. */
+void flows_take(run_state *run, ferry_error *error);
+bool flows_check_output(const run_state *run, ferry_error *error);
+bool flows_write(run_state *run, ferry_run_moment moment, ferry_error *error);
 
 /* checkpoint.c. The first takes the checksums if they are needed, and finds out whether --restart
  * is from this problem. The second resumes a solve that has begun. */
@@ -211,6 +244,7 @@ bool checkpoint_write(run_state *run, ferry_error *error);
 
 /* history.c: --history. Adding takes run->result as it is now, and is not collective. */
 bool history_start(run_state *run, ferry_error *error);
+void history_resume(run_state *run); /* keeps the rows of the runs that this one continues */
 void history_add(run_state *run);
 bool history_write(run_state *run, const char *path, ferry_error *error);
 void history_free(run_state *run);
@@ -234,6 +268,7 @@ bool iterate(run_state *run, ferry_error *error);
 /* files.c: makes run->rules, and writes the field, its picture and the history. */
 bool files_claim(run_state *run, ferry_error *error);
 bool files_write(run_state *run, ferry_error *error);
+void files_release(run_state *run);
 
 /* summary.c: prints the report. `error` holds any failure so far. */
 void summary_print(const run_state *run, ferry_error *error);

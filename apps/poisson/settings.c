@@ -31,6 +31,14 @@ static bool check_combination(const settings *s, ferry_error *error) {
     return ferry_fail(error, FERRY_BAD_INPUT,
                       "give a problem: --source FILE, --initial FILE or both, or --nx N --ny N for "
                       "a built-in one. --help has examples.");
+  if (s->output_flux && is_built_in(s))
+    return ferry_fail(error, FERRY_BAD_INPUT,
+                      "the built-in problem takes no --output-flux. Give a --source of your own.");
+  if (s->spacings && s->inputs[POSITIONS].option)
+    return ferry_fail(error, FERRY_BAD_INPUT,
+                      "--coordinates and --spacing both place the points. Drop one of them.");
+  if (s->phases.count && (s->on_faces || !s->inputs[COEFFICIENT].path))
+    return ferry_fail(error, FERRY_BAD_INPUT, "--phases needs a file of labels as --coefficient.");
   if (s->solver.kernel == FERRY_KERNEL_PLAIN && s->fuse > 1)
     return ferry_fail(error, FERRY_BAD_INPUT, "--kernel plain cannot fuse sweeps; drop --fuse.");
   return s->checkpoint || !s->checkpoint_every ||
@@ -39,7 +47,8 @@ static bool check_combination(const settings *s, ferry_error *error) {
 
 /* What was typed for options that need more than storing. */
 typedef struct {
-  const char *source, *initial, *coefficient, *faces, *shift, *fixed, *sides[6];
+  const char *source, *initial, *coefficient, *faces, *shift, *fixed, *sides[6], *coordinates,
+      *phases;
   int method, precision, halo, kernel, centring; /* each in the order of its words */
 } typed_options;
 
@@ -59,10 +68,12 @@ static bool take_inputs(settings *s, const typed_options *t, ferry_error *error)
          parse_file(&inputs[FIXED], "--fixed", t->fixed, error) &&
          parse_coefficients(&inputs[SHIFT], 1, "--shift", t->shift, error) &&
          parse_coefficients(&inputs[COEFFICIENT], 3, "--coefficient", t->coefficient, error) &&
-         parse_coefficients(&inputs[COEFFICIENT], 3, "--faces", t->faces, error);
+         parse_coefficients(&inputs[COEFFICIENT], 3, "--faces", t->faces, error) &&
+         parse_coefficients(&inputs[POSITIONS], 3, "--coordinates", t->coordinates, error) &&
+         parse_phases(&s->phases, t->phases, error);
 }
 
-enum { MOST_OPTIONS = 20 }; /* of each of the two lists */
+enum { MOST_OPTIONS = 24 }; /* of each of the two lists */
 
 /* Returns the end of what it has written. */
 static ferry_option *list_problem_options(settings *s, typed_options *t, ferry_option *list) {
@@ -80,17 +91,24 @@ static ferry_option *list_problem_options(settings *s, typed_options *t, ferry_o
        "the distance between points (default: the inputs', else 1/(nx-1), or 1/nx for cells or a "
        "periodic x)",
        .text = &s->spacings},
+      {"--coordinates", "X,Y[,Z]",
+       "or a stretched grid: each a spacing, or a file of the positions of the points, or of the "
+       "cells' faces",
+       .text = &t->coordinates},
       {"--centring", "point|cell", "the sides pass through the edge points, or half a cell out",
        .choice = &t->centring, .preset = "point", .alias = "--centering"},
       {"--coefficient", "K|KX,KY[,KZ]", "k at the points, as numbers or files (default: 1)",
        .text = &t->coefficient},
+      {"--phases", "LABEL=K,...",
+       "the --coefficient file is a segmented image: k for its labels, and 0 for others",
+       .text = &t->phases},
       {"--faces", "FX,FY[,FZ]", "or k on the faces: files with one more entry along their own axis",
        .text = &t->faces},
       {"--shift", "C", "c, as a number or a file (default: 0)", .text = &t->shift},
       {"--fixed", "FILE", "points where it is not 0 keep their --initial value", .text = &t->fixed},
       {"--bc", "KIND|W,E,S,N[,B,T]",
        "the sides, each dirichlet (u = V), neumann (k du/dn = V), robin:H (k du/dn = H (V - u)) "
-       "or periodic",
+       "or periodic; or all open, for free space",
        .text = &s->boundaries, .preset = "dirichlet"},
       {"--west", "V",
        "a side's value, as a number or a file (default: 0, or the edge of --initial for Dirichlet "
@@ -108,7 +126,9 @@ static ferry_option *list_problem_options(settings *s, typed_options *t, ferry_o
 
 static void list_solve_options(settings *s, typed_options *t, ferry_option *list) {
   const ferry_option options[] = {
-      {"--method", "jacobi|multigrid", "the solver", .choice = &t->method, .preset = "multigrid"},
+      {"--method", "auto|direct|multigrid|algebraic|jacobi",
+       "the solver; auto takes the quickest for the problem", .choice = &t->method,
+       .preset = "auto"},
       {"--iterations", "K",
        "alone: exactly K iterations; with --tolerance: the most allowed (default: 50 cycles, 1000 "
        "iterations of conjugate gradients, or 1000000 sweeps)",
@@ -134,6 +154,9 @@ static void list_solve_options(settings *s, typed_options *t, ferry_option *list
        .preset = "auto"},
       {"--output", "FILE", "write u as a .npy, .nc or .vti file, or as FILE.h5:/DATASET",
        .text = &s->output},
+      {"--output-flux", "FILE",
+       "write -k grad u on the faces to a .nc or .h5 file, as flux_x, flux_y and flux_z",
+       .text = &s->output_flux},
       {"--image", "FILE", "draw u, or its middle plane, as a PNG picture", .text = &s->image},
       {"--history", "FILE", "write the residual of each iteration, as .csv", .text = &s->history},
       {"--checkpoint", "FILE", "save the solve there when it is stopped, by TERM or USR1 too",
@@ -165,7 +188,8 @@ bool settings_start_job(settings *s, ferry_job **job, int argc, char **argv, fer
   if (!ferry_job_start(job, &program, argc, argv, error))
     return false;
   ferry_poisson_options *solver = &s->solver;
-  solver->jacobi = t.method == 0;
+  solver->method = (ferry_poisson_method)t.method;
+  solver->jacobi = solver->method == FERRY_METHOD_JACOBI;
   solver->cells = t.centring == 1;
   solver->type = (ferry_type)t.precision;
   solver->path = (ferry_halo_path)t.halo;
@@ -178,6 +202,6 @@ bool settings_start_job(settings *s, ferry_job **job, int argc, char **argv, fer
 }
 
 void settings_free(settings *s) {
-  for (int k = 0; k < INPUTS; k++)
+  for (int k = 0; k < ARGUMENTS; k++)
     free(s->inputs[k].name);
 }

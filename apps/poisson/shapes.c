@@ -34,6 +34,8 @@ static void lay_out(run_state *run, int k, int axes) {
     if (k < SIDE || axis != (k - SIDE) / 2)
       in->axes[in->rank++] = axis;
   in->longer = run->settings->on_faces && k >= COEFFICIENT && k < SIDE ? k - COEFFICIENT : -1;
+  if (run->settings->phases.count && k >= COEFFICIENT && k < SIDE)
+    in->phases = &run->settings->phases;
   ferry_array_squeeze(in->file, in->rank);
 }
 

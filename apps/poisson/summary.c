@@ -2,6 +2,7 @@
 
 #include <ferry/report.h>
 
+#include <math.h>
 #include <stdio.h>
 
 static const char *const endings[] = {[FERRY_POISSON_AT_TOLERANCE] = "tolerance",
@@ -71,6 +72,16 @@ static void add_last_columns(ferry_report *report, const run_state *run) {
   for (int side = 0; side < 2 * axes_of(&run->options); side++)
     ferry_report_real(report, fluxes[side], run->fluxes[side]);
   ferry_report_real(report, "flux_seconds", ferry_job_max(run->job, run->facts->flux_seconds));
+  ferry_report_text(report, "method", run->facts->method);
+  ferry_report_text(report, "method_reason", run->facts->method_reason);
+  if (run->settings->inputs[FIXED].option) {
+    ferry_report_real(report, "flux_fixed", run->fixed_net);
+    ferry_report_real(report, "flux_fixed_out", run->fixed_outward);
+  }
+  if (!isnan(run->effective_k)) {
+    ferry_report_real(report, "effective_k", run->effective_k);
+    ferry_report_real(report, "tortuosity", run->tortuosity);
+  }
 }
 
 void summary_print(const run_state *run, ferry_error *error) {
@@ -81,7 +92,7 @@ void summary_print(const run_state *run, ferry_error *error) {
   double seconds = ferry_job_max(job, facts->set_up_seconds + facts->solve_seconds);
   double ranks = ferry_job_ranks(job);
   ferry_report *report = ferry_report_create(job);
-  ferry_report_row(report, run->options.jacobi ? "jacobi" : "multigrid");
+  ferry_report_row(report, facts->method);
   ferry_report_count(report, "iterations", result->iterations);
   ferry_report_real(report, "residual", result->residual);
   ferry_report_flag(report, "converged", result->converged);
@@ -104,6 +115,9 @@ void summary_print(const run_state *run, ferry_error *error) {
   if (run->written && s->output)
     ferry_report_remark(report, "The field is in %s.",
                         ferry_run_path(run->rules, &run->outputs[OUTPUT]));
+  if (run->written && s->output_flux)
+    ferry_report_remark(report, "The fluxes are in %s, and beside it.",
+                        ferry_run_path(run->rules, &run->outputs[FLUX]));
   if (run->written && s->image)
     ferry_report_remark(report, "Its picture is in %s, from %.4g (dark blue) to %.4g (yellow).",
                         run->picture.path, run->picture.least, run->picture.most);

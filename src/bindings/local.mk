@@ -17,6 +17,9 @@ dist_python_package_DATA += %D%/python/ferry/__main__.py %D%/python/ferry/_compi
   %D%/python/ferry/_version.py %D%/python/ferry/_weak_form.py %D%/python/ferry/torch.py \
   %D%/python/ferry/_fields.py
 
+libferry_a_SOURCES += %D%/axes.c
+dist_python_package_DATA += %D%/python/ferry/_labels.py %D%/python/ferry/_operator.py
+
 fortrandir = $(pkgdatadir)/fortran
 dist_fortran_DATA = %D%/fortran/ferry.f90 %D%/fortran/layers.f90
 

@@ -95,7 +95,7 @@ typedef struct {
   bool on_faces[3];       /* along that axis of the grid, it has the faces around the points */
 } ferry_grid_input;
 
-/* Refuses time as an axis, uneven coordinates, and others than those of an earlier input. Sizes and
+/* Refuses time as an axis, and other coordinates than those of an earlier input. Sizes and
  * the number of axes are yours to check. */
 bool ferry_coordinates_add(ferry_coordinates *coordinates, const ferry_grid_input *input,
                            ferry_error *error);
@@ -105,17 +105,41 @@ bool ferry_coordinates_add(ferry_coordinates *coordinates, const ferry_grid_inpu
 bool ferry_coordinates_align(const ferry_coordinates *coordinates, const ferry_grid_input *input,
                              ferry_error *error);
 
+/* They increase along an axis of the grid. */
+typedef struct {
+  const double *values;
+  int64_t count;
+} ferry_positions;
+
 typedef struct {
   int axes;
   double origin[3], spacing[3]; /* x first; as they were given, or else the defaults */
   bool origin_is_given, spacing_is_given;
   const char *origin_option, *spacing_option; /* for messages */
   bool needs_lengths; /* degrees, and units that differ, then need a given spacing */
+
+  /* Without `takes_uneven`, coordinates that are not evenly spaced are refused. */
+  bool takes_uneven;
+  ferry_positions given[3]; /* in place of an origin and a spacing; may be empty */
+  bool given_faces;         /* the points lie between them */
 } ferry_grid_places;
 
 /* Puts the inputs' values in the place of the defaults, and refuses given ones that differ. */
 bool ferry_coordinates_settle(const ferry_coordinates *coordinates, ferry_grid_places *places,
                               ferry_error *error);
+
+/* If the inputs' coordinates along an axis are not evenly spaced, writes them, rising. */
+bool ferry_coordinates_list_uneven(const ferry_coordinates *coordinates, int axis,
+                                   double *positions);
+
+/* Gives outputs `count` points along an axis, unless an input has coordinates there. With
+ * `are_faces`, they lie midway between count + 1 positions. */
+bool ferry_coordinates_place(ferry_coordinates *coordinates, int axis, const double *positions,
+                             int64_t count, bool are_faces, ferry_error *error);
+
+/* A copy, for values on those faces of one axis. */
+ferry_coordinates *ferry_coordinates_on_faces(const ferry_coordinates *coordinates, int axis,
+                                              ferry_positions faces, ferry_error *error);
 
 /* "(512, 256)". Returned by value, so that `.text` can stand in a printf call. */
 typedef struct {

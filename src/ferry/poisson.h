@@ -25,8 +25,18 @@ typedef enum {
   FERRY_BC_DIRICHLET, /* u = v */
   FERRY_BC_NEUMANN,   /* k du/dn = v */
   FERRY_BC_PERIODIC,  /* the facing side must be periodic too */
-  FERRY_BC_ROBIN      /* k du/dn = robin * (v - u) */
+  FERRY_BC_ROBIN,     /* k du/dn = robin * (v - u) */
+  FERRY_BC_OPEN       /* free space, on all sides; for an even grid, a constant k and no c */
 } ferry_bc;
+
+/* All solve the same equations. One that is named, and cannot take the problem, is an error. */
+typedef enum {
+  FERRY_METHOD_AUTO,
+  FERRY_METHOD_DIRECT,    /* transforms and tridiagonal solves, for separable problems */
+  FERRY_METHOD_MULTIGRID, /* geometric */
+  FERRY_METHOD_ALGEBRAIC, /* multigrid by aggregation, for rough coefficients and pores */
+  FERRY_METHOD_JACOBI
+} ferry_poisson_method;
 
 typedef struct {
   int64_t size[3];   /* nx, ny, nz; nz is 0 in two dimensions */
@@ -41,14 +51,21 @@ typedef struct {
   const ferry_box *share;
   ferry_halo_path path;
 
-  /* Plain sweeps in place of multigrid, `fuse` to a pass (0: the device's best). They need points
-   * in two dimensions, one spacing, one k, and no c, fixed point or Robin side. */
+  /* FERRY_METHOD_JACOBI: plain sweeps, `fuse` to a pass (0: the device's best). They need points in
+   * two dimensions, one spacing, one k, and no c, fixed point or Robin side. */
   bool jacobi;
   int fuse;
-  ferry_stencil_kernel kernel; /* conjugate gradients have only one */
+  ferry_stencil_kernel kernel; /* of Jacobi, and of multigrid for Jacobi's problems */
 
   /* An H of 0 in `robin` is meant. Otherwise such a side takes no values, which it would ignore. */
   bool robin_is_given;
+
+  ferry_poisson_method method;
+
+  /* In place of a spacing, for a stretched axis: the positions of its n points, or of the n + 1
+   * faces of its cells. Periodic points take one more too, where the first comes again. They are
+   * copied. */
+  ferry_positions coordinates[3];
 } ferry_poisson_options;
 
 typedef struct ferry_poisson ferry_poisson;
@@ -88,6 +105,9 @@ typedef struct {
   bool on_faces;
   ferry_values shift; /* c */
   ferry_values fixed; /* points where it is not 0 keep their initial values */
+
+  /* They differ little from the last ones, so algebraic multigrid may keep its aggregates. */
+  bool drifted;
 } ferry_poisson_coefficients;
 
 /* Replaces all of them, and keeps the last answer. After a failure, set them again. */
@@ -170,13 +190,28 @@ ferry_poisson_result ferry_poisson_resume(ferry_poisson *solver, const ferry_poi
  * solves. */
 bool ferry_poisson_fluxes(ferry_poisson *solver, double *fluxes, ferry_error *error);
 
+/* The same for the fixed points: what flows out of all of them, and out of those that give more
+ * than they take. The second is the current between two electrodes. */
+bool ferry_poisson_fixed_fluxes(ferry_poisson *solver, double *net, double *outward,
+                                ferry_error *error);
+
+/* Writes the last answer's -k du/dx along an axis (0 for x), as the operator computes it, to an
+ * array that is shaped as for k `on_faces`. */
+bool ferry_poisson_face_fluxes(ferry_poisson *solver, int axis, const ferry_values *fluxes,
+                               ferry_error *error);
+
+/* Writes -div(k grad u) + c u to an array or a field, with all sides' values 0. It is 0 at the
+ * points that are held. The last answer stays. */
+bool ferry_poisson_apply(ferry_poisson *solver, const ferry_values *u, const ferry_values *product,
+                         ferry_error *error);
+
 /* The library makes this; new members go at the end. */
 typedef struct {
   /* Both may be replaced when coefficients are set. */
   ferry_grid *grid;      /* the solver's own; ferry_grid_describe gives this rank's share */
   ferry_field *solution; /* NULL until a solve has begun */
 
-  double spacing[3];
+  double spacing[3]; /* of a stretched axis, the mean */
   const char *kernel;
   int fuse, levels;     /* sweeps per pass; grids */
   double unknowns;      /* in the whole grid */
@@ -186,6 +221,9 @@ typedef struct {
    * and halos are parts of solving. */
   double set_up_seconds, load_seconds, solve_seconds, compute_seconds, halo_seconds;
   double flux_seconds;
+
+  /* That of the last solve, or else the one that is planned: its word, as "direct", and why. */
+  const char *method, *method_reason;
 } ferry_poisson_facts;
 
 /* For NULL, they are all zero. */

@@ -56,28 +56,38 @@ static char role_in_units(const char *units) {
   return (char)(has_word(units, " north n degreen degreesn ") ? 'Y' : 0);
 }
 
-static void take_attributes(const ferry_array_file *coordinates, ferry_axis *axis) {
-  ferry_attribute (*attribute)(const ferry_array_file *, const char *) =
-      coordinates->reader->attribute;
-  ferry_attribute stated = attribute(coordinates, "axis"), up = attribute(coordinates, "positive");
-  snprintf(axis->units, sizeof axis->units, "%.63s", attribute(coordinates, "units").text);
-  axis->points_down = strcasecmp(up.text, "down") == 0;
-  axis->is_f32 = ferry_element_is(coordinates->layout.element, FERRY_F32);
+static bool is_angle(const ferry_axis *axis) {
+  return *axis->units ? has_word(axis->units, " degree degrees deg radian radians rad ") ||
+                            strncasecmp(axis->units, "degree", 6) == 0 || strstr(axis->units, "°")
+                      : has_word(axis->name, " lon long longitude rlon lat latitude rlat ");
+}
+
+void ferry_interpret_axis(ferry_axis *axis, const char *const texts[FERRY_AXIS_ATTRIBUTES]) {
+  enum { UNITS, AXIS, POSITIVE, STANDARD_NAME };
+  snprintf(axis->units, sizeof axis->units, "%.63s", texts[UNITS]);
+  axis->points_down = strcasecmp(texts[POSITIVE], "down") == 0;
+  axis->is_angle = is_angle(axis);
   /* The surest sign comes first. */
-  const int roles[] = {role_in_units(axis->units),
-                       is_among(stated.text, 1, " x y z t ") ? toupper(*stated.text) : '\0',
-                       up.text[0] ? 'Z' : '\0',
-                       role_in_name(attribute(coordinates, "standard_name").text), axis->role};
+  const int roles[] = {
+      role_in_units(axis->units),
+      is_among(texts[AXIS], *texts[AXIS] != 0, " x y z t ") ? toupper(*texts[AXIS]) : '\0',
+      *texts[POSITIVE] ? 'Z' : '\0', role_in_name(texts[STANDARD_NAME]), role_in_name(axis->name)};
   size_t k = 0;
   while (!roles[k] && k + 1 < sizeof roles / sizeof *roles)
     k++;
   axis->role = (char)roles[k];
 }
 
-static bool is_angle(const ferry_axis *axis) {
-  return *axis->units ? has_word(axis->units, " degree degrees deg radian radians rad ") ||
-                            strncasecmp(axis->units, "degree", 6) == 0 || strstr(axis->units, "°")
-                      : has_word(axis->name, " lon long longitude rlon lat latitude rlat ");
+static void take_attributes(const ferry_array_file *coordinates, ferry_axis *axis) {
+  static const char *const names[] = {"units", "axis", "positive", "standard_name"};
+  ferry_attribute found[FERRY_AXIS_ATTRIBUTES];
+  const char *texts[FERRY_AXIS_ATTRIBUTES];
+  for (int k = 0; k < FERRY_AXIS_ATTRIBUTES; k++) {
+    found[k] = coordinates->reader->attribute(coordinates, names[k]);
+    texts[k] = found[k].text;
+  }
+  axis->is_f32 = ferry_element_is(coordinates->layout.element, FERRY_F32);
+  ferry_interpret_axis(axis, texts);
 }
 
 ferry_array_file *ferry_open_axis(const ferry_array_file *file, int index, ferry_axis *axis) {
@@ -96,7 +106,6 @@ ferry_array_file *ferry_open_axis(const ferry_array_file *file, int index, ferry
           : NULL;
   if (coordinates && coordinates->layout.shape.axes == 1 && coordinates->rows == axis->size) {
     take_attributes(coordinates, axis);
-    axis->is_angle = is_angle(axis);
     return coordinates;
   }
   ferry_array_close(coordinates);

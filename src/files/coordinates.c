@@ -117,15 +117,31 @@ static bool refuse_grid(const ferry_coordinates *c, int a, const ferry_array_fil
                     ferry_describe_axis(&c->along[a]).text);
 }
 
+static void take_middles(ferry_axis *axis) {
+  axis->origin += axis->spacing / 2;
+  axis->size--;
+  axis->is_loose = axis->is_uneven;
+  for (int64_t i = 0; axis->is_uneven && i < axis->size; i++)
+    axis->values[i] = (axis->values[i] + axis->values[i + 1]) / 2;
+}
+
+/* Makes its values those of an axis that runs as the grid does. */
+static void straighten(ferry_axis *axis) {
+  for (int64_t i = 0, last = axis->size - 1; axis->is_uneven && 2 * i <= last; i++) {
+    double ends[] = {ferry_axis_position(axis, i), ferry_axis_position(axis, last - i)};
+    axis->values[i] = ends[0];
+    axis->values[last - i] = ends[1];
+  }
+  axis->is_reversed = axis->points_down = axis->is_f32 = false;
+}
+
 /* Faces, and the values of a side, tell where the points lie but not how the files run. */
 static bool add_axis(ferry_coordinates *c, const ferry_grid_input *in, int slot, ferry_axis *axis,
                      ferry_error *error) {
   int a = in->axes[slot];
   ferry_axis *known = &c->along[a];
-  if (in->on_faces[a]) {
-    axis->origin += axis->spacing / 2;
-    axis->size--;
-  }
+  if (in->on_faces[a])
+    take_middles(axis);
   if ((known->role && axis->role && known->role != axis->role) ||
       (known->has_values && axis->has_values && known->size == axis->size &&
        !ferry_axes_agree(known, axis)))
@@ -140,13 +156,13 @@ static bool add_axis(ferry_coordinates *c, const ferry_grid_input *in, int slot,
     return true;
   ferry_axis taken = *axis;
   if (!leads) {
-    taken.is_reversed = taken.points_down = taken.is_f32 = false;
-    taken.values = NULL;
+    straighten(&taken);
+    taken.values = taken.is_uneven ? taken.values : NULL;
     taken.role = known->role;
     memcpy(taken.name, known->name, sizeof taken.name);
   }
   *known = taken;
-  axis->values = leads ? NULL : axis->values;
+  axis->values = taken.values ? NULL : axis->values;
   snprintf(c->source[a], sizeof c->source[a], "%s", in->file->path);
   return true;
 }

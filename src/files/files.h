@@ -46,10 +46,20 @@ typedef struct {
   char role; /* X, Y, Z or T, if the file tells; else 0 */
   bool has_values, is_f32, is_angle, points_down;
   bool is_reversed; /* the file runs against the grid */
+  bool is_uneven;   /* it then has its values, and `spacing` is their mean */
+  bool is_loose;    /* they only lie midway between an input's faces */
   int64_t size;
   double origin, spacing, slack; /* no point is further than the slack from its even place */
   double *values;                /* in the file's order; may be NULL */
 } ferry_axis;
+
+/* axes.c: sets what the axis's name and these attributes say: units, axis, positive and
+ * standard_name. Any may be empty. */
+enum { FERRY_AXIS_ATTRIBUTES = 4 };
+void ferry_interpret_axis(ferry_axis *axis, const char *const texts[FERRY_AXIS_ATTRIBUTES]);
+
+/* spacing.c: the symbol of a unit that is spelt out, as "km" for "kilometres". */
+const char *ferry_symbol_of(const char *units);
 
 /* What a grid's inputs say of its axes, x first. */
 struct ferry_coordinates {

@@ -51,7 +51,9 @@ int ferry_output_places(const ferry_array_file *file, double *origin, double *sp
   for (int k = 0; k < file->view.stored.axes; k++) {
     ferry_axis axis = ferry_output_axis(file, k);
     origin[k] = coordinate(&axis, 0);
-    spacing[k] = axis.is_reversed != axis.points_down ? -axis.spacing : axis.spacing;
+    spacing[k] = axis.is_uneven                         ? NAN
+                 : axis.is_reversed != axis.points_down ? -axis.spacing
+                                                        : axis.spacing;
   }
   return file->view.stored.axes;
 }

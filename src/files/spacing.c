@@ -29,8 +29,8 @@ bool ferry_runs_backwards(const ferry_array_file *values, const ferry_axis *axis
          (axis->points_down ? ends[0] < ends[1] : ends[0] > ends[1]);
 }
 
-static bool check_even(const ferry_array_file *file, const ferry_array_file *values,
-                       ferry_axis *axis, double first, double step, ferry_error *error) {
+static bool check_order(const ferry_array_file *file, const ferry_array_file *values,
+                        ferry_axis *axis, double first, double step, ferry_error *error) {
   double rounding = 2 * (axis->is_f32 ? FLT_EPSILON : DBL_EPSILON) *
                     (fabs(first) + fabs(step) * (double)axis->size);
   double allowed = fmin(rounding + decimal_slack * fabs(step), fabs(step) / 4);
@@ -43,15 +43,20 @@ static bool check_even(const ferry_array_file *file, const ferry_array_file *val
     for (int64_t i = 0; i < band.size; i++) {
       double even = first + (double)(band.begin + i) * step, off = fabs(axis->values[i] - even);
       axis->slack = fmax(axis->slack, off + rounding);
-      if (!(off <= allowed) || (step == 0 && i > 0))
-        return ferry_fail(error, FERRY_BAD_INPUT,
-                          "%s has coordinates '%s' that are not evenly spaced: number %" PRId64
-                          " is %.9g, where even steps give %.9g. Ferry takes no stretched grids "
-                          "yet. Interpolate it to even steps, or save it without them.",
-                          file->path, axis->name, band.begin + i, axis->values[i], even);
+      axis->is_uneven |= !(off <= allowed);
+      if (!isfinite(off) || (i > 0 && !(step * (axis->values[i] - axis->values[i - 1]) > 0)))
+        return ferry_fail(
+            error, FERRY_BAD_INPUT,
+            "%s has coordinates '%s' that neither rise nor fall: number %" PRId64
+            " (counting from 0) is %.9g. Sort it along them, or save it without them.",
+            file->path, axis->name, band.begin + i, axis->values[i]);
     }
   }
-  return true;
+  axis->slack = axis->is_uneven ? rounding : axis->slack;
+  return !axis->is_uneven || bands.count == 1 ||
+         ferry_fail(error, FERRY_BAD_INPUT,
+                    "%s has over %d coordinates '%s', which must then be even.", file->path,
+                    FERRY_MOST_COORDINATES, axis->name);
 }
 
 bool ferry_measure_axis(const ferry_array_file *file, const ferry_array_file *values,
@@ -67,16 +72,15 @@ bool ferry_measure_axis(const ferry_array_file *file, const ferry_array_file *va
   axis->is_reversed = sign * step < 0;
   axis->origin = sign * ends[axis->is_reversed];
   axis->spacing = fabs(step);
-  bool is_even = check_even(file, values, axis, ends[0], step, error);
+  bool is_in_order = check_order(file, values, axis, ends[0], step, error);
   if (axis->size > FERRY_MOST_COORDINATES) {
     free(axis->values);
     axis->values = NULL;
   }
-  return is_even;
+  return is_in_order;
 }
 
-/* The symbol of a unit that is spelt out, as "km" for "kilometres". */
-static const char *symbol_of(const char *units) {
+const char *ferry_symbol_of(const char *units) {
   static const char *const spellings[][2] = {
       {"kilomet", "km"}, {"met", "m"}, {"centimet", "cm"}, {"millimet", "mm"},
       {"micro", "um"},   {"µm", "um"}, {"feet", "ft"},     {"degree", "deg"}};
@@ -87,15 +91,38 @@ static const char *symbol_of(const char *units) {
 }
 
 static bool differ_in_units(const ferry_axis *a, const ferry_axis *b) {
-  return *a->units && *b->units && strcasecmp(symbol_of(a->units), symbol_of(b->units)) != 0;
+  return *a->units && *b->units &&
+         strcasecmp(ferry_symbol_of(a->units), ferry_symbol_of(b->units)) != 0;
 }
 
 static double end_of(const ferry_axis *axis, double spacing) {
   return axis->origin + (double)(axis->size - 1) * spacing;
 }
 
+double ferry_axis_position(const ferry_axis *axis, int64_t index) {
+  if (!axis->is_uneven)
+    return axis->origin + (double)index * axis->spacing;
+  return (axis->points_down ? -1 : 1) *
+         axis->values[axis->is_reversed ? axis->size - 1 - index : index];
+}
+
+/* The larger of those beside a point. */
+static double step_at(const ferry_axis *axis, int64_t index) {
+  double own = ferry_axis_position(axis, index);
+  return fmax(own - ferry_axis_position(axis, greater(index - 1, 0)),
+              ferry_axis_position(axis, lesser(index + 1, axis->size - 1)) - own);
+}
+
 bool ferry_axes_agree(const ferry_axis *a, const ferry_axis *b) {
   double slack = a->slack + b->slack + decimal_slack * a->spacing;
+  for (int64_t i = 0; (a->is_uneven || b->is_uneven) && i < a->size; i++) {
+    double part = a->is_loose || b->is_loose ? 0.5 : decimal_slack;
+    if (fabs(ferry_axis_position(a, i) - ferry_axis_position(b, i)) >
+        a->slack + b->slack + part * step_at(a, i))
+      return false;
+  }
+  if (a->is_uneven || b->is_uneven)
+    return !differ_in_units(a, b);
   return !differ_in_units(a, b) && fabs(a->origin - b->origin) <= slack &&
          fabs(end_of(a, a->spacing) - end_of(b, b->spacing)) <= slack;
 }
@@ -104,9 +131,9 @@ ferry_name ferry_describe_axis(const ferry_axis *axis) {
   ferry_name text;
   double sign = axis->points_down ? -1 : 1;
   snprintf(text.text, sizeof text.text,
-           axis->has_values ? "the axis '%s' from %.9g to %.9g%s%s" : "the axis '%s'", axis->name,
-           sign * axis->origin, sign * end_of(axis, axis->spacing), *axis->units ? " " : "",
-           axis->units);
+           axis->has_values ? "the %saxis '%s' from %.9g to %.9g%s%s" : "the %saxis '%s'",
+           axis->is_uneven ? "stretched " : "", axis->name, sign * axis->origin,
+           sign * end_of(axis, axis->spacing), *axis->units ? " " : "", axis->units);
   return text;
 }
 
@@ -145,11 +172,46 @@ static bool contradicts(const ferry_coordinates *c, int a, const char *option, d
                     own, option);
 }
 
+/* The caller checks their number. */
+static bool check_given(const ferry_coordinates *c, int a, const ferry_grid_places *p,
+                        ferry_error *error) {
+  const ferry_axis *axis = &c->along[a];
+  const double *given = p->given[a].values;
+  for (int64_t i = 0; i < lesser(axis->size, p->given[a].count - p->given_faces); i++) {
+    double own = ferry_axis_position(axis, i);
+    double slack = axis->slack + (axis->is_loose ? 0.5 : decimal_slack) * step_at(axis, i);
+    if (own < given[i] - slack || own > given[i + p->given_faces] + slack)
+      return ferry_fail(error, FERRY_BAD_INPUT,
+                        "%s has %.9g as number %" PRId64
+                        " along %c, but %s has %s, with %.9g there. "
+                        "Leave %s out.",
+                        p->spacing_option, given[i], i, "xyz"[a], c -> source[a],
+                        ferry_describe_axis(axis).text, own, p->spacing_option);
+  }
+  return true;
+}
+
+static bool check_uneven(const ferry_coordinates *c, const ferry_grid_places *p,
+                         ferry_error *error) {
+  for (int a = 0; a < p->axes; a++)
+    if (c->along[a].is_uneven && !p->given[a].values && (!p->takes_uneven || p->spacing_is_given))
+      return ferry_fail(
+          error, FERRY_BAD_INPUT,
+          "%s has %s, whose coordinates are not evenly spaced, but %s. Interpolate it to even "
+          "steps, or %s.",
+          c->source[a], ferry_describe_axis(&c->along[a]).text,
+          p->takes_uneven ? "one spacing is given" : "this program needs even ones",
+          p->takes_uneven ? "leave the spacing out" : "save it without them");
+  return true;
+}
+
 /* A spacing that is the default, or an earlier axis's, within rounding, is taken to be just that.
  */
 static bool settle_axis(const ferry_coordinates *c, int a, ferry_grid_places *p,
                         ferry_error *error) {
   const ferry_axis *axis = &c->along[a];
+  if (p->given[a].values)
+    return check_given(c, a, p, error);
   if (p->origin_is_given &&
       fabs(p->origin[a] - axis->origin) > axis->slack + decimal_slack * axis->spacing)
     return contradicts(c, a, p->origin_option, p->origin[a], axis->origin, error);
@@ -165,6 +227,8 @@ static bool settle_axis(const ferry_coordinates *c, int a, ferry_grid_places *p,
 
 bool ferry_coordinates_settle(const ferry_coordinates *coordinates, ferry_grid_places *places,
                               ferry_error *error) {
+  if (!check_uneven(coordinates, places, error))
+    return false;
   if (places->needs_lengths &&
       !check_lengths(coordinates, places, places->spacing_is_given ? &(ferry_error){0} : error))
     return places->spacing_is_given;

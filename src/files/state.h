@@ -247,10 +247,12 @@ int64_t *ferry_record_steps(const ferry_array_file *file, int64_t *count); /* fo
 
 /* spacing.c. `values` is the array of an axis's coordinates. */
 
-/* Sets the rest of one of the file's axes, or refuses uneven values. Free them in any case. */
+/* Sets the rest of one of the file's axes, or refuses values out of order. Free them in any case.
+ */
 bool ferry_measure_axis(const ferry_array_file *file, const ferry_array_file *values,
                         ferry_axis *axis, ferry_error *error);
 bool ferry_runs_backwards(const ferry_array_file *values, const ferry_axis *axis);
+double ferry_axis_position(const ferry_axis *axis, int64_t index); /* as the grid runs */
 bool ferry_axes_agree(const ferry_axis *a, const ferry_axis *b);
 ferry_name ferry_describe_axis(const ferry_axis *axis);
 

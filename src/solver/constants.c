@@ -12,7 +12,7 @@ void describe_axes(ferry_poisson *s) {
   for (int a = 0, low = 0, high = 1; a < s->axes; a++, low += 2, high += 2) {
     int64_t points = s->options.size[a];
     bool periodic = s->options.sides[low] == FERRY_BC_PERIODIC;
-    bool halved = !periodic && !s->options.cells;
+    bool halved = !periodic && !s->options.cells && !is_open(s);
     int64_t first = periodic && points > 1 ? INT64_MIN / 2 : 0;
     int64_t last = periodic && points > 1 ? INT64_MAX / 2 : points - 1;
     e->axis[a] =
@@ -21,10 +21,25 @@ void describe_axes(ferry_poisson *s) {
                         .first_unknown = index_in_share(s, a, first + fixes_points(s, low)),
                         .last_unknown = index_in_share(s, a, last - fixes_points(s, high)),
                         .end_weight = halved ? 2 : 1};
+    if (s->metric.on_device[a])
+      e->axis[a].metric = s->metric.on_device[a] + s->division->share.low[a];
+    e->is_stretched |= s->metric.on_host[a] != NULL;
     int fixed = fixes_points(s, low) + fixes_points(s, high);
     s->facts.unknowns *= (double)(points - fixed);
     s->volume *= (double)(points - fixed) - (halved ? (2 - fixed) / 2.0 : 0);
   }
+}
+
+equation whole_equation(const ferry_poisson *s) {
+  equation e = s->equation;
+  for (int a = 0; a < s->axes; a++) {
+    equation_axis *axis = &e.axis[a];
+    int *indices[] = {&axis->first, &axis->last, &axis->first_unknown, &axis->last_unknown};
+    for (int k = 0; k < 4; k++)
+      *indices[k] += (int)s->division->share.low[a];
+    axis->metric = s->metric.on_host[a];
+  }
+  return e;
 }
 
 /* For k = 1 and c = 0 it is h*h, to the bit. */
@@ -49,12 +64,15 @@ bool describe_constants(ferry_poisson *s, const double *k, double shift, ferry_e
   s->singular = shift == 0;
   s->has_gaps = false;
   s->weakest_link = 1;
+  s->hardness = (hardness){0};
   for (int side = 0; side < 2 * s->axes; side++) {
     equation_axis *axis = &s->equation.axis[side / 2];
     double h = s->facts.spacing[side / 2];
     axis->coupling = s->unit / (h * h / k[side / 2]);
-    axis->leak[side % 2] = side_link(s->options.sides[side], s->options.cells, axis->coupling,
-                                     s->options.robin[side] * s->unit / h);
+    const point_metric *metric = s->metric.on_host[side / 2];
+    double width = metric ? metric[side % 2 ? s->options.size[side / 2] - 1 : 0].width : 1;
+    axis->leak[side % 2] = side_link(s->options.sides[side], s->options.cells,
+                                     axis->coupling / width, s->options.robin[side] * s->unit / h);
     s->singular &= !fixes_points(s, side) && axis->leak[side % 2] == 0;
   }
   return true;

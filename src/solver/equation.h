@@ -5,11 +5,20 @@
  *
  *   shift * u + sum over the axes of (low * (u - u_before) + high * (u - u_after)) = b
  *
- * The halo of u is 0 beyond a side, or has no weight. The side's values are in b. */
+ * The halo of u is 0 beyond a side, or has no weight. The side's values are in b.
+ *
+ * On a stretched grid that volume is the one that the point would have with even spacings. So a row
+ * and its b are the physical ones times the point's stretch. */
 #ifndef SOLVER_EQUATION_H
 #define SOLVER_EQUATION_H
 
 #include "walk.h"
+
+/* A point of a stretched axis, in mean spacings: its width, before any halving at an end; and 1
+ * over the distances to its neighbours, or at a side, over that width. */
+typedef struct {
+  double width, closeness[2];
+} point_metric;
 
 /* Indices count from the share's first point. */
 typedef struct {
@@ -18,12 +27,14 @@ typedef struct {
   double end_weight;               /* 1 over an end point's volume */
   double coupling, leak[2];        /* for constant coefficients: of a face, and of the sides */
   int64_t stride;                  /* 0 for an axis that the grid lacks */
+  const point_metric *metric;      /* NULL if it is even */
 } equation_axis;
 
 typedef struct {
   equation_axis axis[AXES];
   int axes;
   ferry_type type;
+  bool is_stretched;
   double shift;
 
   /* NULL for constant coefficients. Otherwise fields, `length` apart, of coefficients times volume:
@@ -53,15 +64,32 @@ INLINE double weight_along(const equation_axis *a, int index) {
   return ((index == a->first) | (index == a->last)) ? a->end_weight : 1;
 }
 
+INLINE point_metric metric_at(const equation_axis *a, int index) {
+  return a->metric ? a->metric[index] : (point_metric){1, {1, 1}};
+}
+
+/* The product of the point's widths: along all axes, or but for one, which gives a face's. */
+enum { NO_AXIS = -1 };
+INLINE double stretch_at(const equation *e, run point, int but) {
+  double stretch = 1;
+  UNROLLED (int a = 0; a < AXES; a++)
+    if (e->is_stretched && a != but)
+      stretch *= metric_at(&e->axis[a], index_along(point, a)).width;
+  return stretch;
+}
+
 INLINE bool is_unknown_along(const equation_axis *a, int index) {
   return (index >= a->first_unknown) & (index <= a->last_unknown);
 }
 
+/* How many of the sides hold the point. */
+INLINE int holding_sides(const equation *e, run point) {
+  return !is_unknown_along(&e->axis[0], point.x) + !is_unknown_along(&e->axis[1], point.y) +
+         !is_unknown_along(&e->axis[2], point.z);
+}
+
 INLINE bool is_unknown_at(const equation *e, run point, int64_t at) {
-  return e->stored
-             ? !signbit(value_at(e->stored, e->type, at))
-             : is_unknown_along(&e->axis[0], point.x) && is_unknown_along(&e->axis[1], point.y) &&
-                   is_unknown_along(&e->axis[2], point.z);
+  return e->stored ? !signbit(value_at(e->stored, e->type, at)) : !holding_sides(e, point);
 }
 
 INLINE int64_t stride_along(const equation *e, run r) {
@@ -70,6 +98,17 @@ INLINE int64_t stride_along(const equation *e, run r) {
 
 INLINE int64_t link_index(const equation *e, int axis, int64_t at) {
   return (1 + axis) * e->length + at;
+}
+
+/* A side's leak has its closeness already. */
+INLINE void stretch_row(const equation *e, run point, equation_row *r) {
+  r->shift *= stretch_at(e, point, NO_AXIS);
+  UNROLLED (int a = 0; a < AXES; a++) {
+    int index = index_along(point, a);
+    point_metric metric = metric_at(&e->axis[a], index);
+    r->low[a] *= stretch_at(e, point, a) * (index == e->axis[a].first ? 1 : metric.closeness[0]);
+    r->high[a] *= stretch_at(e, point, a) * (index == e->axis[a].last ? 1 : metric.closeness[1]);
+  }
 }
 
 INLINE equation_row row_at(const equation *e, run point) {
@@ -95,6 +134,8 @@ INLINE equation_row row_at(const equation *e, run point) {
       r.low[a] = has * value_at(e->stored, e->type, link - e->axis[a].stride);
       r.high[a] = has * value_at(e->stored, e->type, link);
     }
+  } else if (e->is_stretched) {
+    stretch_row(e, point, &r);
   }
   return r;
 }
@@ -109,7 +150,7 @@ INLINE double size_of_row(const equation *e, const equation_row *point, run r) {
     bool is_first = !e->stored && index[a] == axis->first_unknown;
     bool is_last = !e->stored && index[a] == axis->last_unknown;
     double own = (is_first ? 1 : 2) * point->low[a] + (is_last ? 1 : 2) * point->high[a];
-    double inner = e->stored || (is_first && is_last) ? 0 : 4 * axis->coupling;
+    double inner = e->stored || e->is_stretched || (is_first && is_last) ? 0 : 4 * axis->coupling;
     size += own > inner ? own : inner;
   }
   return size;

@@ -6,7 +6,7 @@
  * The device works out beta and alpha itself, so on one rank an iteration waits only once. */
 #include "gradients.h"
 
-#include <stdio.h>
+#include "stencil/launcher.h"
 
 static const double fall_between_measures = 1e-4, fall_between_centrings = 1e-2;
 static const double hopeless_guess = 1e6;   /* times the residual of zeros */
@@ -60,6 +60,16 @@ static const float *queue_factor(const gradients *k, int which) {
   factor_task task = {sums_of(k), k->factors, k->rho, which};
   ferry_queue_launch(k->solver->queue, factor_finder, (ferry_teams){1, 1}, &task, sizeof task);
   return &k->factors[which];
+}
+
+void describe_gradients(ferry_poisson *s) {
+  bool on_gpu = s->queue->device->kind == FERRY_GPU;
+  ferry_teams_are_whole(s->job, on_gpu);
+  if (s->options.kernel != FERRY_KERNEL_BEST && !s->has_solved)
+    ferry_job_notice(s->job, "warning: conjugate gradients solve this problem, and have no choice "
+                             "of kernel. Only Jacobi and the V-cycles of 2-D points do.");
+  s->facts.kernel = FERRY_NVPTX && on_gpu ? "warp" : "portable"; /* they prefetch and add by PTX */
+  s->facts.fuse = 2;
 }
 
 void gradients_lay_out(ferry_poisson *s, layout *m) {
@@ -185,17 +195,6 @@ static void start_from_measure(gradients *k, double energy) {
   look_for_imbalance(s);
 }
 
-/* Such a guess was probably meant to be held. */
-static void note_poor_guess(ferry_poisson *s) {
-  const char *name = s->problem.initial.name ? s->problem.initial.name : "`initial`";
-  if (s->problem.initial.kind && !s->data.guess_is_uniform &&
-      (s->result.residual > 0.999 || s->result.reference == 0))
-    snprintf(s->guess_notice, sizeof s->guess_notice,
-             "note: the first guess fits no better than zeros. Values inside %s are only a first "
-             "guess, except at fixed points.",
-             name);
-}
-
 void gradients_begin(ferry_poisson *s) {
   gradients *k = s->state;
   k->deferred_step = 0;
@@ -211,7 +210,7 @@ void gradients_begin(ferry_poisson *s) {
     guess.energy = 0;
   }
   start_from_measure(k, guess.energy);
-  note_poor_guess(s);
+  note_poor_guess(s, k->measured.residual);
 }
 
 void gradients_resume(ferry_poisson *s) {

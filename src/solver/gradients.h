@@ -3,6 +3,7 @@
 #ifndef SOLVER_GRADIENTS_H
 #define SOLVER_GRADIENTS_H
 
+#include "methods.h"
 #include "operator.h"
 
 /* With r the recursive residual, M the preconditioner, and p the direction. */
@@ -33,6 +34,9 @@ typedef struct {
    * was the true residual. */
   double correction, travel, last_travel, unchecked_travel;
 } gradients;
+
+/* Collective. Sets the facts' kernel and fusion. */
+void describe_gradients(ferry_poisson *s);
 
 /* The direction, and the fine b, x and spare. */
 void gradients_lay_out(ferry_poisson *s, layout *m);

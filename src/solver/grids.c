@@ -82,7 +82,7 @@ int64_t field_length(const ferry_grid *grid) {
   return grid && grid->part_count ? grid->parts[0].length : 0;
 }
 
-ferry_grid *fine_grid(const ferry_poisson *s, ferry_side neumann, int halo, ferry_error *error) {
+ferry_grid *fine_grid(const ferry_poisson *s, halo_kind halos, ferry_error *error) {
   grid_division division;
   if (!copy_division(s->division, &division, error))
     return NULL;
@@ -91,13 +91,14 @@ ferry_grid *fine_grid(const ferry_poisson *s, ferry_side neumann, int halo, ferr
     ferry_bc kind = s->options.sides[side];
     *(side % 2 ? &axis->high : &axis->low) = kind == FERRY_BC_PERIODIC && axis->points > 1
                                                  ? FERRY_PERIODIC
-                                             : kind == FERRY_BC_NEUMANN ? neumann
+                                             : kind == FERRY_BC_NEUMANN ? halos.neumann
                                                                         : FERRY_FIXED;
   }
-  ferry_grid *grid = grid_on(s->division, &division, halo, error);
+  ferry_grid *grid = grid_on(s->division, &division, halos.halo, error);
+  ferry_grid_follow_inputs(grid, s->metric.coordinates);
   for (int a = 0; grid && a < s->axes; a++) {
     grid->spacing[a] = s->facts.spacing[a];
-    grid->origin[a] = s->options.cells ? grid->spacing[a] / 2 : 0;
+    grid->origin[a] = s->metric.low_side[a] + (s->options.cells ? grid->spacing[a] / 2 : 0);
   }
   return grid;
 }

@@ -17,6 +17,16 @@ static void write_notice(ferry_poisson *s, const char *start, double constant, c
            start, value, end, name);
 }
 
+void note_poor_guess(ferry_poisson *s, double residual) {
+  const char *name = s->problem.initial.name ? s->problem.initial.name : "`initial`";
+  if (s->problem.initial.kind && !s->data.guess_is_uniform &&
+      (residual > 0.999 * s->result.reference || s->result.reference == 0))
+    snprintf(s->guess_notice, sizeof s->guess_notice,
+             "note: the first guess fits no better than zeros. Values inside %s are only a first "
+             "guess, except at fixed points.",
+             name);
+}
+
 bool survey_guess(ferry_poisson *s, stationary *it, double residual) {
   rivals others = {.residual_of_zeros = residual, .residual_at_edge_mean = residual};
   if (!s->data.u_is_zero)

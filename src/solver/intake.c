@@ -20,7 +20,8 @@ INLINE void take_run(const intake_task *t, run r, double *totals) {
     if (view->values)
       look_ahead(r, view->values, view->type, piece_offset(&t->piece, r),
                  r.up ? view->stride[1] : view->stride[2]);
-    double value = piece_value(&t->piece, r), size = fabs(t->how.factor * value);
+    double stretch = role == AS_SOURCE ? stretch_at(&e, r, NO_AXIS) : 1;
+    double value = piece_value(&t->piece, r), size = fabs(t->how.factor * value) * stretch;
     if (role == AS_LEFTOVER && !(size >= t->smallest && size <= t->largest))
       value = size = 0;
     size = size > 0 || value == 0 || value != value ? size : DBL_TRUE_MIN; /* still not nothing */
@@ -37,7 +38,7 @@ INLINE void take_run(const intake_task *t, run r, double *totals) {
     store_at(t->how.field, e.type, at,
              role == AS_MASK          ? value != 0
              : role == AS_COEFFICIENT ? size
-                                      : t->how.factor * value - t->how.less);
+                                      : (t->how.factor * value - t->how.less) * stretch);
   }
 }
 

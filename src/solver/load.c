@@ -36,8 +36,6 @@ INLINE void survey_run(const survey_task *t, run r, double *totals) {
   ALONG (r) {
     equation_row point = row_at(&e, r);
     double value = value_at(t->u, e.type, point.at), links = 0;
-    int outside = !is_unknown_along(&e.axis[0], r.x) + !is_unknown_along(&e.axis[1], r.y) +
-                  !is_unknown_along(&e.axis[2], r.z);
     UNROLLED (int a = 0; a < AXES; a++)
       links += point.low[a] + point.high[a];
     if (!point.is_unknown && !has_value_of_a_side(t, &e, &point, r))
@@ -45,7 +43,7 @@ INLINE void survey_run(const survey_task *t, run r, double *totals) {
     if (point.is_unknown) {
       totals[MOST_GUESS] = fmax(totals[MOST_GUESS], value);
       totals[LEAST_GUESS] = fmin(totals[LEAST_GUESS], value);
-    } else if (outside < 2 && links > 0) { /* a corner or a hole touches no unknown */
+    } else if (holding_sides(&e, r) < 2 && links > 0) { /* a corner or a hole touches no unknown */
       totals[EDGE_SUM] += value * t->per_point;
       totals[EDGE_COUNT] += t->per_point;
       totals[MOST_EDGE] = fmax(totals[MOST_EDGE], value);

@@ -8,7 +8,7 @@ poisson_methods = poisson.o
 poisson_kernels = plane_f64.o plane_f32.o sweeps_f64.o sweeps_f32.o
 poisson_objects = $(poisson_methods) $(poisson_kernels)
 CLEANFILES += $(poisson_objects)
-prelink = $(AM_V_CCLD)$(LINK) -r -lomptarget.devicertl
+prelink = $(AM_V_CCLD)$(LINK) -r $(PRELINK_LIBS)
 # Clang 19 would take the finished image for more code to link, unless it is plain data.
 seal = `$(CC) -print-prog-name=llvm-objcopy` --set-section-type .llvm.offloading.relocatable=1 $@
 poisson.o: $(libpoisson_a_OBJECTS)
@@ -29,7 +29,9 @@ poisson_objects = $(libpoisson_a_OBJECTS) $(libplane_f64_a_OBJECTS) $(libplane_f
 endif
 poisson_libs = $(poisson_methods) $(poisson_kernels)
 
-libpoisson_a_SOURCES = %D%/constants.c %D%/convergence.c %D%/equation.h %D%/fluxes.c \
+libpoisson_a_SOURCES = %D%/apply.c %D%/choice.c %D%/cholesky.c %D%/cholesky.h %D%/constants.c \
+  %D%/convergence.c %D%/equation.h %D%/face_fluxes.c %D%/fine.c %D%/fluxes.c %D%/inflow.h \
+  %D%/methods.h %D%/metric.c \
   %D%/gradients.c %D%/gradients.h %D%/grids.c %D%/guess.c %D%/intake.c %D%/labels.c %D%/load.c \
   %D%/means.c %D%/methods.c %D%/operator.c %D%/operator.h %D%/regions.c %D%/regions.h \
   %D%/residual.c %D%/sides.c %D%/solve.c %D%/solver.c %D%/spectrum.c %D%/state.h \
@@ -44,6 +46,15 @@ libpoisson_a_SOURCES += %D%/geometric/coarsest.c %D%/geometric/galerkin.c %D%/ge
   %D%/geometric/smoothing.c %D%/geometric/stored_transfer.c %D%/geometric/uniform.c \
   %D%/geometric/uniform_transfer.c %D%/geometric/plane/coarsening.c %D%/geometric/plane/direct.c \
   %D%/geometric/plane/pass.c %D%/geometric/plane/plane.h
+
+libpoisson_a_SOURCES += %D%/direct/costs.c %D%/direct/direct.h %D%/direct/green.c \
+  %D%/direct/lines.c %D%/direct/method.c %D%/direct/modes.c %D%/direct/open.c \
+  %D%/direct/product.c %D%/direct/separation.c %D%/direct/separation.h %D%/direct/slabs.c \
+  %D%/direct/tables.c %D%/direct/transforms.c %D%/direct/waves.c
+
+libpoisson_a_SOURCES += %D%/algebraic/aggregation.c %D%/algebraic/cycle.c %D%/algebraic/finest.c \
+  %D%/algebraic/ghosts.c %D%/algebraic/graphs.c %D%/algebraic/handover.c %D%/algebraic/levels.h \
+  %D%/algebraic/method.c
 
 # These are compiled once per precision.
 plane_kernels = %D%/geometric/plane/kernels.h %D%/geometric/plane/precision.h \

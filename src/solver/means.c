@@ -9,14 +9,21 @@ typedef struct {
   const equation *equation;
   void *field;
   ferry_type type;
-  bool by_rows; /* the weights are the sizes of the rows, times the volumes */
+  bool by_rows;   /* the weights are the sizes of the rows, times the volumes */
+  bool is_source; /* so its values are times the stretch */
   double amount, scale;
   region_tables tables;
 } mean_task;
 
+INLINE double unstretched(const mean_task *t, const equation *e, run r, double value) {
+  return t->is_source && e->is_stretched ? value / stretch_at(e, r, NO_AXIS) : value;
+}
+
 /* Returns what is stored. */
-INLINE double subtract_at(const mean_task *t, int64_t at, double amount) {
-  double value = value_at(t->field, t->type, at) - amount;
+INLINE double subtract_at(const mean_task *t, const equation *e, run r, double amount) {
+  int64_t at = offset_of(e, r);
+  double value =
+      value_at(t->field, t->type, at) - amount * (t->is_source ? stretch_at(e, r, NO_AXIS) : 1);
   if (amount != 0)
     store_at(t->field, t->type, at, value);
   return t->type == FERRY_F32 ? (float)value : value;
@@ -37,9 +44,11 @@ INLINE void shift_run(const mean_task *t, run r, double *totals) {
   ALONG (r) {
     equation_row point = row_at(&e, r);
     look_ahead(r, t->field, t->type, point.at, stride_along(&e, r));
-    double value = point.is_unknown ? t->scale * subtract_at(t, point.at, t->amount) : 0;
-    totals[0] += point.volume * value;
-    totals[1] += value * value;
+    double value = point.is_unknown ? t->scale * subtract_at(t, &e, r, t->amount) : 0;
+    double stretch = stretch_at(&e, r, NO_AXIS);
+    value = unstretched(t, &e, r, value);
+    totals[0] += point.volume * stretch * value;
+    totals[1] += stretch * value * value;
   }
 }
 
@@ -49,8 +58,9 @@ enum { WEIGHT, SUM, SIZE, REGION_TOTALS };
 
 INLINE void add_point(const mean_task *t, const equation *e, run r, double *totals) {
   equation_row point = row_at(e, r);
-  double value = t->scale * value_at(t->field, t->type, point.at);
-  double weight = point.volume * (t->by_rows ? size_of_row(e, &point, r) : 1);
+  double value = unstretched(t, e, r, t->scale * value_at(t->field, t->type, point.at));
+  double weight =
+      point.volume * (t->by_rows ? size_of_row(e, &point, r) : stretch_at(e, r, NO_AXIS));
   totals[WEIGHT] += point.is_unknown ? weight : 0;
   totals[SUM] += point.is_unknown ? weight * value : 0;
   totals[SIZE] += point.is_unknown ? weight * fabs(value) : 0;
@@ -73,7 +83,7 @@ INLINE void subtract_run(const mean_task *t, run r, double *totals) {
     int64_t at = offset_of(&e, r);
     look_ahead(r, t->field, t->type, at, stride_along(&e, r));
     if (is_unknown_at(&e, r, at))
-      subtract_at(t, at, amount);
+      subtract_at(t, &e, r, amount);
   }
   (void)totals;
 }
@@ -99,8 +109,13 @@ DEFINE_KERNEL(sum_chunks, mean_task, sum_chunk, "")
 
 INLINE void subtract_from_chunk(const mean_task *t, run r, double *totals) {
   const region_chunk chunk = t->tables.chunks[r.x];
-  for (int64_t k = chunk.begin; k < chunk.begin + chunk.count; k++)
-    subtract_at(t, t->tables.places[k], t->tables.amounts[chunk.region]);
+  const equation e = *t->equation;
+  for (int64_t k = chunk.begin; k < chunk.begin + chunk.count; k++) {
+    int64_t at = t->tables.places[k];
+    double stretch = t->is_source && e.is_stretched ? stretch_at(&e, point_at(&e, at), NO_AXIS) : 1;
+    store_at(t->field, t->type, at,
+             value_at(t->field, t->type, at) - stretch * t->tables.amounts[chunk.region]);
+  }
   (void)totals;
 }
 
@@ -144,8 +159,9 @@ INLINE void find_amounts(const region_task *t) {
 FERRY_KERNEL(amount_finder, region_task, find_amounts)
 
 static mean_task task_for(const ferry_poisson *s, void *field) {
-  return (mean_task){s->equation_on_device, field, s->options.type, .scale = s->data.scale,
-                     .tables = s->regions.tables};
+  return (mean_task){s->equation_on_device,  field,
+                     s->options.type,        .is_source = field == s->fine.b,
+                     .scale = s->data.scale, .tables = s->regions.tables};
 }
 
 moments shift_unknowns(ferry_poisson *s, void *field, double amount) {

@@ -190,3 +190,22 @@ void apply_operator(ferry_poisson *s, const level_fields *f, operation what, ope
   task.op = f->op;
   kernels[what][f->op.is_stored](queued(w), &task, totals);
 }
+
+void lay_out_finest(const ferry_poisson *s, level_fields *f, layout *m) {
+  float *fields = s->options.type == FERRY_F32
+                      ? s->fine.stored
+                      : take_fields(m, f->grid, 1 + s->axes, sizeof(float));
+  f->op.is_stored = true;
+  f->op.stored = (stored_operator){fields, field_length(f->grid), finest_links(s), true};
+}
+
+/* The whole of the fields, with their halos. A minus sign stays. */
+void round_finest(const ferry_poisson *s, const stored_operator *op) {
+  const ferry_grid *grid = s->fine.grid;
+  if (s->options.type == FERRY_F32 || !grid->part_count)
+    return;
+  int64_t origin = grid->parts[0].origin, row = op->length, rows = 1 + s->axes;
+  grid_view from = {(double *)s->fine.stored - origin, FERRY_F64, {1, row}};
+  ferry_copy_box(s->queue, (grid_view){op->fields - origin, FERRY_F32, {1, row}}, from,
+                 (ferry_box){.high = {row, rows, 1}});
+}

@@ -158,6 +158,14 @@ typedef struct {
 void apply_operator(ferry_poisson *s, const level_fields *f, operation what, operator_task task,
                     ferry_exchange *halos, double *totals);
 
+/* The stored equation in f32. The second fills it in. */
+void lay_out_finest(const ferry_poisson *s, level_fields *f, layout *m);
+void round_finest(const ferry_poisson *s, const stored_operator *op);
+
+static inline unsigned finest_links(const ferry_poisson *s) {
+  return s->axes == 2 ? 0x005 : 0x105; /* the offsets 14 and 16, and 22 */
+}
+
 /* vectors.c. A `factor` lies on the device. */
 
 typedef struct {

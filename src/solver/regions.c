@@ -147,22 +147,22 @@ static int64_t loose_regions(const labelling *l) {
   return l->closed - !l->has_anchor;
 }
 
-/* Whether more regions come loose than the closed ones, once the weak links are closed too. */
-static bool has_islands(ferry_poisson *s, double weak, int64_t closed, ferry_error *error) {
+/* How many more regions come loose than the closed ones, once the weak links are closed too. */
+static int64_t count_islands(ferry_poisson *s, double weak, int64_t closed, ferry_error *error) {
   labelling l;
-  bool has = label_regions(s, weak, &l, error) && loose_regions(&l) > closed;
+  int64_t islands = label_regions(s, weak, &l, error) ? greater(loose_regions(&l) - closed, 0) : 0;
   release_labels(s, &l);
-  return has;
+  return islands;
 }
 
 /* By bisection, to a decade. An iteration soon sees the islands of a mild contrast by itself. */
 static double find_weakest_anchor(ferry_poisson *s, int64_t closed, ferry_error *error) {
   double holds = fmax(s->weakest_link, DBL_MIN), fails = mild_contrast;
-  if (holds >= fails || !has_islands(s, fails, closed, error))
+  if (holds >= fails || !(s->hardness.islands = count_islands(s, fails, closed, error)))
     return 1;
   while (fails > 10 * holds) {
     double middle = sqrt(holds) * sqrt(fails);
-    *(has_islands(s, middle, closed, error) ? &fails : &holds) = middle;
+    *(count_islands(s, middle, closed, error) ? &fails : &holds) = middle;
   }
   return holds;
 }

@@ -7,6 +7,7 @@ typedef struct {
   float *scaled;
   double scale, offset;
   ferry_type type;
+  void *whole; /* a field for the residual in that type */
 } residual_task;
 
 enum { RESIDUALS, WEIGHTED, TERMS, VALUES, SQUARES, NORM_TOTALS };
@@ -44,16 +45,20 @@ INLINE void measure_point(const residual_task *t, const equation *e, equation_ro
   totals[SQUARES] += u * u;
 }
 
-/* With constant coefficients, the points between the first and last layers share one row. */
-INLINE void typed_run(const residual_task *t, ferry_type type, bool is_stored, bool is_zero, run r,
+typedef enum { UNIFORM, STRETCHED, STORED } row_kind;
+
+/* If they are uniform, the points between the first and last layers share one row. */
+INLINE void typed_run(const residual_task *t, ferry_type type, row_kind kind, bool is_zero, run r,
                       double *totals) {
   equation e = *t->equation;
   e.type = type;
-  e.stored = is_stored ? e.stored : NULL;
+  e.stored = kind == STORED ? e.stored : NULL;
+  e.is_stretched = kind == STRETCHED;
   const equation_axis *layers = &t->equation->axis[r.up ? 1 : 2];
   int64_t up = layers->stride;
   while (r.count > 0) {
-    run alike = take_alike(&r, is_stored ? INT32_MAX : layers->first_unknown, layers->last_unknown);
+    run alike =
+        take_alike(&r, kind != UNIFORM ? INT32_MAX : layers->first_unknown, layers->last_unknown);
     equation_row point = row_at(&e, alike);
     double size = size_of_row(&e, &point, alike);
 #pragma GCC unroll 1
@@ -68,24 +73,40 @@ INLINE void typed_run(const residual_task *t, ferry_type type, bool is_stored, b
   }
 }
 
-/* With the kind a constant, a point's loads are all under way at once. */
-INLINE void uniform_run(const residual_task *t, run r, double *totals) {
-  if (t->type == FERRY_F32)
-    typed_run(t, FERRY_F32, false, false, r, totals);
-  else
-    typed_run(t, FERRY_F64, false, false, r, totals);
-}
+/* With the kind and the type constants, a point's loads are all under way at once. */
+#define DEFINE_MEASURE(name, kind)                                                                 \
+  INLINE void name##_run(const residual_task *t, run r, double *totals) {                          \
+    if (t->type == FERRY_F32)                                                                      \
+      typed_run(t, FERRY_F32, kind, false, r, totals);                                             \
+    else                                                                                           \
+      typed_run(t, FERRY_F64, kind, false, r, totals);                                             \
+  }                                                                                                \
+  DEFINE_KERNEL(name, residual_task, name##_run, "+++++")
 
-INLINE void stored_run(const residual_task *t, run r, double *totals) {
-  if (t->type == FERRY_F32)
-    typed_run(t, FERRY_F32, true, false, r, totals);
-  else
-    typed_run(t, FERRY_F64, true, false, r, totals);
+DEFINE_MEASURE(measure_uniform, UNIFORM)
+DEFINE_MEASURE(measure_stretched, STRETCHED)
+DEFINE_MEASURE(measure_stored, STORED)
+
+INLINE row_kind kind_of(const equation *e) {
+  return e->stored ? STORED : e->is_stretched ? STRETCHED : UNIFORM;
 }
 
 /* u is 0 everywhere, at fixed points too. */
 INLINE void source_run(const residual_task *t, run r, double *totals) {
-  typed_run(t, t->type, t->equation->stored != NULL, true, r, totals);
+  typed_run(t, t->type, kind_of(t->equation), true, r, totals);
+}
+
+INLINE void store_run(const residual_task *t, run r, double *totals) {
+  const equation e = *t->equation;
+  ALONG (r) {
+    equation_row point = row_at(&e, r);
+    look_ahead(r, t->u, e.type, point.at + stride_along(&e, r), stride_along(&e, r));
+    look_ahead(r, t->b, e.type, point.at, stride_along(&e, r));
+    double u = value_at(t->u, e.type, point.at), b = value_at(t->b, e.type, point.at);
+    store_at(t->whole, e.type, point.at,
+             point.is_unknown ? t->scale * (b - outflow(&e, &point, t->u, u)) : 0);
+  }
+  (void)totals;
 }
 
 enum { OF_ZEROS, OF_OFFSET, OF_SOURCE, TWICE_ENERGY, ENERGY_TERMS, RIVAL_TOTALS };
@@ -111,8 +132,7 @@ INLINE void rivals_run(const residual_task *t, run r, double *totals) {
   }
 }
 
-DEFINE_KERNEL(measure_uniform, residual_task, uniform_run, "+++++")
-DEFINE_KERNEL(measure_stored, residual_task, stored_run, "+++++")
+DEFINE_KERNEL(store_points, residual_task, store_run, "")
 DEFINE_KERNEL(measure_source, residual_task, source_run, "+++++")
 DEFINE_KERNEL(sum_rivals, residual_task, rivals_run, "+++++")
 
@@ -124,17 +144,26 @@ static residual_task task_for(const ferry_poisson *s, double offset, float *scal
 norms measure_residual(ferry_poisson *s, double offset, float *scaled) {
   residual_task task = task_for(s, offset, scaled);
   double sums[NORM_TOTALS];
-  walk w = over_level(s, s->division, 1, 32, s->equation.stored ? 1 : 8); /* runs share a row */
+  row_kind kind = kind_of(&s->equation);
+  walk w = over_level(s, s->division, 1, 32, kind == UNIFORM ? 8 : 1); /* runs share a row */
   bool is_zero = s->data.u_is_zero && s->result.iterations == 0;
-  (is_zero              ? measure_source
-   : s->equation.stored ? measure_stored
-                        : measure_uniform)(w, &task, sums);
+  (is_zero             ? measure_source
+   : kind == STORED    ? measure_stored
+   : kind == STRETCHED ? measure_stretched
+                       : measure_uniform)(w, &task, sums);
   double mean = sums[VALUES] / fmax(s->facts.unknowns, 1);
   return (norms){.residual = sqrt(sums[RESIDUALS]),
                  .weighted_residual = sqrt(sums[WEIGHTED]),
                  .rounding = 4 * epsilon_of(s) * sqrt(sums[TERMS]),
                  .size = sqrt(sums[SQUARES]),
                  .variation = sqrt(fmax(sums[SQUARES] - mean * sums[VALUES], 0))};
+}
+
+void store_residual(ferry_poisson *s, void *field, double factor) {
+  residual_task task = task_for(s, 0, NULL);
+  task.scale = factor;
+  task.whole = field;
+  store_points(over_share(s), &task, NULL);
 }
 
 rivals measure_rivals(ferry_poisson *s) {

@@ -13,32 +13,34 @@ typedef struct {
   side_terms terms;
 } side_task;
 
-enum { INFLOW, MAGNITUDE, FAULT, SIDE_TOTALS };
+enum { MAGNITUDE, FAULT, SIDE_TOTALS };
 
 INLINE void apply_run(const side_task *t, run r, double *totals) {
   const equation e = *t->equation;
   ALONG (r) {
     equation_row point = row_at(&e, r);
     double link = outward(&point, t->side), value = piece_value(&t->piece, r);
-    double term = value * (t->fixes_points ? 1 : t->kind == FERRY_BC_NEUMANN ? t->per_flux : link);
+    bool is_flux = t->kind == FERRY_BC_NEUMANN;
+    double per_flux = t->per_flux * stretch_at(&e, r, t->side / 2);
+    double term = value * (t->fixes_points ? 1 : is_flux ? per_flux : link);
     double before = t->fixes_points ? 0 : value_at(t->b, e.type, point.at);
     double sum = t->fixes_points ? term : term + before;
-    if (t->terms.values) {
-      store_at(t->terms.values, e.type, side_term_index(&t->terms, r), before);
-      store_at(t->terms.values, e.type, side_term_index(&t->terms, r) + 1, sum);
+    if (t->terms.values) { /* a flux that is given keeps all its digits */
+      int64_t at = side_term_index(&t->terms, r);
+      store_at(t->terms.values, e.type, at, is_flux ? 0 : before);
+      store_at(t->terms.values, e.type, at + 1, !is_flux ? sum : signbit(link) ? 0 : term);
     }
     if (!(fabs(sum) <= t->largest))
       totals[FAULT] = fmax(totals[FAULT], fault_mark(t->piece.low, t->piece.size, r));
     if (signbit(link))
       continue;
     store_at(t->fixes_points ? t->u : t->b, e.type, point.at, sum);
-    totals[INFLOW] += point.volume * term;
     if (point.is_unknown || t->fixes_points)
       totals[MAGNITUDE] = fmax(totals[MAGNITUDE], fabs(term));
   }
 }
 
-DEFINE_KERNEL(apply_piece, side_task, apply_run, "+>>")
+DEFINE_KERNEL(apply_piece, side_task, apply_run, ">>")
 
 ferry_box side_box(const ferry_poisson *s, int side) {
   ferry_box layer = s->division->share;
@@ -48,11 +50,14 @@ ferry_box side_box(const ferry_poisson *s, int side) {
   return box_intersection(layer, s->division->share);
 }
 
+/* Most Neumann sides never get values, and on a thin grid theirs would outweigh the fields. */
 static int64_t bytes_of_terms(const ferry_poisson *s, int side) {
   ferry_bc kind = s->options.sides[side];
-  bool leaks = kind == FERRY_BC_ROBIN || (kind == FERRY_BC_DIRICHLET && s->options.cells);
+  bool has_terms = kind == FERRY_BC_NEUMANN ? s->problem.sides[side].kind != FERRY_NOT_GIVEN
+                                            : kind != FERRY_BC_PERIODIC && !fixes_points(s, side);
   ferry_box layer = side_box(s, side);
-  return leaks && !box_is_empty(layer) ? 2 * box_points(layer) * value_bytes(s->options.type) : 0;
+  return has_terms && !box_is_empty(layer) ? 2 * box_points(layer) * value_bytes(s->options.type)
+                                           : 0;
 }
 
 int64_t side_term_bytes(const ferry_poisson *s) {
@@ -63,15 +68,19 @@ int64_t side_term_bytes(const ferry_poisson *s) {
 }
 
 void allocate_side_terms(ferry_poisson *s, ferry_error *error) {
-  if (s->side_storage || !side_term_bytes(s))
-    return;
-  char *next = s->side_storage = ferry_device_alloc(s->queue->device, side_term_bytes(s), error);
-  for (int side = 0; next && side < 2 * s->axes; next += bytes_of_terms(s, side++)) {
+  for (int side = 0; side < 2 * s->axes; side++) {
     side_terms *terms = &s->side_terms[side];
-    terms->values = bytes_of_terms(s, side) ? next : NULL;
+    if (terms->values || !bytes_of_terms(s, side))
+      continue;
+    terms->values = ferry_device_alloc(s->queue->device, bytes_of_terms(s, side), error);
     for (int64_t a = 0, stride = 2; a < AXES; stride *= box_size(side_box(s, side), (int)a++))
       terms->stride[a] = a == side / 2 ? 0 : stride;
   }
+}
+
+void release_side_terms(ferry_poisson *s) {
+  for (int side = 0; side < SIDES; side++)
+    ferry_queue_free(s->queue, s->side_terms[side].values);
 }
 
 static side_task task_for(const ferry_poisson *s, int side) {
@@ -102,7 +111,6 @@ static void apply(void *context, grid_view view, ferry_box box, ferry_error *err
   task.piece = piece_of(s, values, view, box);
   double totals[SIDE_TOTALS];
   apply_piece(over_box(s, box), &task, totals);
-  s->data.given_inflow[in->side] += task.kind == FERRY_BC_NEUMANN ? totals[INFLOW] : 0;
   in->magnitude = fmax(in->magnitude, totals[MAGNITUDE]);
   if (totals[FAULT] > -INFINITY)
     refuse_piece(s, &task.piece, totals[FAULT], values->name ? values->name : side_name(in->side),
@@ -111,9 +119,9 @@ static void apply(void *context, grid_view view, ferry_box box, ferry_error *err
 
 double apply_sides(ferry_poisson *s, bool into_u, ferry_error *error) {
   side_stream in = {s};
+  allocate_side_terms(s, error);
   for (in.side = 0; in.side < 2 * s->axes; in.side++) {
     const ferry_values *values = &s->problem.sides[in.side];
-    s->data.given_inflow[in.side] = 0;
     if (values->kind != FERRY_NOT_GIVEN && fixes_points(s, in.side) == into_u)
       stream_values(s, values, side_box(s, in.side), true, apply, &in, error);
   }

@@ -1,6 +1,7 @@
 /* A solve from its inputs to its answer, by any method. */
-#include "state.h"
+#include "methods.h"
 
+#include "direct/direct.h"
 #include "ferry/timer.h"
 
 #include <stdio.h>
@@ -14,9 +15,11 @@ static double number_of(const ferry_values *values) {
 static void check_side_values(const ferry_poisson *s, const ferry_values *values, int side,
                               ferry_error *error) {
   const ferry_poisson_options *o = &s->options;
-  if (values->kind && (side >= 2 * s->axes || o->sides[side] == FERRY_BC_PERIODIC))
+  if (values->kind && (side >= 2 * s->axes || o->sides[side] == FERRY_BC_PERIODIC || is_open(s)))
     ferry_error_set(error, FERRY_BAD_INPUT, "%s %s, so it takes no values.", side_name(side),
-                    side >= 2 * s->axes ? "is not one of this grid's" : "is periodic");
+                    side >= 2 * s->axes ? "is not one of this grid's"
+                    : is_open(s)        ? "is open"
+                                        : "is periodic");
   else if (values->kind && o->sides[side] == FERRY_BC_ROBIN && o->robin[side] == 0 &&
            !o->robin_is_given)
     ferry_error_set(error, FERRY_BAD_INPUT,
@@ -92,6 +95,8 @@ static void take_problem(ferry_poisson *s, const ferry_poisson_problem *problem)
 
 static bool prepare(ferry_poisson *s, const ferry_poisson_problem *problem, ferry_error *error) {
   double start = ferry_now() - s->facts.load_seconds, halos = s->facts.halo_seconds;
+  if (!confirm_method(s, problem, error))
+    return false;
   take_problem(s, problem);
   bool loaded = set_up_method(s, error) && load_problem(s, error);
   ferry_job_wait(s->job, error);
@@ -112,7 +117,9 @@ ferry_poisson_result ferry_poisson_begin(ferry_poisson *s, const ferry_poisson_p
       !prepare(s, problem, error))
     return failed;
   stopwatch watch = start_watch(s);
-  s->method->begin(s);
+  if (!is_open(s) || find_open_sides(s, error))
+    s->method->begin(s);
+  start_watching_method(s);
   stop_watch(s, watch, error);
   if (!ferry_job_agree(s->job, error))
     return failed;
@@ -141,6 +148,7 @@ ferry_poisson_result ferry_poisson_resume(ferry_poisson *s, const ferry_poisson_
       .best = saved->best,
       .stalls = saved->stalls};
   s->method->resume(s);
+  start_watching_method(s);
   stop_watch(s, watch, error);
   return ferry_job_agree(s->job, error) ? s->result : failed;
 }
@@ -160,8 +168,10 @@ static ferry_poisson_result take_steps(ferry_poisson *s, int64_t most, bool all,
   ferry_job_wait(s->job, error);
   stopwatch watch = start_watch(s);
   give_guess_notice(s);
-  for (bool going = true; going && s->result.ending == FERRY_POISSON_GOING_ON; going = all)
+  for (bool going = true; going && s->result.ending == FERRY_POISSON_GOING_ON; going = all) {
     s->method->step(s, greater(most, 1), error);
+    reconsider_method(s, error);
+  }
   return stop_watch(s, watch, error);
 }
 

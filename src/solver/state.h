@@ -19,22 +19,32 @@
 enum { SIDES = 2 * AXES, LONGEST_AXIS = (1 << 30) - 1 /* kernels count in 32 bits */ };
 
 typedef struct solver_method solver_method;
+typedef struct separation separation;
+
+/* What a method needs of the grid for u. */
+typedef struct {
+  ferry_side neumann; /* what the halo holds beyond such a side */
+  int halo;
+  bool deepens; /* where that saves exchanges */
+} halo_kind;
 
 /* u, b and any stored coefficients, in one allocation: each would cost as much as a sweep. */
 typedef struct {
   ferry_grid *grid;
+  halo_kind kind;
   ferry_exchange *halos;
   char *storage;
   void *u, *b, *stored;
   void *first_u; /* where u lay at first; a method may move it to a field of its own */
+  void *operand; /* the storage of a field for ferry_poisson_apply, or NULL */
   int count;
   bool is_fresh; /* u is still all zeros */
 } fine_fields;
 
-/* For each point of a Dirichlet side of cells, or a Robin side: b before and after the side's value
- * went in. Their difference is that value as the equation has it, to the bit. */
+/* For each point of a side whose values go into b: b before and after that. Their difference is the
+ * value as the equation has it, to the bit. */
 typedef struct {
-  void *values; /* NULL for any other side */
+  void *values; /* NULL until they are needed */
   int64_t stride[AXES];
 } side_terms;
 
@@ -55,9 +65,24 @@ typedef struct {
   double scale;     /* of all norms: a power of two that brings that near 1 */
   double edge_mean; /* of the fixed values */
   bool u_is_zero, guess_is_uniform;
-  double given_inflow[SIDES]; /* this rank's sum of a Neumann side's terms, times volume */
   unbalanced_region unbalanced;
 } problem_facts;
+
+/* Each table has the whole axis, or is NULL if that is even. */
+typedef struct {
+  point_metric *on_host[AXES], *on_device[AXES];
+  ferry_coordinates *coordinates; /* for files; NULL if none were given */
+  double low_side[AXES];
+} grid_metric;
+
+/* What makes geometric multigrid slow. */
+typedef struct {
+  double by_holes,
+      rough; /* the parts of the unknowns with a closed face, and with very unequal ones */
+  int64_t islands;
+} hardness;
+
+enum { FIXED_NET = SIDES, FIXED_OUTWARD, FLUXES };
 
 struct ferry_poisson {
   const ferry_job *job;
@@ -65,31 +90,41 @@ struct ferry_poisson {
   ferry_poisson_facts facts;
   int axes;
   ferry_grid *division; /* with no halo and no field; all other grids are cut as it is */
+  grid_metric metric;
   ferry_queue *queue;
   double *sums; /* pinned: FERRY_MOST_REDUCED, for the method */
   band_buffers bands;
   void *other_bands[FERRY_MOST_DEVICES]; /* for fields on the rank's other devices */
 
   /* The coefficients. */
-  bool has_coefficients, is_set_up;
+  bool has_coefficients, is_stored, has_drifted, is_set_up;
   equation equation, *equation_on_device;
   double unit;           /* b is f times this */
   double volume;         /* of the unknowns */
   double strength[AXES]; /* how strongly each axis couples the points */
   bool singular;         /* nothing anchors u */
   bool has_gaps;         /* some face between unknowns is closed */
+  hardness hardness;
   link_units link_units;
   double weakest_link;   /* beside the strongest of the same point */
   double weakest_anchor; /* the same, of the links that an island hangs by; 1 if there is none */
   closed_regions regions;
+  separation *separation;
 
   fine_fields fine;
   side_terms side_terms[SIDES];
-  char *side_storage;
   ferry_field solution;
   const solver_method *method;
   void *state;          /* the method's */
   char *method_storage; /* on the device */
+
+  /* What the choice of a method remembers. */
+  struct {
+    unsigned too_large; /* a bit for each ferry_poisson_method that did not fit in memory */
+    bool multigrid_was_slow;
+    int64_t first_iteration;
+    double first_residual, least_residual;
+  } choice;
 
   /* The solve. */
   enum { NO_ANSWER, SOLVING, ANSWERED, HAS_FLUXES } phase;
@@ -100,7 +135,7 @@ struct ferry_poisson {
   int64_t limit;
   char guess_notice[512]; /* waits until it is clear that the guess is not replaced by a saved u */
   bool has_solved;        /* notices about a problem are given for the first one only */
-  double fluxes[SIDES];
+  double fluxes[FLUXES];
 };
 
 static inline void hand_out_solution(ferry_poisson *s) {
@@ -130,6 +165,10 @@ static inline const char *side_name(int side) {
   static const char *const names[SIDES] = {"the west side",  "the east side",   "the south side",
                                            "the north side", "the bottom side", "the top side"};
   return names[side];
+}
+
+static inline bool is_open(const ferry_poisson *s) {
+  return s->options.sides[0] == FERRY_BC_OPEN;
 }
 
 static inline bool fixes_points(const ferry_poisson *s, int side) {
@@ -186,8 +225,8 @@ ferry_grid *gathered_grid(const ferry_grid *spread, bool wholly, ferry_error *er
 /* A field's storage, in values. */
 int64_t field_length(const ferry_grid *grid);
 
-/* The division, with that kind of halo beyond a Neumann side. */
-ferry_grid *fine_grid(const ferry_poisson *s, ferry_side neumann, int halo, ferry_error *error);
+/* The division, with such halos. */
+ferry_grid *fine_grid(const ferry_poisson *s, halo_kind kind, ferry_error *error);
 
 /* Hands out device memory from `base`, or without one only counts it. */
 typedef struct {
@@ -211,6 +250,11 @@ void exchange(ferry_poisson *s, field_move move);
 void fill_halos(ferry_poisson *s, void *field);
 #define add_over_ranks(s, totals, signs)                                                           \
   join_ranks((s)->job, (ferry_reduction){signs}, totals, &(s)->facts.halo_seconds)
+
+/* metric.c: not collective. The first sets the spacing of each axis that has coordinates. */
+bool measure_axes(ferry_poisson *s, ferry_error *error);
+bool upload_metric(ferry_poisson *s, ferry_error *error);
+void release_metric(ferry_poisson *s);
 
 /* values.c: the caller's values, as pieces on the solver's device. Not collective. */
 
@@ -315,6 +359,7 @@ double apply_sides(ferry_poisson *s, bool into_u, ferry_error *error);
 ferry_box side_box(const ferry_poisson *s, int side);
 int64_t side_term_bytes(const ferry_poisson *s);
 void allocate_side_terms(ferry_poisson *s, ferry_error *error); /* unless that is done */
+void release_side_terms(ferry_poisson *s);
 
 /* load.c: fills u, b and s->data from s->problem. */
 bool load_problem(ferry_poisson *s, ferry_error *error);
@@ -324,8 +369,13 @@ void describe_axes(ferry_poisson *s);
 bool describe_constants(ferry_poisson *s, const double *k, double shift, ferry_error *error);
 bool choose_unit(ferry_poisson *s, const double *k, double shift, ferry_error *error);
 
+/* For the host, with indices from the grid's first point, of coefficients that are constant. */
+equation whole_equation(const ferry_poisson *s);
+
 /* A side's link, from the k beside it. Both are scaled, and `robin` is a Robin side's H. */
 INLINE double side_link(ferry_bc kind, bool cells, double face, double robin) {
+  if (kind == FERRY_BC_OPEN)
+    return face;
   if (kind == FERRY_BC_DIRICHLET)
     return cells ? 2 * face : 0;
   if (kind != FERRY_BC_ROBIN || !(face > 0 && robin > 0))
@@ -389,6 +439,9 @@ typedef struct {
 /* Unless NULL, `scaled` gets the residual over the sizes of the rows. */
 norms measure_residual(ferry_poisson *s, double offset, float *scaled);
 
+/* Into a field like u, times that factor. */
+void store_residual(ferry_poisson *s, void *field, double factor);
+
 /* The solution has the least energy, u . A u / 2 - b . u. Unknowns of 0 have none. */
 typedef struct {
   double energy, rounding;
@@ -398,42 +451,20 @@ typedef struct {
 
 rivals measure_rivals(ferry_poisson *s);
 
-/* methods.c: which method solves, and the memory for it. */
+/* guess.c: notes, for the user, a guess with that residual if it was probably meant to be held. */
+void note_poor_guess(ferry_poisson *s, double residual);
 
-/* A row of the table of methods. Its functions are collective, but for `obstacle`, `lay_out` and
- * `release`. Those from `begin` on keep s->result. */
-struct solver_method {
-  const char *name;
-  int64_t most_iterations; /* by default */
-  size_t state_bytes;
+/* fine.c: collective. u, b and the stored coefficients. */
 
-  /* What keeps it from the equation, or NULL. May be NULL. */
-  const char *(*obstacle)(const ferry_poisson *s, bool is_stored);
+/* Keeps the last answer. It allocates only if the fields were allocated before. */
+bool change_fine(ferry_poisson *s, halo_kind kind, ferry_error *error);
+bool fine_suits(const ferry_poisson *s, halo_kind kind);
+bool allocate_fine(ferry_poisson *s, ferry_error *error); /* and uploads the equation */
+void release_fine(const ferry_poisson *s, fine_fields *fine);
+int64_t fine_bytes(const ferry_poisson *s);
 
-  /* Fills in its zeroed state, and returns the grid for u. */
-  ferry_grid *(*create)(ferry_poisson *s, bool is_stored, ferry_error *error);
-
-  /* For new coefficients. The plan allocates nothing on the device, and returns whether the last
-   * layout still holds. The first and the third may be NULL. */
-  bool (*plan)(ferry_poisson *s, ferry_error *error);
-  void (*lay_out)(ferry_poisson *s, layout *m);
-  void (*set_up)(ferry_poisson *s, ferry_error *error);
-
-  void (*begin)(ferry_poisson *s);
-  void (*resume)(ferry_poisson *s);
-  void (*step)(ferry_poisson *s, int64_t most, ferry_error *error);
-  void (*end)(ferry_poisson *s, ferry_error *error);
-  void (*release)(ferry_poisson *s);
-};
-
-extern const solver_method jacobi_method, cycles_method, preconditioned_method;
-
-/* For the equation as it is described, or for a stored one. Keeps the last answer. */
-bool choose_method(ferry_poisson *s, bool is_stored, ferry_error *error);
-bool allocate_fine(ferry_poisson *s, ferry_error *error);
-bool plan_method(ferry_poisson *s, ferry_error *error);
-bool set_up_method(ferry_poisson *s, ferry_error *error); /* unless that is done */
-void release_method(ferry_poisson *s);
+/* Whether so many more bytes fit on the device. */
+bool check_memory(const ferry_poisson *s, double bytes, ferry_error *error);
 
 /* solve.c: replaces the problem by one whose only data is b, and solves it from zeros. */
 void solve_correction(ferry_poisson *s, double tolerance, ferry_error *error);

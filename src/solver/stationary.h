@@ -4,6 +4,7 @@
 #ifndef SOLVER_STATIONARY_H
 #define SOLVER_STATIONARY_H
 
+#include "methods.h"
 #include "operator.h"
 #include "stencil/launcher.h"
 
@@ -29,7 +30,7 @@ double axis_eigenvalue(const grid_axis *a, int64_t mode);
 /* sweeps.c: sweeps as point functions, on the stencil kernels. */
 
 /* What keeps the equation from them, or NULL. */
-const char *beyond_plane(const ferry_poisson *s, bool is_stored);
+const char *beyond_plane(const ferry_poisson *s);
 
 /* Collective. */
 ferry_launcher sweep_launcher(ferry_poisson *s, const ferry_stencil *sweep, ferry_error *error);

@@ -19,6 +19,14 @@ INLINE double harmonic_mean(double a, double b) {
   return least > 0 ? least * (2 / (1 + least / fmax(a, b))) : 0;
 }
 
+/* Between the centres of two cells, each has its part of the way. */
+INLINE double mean_across(const coefficient_task *t, point_metric own, double here, double next) {
+  double part = own.width * own.closeness[1]; /* of 2 */
+  if (!t->cells || part == 1 || here == next)
+    return harmonic_mean(here, next);
+  return harmonic_mean(here / part, next / (2 - part));
+}
+
 enum { LARGEST, SEAM_CHANGED, FACE_TOTALS };
 
 /* Puts the faces' k where the links will be. Points on a side have no face there. */
@@ -32,7 +40,9 @@ INLINE void face_run(const coefficient_task *t, run r, double *totals) {
     double here = value_at(t->given, e.type, at),
            next = value_at(t->given, e.type, at + axis.stride);
     bool has_sides = t->cells || !t->on_faces;
-    double face = t->on_faces ? next : index == axis.last ? here : harmonic_mean(here, next);
+    double face = t->on_faces          ? next
+                  : index == axis.last ? here
+                                       : mean_across(t, metric_at(&axis, index), here, next);
     if (index == t->seam && face != value_at(e.stored, e.type, link))
       totals[SEAM_CHANGED] = 1;
     store_at(e.stored, e.type, link, index != axis.last || has_sides ? face : 1);
@@ -53,12 +63,12 @@ INLINE double volume_at(const equation *e, run r) {
 }
 
 INLINE void link_side(const coefficient_task *t, const equation *e, int end, int64_t link,
-                      double area, bool is_masked) {
+                      double area, double closeness, bool is_masked) {
   double k = value_at(e->stored, e->type, link);
   ferry_bc kind = end ? t->kinds[1] : t->kinds[0];
   bool is_closed = kind == FERRY_BC_DIRICHLET && !t->cells ? is_masked : k == 0;
-  double value =
-      area * side_link(kind, t->cells, k * t->factor, end ? t->transfer[1] : t->transfer[0]);
+  double value = area * side_link(kind, t->cells, k * t->factor * closeness,
+                                  end ? t->transfer[1] : t->transfer[0]);
   store_at(e->stored, e->type, link, is_closed ? -0.0 : value);
 }
 
@@ -69,15 +79,17 @@ INLINE void link_run(const coefficient_task *t, run r, double *totals) {
     int64_t at = offset_of(&e, r), link = link_index(&e, t->axis, at);
     int index = index_along(r, t->axis);
     look_ahead(r, e.stored, e.type, link, stride_along(&e, r));
-    double area = volume_at(&e, r) * weight_along(&axis, index);
+    double area = volume_at(&e, r) * weight_along(&axis, index) * stretch_at(&e, r, t->axis);
+    point_metric metric = metric_at(&axis, index);
     bool is_masked =
         (index == axis.first || index == axis.last) && value_at(t->given, e.type, at) != 0;
     if (index == axis.first)
-      link_side(t, &e, 0, link - axis.stride, area, is_masked);
+      link_side(t, &e, 0, link - axis.stride, area, metric.closeness[0], is_masked);
     if (index == axis.last)
-      link_side(t, &e, 1, link, area, is_masked);
+      link_side(t, &e, 1, link, area, metric.closeness[1], is_masked);
     else
-      store_at(e.stored, e.type, link, value_at(e.stored, e.type, link) * t->factor * area);
+      store_at(e.stored, e.type, link,
+               value_at(e.stored, e.type, link) * t->factor * (area * metric.closeness[1]));
   }
   (void)totals;
 }
@@ -89,7 +101,8 @@ INLINE void shift_run(const coefficient_task *t, run r, double *totals) {
   ALONG (r) {
     equation_row point = row_at(&e, r);
     look_ahead_of_row(&e, r, point.at);
-    double shift = value_at(e.stored, e.type, point.at) * t->factor * point.volume, all = shift;
+    double volume = point.volume * stretch_at(&e, r, NO_AXIS);
+    double shift = value_at(e.stored, e.type, point.at) * t->factor * volume, all = shift;
     bool is_unknown = value_at(t->given, e.type, point.at) == 0;
     UNROLLED (int a = 0; a < AXES; a++) {
       all += point.low[a] + point.high[a];
@@ -98,14 +111,15 @@ INLINE void shift_run(const coefficient_task *t, run r, double *totals) {
     is_unknown &= all > 0;
     store_at(e.stored, e.type, point.at, is_unknown ? shift : -shift);
     totals[0] += is_unknown;
-    totals[1] += is_unknown ? point.volume : 0;
+    totals[1] += is_unknown ? volume : 0;
   }
 }
 
 DEFINE_KERNEL(make_shifts, coefficient_task, shift_run, "++")
 
 enum { STRENGTHS };
-enum { ANCHORS = STRENGTHS + AXES, GAPS, CONTRAST, LINK_TOTALS };
+enum { ANCHORS = STRENGTHS + AXES, GAPS, ROUGH, CONTRAST, LINK_TOTALS };
+enum { ROUGH_CONTRAST = 100 };
 
 INLINE void survey_run(const coefficient_task *t, run r, double *totals) {
   const equation e = *t->equation;
@@ -126,12 +140,16 @@ INLINE void survey_run(const coefficient_task *t, run r, double *totals) {
     totals[ANCHORS] += point.is_unknown && is_anchored;
     totals[GAPS] += point.is_unknown && has_gap;
     link_range range = link_range_of(&point, &t->units);
+    point.shift = 0;
+    link_range faces = link_range_of(&point, &t->units);
+    bool is_rough = faces.strongest > ROUGH_CONTRAST * faces.weakest;
+    totals[ROUGH] += point.is_unknown && is_rough;
     if (point.is_unknown && range.strongest > totals[CONTRAST] * range.weakest)
       totals[CONTRAST] = range.strongest / range.weakest;
   }
 }
 
-DEFINE_KERNEL(survey_links, coefficient_task, survey_run, "+++++>")
+DEFINE_KERNEL(survey_links, coefficient_task, survey_run, "++++++>")
 
 static void *stored_field(const ferry_poisson *s, int index) {
   return (char *)s->fine.stored + index * s->equation.length * value_bytes(s->options.type);
@@ -195,6 +213,7 @@ static void link_points(ferry_poisson *s, const ferry_poisson_coefficients *give
   s->volume = sums[1];
   s->singular = links[ANCHORS] == 0;
   s->has_gaps = links[GAPS] > 0;
+  s->hardness = (hardness){links[GAPS] / fmax(sums[0], 1), links[ROUGH] / fmax(sums[0], 1)};
   memcpy(s->strength, links + STRENGTHS, sizeof s->strength);
 }
 

@@ -1,13 +1,16 @@
 #include "stationary.h"
 
-const char *beyond_plane(const ferry_poisson *s, bool is_stored) {
+const char *beyond_plane(const ferry_poisson *s) {
   const equation *e = &s->equation;
   for (int side = 0; side < 2 * s->axes; side++)
     if (s->options.sides[side] == FERRY_BC_ROBIN)
       return "a Robin side";
+  if (is_open(s))
+    return "open sides";
   return s->axes == 3                                 ? "three dimensions"
          : s->options.cells                           ? "cells"
-         : is_stored                                  ? "fixed points, or coefficients that vary"
+         : e->is_stretched                            ? "a stretched grid"
+         : s->is_stored                               ? "fixed points, or coefficients that vary"
          : e->shift > 0                               ? "a shift"
          : e->axis[0].coupling != e->axis[1].coupling ? "a spacing or a k for each axis"
          : s->options.size[0] < 3 || s->options.size[1] < 3 ? "fewer than 3 points along an axis"

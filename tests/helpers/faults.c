@@ -221,3 +221,13 @@ __attribute__((destructor)) static void print_traffic(void) {
     fprintf(stderr, "traffic: %ld messages, %ld bytes\n", (long)messages_sent,
             (long)bytes_gathered);
 }
+
+/* With FAULT_AVAILABLE, the machine says that it has so many KiB of memory left. */
+FILE *fopen(const char *path, const char *mode) {
+  static char text[64];
+  const char *available = getenv("FAULT_AVAILABLE");
+  if (!available || strcmp(path, "/proc/meminfo") != 0)
+    return ((__typeof__(&fopen))dlsym(RTLD_NEXT, "fopen"))(path, mode);
+  return fmemopen(text, (size_t)snprintf(text, sizeof text, "MemAvailable: %s kB\n", available),
+                  "r");
+}

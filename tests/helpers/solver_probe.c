@@ -32,6 +32,7 @@ static void create(probe *p) {
   *o = (ferry_poisson_options){.cells = number(p->step, "cells"),
                                .type = (ferry_type)number(p->step, "type"),
                                .jacobi = number(p->step, "jacobi"),
+                               .method = (ferry_poisson_method)number(p->step, "method"),
                                .share = share ? &p->share : NULL};
   for (int k = 0; k < 6; k++) {
     o->sides[k] = (ferry_bc)entry(p->step, "sides", k);

@@ -16,7 +16,9 @@ module ferry_c
   integer(c_int), parameter :: FERRY_BAD_INPUT = 2
   integer(c_int), parameter :: FERRY_F64 = 0, FERRY_F32 = 1, FERRY_NUMBER = 1, FERRY_ON_HOST = 2
   integer(c_int), parameter :: FERRY_BC_DIRICHLET = 0, FERRY_BC_NEUMANN = 1, &
-                               FERRY_BC_PERIODIC = 2, FERRY_BC_ROBIN = 3
+                               FERRY_BC_PERIODIC = 2, FERRY_BC_ROBIN = 3, FERRY_BC_OPEN = 4
+  integer(c_int), parameter :: FERRY_METHOD_AUTO = 0, FERRY_METHOD_DIRECT = 1, &
+                               FERRY_METHOD_MULTIGRID = 2, FERRY_METHOD_ALGEBRAIC = 3
 
   type, bind(c) :: c_error
     integer(c_int) :: status = 0
@@ -42,6 +44,11 @@ module ferry_c
     integer(c_int) :: path
   end type
 
+  type, bind(c) :: c_positions
+    type(c_ptr) :: values = c_null_ptr
+    integer(c_int64_t) :: count = 0
+  end type
+
   type, bind(c) :: c_poisson_options
     integer(c_int64_t) :: size(3) = 0
     real(c_double) :: spacing(3) = 0
@@ -54,6 +61,8 @@ module ferry_c
     integer(flag) :: jacobi = 0
     integer(c_int) :: fuse = 0, kernel = 0
     integer(flag) :: robin_is_given = 0
+    integer(c_int) :: method = 0
+    type(c_positions) :: coordinates(3)
   end type
 
   type, bind(c) :: c_values
@@ -70,6 +79,7 @@ module ferry_c
     type(c_values) :: k(3)
     integer(flag) :: on_faces = 0
     type(c_values) :: shift, fixed
+    integer(flag) :: drifted = 0
   end type
 
   type, bind(c) :: c_poisson_problem
@@ -150,6 +160,30 @@ module ferry_c
       real(c_double), intent(inout) :: fluxes(6)
       type(c_error), intent(inout) :: error
     end function
+
+    integer(flag) function c_fixed_fluxes(solver, net, outward, error) &
+      bind(c, name="ferry_poisson_fixed_fluxes")
+      import
+      type(c_ptr), value :: solver
+      real(c_double), intent(inout) :: net, outward
+      type(c_error), intent(inout) :: error
+    end function
+
+    integer(flag) function c_face_fluxes(solver, axis, fluxes, error) &
+      bind(c, name="ferry_poisson_face_fluxes")
+      import
+      type(c_ptr), value :: solver
+      integer(c_int), value :: axis
+      type(c_values), intent(in) :: fluxes
+      type(c_error), intent(inout) :: error
+    end function
+
+    integer(flag) function c_apply(solver, u, product, error) bind(c, name="ferry_poisson_apply")
+      import
+      type(c_ptr), value :: solver
+      type(c_values), intent(in) :: u, product
+      type(c_error), intent(inout) :: error
+    end function
   end interface
 end module ferry_c
 
@@ -163,7 +197,9 @@ module ferry
   public :: ferry_job_create, ferry_job_destroy
   public :: ferry_poisson_create, ferry_poisson_destroy, ferry_poisson_share
   public :: ferry_poisson_set_coefficients, ferry_poisson_solve, ferry_poisson_fluxes
-  public :: FERRY_BC_DIRICHLET, FERRY_BC_NEUMANN, FERRY_BC_PERIODIC, FERRY_BC_ROBIN
+  public :: ferry_poisson_fixed_fluxes, ferry_poisson_face_fluxes, ferry_poisson_apply
+  public :: FERRY_BC_DIRICHLET, FERRY_BC_NEUMANN, FERRY_BC_PERIODIC, FERRY_BC_ROBIN, FERRY_BC_OPEN
+  public :: FERRY_METHOD_AUTO, FERRY_METHOD_DIRECT, FERRY_METHOD_MULTIGRID, FERRY_METHOD_ALGEBRAIC
 
   integer, parameter :: sp = c_float, dp = c_double
   character(*), parameter :: side_names(6) = &
@@ -228,6 +264,14 @@ module ferry
 
   interface ferry_poisson_solve
     module procedure solve_2d, solve_3d, solve_2s, solve_3s
+  end interface
+
+  interface ferry_poisson_apply
+    module procedure apply_2d, apply_3d, apply_2s, apply_3s
+  end interface
+
+  interface ferry_poisson_face_fluxes
+    module procedure faces_2d, faces_3d, faces_2s, faces_3s
   end interface
 
   interface view_of
@@ -345,18 +389,20 @@ contains
 
   ! `n` is [nx, ny] or [nx, ny, nz]. `first` and `last` are this rank's points, counted from 1.
   subroutine ferry_poisson_create(solver, job, n, error, spacing, cells, sides, robin, kind, &
-                                  ranks, first, last)
+                                  ranks, first, last, method, x, y, z)
     type(ferry_poisson), intent(out) :: solver
     type(ferry_job), intent(in) :: job
     integer, intent(in) :: n(:)
     type(ferry_error), intent(inout) :: error
     real(dp), intent(in), optional :: spacing(:), robin(:)
     logical, intent(in), optional :: cells
-    integer, intent(in), optional :: sides(:), kind, ranks(:), first(:), last(:)
+    integer, intent(in), optional :: sides(:), kind, ranks(:), first(:), last(:), method
+    real(dp), intent(in), optional :: x(:), y(:), z(:)
+    type(ferry_values), target :: positions(3)
     type(c_poisson_options) :: options
     type(c_box), target :: box
     type(c_error) :: found
-    integer :: axes
+    integer :: axes, a
 
     axes = min(size(n), 3)
     if (size(n) < 2 .or. size(n) > 3 .or. any(n < 1)) &
@@ -385,6 +431,14 @@ contains
     else if (present(first) .or. present(last)) then
       call fail(error, "give both `first` and `last`, or neither.")
     end if
+    if (present(method)) options%method = method
+    if (present(x)) positions(1) = ferry_values([x, 0.0_dp]) ! one more, so that none is empty
+    if (present(y)) positions(2) = ferry_values([y, 0.0_dp])
+    if (present(z)) positions(3) = ferry_values([z, 0.0_dp])
+    do a = 1, 3
+      if (positions(a)%axes > 0) options%coordinates(a) = &
+        c_positions(c_loc(positions(a)%doubles(1)), positions(a)%extent(1) - 1)
+    end do
     if (present(kind)) solver%kind = kind
     if (all(solver%kind /= [sp, dp])) call fail(error, "`kind` must be real32 or real64.")
     options%type = merge(FERRY_F32, FERRY_F64, solver%kind == sp)
@@ -423,11 +477,12 @@ contains
   end subroutine
 
   ! Replaces all of them. Give `k`, or one for each axis, which may lie `on_faces`.
-  subroutine ferry_poisson_set_coefficients(solver, error, k, kx, ky, kz, on_faces, shift, fixed)
+  subroutine ferry_poisson_set_coefficients(solver, error, k, kx, ky, kz, on_faces, shift, fixed, &
+                                            drifted)
     type(ferry_poisson), intent(inout) :: solver
     type(ferry_error), intent(inout) :: error
     type(ferry_values), intent(in), optional, target :: k, kx, ky, kz, shift, fixed
-    logical, intent(in), optional :: on_faces
+    logical, intent(in), optional :: on_faces, drifted
     type(c_poisson_coefficients) :: given
     type(singles), target :: room(5)
     type(c_error) :: found
@@ -435,6 +490,7 @@ contains
     logical :: per_axis(3), is_set
 
     if (present(on_faces)) given%on_faces = flag_of(on_faces)
+    if (present(drifted)) given%drifted = flag_of(drifted)
     per_axis = [present(kx), present(ky), present(kz)]
     if (any(per_axis) .and. (present(k) .or. .not. all(per_axis(:solver%axes)))) &
       call fail(error, "give either k, or kx and ky and, with three axes, kz.")
@@ -463,6 +519,20 @@ contains
     found = to_c(error)
     fluxes = 0
     if (c_fluxes(solver%handle, all_sides, found) /= 0) fluxes = all_sides(:size(fluxes))
+    call from_c(error, found)
+  end subroutine
+
+  ! What flows out of all fixed points, and out of those that give more than they take.
+  subroutine ferry_poisson_fixed_fluxes(solver, net, outward, error)
+    type(ferry_poisson), intent(inout) :: solver
+    real(dp), intent(out) :: net, outward
+    type(ferry_error), intent(inout) :: error
+    type(c_error) :: found
+    logical :: is_known
+    net = 0
+    outward = 0
+    found = to_c(error)
+    is_known = c_fixed_fluxes(solver%handle, net, outward, found) /= 0
     call from_c(error, found)
   end subroutine
 
@@ -600,17 +670,29 @@ contains
     end do
   end subroutine
 
+  function layers_of(solver, ghosts, error) result(layers)
+    type(ferry_poisson), intent(in) :: solver
+    integer, intent(in), optional :: ghosts(:)
+    type(ferry_error), intent(inout) :: error
+    integer :: layers(solver%axes)
+    layers = 0
+    if (.not. present(ghosts)) return
+    if (has_size(size(ghosts), solver%axes, "ghosts", error)) layers = ghosts
+  end function
+
   ! An array has the share's shape, alone or with `ghosts` layers on both sides of each axis.
-  subroutine pass_view(solver, view, name, ghosts, passed, error)
+  subroutine pass_view(solver, view, name, ghosts, passed, error, faces_of)
     type(ferry_poisson), intent(in) :: solver
     type(array_view), intent(in) :: view
     character(*), intent(in) :: name
     integer, intent(in) :: ghosts(:)
     type(c_values), intent(out) :: passed
     type(ferry_error), intent(inout) :: error
-    integer :: n(solver%axes)
+    integer, intent(in), optional :: faces_of
+    integer :: n(solver%axes), a
 
     n = solver%extent(:solver%axes)
+    if (present(faces_of)) n = n + merge(1, 0, [(a, a=1, size(n))] == faces_of)
     passed = view%values
     if (view%kind /= solver%kind) &
       call fail(error, name // " is not of the solver's `kind`, which is real64 by default.")
@@ -696,10 +778,7 @@ contains
     type(c_error) :: found
     integer :: layers(solver%axes)
 
-    layers = 0
-    if (present(ghosts)) then
-      if (has_size(size(ghosts), solver%axes, "ghosts", error)) layers = ghosts
-    end if
+    layers = layers_of(solver, ghosts, error)
     if (c_associated(solver%handle)) then
       call pass_view(solver, f, "f", layers, problem%source, error)
       call pass_view(solver, u, "u", layers, problem%solution, error)
@@ -733,5 +812,114 @@ contains
                 pack(solver%extent, axis /= (side + 1)/2 .and. axis <= solver%axes), &
                 problem%sides(side), room(side), error)
     end subroutine
+  end subroutine
+
+  ! The operator: product = -div(k grad u) + c u.
+
+  subroutine apply_2d(solver, u, product, error, ghosts)
+    type(ferry_poisson), intent(inout) :: solver
+    real(dp), intent(in), target :: u(:, :)
+    real(dp), intent(inout), target :: product(:, :)
+    type(ferry_error), intent(inout) :: error
+    integer, intent(in), optional :: ghosts(:)
+    call apply(solver, view_of(u), view_of(product), error, ghosts)
+  end subroutine
+
+  subroutine apply_3d(solver, u, product, error, ghosts)
+    type(ferry_poisson), intent(inout) :: solver
+    real(dp), intent(in), target :: u(:, :, :)
+    real(dp), intent(inout), target :: product(:, :, :)
+    type(ferry_error), intent(inout) :: error
+    integer, intent(in), optional :: ghosts(:)
+    call apply(solver, view_of(u), view_of(product), error, ghosts)
+  end subroutine
+
+  subroutine apply_2s(solver, u, product, error, ghosts)
+    type(ferry_poisson), intent(inout) :: solver
+    real(sp), intent(in), target :: u(:, :)
+    real(sp), intent(inout), target :: product(:, :)
+    type(ferry_error), intent(inout) :: error
+    integer, intent(in), optional :: ghosts(:)
+    call apply(solver, view_of(u), view_of(product), error, ghosts)
+  end subroutine
+
+  subroutine apply_3s(solver, u, product, error, ghosts)
+    type(ferry_poisson), intent(inout) :: solver
+    real(sp), intent(in), target :: u(:, :, :)
+    real(sp), intent(inout), target :: product(:, :, :)
+    type(ferry_error), intent(inout) :: error
+    integer, intent(in), optional :: ghosts(:)
+    call apply(solver, view_of(u), view_of(product), error, ghosts)
+  end subroutine
+
+  subroutine apply(solver, u, product, error, ghosts)
+    type(ferry_poisson), intent(inout) :: solver
+    type(array_view), intent(in) :: u, product
+    type(ferry_error), intent(inout) :: error
+    integer, intent(in), optional :: ghosts(:)
+    type(c_values) :: passed(2)
+    type(c_error) :: found
+    integer :: layers(solver%axes)
+    logical :: is_done
+
+    layers = layers_of(solver, ghosts, error)
+    if (c_associated(solver%handle)) then
+      call pass_view(solver, u, "u", layers, passed(1), error)
+      call pass_view(solver, product, "product", layers, passed(2), error)
+    end if
+    found = to_c(error)
+    is_done = c_apply(solver%handle, passed(1), passed(2), found) /= 0
+    call from_c(error, found)
+  end subroutine
+
+  ! The last answer's -k du/dx on the faces along an axis, of which there is one more than points.
+
+  subroutine faces_2d(solver, axis, fluxes, error)
+    type(ferry_poisson), intent(inout) :: solver
+    integer, intent(in) :: axis
+    real(dp), intent(inout), target :: fluxes(:, :)
+    type(ferry_error), intent(inout) :: error
+    call write_faces(solver, axis, view_of(fluxes), error)
+  end subroutine
+
+  subroutine faces_3d(solver, axis, fluxes, error)
+    type(ferry_poisson), intent(inout) :: solver
+    integer, intent(in) :: axis
+    real(dp), intent(inout), target :: fluxes(:, :, :)
+    type(ferry_error), intent(inout) :: error
+    call write_faces(solver, axis, view_of(fluxes), error)
+  end subroutine
+
+  subroutine faces_2s(solver, axis, fluxes, error)
+    type(ferry_poisson), intent(inout) :: solver
+    integer, intent(in) :: axis
+    real(sp), intent(inout), target :: fluxes(:, :)
+    type(ferry_error), intent(inout) :: error
+    call write_faces(solver, axis, view_of(fluxes), error)
+  end subroutine
+
+  subroutine faces_3s(solver, axis, fluxes, error)
+    type(ferry_poisson), intent(inout) :: solver
+    integer, intent(in) :: axis
+    real(sp), intent(inout), target :: fluxes(:, :, :)
+    type(ferry_error), intent(inout) :: error
+    call write_faces(solver, axis, view_of(fluxes), error)
+  end subroutine
+
+  subroutine write_faces(solver, axis, fluxes, error)
+    type(ferry_poisson), intent(inout) :: solver
+    integer, intent(in) :: axis
+    type(array_view), intent(in) :: fluxes
+    type(ferry_error), intent(inout) :: error
+    type(c_values) :: passed
+    type(c_error) :: found
+    logical :: is_done
+
+    if (axis < 1 .or. axis > solver%axes) call fail(error, "`axis` is 1 for x, 2 for y, 3 for z.")
+    if (c_associated(solver%handle)) &
+      call pass_view(solver, fluxes, "fluxes", spread(0, 1, solver%axes), passed, error, axis)
+    found = to_c(error)
+    is_done = c_face_fluxes(solver%handle, axis - 1, passed, found) /= 0
+    call from_c(error, found)
   end subroutine
 end module ferry

@@ -90,6 +90,13 @@ static bool check_image(const ferry_array_file *file, ferry_error *error) {
                         "cannot write %s: VTK takes %d points along an axis, and the grid has the "
                         "shape %s. Name a .npy or .nc file.",
                         file->path, INT_MAX, ferry_describe_shape(shape).text);
+  for (int a = 0; file->labels.like && a < AXES; a++)
+    if (file->labels.like->along[a].is_uneven)
+      return ferry_fail(
+          error, FERRY_BAD_INPUT,
+          "cannot write %s: a VTK image has even spacings, but the grid is stretched along %c. "
+          "Name a .nc file, which ParaView opens too.",
+          file->path, "xyz"[a]);
   return format->is_replaceable || format->is_vtk ||
          ferry_fail(error, FERRY_BAD_INPUT,
                     "cannot write %s: it is %s, which a VTK file would replace. Name another file, "

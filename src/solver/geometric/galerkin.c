@@ -30,7 +30,7 @@ static unsigned coarser_links(unsigned present, int halved, const grid_axis *coa
 static level_role coarsen(const hierarchy *h, level *fine, grid_division *division) {
   if (fine == h->levels) {
     memcpy(fine->stored.strength, h->solver->strength, sizeof fine->stored.strength);
-    fine->stored.present = h->solver->axes == 2 ? 0x005 : 0x105; /* the offsets 14 and 16, and 22 */
+    fine->stored.present = finest_links(h->solver);
   }
   const double *strength = fine->stored.strength;
   int best = 0;
@@ -49,20 +49,20 @@ static level_role coarsen(const hierarchy *h, level *fine, grid_division *divisi
   return finish_division(division);
 }
 
-static void lay_out_operator(const level *l, level_fields *f, layout *m, float *given) {
+static void lay_out_operator(const level *l, level_fields *f, layout *m) {
   int fields = 1 + __builtin_popcount(l->stored.present);
   f->op.is_stored = true;
-  f->op.stored = (stored_operator){given ? given : take_fields(m, f->grid, fields, sizeof(float)),
+  f->op.stored = (stored_operator){take_fields(m, f->grid, fields, sizeof(float)),
                                    field_length(f->grid), l->stored.present};
 }
 
 static void lay_out(hierarchy *h, level *l, layout *m) {
-  const ferry_poisson *s = h->solver;
-  lay_out_operator(l, &l->own, m,
-                   l == h->levels && s->options.type == FERRY_F32 ? s->fine.stored : NULL);
-  l->own.op.stored.marks_fixed = l == h->levels;
+  if (l == h->levels)
+    lay_out_finest(h->solver, &l->own, m);
+  else
+    lay_out_operator(l, &l->own, m);
   if (l->spread.grid)
-    lay_out_operator(l, &l->spread, m, NULL);
+    lay_out_operator(l, &l->spread, m);
   if (l > h->levels)
     reached(l)->inverse = take_fields(m, reached(l)->grid, 1, sizeof(float));
   l->stored.weights = take_fields(m, l->own.grid, 1, sizeof(weight_pair));
@@ -250,17 +250,6 @@ static void complete_level(ferry_poisson *s, level *l) {
   operator_task task = {.x = f->x, .out = l->scatter ? f->spare : f->inverse};
   apply_operator(s, f, INVERSE, task, NULL, NULL);
   exchange(s, (field_move){l->scatter, FERRY_F32, f->spare, l->spread.inverse});
-}
-
-/* The whole of the fields, with their halos. A minus sign stays. */
-static void round_finest(const ferry_poisson *s, const stored_operator *op) {
-  const ferry_grid *grid = s->fine.grid;
-  if (s->options.type == FERRY_F32 || !grid->part_count)
-    return;
-  int64_t origin = grid->parts[0].origin, row = op->length, rows = 1 + s->axes;
-  grid_view from = {(double *)s->fine.stored - origin, FERRY_F64, {1, row}};
-  ferry_copy_box(s->queue, (grid_view){op->fields - origin, FERRY_F32, {1, row}}, from,
-                 (ferry_box){.high = {row, rows, 1}});
 }
 
 /* Where the axes couple about equally, the finest level's sweeps serve until each has been halved.

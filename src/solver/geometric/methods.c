@@ -16,6 +16,12 @@ static hierarchy *levels_of(const ferry_poisson *s) {
   return &((multigrid *)s->state)->levels;
 }
 
+halo_kind multigrid_halos(const ferry_poisson *s) {
+  return s->is_stored      ? stored_halos
+         : beyond_plane(s) ? (halo_kind){FERRY_FIXED, uniform_levels.halo}
+                           : (halo_kind){FERRY_MIRRORED, PASS_REACH};
+}
+
 static bool plan(ferry_poisson *s, ferry_error *error) {
   return hierarchy_plan(levels_of(s), error);
 }
@@ -76,17 +82,16 @@ static const stationary_rules rules = {.steps = "cycles",
                                        .error_bound = error_bound,
                                        .stall = stall};
 
-static ferry_grid *create_cycles(ferry_poisson *s, bool is_stored, ferry_error *error) {
+static halo_kind create_cycles(ferry_poisson *s, ferry_error *error) {
   multigrid *c = s->state;
   c->cycles = (stationary){&rules, &c->levels.levels[0].own};
   c->levels = (hierarchy){s, &plane_levels, s->options.type,
                           sweep_launcher(s, kernels_for(s->options.type)->smoother, error)};
   s->facts.fuse = SMOOTHING;
-  (void)is_stored;
-  return fine_grid(s, FERRY_MIRRORED, PASS_REACH, error);
+  return multigrid_halos(s);
 }
 
-const solver_method cycles_method = {.name = "multigrid",
+const solver_method cycles_method = {.kind = FERRY_METHOD_MULTIGRID,
                                      .most_iterations = 50,
                                      .state_bytes = sizeof(multigrid),
                                      .obstacle = beyond_plane,
@@ -106,21 +111,16 @@ static void precondition(ferry_poisson *s, double *rho, ferry_error *error) {
   apply_cycle(levels_of(s), rho, error);
 }
 
-static ferry_grid *create_gradients(ferry_poisson *s, bool is_stored, ferry_error *error) {
+static halo_kind create_gradients(ferry_poisson *s, ferry_error *error) {
   multigrid *p = s->state;
   p->gradients = (gradients){s, &p->levels.levels[0].own, precondition};
-  p->levels = (hierarchy){s, is_stored ? &stored_levels : &uniform_levels, FERRY_F32};
-  bool on_gpu = s->queue->device->kind == FERRY_GPU;
-  ferry_teams_are_whole(s->job, on_gpu);
-  if (s->options.kernel != FERRY_KERNEL_BEST && !s->has_solved)
-    ferry_job_notice(s->job, "warning: conjugate gradients solve this problem, and have no choice "
-                             "of kernel. Only Jacobi and the V-cycles of 2-D points do.");
-  s->facts.kernel = FERRY_NVPTX && on_gpu ? "warp" : "portable"; /* they prefetch and add by PTX */
-  s->facts.fuse = 2;
-  return fine_grid(s, FERRY_FIXED, p->levels.kind->halo, error);
+  p->levels = (hierarchy){s, s->is_stored ? &stored_levels : &uniform_levels, FERRY_F32};
+  describe_gradients(s);
+  (void)error;
+  return multigrid_halos(s);
 }
 
-const solver_method preconditioned_method = {.name = "multigrid",
+const solver_method preconditioned_method = {.kind = FERRY_METHOD_MULTIGRID,
                                              .most_iterations = 1000,
                                              .state_bytes = sizeof(multigrid),
                                              .create = create_gradients,

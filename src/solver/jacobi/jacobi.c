@@ -72,7 +72,7 @@ static const stationary_rules rules = {.steps = "sweeps",
                                        .verify = verify_last_pass};
 
 /* Halos are as deep as a pass has sweeps, which the thinnest share limits. */
-static ferry_grid *create(ferry_poisson *s, bool is_stored, ferry_error *error) {
+static halo_kind create(ferry_poisson *s, ferry_error *error) {
   static const int fastest[] = {
       [PLAIN_KERNEL] = 1, [TEAM_KERNEL] = 4, [WARP_KERNEL] = MOST_FUSED, [HOST_KERNEL] = 8};
   jacobi *j = s->state;
@@ -85,11 +85,7 @@ static ferry_grid *create(ferry_poisson *s, bool is_stored, ferry_error *error) 
       depth = lesser(depth, ferry_axis_cut(a, k + 1) - ferry_axis_cut(a, k));
   s->facts.fuse = (int)depth;
   s->facts.levels = 1;
-  ferry_grid *grid = fine_grid(s, FERRY_MIRRORED, s->facts.fuse, error);
-  if (ferry_job_agree(s->job, error) && grid)
-    ferry_deepen_halo(grid, s->facts.fuse, value_bytes(s->options.type));
-  (void)is_stored;
-  return grid;
+  return (halo_kind){FERRY_MIRRORED, s->facts.fuse, .deepens = true};
 }
 
 static void lay_out(ferry_poisson *s, layout *m) {
@@ -101,7 +97,7 @@ static void release(ferry_poisson *s) {
   ferry_launcher_release(&((jacobi *)s->state)->launcher);
 }
 
-const solver_method jacobi_method = {.name = "Jacobi",
+const solver_method jacobi_method = {.kind = FERRY_METHOD_JACOBI,
                                      .most_iterations = 1000000,
                                      .state_bytes = sizeof(jacobi),
                                      .obstacle = beyond_plane,

@@ -18,7 +18,9 @@ FERRY_GPU = 2
 FERRY_F64, FERRY_F32 = range(2)
 FERRY_HALOS_AUTO, FERRY_HALOS_STAGED, FERRY_HALOS_DIRECT = range(3)
 FERRY_HALOS_IPC, FERRY_HALOS_SHARED = range(3, 5)
-FERRY_BC_DIRICHLET, FERRY_BC_NEUMANN, FERRY_BC_PERIODIC, FERRY_BC_ROBIN = range(4)
+FERRY_BC_DIRICHLET, FERRY_BC_NEUMANN, FERRY_BC_PERIODIC, FERRY_BC_ROBIN, FERRY_BC_OPEN = range(5)
+FERRY_METHOD_AUTO, FERRY_METHOD_DIRECT, FERRY_METHOD_MULTIGRID = range(3)
+FERRY_METHOD_ALGEBRAIC, FERRY_METHOD_JACOBI = range(3, 5)
 FERRY_NUMBER, FERRY_ON_HOST, FERRY_ON_DEVICE = range(1, 4)
 FERRY_POISSON_GOING_ON, FERRY_POISSON_AT_LIMIT, FERRY_POISSON_FAILED = 0, 5, 9
 
@@ -51,11 +53,16 @@ class ferry_grid_options(Structure):
                 ("share", POINTER(ferry_box)), ("path", c_int)]
 
 
+class ferry_positions(Structure):
+    _fields_ = [("values", POINTER(c_double)), ("count", c_int64)]
+
+
 class ferry_poisson_options(Structure):
     _fields_ = [("size", c_int64 * 3), ("spacing", c_double * 3), ("cells", c_bool),
                 ("sides", c_int * 6), ("robin", c_double * 6), ("type", c_int),
                 ("ranks", c_int * 3), ("share", POINTER(ferry_box)), ("path", c_int),
-                ("jacobi", c_bool), ("fuse", c_int), ("kernel", c_int), ("robin_is_given", c_bool)]
+                ("jacobi", c_bool), ("fuse", c_int), ("kernel", c_int), ("robin_is_given", c_bool),
+                ("method", c_int), ("coordinates", ferry_positions * 3)]
 
 
 class ferry_values(Structure):
@@ -65,7 +72,7 @@ class ferry_values(Structure):
 
 class ferry_poisson_coefficients(Structure):
     _fields_ = [("k", ferry_values * 3), ("on_faces", c_bool), ("shift", ferry_values),
-                ("fixed", ferry_values)]
+                ("fixed", ferry_values), ("drifted", c_bool)]
 
 
 class ferry_poisson_problem(Structure):
@@ -83,7 +90,12 @@ class ferry_poisson_result(Structure):
 
 class ferry_poisson_facts(Structure):
     """Only its start: the library makes it, and may add members."""
-    _fields_ = [("grid", c_void_p), ("solution", c_void_p), ("spacing", c_double * 3)]
+    _fields_ = [("grid", c_void_p), ("solution", c_void_p), ("spacing", c_double * 3),
+                ("kernel", c_char_p), ("fuse", c_int), ("levels", c_int), ("unknowns", c_double),
+                ("device_bytes", c_int64), ("set_up_seconds", c_double),
+                ("load_seconds", c_double), ("solve_seconds", c_double),
+                ("compute_seconds", c_double), ("halo_seconds", c_double),
+                ("flux_seconds", c_double), ("method", c_char_p), ("method_reason", c_char_p)]
 
 
 _error = POINTER(ferry_error)
@@ -104,6 +116,11 @@ _FUNCTIONS: dict[str, tuple[Any, ...]] = {  # the result's type, and the argumen
     "ferry_poisson_step": (ferry_poisson_result, c_void_p, c_int64, _error),
     "ferry_poisson_end": (ferry_poisson_result, c_void_p, _error),
     "ferry_poisson_fluxes": (c_bool, c_void_p, POINTER(c_double), _error),
+    "ferry_poisson_fixed_fluxes": (c_bool, c_void_p, POINTER(c_double), POINTER(c_double), _error),
+    "ferry_poisson_face_fluxes": (c_bool, c_void_p, c_int, POINTER(ferry_values), _error),
+    "ferry_poisson_apply":
+        (c_bool, c_void_p, POINTER(ferry_values), POINTER(ferry_values), _error),
+    "ferry_axis_meaning_of": (None, c_char_p, POINTER(c_char_p), c_void_p),
     # These are found in the MPI that the library was linked with.
     "MPI_Finalized": (c_int, POINTER(c_int)),
     "MPI_Get_library_version": (c_int, c_char_p, POINTER(c_int)),

@@ -1,6 +1,6 @@
 """Keywords become a solver's options. Python lists axes as arrays do, and the library x first."""
 import operator
-from ctypes import pointer
+from ctypes import c_double, pointer
 from typing import Any, Mapping, Optional, Sequence, TypeVar, Union
 
 import numpy as np
@@ -16,7 +16,10 @@ _PRECISIONS = {"f64": c.FERRY_F64, "f32": c.FERRY_F32}
 _HALOS = {"auto": c.FERRY_HALOS_AUTO, "staged": c.FERRY_HALOS_STAGED,
           "direct": c.FERRY_HALOS_DIRECT, "ipc": c.FERRY_HALOS_IPC, "shared": c.FERRY_HALOS_SHARED}
 _KINDS = {"dirichlet": c.FERRY_BC_DIRICHLET, "neumann": c.FERRY_BC_NEUMANN,
-          "periodic": c.FERRY_BC_PERIODIC}
+          "periodic": c.FERRY_BC_PERIODIC, "open": c.FERRY_BC_OPEN}
+_METHODS = {"auto": c.FERRY_METHOD_AUTO, "direct": c.FERRY_METHOD_DIRECT,
+            "multigrid": c.FERRY_METHOD_MULTIGRID, "algebraic": c.FERRY_METHOD_ALGEBRAIC,
+            "jacobi": c.FERRY_METHOD_JACOBI}
 
 
 def choice(name: str, word: object, meanings: Mapping[str, _Meaning]) -> _Meaning:
@@ -84,14 +87,42 @@ def _set_boundaries(options: c.ferry_poisson_options, bc: Boundaries, axes: int)
                 options.sides[side] = _KINDS[str(kind).strip()]
         except (KeyError, ValueError):
             raise InputError(f"bc has {kind!r} for the {SIDES[side]} side, which is none of "
-                             "'dirichlet', 'neumann', 'periodic' and 'robin:H' with a number for "
-                             "H.") from None
+                             "'dirichlet', 'neumann', 'periodic', 'open' and 'robin:H' with a "
+                             "number for H.") from None
 
 
 def _set_spacing(options: c.ferry_poisson_options, spacing: Any, axes: int) -> None:
     is_list = isinstance(spacing, (tuple, list)) or np.ndim(spacing) > 0
     given = list(spacing) if is_list else [spacing] * axes
     options.spacing[:axes] = [positive("spacing", h) for h in x_first("spacing", given, axes)]
+
+
+def _set_coordinates(options: c.ferry_poisson_options, coordinates: Any, axes: int) -> None:
+    for axis, given in enumerate(x_first("coordinates", coordinates, axes)):
+        try:
+            positions = np.asarray(given.tolist() if hasattr(given, "tolist") else given, float)
+        except (TypeError, ValueError):
+            positions = np.empty((0, 0))
+        if positions.ndim > 1:
+            raise InputError("coordinates takes a spacing or a list of positions for each axis, "
+                             f"but that for {'xyz'[axis]} is neither.")
+        if positions.ndim == 0:
+            options.spacing[axis] = positive("a spacing in coordinates", float(positions))
+            continue
+        if "float32" in str(getattr(given, "dtype", "")):
+            positions = evened(positions, 0, float(np.finfo("f4").eps))
+        options.coordinates[axis] = c.ferry_positions((c_double * len(positions))(*positions),
+                                                      len(positions))
+
+
+def evened(positions: Any, of_step: float, of_size: float) -> Any:
+    """Even steps, if no position is further from them than those parts of a step and of the largest
+    position."""
+    if len(positions) < 2:
+        return positions
+    even, step = np.linspace(positions[0], positions[-1], len(positions), retstep=True)
+    allowed = min(of_step * step + of_size * np.abs(positions).max(), step / 4)
+    return even if np.abs(positions - even).max() <= allowed else positions
 
 
 def _set_division(options: c.ferry_poisson_options, grid: Optional[Sequence[int]],
@@ -110,9 +141,10 @@ def _set_division(options: c.ferry_poisson_options, grid: Optional[Sequence[int]
         options.share = pointer(box)
 
 
-def solver_options(shape: tuple[int, ...], spacing: Any, centrings: Sequence[Optional[str]],
-                   bc: Boundaries, precision: str, method: str, grid: Optional[Sequence[int]],
-                   share: Optional[Sequence[slice]], halo: str) -> c.ferry_poisson_options:
+def solver_options(shape: tuple[int, ...], spacing: Any, coordinates: Any,
+                   centrings: Sequence[Optional[str]], bc: Boundaries, precision: str, method: str,
+                   grid: Optional[Sequence[int]], share: Optional[Sequence[slice]],
+                   halo: str) -> c.ferry_poisson_options:
     """`centrings` are the keyword's two spellings."""
     centring, *again = [word for word in centrings if word is not None] or ["point"]
     if again:
@@ -120,7 +152,11 @@ def solver_options(shape: tuple[int, ...], spacing: Any, centrings: Sequence[Opt
     options = c.ferry_poisson_options(
         size=shape[::-1], cells=choice("centring", centring, {"point": False, "cell": True}),
         type=choice("precision", precision, _PRECISIONS), path=choice("halo", halo, _HALOS),
-        jacobi=choice("method", method, {"multigrid": False, "jacobi": True}), robin_is_given=True)
+        method=choice("method", method, _METHODS), robin_is_given=True)
+    if spacing is not None and coordinates is not None:
+        raise InputError("give spacing or coordinates, not both.")
+    if coordinates is not None:
+        _set_coordinates(options, coordinates, len(shape))
     if spacing is not None:
         _set_spacing(options, spacing, len(shape))
     _set_boundaries(options, bc, len(shape))

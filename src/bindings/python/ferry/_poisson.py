@@ -5,14 +5,14 @@ import operator
 import weakref
 from ctypes import c_double
 from dataclasses import dataclass, field
-from typing import Any, Literal, Optional, Protocol, Sequence, Union
+from typing import Any, Callable, Literal, Optional, Protocol, Sequence, Union
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from . import _library as c
-from . import _options
-from ._arrays import Arguments, first_gpu, place
+from . import _labels, _operator, _options
+from ._arrays import Arguments, Place, first_gpu, place
 from ._errors import Error, InputError, NotConverged
 from ._job import (LOCK, Device, Interrupts, Job, before_job, check_process, checked_device,
                    job_for, warn)
@@ -26,6 +26,7 @@ class GpuArray(Protocol):
 
 Values = Union[ArrayLike, GpuArray, None]
 Centring = Literal["point", "cell"]
+Method = Literal["auto", "direct", "multigrid", "algebraic", "jacobi"]
 
 _NO_SIDES = (None,) * len(SIDES)
 _PASSES_PER_CHECK = 16  # Jacobi's are too short for the ranks to meet after each
@@ -40,6 +41,8 @@ class Result:
     residual: float
     removed_mean: float
     remark: str
+    method: str  # that ran
+    method_reason: str
 
 
 def _destroy(job: Job, owns_job: bool, solver: Optional[int]) -> None:
@@ -58,11 +61,13 @@ class Poisson:
     """
 
     shape: tuple[int, ...]
-    spacing: tuple[float, ...]
+    spacing: tuple[float, ...]  # of a stretched axis, the mean
+    dtype: "np.dtype[Any]"
     share: tuple[slice, ...]  # this rank's part of the grid
 
     def __init__(self, shape: Sequence[int], *,
                  spacing: Union[float, Sequence[float], None] = None,
+                 coordinates: Optional[Sequence[Values]] = None,
                  centring: Optional[Centring] = None, centering: Optional[Centring] = None,
                  bc: Boundaries = "dirichlet",
                  coefficient: Union[Values, Sequence[Values]] = None,
@@ -70,7 +75,7 @@ class Poisson:
                  fixed: Values = None, west: Values = None, east: Values = None,
                  south: Values = None, north: Values = None, bottom: Values = None,
                  top: Values = None, precision: Literal["f64", "f32"] = "f64",
-                 method: Literal["multigrid", "jacobi"] = "multigrid", device: Device = None,
+                 method: Method = "auto", device: Device = None,
                  comm: Any = None, grid: Optional[Sequence[int]] = None,
                  share: Optional[Sequence[slice]] = None,
                  halo: Literal["auto", "staged", "direct", "ipc", "shared"] = "auto") -> None:
@@ -82,8 +87,9 @@ class Poisson:
                                    **dict(zip(SIDES, self._sides)))
             device = checked_device(device)
             self.shape = _options.grid_shape(shape)
-            options = _options.solver_options(self.shape, spacing, (centring, centering), bc,
-                                              precision, method, grid, share, halo)
+            options = _options.solver_options(self.shape, spacing, coordinates,
+                                              (centring, centering), bc, precision, method, grid,
+                                              share, halo)
         with LOCK:
             self._job, error = job_for(comm, device), c.ferry_error()
             destroy = functools.partial(_destroy, self._job, comm is not None)
@@ -91,15 +97,16 @@ class Poisson:
             self._close = weakref.finalize(self, destroy, self._solver)
             self._close.atexit = False  # another thread may still be solving
             self._job.conclude(error)
-            self._arguments = Arguments(self._job, np.dtype("f4" if precision == "f32" else "f8"))
-            self._steps_per_check = _PASSES_PER_CHECK if options.jacobi else 1
+            self.dtype = np.dtype("f4" if precision == "f32" else "f8")
+            self._arguments = Arguments(self._job, self.dtype)
+            self._steps_per_check = _PASSES_PER_CHECK if method == "jacobi" else 1
             self._read_facts()
             if any(value is not None for value in (coefficient, faces, shift, fixed)):
                 self.set_coefficients(coefficient=coefficient, faces=faces, shift=shift,
                                       fixed=fixed)
 
     def _read_facts(self) -> None:
-        facts = c.library().ferry_poisson_describe(self._solver).contents
+        self._facts = facts = c.library().ferry_poisson_describe(self._solver).contents
         box = c.library().ferry_grid_describe(facts.grid).contents.share.contents
         axes = range(len(self.shape))[::-1]
         self.spacing = tuple(facts.spacing[axis] for axis in axes)
@@ -120,9 +127,10 @@ class Poisson:
 
     def set_coefficients(self, *, coefficient: Union[Values, Sequence[Values]] = None,
                          faces: Optional[Sequence[Values]] = None, shift: Values = None,
-                         fixed: Values = None) -> None:
-        """Replaces all four. The solver keeps copies."""
-        given = c.ferry_poisson_coefficients(on_faces=faces is not None)
+                         fixed: Values = None, drifted: bool = False) -> None:
+        """Replaces all four. The solver keeps copies. If they have only `drifted` from the last
+        ones, algebraic multigrid may keep its aggregates."""
+        given = c.ferry_poisson_coefficients(on_faces=faces is not None, drifted=drifted)
         with LOCK:
             error = self._start_call()
             try:
@@ -143,11 +151,14 @@ class Poisson:
             self._arguments.clear()
             self._job.conclude(error)
 
-    def _read_field(self, name: str, value: Any, faces_of: Optional[int] = None) -> c.ferry_values:
+    def _place_of(self, name: str, faces_of: Optional[int] = None) -> Place:
         whole = tuple(size + (a == faces_of) for a, size in enumerate(self.shape))
         share = tuple(slice(part.start, part.stop + (a == faces_of))
                       for a, part in enumerate(self.share))
-        return self._arguments.values_of(place(name, whole, share), value)
+        return place(name, whole, share)
+
+    def _read_field(self, name: str, value: Any, faces_of: Optional[int] = None) -> c.ferry_values:
+        return self._arguments.values_of(self._place_of(name, faces_of), value)
 
     def _read_per_axis(self, given: c.ferry_poisson_coefficients, k: Any) -> None:
         name = "faces" if given.on_faces else "coefficient"
@@ -202,8 +213,9 @@ class Poisson:
                 job.agree(error)
             arguments.clear()
             job.conclude(error)
-        result = Result(u, ended.converged, ended.iterations, ended.residual, ended.removed_mean,
-                        ended.remark.decode())
+            result = Result(u, ended.converged, ended.iterations, ended.residual,
+                            ended.removed_mean, ended.remark.decode(), self._facts.method.decode(),
+                            self._facts.method_reason.decode())
         return result, not (result.converged or (problem.exactly
                                                  and ended.ending == c.FERRY_POISSON_AT_LIMIT))
 
@@ -248,6 +260,73 @@ class Poisson:
             self._job.conclude(error)
         return dict(zip(SIDES[:2 * len(self.shape)], values))
 
+    def fixed_fluxes(self) -> tuple[float, float]:
+        """What flows out of all fixed points, and out of those that give more than they take."""
+        net, outward = c_double(), c_double()
+        with LOCK:
+            error = self._start_call()
+            c.library().ferry_poisson_fixed_fluxes(self._solver, net, outward, error)
+            self._job.conclude(error)
+        return net.value, outward.value
+
+    def _write(self, call: Callable[..., object], at: Place, out: Any,
+               operand: Values = None) -> Any:
+        """Has call(the operand's values, those of `out`, error) fill `out`, or a new array."""
+        with LOCK:
+            error, arguments = self._start_call(), self._arguments
+            given = result = c.ferry_values()
+            try:
+                if operand is not None:
+                    given = self._read_field("u", operand)
+                out = arguments.new_array(at) if out is None else out
+                result = arguments.values_of(at, out, is_out=True)
+                arguments.wait()
+            except Exception as exception:
+                self._job.spread(exception, error)
+            call(given, result, error)
+            if arguments.copied_out and not error.status:
+                self._write_back(error)
+            arguments.clear()
+            self._job.agree(error)
+            self._job.conclude(error)
+        return out
+
+    def face_fluxes(self, out: Optional[Sequence[Any]] = None) -> tuple[Any, ...]:
+        """The last answer's -k grad u on the faces, shaped and ordered as `faces` are. They are
+        NumPy's arrays, unless `out` gives others."""
+        axes = len(self.shape)
+        if out is not None and len(out) != axes:
+            raise InputError(f"out needs {axes} arrays, one for each axis, not {len(out)}.")
+
+        def along(own: int) -> Any:
+            return self._write(lambda _, fluxes, error: c.library().ferry_poisson_face_fluxes(
+                self._solver, axes - 1 - own, fluxes, error),
+                self._place_of(f"out[{own}]", own), None if out is None else out[own])
+
+        return tuple(map(along, range(axes)))
+
+    def apply(self, u: Values, *, out: Any = None) -> Any:
+        """-div(k grad u) + c u, with 0 for all sides' values. It is 0 where points are held."""
+        return self._write(lambda *values: c.library().ferry_poisson_apply(self._solver, *values),
+                           self._out, out, u)
+
+    def as_linear_operator(self, *, inverse: bool = False, tolerance: Optional[float] = None,
+                           library: Literal["scipy", "cupy"] = "scipy") -> Any:
+        """`apply` as that library's LinearOperator, on flat vectors of the whole grid. Its
+        `inverse` solves with 0 for all held values, and can precondition another problem."""
+        if self._job.ranks > 1:
+            raise InputError("a LinearOperator is for one rank. On several, call apply and solve.")
+        sides = tuple(None if own is None else 0 for own in self._sides)
+
+        def invert(f: Any) -> Any:
+            result, fell_short = self._solve(f, None, None, tolerance, None, sides)
+            if fell_short:
+                warn(result.remark)
+            return result.u
+
+        return _operator.linear_operator(invert if inverse else self.apply, self.shape, self.dtype,
+                                         library)
+
     def close(self) -> None:
         """Frees the device's memory now, and not when the solver is collected."""
         with LOCK:
@@ -277,8 +356,14 @@ def _shape_of(*candidates: Any) -> Any:
 def solve(source: Values = None, *, shape: Optional[Sequence[int]] = None, out: Any = None,
           initial: Values = None, tolerance: Optional[float] = None,
           iterations: Optional[int] = None, **options: Any) -> Any:
-    """Makes a Poisson with these options, and returns its one answer or raises NotConverged."""
+    """Makes a Poisson with these options, and returns its one answer or raises NotConverged. An
+    xarray's coordinates give the grid, and the answer is labelled alike."""
+    arrays = {"source": source, "initial": initial, "out": out, "shape": shape}
     with before_job(options.get("comm")):
+        labels = _labels.find({**arrays, **options})
+        if labels:
+            options = labels.straighten({**arrays, **options})
+            source, initial, out, shape = map(options.pop, arrays)
         if options.get("comm") is not None and (shape is None or options.get("share") is None):
             raise InputError("with comm, ferry.solve needs shape and share. To have the grid "
                              "divided for you, use ferry.Poisson and its share.")
@@ -294,4 +379,6 @@ def solve(source: Values = None, *, shape: Optional[Sequence[int]] = None, out: 
         raise NotConverged(result.remark)
     if result.remark:
         warn(result.remark)
+    if labels:
+        return labels.attach(result.u) if arrays["out"] is None else arrays["out"]
     return result.u

@@ -1,0 +1,66 @@
+/* Coordinates that a program gives, or takes for its own grid. */
+#include "state.h"
+
+#include "base/base.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+bool ferry_coordinates_list_uneven(const ferry_coordinates *coordinates, int axis,
+                                   double *positions) {
+  const ferry_axis *own = &coordinates->along[axis];
+  for (int64_t i = 0; own->is_uneven && positions && i < own->size; i++)
+    positions[i] = ferry_axis_position(own, i);
+  return own->is_uneven;
+}
+
+/* It keeps the direction in which the inputs are stored. */
+static bool place(ferry_axis *axis, const double *positions, int64_t count, bool are_faces,
+                  ferry_error *error) {
+  if (!(axis->values = ferry_allocate(count, sizeof *axis->values, error)))
+    return false;
+  axis->size = count;
+  axis->origin = (positions[0] + positions[are_faces]) / 2;
+  axis->spacing =
+      (positions[count - 1 + are_faces] - positions[0]) / (double)greater(count - 1 + are_faces, 1);
+  axis->has_values = true;
+  axis->is_f32 = axis->is_uneven = false;
+  axis->slack = 0;
+  for (int64_t i = 0; i < count; i++) {
+    double own = (positions[i] + positions[i + are_faces]) / 2;
+    axis->is_uneven |=
+        fabs(own - (axis->origin + (double)i * axis->spacing)) > 1e-6 * axis->spacing;
+    axis->values[axis->is_reversed ? count - 1 - i : i] = axis->points_down ? 0 - own : own;
+  }
+  return true;
+}
+
+bool ferry_coordinates_place(ferry_coordinates *coordinates, int axis, const double *positions,
+                             int64_t count, bool are_faces, ferry_error *error) {
+  ferry_axis *own = &coordinates->along[axis];
+  return own->has_values || place(own, positions, count, are_faces, error);
+}
+
+ferry_coordinates *ferry_coordinates_on_faces(const ferry_coordinates *coordinates, int axis,
+                                              ferry_positions faces, ferry_error *error) {
+  ferry_coordinates *copy = ferry_coordinates_create(error);
+  if (!copy)
+    return NULL;
+  *copy = *coordinates;
+  for (int a = 0; a < 3; a++) {
+    const ferry_axis *from = &coordinates->along[a];
+    double *values =
+        from->values && a != axis ? ferry_allocate(from->size, sizeof *values, error) : NULL;
+    copy->along[a].values =
+        values ? memcpy(values, from->values, (size_t)from->size * sizeof *values) : NULL;
+  }
+  const ferry_axis *from = &coordinates->along[axis];
+  ferry_axis *own = &copy->along[axis];
+  snprintf(own->name, sizeof own->name, "%.58s_face",
+           *from->name ? from->name : (char[]){"xyz"[axis], 0});
+  own->role = (char)(*from->name ? from->role : "XYZ"[axis]);
+  place(own, faces.values, faces.count, false, error);
+  return copy;
+}
