@@ -7,9 +7,10 @@ from pathlib import Path
 
 import numpy as np
 
-from harness import SOURCE, cases, main, need_disk, test
+from harness import SOURCE, cases, main, need_disk, run, test
 
 sys.path.insert(0, str(SOURCE / "scripts"))
+from benchmarks import boxes  # noqa: E402
 from benchmarks.cells import Problem  # noqa: E402
 
 
@@ -105,13 +106,23 @@ def spe10_needs_an_answer_that_solves_it(flaw, status):
     u[40, 100, 30] += flaw
     np.save("u.npy", u)
     stand_in("ferry-poisson", {"backend": "nvptx", "devices": [{"name": "G"}],
-                               "results": [{"seconds": 0.125, "iterations": 9}]})
+                               "results": [{"seconds": 0.03, "iterations": 9, "method": "algebraic"}]})
     with open("ferry-poisson", "a") as script:
         script.write('while [ $# -gt 1 ]; do [ "$1" != --output ] || cp u.npy "$2"; shift; done\n')
     result = run_bench("--spe10", "k.npz", "spe10")
     assert result.returncode == status and ("residual" in result.stderr) == bool(status), result
     assert status or json.loads(Path("out.json").read_text())[0]["ratio"] == 2
     assert run_bench("--spe10", "u.npy", "spe10").returncode == 2
+
+
+@cases([([], boxes.channel_flaw), (["--open"], boxes.open_flaw)])
+def the_checks_of_the_boxes_pass_only_their_answers(options, flaw):
+    f = np.pad(np.random.default_rng(0).uniform(0.5, 1.5, (48,) * 3), 8)
+    np.save("f.npy", f)
+    run("bench-solves", *options, "--output", "u.npy", "--repeats", 1)
+    u = np.load("u.npy")
+    assert flaw(f, u) <= 1 < flaw(f, u * (1 + 1e-6))
+    assert not options or flaw(f, u + 1e-3 * u.min()) > 1
 
 
 @test

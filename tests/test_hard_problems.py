@@ -33,7 +33,8 @@ def verified_counts(arguments, shape, rank_counts):
 
 
 def counts_of(name, n, *rank_counts):
-    return verified_counts(hard_problems.write(name, n, Path()), (n, n, n), rank_counts)
+    method = ["--method", "multigrid"] * (name in ("constant", "flat"))  # auto takes transforms
+    return verified_counts(hard_problems.write(name, n, Path()) + method, (n, n, n), rank_counts)
 
 
 @cases(hard_problems.ITERATIONS)
@@ -43,7 +44,9 @@ def few_iterations_at_any_size_and_on_any_ranks(name):
     assert max(half, alone, shared) <= hard_problems.ITERATIONS[name]
     # From 200 cells on, flat ones magnify rounding so much that it costs a few iterations.
     slack = 4 if name == "flat" and SIZE >= 200 else 2
-    assert shared <= alone + 1 and alone <= 1.25 * half + slack
+    by_aggregates = hard_problems.ITERATIONS[name] > 30
+    assert shared <= alone + (3 if by_aggregates else 1)
+    assert by_aggregates or alone <= 1.25 * half + slack  # at half the size, it has two levels
 
 
 @cases([1, 4])
@@ -53,7 +56,7 @@ def spe10(ranks):
         k = [data["kxy"], data["kxy"], data["kz"]]
     arguments = command(centring="cell", spacing=[20, 10, 2], coefficient=k, south=1,
                         bc="neumann,neumann,dirichlet,dirichlet,neumann,neumann")
-    assert verified_counts(arguments, (85, 220, 60), [ranks])[0] <= 180
+    assert verified_counts(arguments, (85, 220, 60), [ranks])[0] <= 30
 
 
 main()

@@ -9,7 +9,7 @@ import numpy as np
 
 SIDES = [("--bottom", "--top"), ("--south", "--north"), ("--west", "--east")]
 KNOWN = {"--nx", "--ny", "--nz", "--centring", "--spacing", "--bc", "--source", "--coefficient",
-         *(side for pair in SIDES for side in pair)}
+         "--method", *(side for pair in SIDES for side in pair)}
 
 
 def values(word: str) -> Any:
@@ -25,7 +25,7 @@ def repeated(text: str, count: int) -> list[str]:
 
 
 class Problem:
-    """With k above 0, and one number on each side, which is Dirichlet or Neumann."""
+    """With one number on each side, which is Dirichlet or Neumann."""
 
     def __init__(self, arguments: Sequence[object]) -> None:
         words = [str(word) for word in arguments]
@@ -49,7 +49,7 @@ class Problem:
         k = self.k[axis][planes].swapaxes(0, axis)
         if not any(k.strides):
             return k[0, 0, 0] / self.spacing[axis] ** 2
-        return 2 / self.spacing[axis] ** 2 * k[1:] * k[:-1] / (k[1:] + k[:-1])
+        return 2 / self.spacing[axis] ** 2 * k[1:] * k[:-1] / np.maximum(k[1:] + k[:-1], 1e-300)
 
     def side_terms(self, planes: slice) -> tuple[Any, Any]:
         """What the sides add to the diagonal, and the right-hand side."""

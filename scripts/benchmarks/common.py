@@ -95,6 +95,6 @@ class Bench:
             if not shutil.which("nvcc"):
                 raise Failure(f"there is no {self.bindir / program.name}, nor nvcc to build it.", 3)
             output_of("nvcc", "-O3", "-arch=native", "-o", program, BASELINES / f"{name}.cu",
-                      *([f"-l{name}"] if name in ("cublas", "cufft") else []))
+                      *(f"-l{library}" for library in ("cublas", "cufft") if library in name))
         figures: dict[str, float] = json.loads(output_of(program, *arguments))
         return figures

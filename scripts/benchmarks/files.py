@@ -74,6 +74,17 @@ def save_npz(path: Path, values: Any) -> None:
             module("numpy").save(member, values)
 
 
+def save_netcdf(kind: str) -> Callable[[Path, Any], None]:
+    def save(path: Path, values: Any) -> None:
+        with module("netCDF4").Dataset(path, "w", format=kind) as file:
+            for name, size in zip("yx", values.shape):
+                file.createDimension(name, None if name == "y" else size)
+                file.createVariable(name, "f8", name)[:] = module("numpy").arange(size)
+            file.createVariable("u", "f8", ("y", "x"), zlib=kind == "NETCDF4",
+                                complevel=1, chunksizes=(64, 64))[:] = values
+    return save
+
+
 def page_rates(bench: Bench, count: int) -> list[float]:
     """By a plain copy, since a solve in three dimensions has a set-up of its own."""
     path, copy = bench.scratch / "pages.tif", bench.scratch / "copy.npy"
@@ -117,6 +128,23 @@ def snapshots(bench: Bench, name: str) -> Row:
                    f"200 and 20 runs that each add {SNAPSHOT_SIDE}² to one file")
 
 
+def record_rate(bench: Bench, count: int) -> float:
+    path = bench.scratch / "run.nc"
+    path.unlink(missing_ok=True)
+    row = json.loads(output_of(
+        bench.bindir / "apps/template-stencil/stencil", "--size", 300, "--steps", count,
+        "--snapshot-every", 1, "--output", path, "--device", "host", "--json"))["results"][0]
+    with module("netCDF4").Dataset(path) as file:
+        if file["time"][-count:].tolist() != list(range(1, count + 1)):
+            raise Failure(f"{path} lost a record.", 1)
+    return float(8e-9 * count * 300 ** 2 / row["io_seconds"])
+
+
+def records(bench: Bench, name: str) -> Row:
+    large, small = ([record_rate(bench, count) for _ in range(bench.turns)] for count in (500, 50))
+    return compare(name, large, small, "GB/s", GOAL, "500 and 50 records of 300² in one file")
+
+
 def trace_rate(bench: Bench, steps: int) -> float:
     numpy, probes, path = module("numpy"), bench.scratch / "probes.npy", bench.scratch / "t.npy"
     numpy.save(probes, numpy.indices((40, 25)).reshape(2, -1).T)
@@ -145,4 +173,6 @@ BENCHMARKS: dict[str, Callable[[Bench, str], Row]] = {
     "table": reading(save_table, "as CSV"),
     "tiff-strip": reading(save_tiff, "in Deflate, as one strip"), "tiff-pages": pages,
     "npz": reading(save_npz, "compressed"),
-    "snapshots": snapshots, "traces": traces}
+    "netcdf-4": reading(save_netcdf("NETCDF4"), "compressed, in chunks of 64²"),
+    "netcdf-3": reading(save_netcdf("NETCDF3_64BIT_OFFSET"), "with a record for each row"),
+    "records": records, "snapshots": snapshots, "traces": traces}

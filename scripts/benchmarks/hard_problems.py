@@ -8,7 +8,7 @@ Array = Any
 
 # The most iterations that each may take to 1e-8, at any size and on any ranks.
 ITERATIONS = {"constant": 12, "flat": 20, "lognormal": 20, "jumps": 30, "holes": 20,
-              "electrodes": 20}
+              "electrodes": 20, "porous": 35, "electrode": 35}
 WEST_TO_EAST = ["--bc", "dirichlet,dirichlet,neumann,neumann,neumann,neumann", "--west", "1"]
 
 
@@ -26,14 +26,24 @@ def balls(n: int) -> Array:
     return inside
 
 
-def lognormal(n: int) -> Array:
-    """ln k is noise, smoothed by a Gaussian of 4 cells, and scaled to a deviation of 2."""
-    field = np.random.default_rng(3).standard_normal((n, n, n))
-    gaussian = np.exp(-0.5 * (2 * np.pi * 4 * np.fft.fftfreq(n, 1.0)) ** 2)
+def smooth_noise(n: int, cells: float, seed: int) -> Array:
+    """Smoothed by a Gaussian of so many cells, with a mean of 0 and a deviation of 1."""
+    field = np.random.default_rng(seed).standard_normal((n, n, n))
+    gaussian = np.exp(-0.5 * (2 * np.pi * cells * np.fft.fftfreq(n, 1.0)) ** 2)
     smoothing = np.fft.ifft(gaussian).real[np.subtract.outer(np.arange(n), np.arange(n))]
     for _ in range(3):  # each product smooths the first axis, and makes it the last
         field = np.tensordot(field, smoothing, (0, 0))
-    return np.exp(2 * (field - field.mean()) / field.std())
+    return (field - field.mean()) / field.std()
+
+
+def phase(n: int, fraction: float, seed: int) -> Array:
+    field = smooth_noise(n, 1, seed)
+    return field < np.quantile(field, fraction)
+
+
+def electrode(n: int) -> Array:
+    """35% pores, 15% binder with a k of 1, and the rest active material with one of 1e-6."""
+    return ~phase(n, 0.35, 1) * np.where(phase(n, 0.15 / 0.65, 2), 1, 1e-6)
 
 
 def write(name: str, n: int, folder: Path) -> list[str]:
@@ -49,7 +59,11 @@ def write(name: str, n: int, folder: Path) -> list[str]:
         arguments = [*saved("source", source(n)), "--spacing", f"{1 / n},{1 / n},{0.01 / n}",
                      "--bc", "dirichlet,dirichlet,dirichlet,dirichlet,neumann,neumann"]
     elif name == "lognormal":
-        arguments = saved("coefficient", lognormal(n)) + WEST_TO_EAST
+        arguments = saved("coefficient", np.exp(2 * smooth_noise(n, 4, 3))) + WEST_TO_EAST
+    elif name == "porous":
+        arguments = saved("coefficient", 1.0 * phase(n, 0.2, 0)) + WEST_TO_EAST
+    elif name == "electrode":
+        arguments = saved("coefficient", electrode(n)) + WEST_TO_EAST
     elif name == "jumps":
         arguments = saved("source", source(n)) + saved("coefficient", np.where(balls(n), 1e4, 1.0))
     elif name == "holes":

@@ -47,8 +47,8 @@ def multigrid(bench: Bench, name: str, n: int, sweeps: int) -> Row:
     ferry, peer = [], []
     for turn in range(bench.turns):
         check = [result] if turn == 0 else []
-        row = bench.ferry("ferry-poisson", "--source", source, "--tolerance", 1e-8,
-                          *(["--output", result] if check else []))[0]
+        row = bench.ferry("ferry-poisson", "--source", source, "--method", "multigrid",
+                          "--tolerance", 1e-8, *(["--output", result] if check else []))[0]
         ferry.append(row["seconds"])
         figures = bench.peer("jacobi", n, sweeps, source, *check)
         peer.append(min(figures["16x16"], figures["128x2"]))

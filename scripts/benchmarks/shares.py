@@ -15,7 +15,7 @@ from .poisson import write_source
 
 RANKS = 8
 JACOBI = ("--method", "jacobi", "--iterations", 16000)
-MULTIGRID = ("--iterations", 40)
+MULTIGRID = ("--method", "multigrid", "--iterations", 40)
 
 
 def share(bench: Bench, name: str, n: int, halo: str, method: tuple[object, ...],

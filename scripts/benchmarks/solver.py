@@ -11,7 +11,7 @@ from .common import BASELINES, Bench, Failure, Row, compare, module, output_of
 
 TOLERANCE = 1e-8
 HYPRE_SIDE = 100
-SPE10_SHAPE, SPE10_SECONDS = (85, 220, 60), 0.25
+SPE10_SHAPE, SPE10_SECONDS = (85, 220, 60), 0.06
 
 
 def with_numpy(name: str) -> Any:
@@ -45,16 +45,18 @@ def in_turns(bench: Bench, name: str, problem: Sequence[object],
             answer.unlink()
         ours.append(row["seconds"])
         theirs.append(peer())
-    return compare(name, ours, theirs, "s", 1.0, f"{row['iterations']} iterations")
+    return compare(name, ours, theirs, "s", 1.0,
+                   f"{row['method']}, {row['iterations']} iterations")
 
 
-def against_sweeps(bench: Bench, name: str, problem: str, n: int, sweeps: int) -> Row:
+def against_sweeps(bench: Bench, name: str, problem: str, n: int, sweeps: int,
+                   *options: object) -> Row:
     def seconds_of_sweeps() -> float:
         return 1e-9 * sweeps * n ** 3 / bench.peer("stencils", f"jacobi-{n}")["gpoints_per_s"]
 
     bench.require_gpu("ferry-poisson")
     with hard_problem(bench, problem, n) as arguments:
-        return in_turns(bench, name, arguments, bench.ferry, seconds_of_sweeps)
+        return in_turns(bench, name, [*arguments, *options], bench.ferry, seconds_of_sweeps)
 
 
 def further_flow(bench: Bench, name: str, n: int, seconds: float) -> Row:
@@ -69,9 +71,14 @@ def further_flow(bench: Bench, name: str, n: int, seconds: float) -> Row:
         return in_turns(bench, name, problem, solve, lambda: seconds)
 
 
-def spe10(bench: Bench, name: str) -> Row:
-    """Flow from south to north. The peer is a fixed time."""
+def against_time(bench: Bench, name: str, n: int, seconds: float) -> Row:
     bench.require_gpu("ferry-poisson")
+    with hard_problem(bench, name, n) as arguments:
+        return in_turns(bench, name, arguments, bench.ferry, lambda: seconds)
+
+
+def reservoir(bench: Bench) -> list[object]:
+    """Flow through SPE10 from south to north."""
     numpy = module("numpy")
     try:
         with numpy.load(bench.spe10) as data:
@@ -84,9 +91,13 @@ def spe10(bench: Bench, name: str) -> Row:
             raise Failure(f"{path.stem} of {bench.spe10} is {k.shape}, not {SPE10_SHAPE}.", 2)
         numpy.save(path, k.astype(float, order="C"))
     kxy, kz = fields
-    arguments = ["--centring", "cell", "--spacing", "20,10,2", "--coefficient", f"{kxy},{kxy},{kz}",
-                 "--bc", "neumann,neumann,dirichlet,dirichlet,neumann,neumann", "--south", 1]
-    return in_turns(bench, name, arguments, bench.ferry, lambda: SPE10_SECONDS)
+    return ["--centring", "cell", "--spacing", "20,10,2", "--coefficient", f"{kxy},{kxy},{kz}",
+            "--bc", "neumann,neumann,dirichlet,dirichlet,neumann,neumann", "--south", 1]
+
+
+def spe10(bench: Bench, name: str) -> Row:
+    bench.require_gpu("ferry-poisson")
+    return in_turns(bench, name, reservoir(bench), bench.ferry, lambda: SPE10_SECONDS)
 
 
 def hypre_program(bench: Bench) -> Path:
@@ -112,6 +123,16 @@ def one_core() -> Iterator[None]:
         os.sched_setaffinity(0, cores)
 
 
+def hypres_matrix(problem: Any) -> Any:
+    """Closed pores would make it singular, so they are taken out, at no cost to hypre."""
+    numpy, matrix = module("numpy"), problem.matrix()
+    if not problem.k[0].all():
+        pores = module("scipy.ndimage").label(problem.k[0])[0]
+        anchors = problem.side_terms(slice(0, problem.shape[0]))[0] > 0
+        matrix *= numpy.isin(pores, pores[anchors])
+    return matrix
+
+
 def against_hypre(bench: Bench, name: str) -> Row:
     """A first run of the peer tries all its settings, and the turns use the quickest."""
     def on_host(program: str, *arguments: object) -> Any:
@@ -119,15 +140,18 @@ def against_hypre(bench: Bench, name: str) -> Row:
                                     "--json"))["results"]
 
     def hypre(*setting: str) -> Any:
-        return json.loads(output_of(program, HYPRE_SIDE, TOLERANCE, matrix, answer, *setting))
+        return json.loads(output_of(program, *problem.shape[::-1], TOLERANCE, matrix, answer,
+                                    *setting))
 
     output_of(bench.bindir / "ferry-poisson", "--version")
     program = hypre_program(bench)
     matrix, answer = bench.scratch / "matrix.npy", bench.scratch / "hypre.f64"
-    with hard_problem(bench, name.removeprefix("hypre-"), HYPRE_SIDE) as arguments, one_core():
-        module("numpy").save(matrix, with_numpy("cells").Problem(arguments).matrix())
+    with (contextlib.nullcontext(reservoir(bench)) if name == "hypre-spe10" else
+          hard_problem(bench, name.removeprefix("hypre-"), HYPRE_SIDE)) as arguments, one_core():
+        problem = with_numpy("cells").Problem(arguments)
+        module("numpy").save(matrix, hypres_matrix(problem))
         best = hypre()
-        verify("hypre", arguments, module("numpy").fromfile(answer).reshape([HYPRE_SIDE] * 3))
+        verify("hypre", arguments, module("numpy").fromfile(answer).reshape(problem.shape))
         row = in_turns(bench, name, arguments, on_host,
                        lambda: float(hypre(best["setting"])["seconds"]))
     row.note += f"; hypre's {best['setting']} takes {best['iterations']}"
@@ -135,10 +159,13 @@ def against_hypre(bench: Bench, name: str) -> Row:
 
 
 BENCHMARKS: dict[str, Callable[[Bench, str], Row]] = {
-    "poisson3d": lambda bench, name: against_sweeps(bench, name, "constant", 512, 60),
+    "poisson3d": lambda bench, name: against_sweeps(bench, name, "constant", 512, 60, "--method",
+                                                    "multigrid"),
     "lognormal": lambda bench, name: against_sweeps(bench, name, "lognormal", 384, 400),
     "lognormal-64": lambda bench, name: further_flow(bench, name, 64, 2e-3),
     "lognormal-128": lambda bench, name: further_flow(bench, name, 128, 4.5e-3),
+    "porous": lambda bench, name: against_time(bench, name, 256, 0.25),
+    "electrode": lambda bench, name: against_time(bench, name, 128, 0.1),
 }
 HYPRE: dict[str, Callable[[Bench, str], Row]] = dict.fromkeys(
-    ["hypre-constant", "hypre-lognormal"], against_hypre)
+    ["hypre-constant", "hypre-lognormal", "hypre-porous", "hypre-spe10"], against_hypre)

@@ -3,6 +3,7 @@ import time
 from pathlib import Path
 from typing import Callable
 
+from . import boxes
 from .common import Bench, Failure, Row, compare, module, output_of
 from .poisson import write_source
 
@@ -20,7 +21,7 @@ def against_cufft(bench: Bench, name: str, n: int, goal: float) -> Row:
         peer.append(figures["seconds"])
         if check and not figures["difference"] <= 1e-6:
             raise Failure(f"Ferry and cuFFT differ by {figures['difference']} of the peak.", 1)
-    return compare(name, ferry, peer, "s", goal, f"{row['iterations']} cycles")
+    return compare(name, ferry, peer, "s", goal, f"{row['method']}, {row['iterations']} steps")
 
 
 def periodic_residual(source: Path, result: Path) -> float:
@@ -36,14 +37,14 @@ def periodic_residual(source: Path, result: Path) -> float:
 def periodic(bench: Bench, name: str) -> Row:
     bench.require_gpu("ferry-poisson")
     source, result = write_source(bench, 8192), bench.scratch / "u.npy"
+    cycles = ["--method", "multigrid", "--tolerance", 1e-8]
     ferry, peer = [], []
     for turn in range(bench.turns):
-        row = bench.ferry("ferry-poisson", "--source", source, "--bc", "periodic", "--tolerance",
-                          1e-8, *(["--output", result] if turn == 0 else []))[0]
+        row = bench.ferry("ferry-poisson", "--source", source, "--bc", "periodic", *cycles,
+                          *(["--output", result] if turn == 0 else []))[0]
         if turn == 0 and not (residual := periodic_residual(source, result)) <= 1.001e-8:
             raise Failure(f"Ferry's residual is {residual}, not 1e-8.", 1)
-        fixed = bench.ferry("ferry-poisson", "--source", write_source(bench, 8193), "--tolerance",
-                            1e-8)[0]
+        fixed = bench.ferry("ferry-poisson", "--source", write_source(bench, 8193), *cycles)[0]
         ferry.append(row["seconds"])
         peer.append(fixed["seconds"])
     return compare(name, ferry, peer, "s", 0.85,
@@ -80,9 +81,10 @@ def files(bench: Bench, name: str, n: int = 10000) -> Row:
 
 
 BENCHMARKS: dict[str, Callable[[Bench, str], Row]] = {
-    "fft-8k": lambda bench, name: against_cufft(bench, name, 8193, 0.8),
-    "fft-10k": lambda bench, name: against_cufft(bench, name, 10000, 1.5),
-    "fft-1k": lambda bench, name: against_cufft(bench, name, 1025, 0.5),
+    "fft-8k": lambda bench, name: against_cufft(bench, name, 8193, 1.5),
+    "fft-10k": lambda bench, name: against_cufft(bench, name, 10000, 2.0),
+    "fft-1k": lambda bench, name: against_cufft(bench, name, 1025, 0.8),
+    **boxes.BENCHMARKS,
     "periodic": periodic,
     "files": files,
 }

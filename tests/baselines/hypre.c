@@ -1,8 +1,9 @@
 /* The peer of ferry-poisson on a CPU: conjugate gradients with hypre's PFMG or BoomerAMG, one rank.
  *
- *   baseline-hypre N TOLERANCE MATRIX.npy U [SETTING]
+ *   baseline-hypre NX NY NZ TOLERANCE MATRIX.npy U [SETTING]
  *
- * MATRIX has five f64 arrays of N^3 values: the diagonal, the entries for the west, south and
+ * An empty row is a cell that takes no part. BoomerAMG does not get those, and PFMG gets a 1.
+ * MATRIX has five f64 arrays of those sizes: the diagonal, the entries for the west, south and
  * bottom neighbours, and the right-hand side. Each setting, or only the one named, is timed for its
  * set-up and solve, without assembly. All go to stderr, the quickest to stdout as JSON, and its
  * answer to U as raw f64. scripts/bench compiles this; the build does not.
@@ -21,7 +22,7 @@
 enum { DIAGONAL = 0, RIGHT = 4, ARRAYS = 5, MOST_ITERATIONS = 300 };
 
 typedef struct {
-  int n, count;
+  int n[3], count, most_iterations;
   double tolerance;
   double *arrays[ARRAYS];
 } problem;
@@ -36,7 +37,7 @@ typedef struct {
 enum { FULL, SYMMETRIC, CONSTANT }; /* how a structured matrix is stored */
 
 typedef struct {
-  double seconds;
+  double seconds, solving;
   HYPRE_Int iterations, converged;
 } outcome;
 
@@ -62,13 +63,13 @@ static void read_arrays(problem *p, const char *path) {
 }
 
 static int stride_of(const problem *p, int axis) {
-  return axis == 0 ? 1 : axis == 1 ? p->n : p->n * p->n;
+  return axis == 0 ? 1 : axis == 1 ? p->n[0] : p->n[0] * p->n[1];
 }
 
 static bool has_constant_faces(const problem *p) {
   for (int axis = 0; axis < 3; axis++)
     for (int i = 0; i < p->count; i++)
-      if (i / stride_of(p, axis) % p->n > 0 &&
+      if (i / stride_of(p, axis) % p->n[axis] > 0 &&
           p->arrays[1 + axis][i] != p->arrays[1 + axis][p->count - 1])
         return false;
   return true;
@@ -82,7 +83,7 @@ static double upper_entry(const problem *p, int axis, int i) {
 
 static HYPRE_StructMatrix structured_matrix(const problem *p, HYPRE_StructGrid grid, int storage,
                                             double *scratch) {
-  HYPRE_Int low[3] = {0}, high[3] = {p->n - 1, p->n - 1, p->n - 1};
+  HYPRE_Int low[3] = {0}, high[3] = {p->n[0] - 1, p->n[1] - 1, p->n[2] - 1};
   HYPRE_Int offsets[7][3] = {{0}, {-1}, {0, -1}, {0, 0, -1}, {1}, {0, 1}, {0, 0, 1}};
   HYPRE_Int entries = storage == SYMMETRIC ? 4 : 7, faces[] = {1, 2, 3, 4, 5, 6};
   HYPRE_StructStencil stencil;
@@ -97,7 +98,8 @@ static HYPRE_StructMatrix structured_matrix(const problem *p, HYPRE_StructGrid g
   HYPRE_StructMatrixInitialize(matrix);
   for (HYPRE_Int e = 0; e < entries; e++) {
     for (int i = 0; i < p->count; i++)
-      scratch[i] = e < 4 ? p->arrays[e][i] : upper_entry(p, e - 4, i);
+      scratch[i] = e < 4 ? p->arrays[e][i] + (e == DIAGONAL && p->arrays[e][i] == 0)
+                         : upper_entry(p, e - 4, i);
     if (storage == CONSTANT && e != DIAGONAL)
       HYPRE_StructMatrixSetConstantValues(matrix, 1, &e, &p->arrays[1 + (e - 1) % 3][p->count - 1]);
     else
@@ -109,7 +111,7 @@ static HYPRE_StructMatrix structured_matrix(const problem *p, HYPRE_StructGrid g
 }
 
 static outcome solve_with_pfmg(const problem *p, const setting *s, double *u) {
-  HYPRE_Int low[3] = {0}, high[3] = {p->n - 1, p->n - 1, p->n - 1};
+  HYPRE_Int low[3] = {0}, high[3] = {p->n[0] - 1, p->n[1] - 1, p->n[2] - 1};
   HYPRE_StructGrid grid;
   HYPRE_StructGridCreate(MPI_COMM_WORLD, 3, &grid);
   HYPRE_StructGridSetExtents(grid, low, high);
@@ -137,12 +139,13 @@ static outcome solve_with_pfmg(const problem *p, const setting *s, double *u) {
   HYPRE_StructPCGCreate(MPI_COMM_WORLD, &cg);
   HYPRE_StructPCGSetTol(cg, p->tolerance);
   HYPRE_StructPCGSetTwoNorm(cg, 1);
-  HYPRE_StructPCGSetMaxIter(cg, MOST_ITERATIONS);
+  HYPRE_StructPCGSetMaxIter(cg, p->most_iterations);
   HYPRE_StructPCGSetPrecond(cg, HYPRE_StructPFMGSolve, HYPRE_StructPFMGSetup, cycle);
   double start = MPI_Wtime();
   HYPRE_StructPCGSetup(cg, matrix, vectors[0], vectors[1]);
+  double ready = MPI_Wtime();
   HYPRE_StructPCGSolve(cg, matrix, vectors[0], vectors[1]);
-  outcome result = {.seconds = MPI_Wtime() - start};
+  outcome result = {MPI_Wtime() - start, MPI_Wtime() - ready};
   HYPRE_StructPCGGetNumIterations(cg, &result.iterations);
   HYPRE_PCGGetConverged((HYPRE_Solver)cg, &result.converged);
   HYPRE_StructVectorGetBoxValues(vectors[1], low, high, u);
@@ -156,40 +159,49 @@ static outcome solve_with_pfmg(const problem *p, const setting *s, double *u) {
   return result;
 }
 
-static HYPRE_IJMatrix sparse_matrix(const problem *p) {
+/* `rows` has the number of each cell's row, and then their count. */
+static HYPRE_IJMatrix sparse_matrix(const problem *p, const HYPRE_BigInt *rows) {
   HYPRE_IJMatrix matrix;
-  HYPRE_IJMatrixCreate(MPI_COMM_WORLD, 0, p->count - 1, 0, p->count - 1, &matrix);
+  HYPRE_IJMatrixCreate(MPI_COMM_WORLD, 0, rows[p->count] - 1, 0, rows[p->count] - 1, &matrix);
   HYPRE_IJMatrixSetObjectType(matrix, HYPRE_PARCSR);
   HYPRE_IJMatrixInitialize(matrix);
-  for (HYPRE_BigInt row = 0; row < p->count; row++) {
-    HYPRE_BigInt columns[7] = {row};
-    double values[7] = {p->arrays[DIAGONAL][row]};
+  for (int i = 0; i < p->count; i++) {
+    HYPRE_BigInt columns[7] = {rows[i]};
+    double values[7] = {p->arrays[DIAGONAL][i]};
     HYPRE_Int count = 1;
     for (int side = 0; side < 6; side++) {
       int axis = side / 2;
-      values[count] = side % 2 ? upper_entry(p, axis, row) : p->arrays[1 + axis][row];
-      columns[count] = row + (side % 2 ? 1 : -1) * stride_of(p, axis);
-      count += values[count] != 0;
+      values[count] = side % 2 ? upper_entry(p, axis, i) : p->arrays[1 + axis][i];
+      if (values[count] != 0)
+        columns[count++] = rows[i + (side % 2 ? 1 : -1) * stride_of(p, axis)];
     }
-    HYPRE_IJMatrixSetValues(matrix, 1, &count, &row, columns, values);
+    if (values[0] != 0)
+      HYPRE_IJMatrixSetValues(matrix, 1, &count, &rows[i], columns, values);
   }
   HYPRE_IJMatrixAssemble(matrix);
   return matrix;
 }
 
 static outcome solve_with_amg(const problem *p, const setting *s, double *u) {
-  HYPRE_IJMatrix entries = sparse_matrix(p);
+  HYPRE_BigInt *rows = calloc((size_t)p->count + 1, sizeof *rows);
+  require(rows, "number the rows");
+  for (int i = 0; i < p->count; i++) {
+    rows[i + 1] = rows[i] + (p->arrays[DIAGONAL][i] != 0);
+    u[rows[i]] = p->arrays[RIGHT][i];
+  }
+  HYPRE_Int count = rows[p->count];
+  HYPRE_IJMatrix entries = sparse_matrix(p, rows);
   HYPRE_IJVector lists[2];
   void *matrix, *vectors[2];
   HYPRE_IJMatrixGetObject(entries, &matrix);
-  memset(u, 0, (size_t)p->count * sizeof *u);
   for (int k = 0; k < 2; k++) {
-    HYPRE_IJVectorCreate(MPI_COMM_WORLD, 0, p->count - 1, &lists[k]);
+    HYPRE_IJVectorCreate(MPI_COMM_WORLD, 0, count - 1, &lists[k]);
     HYPRE_IJVectorSetObjectType(lists[k], HYPRE_PARCSR);
     HYPRE_IJVectorInitialize(lists[k]);
-    HYPRE_IJVectorSetValues(lists[k], p->count, NULL, k ? u : p->arrays[RIGHT]);
+    HYPRE_IJVectorSetValues(lists[k], count, NULL, u);
     HYPRE_IJVectorAssemble(lists[k]);
     HYPRE_IJVectorGetObject(lists[k], &vectors[k]);
+    memset(u, 0, (size_t)p->count * sizeof *u);
   }
 
   HYPRE_Solver cg, cycle;
@@ -200,15 +212,19 @@ static outcome solve_with_amg(const problem *p, const setting *s, double *u) {
   HYPRE_ParCSRPCGCreate(MPI_COMM_WORLD, &cg);
   HYPRE_ParCSRPCGSetTol(cg, p->tolerance);
   HYPRE_ParCSRPCGSetTwoNorm(cg, 1);
-  HYPRE_ParCSRPCGSetMaxIter(cg, MOST_ITERATIONS);
+  HYPRE_ParCSRPCGSetMaxIter(cg, p->most_iterations);
   HYPRE_ParCSRPCGSetPrecond(cg, HYPRE_BoomerAMGSolve, HYPRE_BoomerAMGSetup, cycle);
   double start = MPI_Wtime();
   HYPRE_ParCSRPCGSetup(cg, matrix, vectors[0], vectors[1]);
+  double ready = MPI_Wtime();
   HYPRE_ParCSRPCGSolve(cg, matrix, vectors[0], vectors[1]);
-  outcome result = {.seconds = MPI_Wtime() - start};
+  outcome result = {MPI_Wtime() - start, MPI_Wtime() - ready};
   HYPRE_ParCSRPCGGetNumIterations(cg, &result.iterations);
   HYPRE_PCGGetConverged(cg, &result.converged);
-  HYPRE_IJVectorGetValues(lists[1], p->count, NULL, u);
+  HYPRE_IJVectorGetValues(lists[1], count, NULL, u);
+  for (int i = p->count - 1; i >= 0; i--)
+    u[i] = rows[i + 1] > rows[i] ? u[rows[i]] : 0;
+  free(rows);
 
   HYPRE_ParCSRPCGDestroy(cg);
   HYPRE_BoomerAMGDestroy(cycle);
@@ -224,6 +240,8 @@ enum { MOST_SETTINGS = 64 };
 static int list_settings(const problem *p, setting *list) {
   const char *const storages[] = {"full", "symmetric", "constant"};
   int count = 0, last_storage = has_constant_faces(p) ? CONSTANT : SYMMETRIC;
+  list[count++] = (setting){.name = "boomeramg", .amg = true};
+  list[count++] = (setting){.name = "boomeramg-aggressive", .amg = true, .aggressive_levels = 1};
   for (int storage = FULL; storage <= last_storage; storage++)
     for (int k = 0; k < 12; k++) {
       setting *s = &list[count++];
@@ -236,8 +254,6 @@ static int list_settings(const problem *p, setting *list) {
                s->non_galerkin ? "seven" : "galerkin", s->red_black ? "red-black" : "jacobi",
                s->sweeps, s->skip ? "-skip" : "");
     }
-  list[count++] = (setting){.name = "boomeramg", .amg = true};
-  list[count++] = (setting){.name = "boomeramg-aggressive", .amg = true, .aggressive_levels = 1};
   return count;
 }
 
@@ -248,15 +264,33 @@ static void write_answer(const problem *p, const double *u, const char *path) {
           "write the answer");
 }
 
+/* After a short trial, a setting gets the iterations that fit in half as long again as the best. */
+static outcome try_setting(problem p, const setting *s, double best, double *u) {
+  outcome (*solve)(const problem *, const setting *, double *) =
+      s->amg ? solve_with_amg : solve_with_pfmg;
+  if (isfinite(best)) {
+    p.most_iterations = 3;
+    outcome trial = solve(&p, s, u);
+    HYPRE_ClearAllErrors();
+    p.most_iterations = (int)fmin(MOST_ITERATIONS, 3 + 4 * 1.5 * best / trial.solving);
+  }
+  return solve(&p, s, u);
+}
+
 int main(int argc, char **argv) {
-  long n = argc == 5 || argc == 6 ? strtol(argv[1], NULL, 10) : 0;
-  if (n < 2 || n > 600) {
-    fputs("usage: baseline-hypre N TOLERANCE MATRIX.npy U [SETTING], with N from 2 to 600\n",
+  problem p = {.count = argc == 7 || argc == 8, .most_iterations = MOST_ITERATIONS};
+  for (int axis = 0; p.count && axis < 3; axis++) {
+    long n = strtol(argv[1 + axis], NULL, 10);
+    p.count *= p.n[axis] = n < 2 || n > 600 ? 0 : (int)n;
+  }
+  if (!p.count) {
+    fputs("usage: baseline-hypre NX NY NZ TOLERANCE MATRIX.npy U [SETTING], with sizes from 2 to "
+          "600\n",
           stderr);
     return 2;
   }
-  problem p = {.n = (int)n, .count = (int)(n * n * n), .tolerance = strtod(argv[2], NULL)};
-  read_arrays(&p, argv[3]);
+  p.tolerance = strtod(argv[4], NULL);
+  read_arrays(&p, argv[5]);
   double *u = malloc((size_t)p.count * sizeof *u);
   require(u, "allocate the answer");
   MPI_Init(&argc, &argv);
@@ -266,16 +300,16 @@ int main(int argc, char **argv) {
   const char *quickest = NULL;
   outcome best = {.seconds = INFINITY};
   for (int k = 0, count = list_settings(&p, list); k < count; k++) {
-    if (argc == 6 && strcmp(argv[5], list[k].name) != 0)
+    if (argc == 8 && strcmp(argv[7], list[k].name) != 0)
       continue;
-    outcome tried = (list[k].amg ? solve_with_amg : solve_with_pfmg)(&p, &list[k], u);
+    outcome tried = try_setting(p, &list[k], best.seconds, u);
     HYPRE_ClearAllErrors();
     fprintf(stderr, "%7.3f s %4d iterations  %s%s\n", tried.seconds, (int)tried.iterations,
             list[k].name, tried.converged ? "" : ", not converged");
     if (tried.converged && tried.seconds < best.seconds) {
       best = tried;
       quickest = list[k].name;
-      write_answer(&p, u, argv[4]);
+      write_answer(&p, u, argv[6]);
     }
   }
   require(quickest, "find a setting that converges");
