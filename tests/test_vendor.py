@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 import simulations
-from bindings import run_script
+from bindings import DEVICE, run_script
 from harness import BUILD, BUILT_FOR, SOURCE, backend, cases, main, need, refuses, report, run, test
 from stand_ins import SCRATCH, compiled, ferry_program, other_mpi
 
@@ -172,6 +172,16 @@ def configure_has_found_how_to_link_device_code_in_parts():
     """Otherwise the library would still link, but take many times as long."""
     need(BUILT_FOR == "nvptx", "a build for NVIDIA GPUs")
     assert "\nPRELINK_TRUE=''" in (BUILD / "config.log").read_text()
+
+
+@test
+def python_links_and_loads_a_stencil_for_nvidia():
+    need(BUILT_FOR == "nvptx", "a build for NVIDIA GPUs")
+    example = (SOURCE / "tests/consumers/simulate.py").read_text()
+    simulations.run_script(f"""
+for name in "Simulation", "solve":
+    setattr(ferry, name, functools.partial(getattr(ferry, name), device={DEVICE!r}))
+{example}""")
 
 
 def halo(*options, env):

@@ -6,6 +6,7 @@ import math
 import os
 import re
 import sys
+import tempfile
 import weakref
 from ctypes import c_bool, c_char_p, c_double
 from pathlib import Path
@@ -46,7 +47,14 @@ class _Run:
 
     @functools.cached_property
     def folder(self) -> Path:
-        return Path(self.cleanup.enter_context(_compiler.temporary_folder()))
+        return Path(self.cleanup.enter_context(tempfile.TemporaryDirectory(prefix="ferry-")))
+
+    def folder_of_all(self, comm: Any) -> Any:
+        """Other nodes cannot see a temporary folder, but usually the cache."""
+        if self.job.ranks == 1:
+            return self.folder
+        return comm.bcast(None if comm.rank
+                          else self.cleanup.enter_context(_compiler.temporary_folder()))
 
     @property
     def simulation(self) -> Any:
@@ -120,11 +128,13 @@ class Simulation:
         with self._call(lambda: [code, [word.replace(str(own), "") for word in words]]) as error:
             if self._is_endless:
                 words = [f"--steps={_ENDLESS}", f"--time-limit={_AGES}", *words]
-            if given & {"--probes", "--probe-file"} and not given & {"--traces", "--checkpoint"}:
-                path = run.folder / "traces.npy"
-                words.append(f"--traces={path if comm is None else comm.bcast(path)}")
+            has_file = given & {"--traces", "--checkpoint", "--restart"}
+            if given & {"--probes", "--probe-file"} and not has_file:
+                words.append(f"--traces={run.folder_of_all(comm)}/traces.npy")
             run.words = (c_char_p * (len(words) + 2))(b"stencil", *map(os.fsencode, words))
             run.handle = module.ferry_module_open(run.job.handle, len(words) + 1, run.words, error)
+        for copy in own.glob("input*") if own else ():
+            copy.unlink()
         self._has_end = bool(given & {"--steps", "--time-limit"} or self._declared["totals"])
 
     def _read_facts(self) -> None:
