@@ -33,6 +33,10 @@ def random_problem(seed):
           tuple(draw.choice(["dirichlet", "neumann", "robin:1.5"], 2).tolist()) for _ in shape]
     options = {"bc": bc, "centring": ["point", "cell"][cells], "shape": shape,
                "spacing": tuple(draw.uniform(0.5, 2, axes))}
+    if seed // 4 % 2:  # the first axis stays even, and the others are stretched
+        counts = [size + (cells or pair[0] == "periodic") for size, pair in zip(shape, bc)]
+        options["coordinates"] = (options.pop("spacing")[0],
+                                  *(draw.uniform(0.3, 2, count).cumsum() for count in counts[1:]))
     values = {"source": draw.normal(size=shape)}
     if seed % 3 == 0:
         values["coefficient"] = draw.uniform(1, 3, shape)
@@ -80,6 +84,14 @@ def gradcheck_passes_as_it_comes(bc):
     draw = np.random.default_rng(0)
     check_gradients({"shape": (4, 5), "bc": bc},
                     {"source": draw.normal(size=(4, 5)), "coefficient": draw.uniform(1, 2, (4, 5))})
+
+
+@cases([((6, 7),), ((4, 5, 6),)])
+def free_space_has_gradients(shape):
+    values = {"source": np.random.default_rng(0).normal(size=shape), "coefficient": np.array(2.5)}
+    check_gradients({"shape": shape, "bc": "open", "spacing": 0.7}, values, atol=1e-7, rtol=1e-5)
+    with raises(package().InputError, "open sides"):
+        check_gradients({"shape": shape, "bc": "open"}, {**values, "shift": np.array(0.0)})
 
 
 @test

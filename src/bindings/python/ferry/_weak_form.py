@@ -87,6 +87,9 @@ def lagrangian(axes: list[Axis], data: dict[str, Tensor], u: Tensor, adjoint: Te
     `data` has the solver's keywords, with an axis's number after those that are for one."""
     on_faces, zero = "faces0" in data, u.new_zeros(())
     k = data.get("coefficient", zero + 1)
+    if axes[0].kinds[0] == "open":  # u is linear in the source, and in 1/k
+        return (adjoint * volumes(axes) * data.get("source", zero)
+                + gradient * u * k.detach() / k).sum()
     ks = [data[f"faces{axis.index}"].expand([size + (a == axis.index)
                                              for a, size in enumerate(u.shape)])
           if on_faces else data.get(f"coefficient{axis.index}", k).expand(u.shape) for axis in axes]

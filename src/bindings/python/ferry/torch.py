@@ -12,7 +12,7 @@ import torch
 from . import _weak_form
 from ._arrays import on_host
 from ._errors import InputError, NotConverged
-from ._options import SIDES, _kinds_by_side
+from ._options import SIDES, _kinds_by_side, evened
 from ._poisson import Poisson, _shape_of
 
 _DATA = ("source", "initial", "shift", "fixed", "coefficient", "faces", *SIDES)
@@ -33,6 +33,13 @@ def _flattened(given: dict[str, Any]) -> dict[str, Any]:
 def _keywords(flat: dict[str, Any], *names: str) -> dict[str, Any]:
     return {name: tuple(value for key, value in flat.items() if key[:-1] == name) or flat.get(name)
             for name in names}
+
+
+def _steps(positions: Any) -> Any:
+    """As the solver takes them: those in f32 are even if only their rounding is not."""
+    values = np.atleast_1d(on_host("coordinates", positions))
+    rounding = float(np.finfo("f4").eps) * (values.dtype == "f4")
+    return np.diff(evened(values.astype(float), 0, rounding))
 
 
 class _Problem:
@@ -62,11 +69,15 @@ class _Problem:
         kinds = [str(kind).strip() for kind in _kinds_by_side(options.get("bc", "dirichlet"),
                                                               len(shape))]
         cells = "cell" in (options.get("centring"), options.get("centering"))
+        cells |= kinds[0] == "open"
+        coordinates = options.get("coordinates") or self.solver.spacing
         axes = []
         for index, size in enumerate(shape):
             pair = kinds[2 * (len(shape) - 1 - index):][:2]
             count = size - (not cells and pair[0] != "periodic")
-            steps = np.full(count, self.solver.spacing[index])
+            steps = _steps(coordinates[index])
+            if len(steps) != count:  # they are even
+                steps = np.full(count, self.solver.spacing[index])
             axes.append(_weak_form.Axis(index, like, steps, pair, cells))
         return axes
 
@@ -112,6 +123,10 @@ def solve(source: Any = None, *, shape: Optional[Sequence[int]] = None,
                                                    for entry in entries):
             raise InputError(f"a solve is not differentiable in {name}. Detach it.")
     given = _flattened({"source": source, **{name: options.pop(name, None) for name in _DATA[1:]}})
+    moving = {name for name, value in given.items() if getattr(value, "requires_grad", False)}
+    if "open" in str(options.get("bc")) and any(
+            name != "source" and (name != "coefficient" or given[name].ndim) for name in moving):
+        raise InputError("with open sides, only the source and one number for k have gradients.")
     tensors = [value for value in given.values() if torch.is_tensor(value)]
     data = {name: value if torch.is_tensor(value) else torch.tensor(on_host(name, value).copy())
             for name, value in given.items()}
