@@ -119,7 +119,7 @@ FERRY_DEBUG_FLAGS
 # 21, such a link must name the device runtime, which has since become part of the compiler.
 AC_DEFUN([FERRY_PRELINK], [
 ferry_prelinks=no PRELINK_LIBS=
-if test "$FERRY_BACKEND" = nvptx; then
+if test $ferry_gpu = 1; then
   AC_MSG_CHECKING([whether device code links in parts])
   AC_LANG_CONFTEST([FERRY_TARGET_PROGRAM])
   ferry_link="$CC -fopenmp $OFFLOAD_CFLAGS $CFLAGS $OPENMP_LDFLAGS $LDFLAGS"
