@@ -112,6 +112,14 @@ STENCIL_CFLAGS="-DFERRY_STENCIL_CFLAGS -ffp-contract=off"
 test $ferry_offload = 1 && STENCIL_CFLAGS="$STENCIL_CFLAGS -Xclang -mllvm -Xclang -openmp-opt-disable"
 test $ferry_gpu = 1 && STENCIL_CFLAGS="$STENCIL_CFLAGS -fopenmp-cuda-mode -Wno-pass-failed"
 AC_SUBST([STENCIL_CFLAGS])
+dnl For users' stencils alone: loops over fields must be unrolled, and helpers inlined.
+UNROLLING_CFLAGS=
+if $CC -dM -E -x c /dev/null | grep __clang__ >/dev/null; then
+  for ferry_flag in unroll-threshold=5000 unroll-full-max-count=64 inline-threshold=50000; do
+    UNROLLING_CFLAGS="$UNROLLING_CFLAGS -Xclang -mllvm -Xclang -$ferry_flag"
+  done
+fi
+AC_SUBST([UNROLLING_CFLAGS])
 FERRY_DEBUG_FLAGS
 ])
 

@@ -12,15 +12,30 @@ tests_bin_stencil_model_SOURCES = tests/helpers/stencil_probe.c tests/helpers/wa
 tests_bin_stencil_model_LDFLAGS = $(AM_LDFLAGS) $(counted_waits)
 tests_bin_stencil_model_LDADD = tests/libstencil_model.a $(LDADD)
 
-# The examples of whole models.
-stencil_examples += apps/template-stencil/lbm
-dist_template_stencil_examples_DATA += $(apps_template_stencil_lbm_SOURCES)
-apps_template_stencil_lbm_SOURCES = apps/template-stencil/examples/lbm.c
-apps_template_stencil_lbm_CFLAGS = $(stencil_cflags)
-apps_template_stencil_lbm_LDADD = $(stencil_libs)
-
-program_tests += tests/test_stencil_fields.py tests/test_stencil_models.py
-check_PROGRAMS += tests/bin/stencil-many
+# Whole programs.
+program_tests += tests/test_stencil_fields.py tests/test_stencil_models.py \
+  tests/test_stencil_walls.py
+check_PROGRAMS += tests/bin/stencil-many tests/bin/stencil-walls tests/bin/stencil-adaptive \
+  tests/bin/stencil-timed tests/bin/stencil-timed-walls
 tests_bin_stencil_many_SOURCES = tests/helpers/stencils/many.c
 tests_bin_stencil_many_CFLAGS = $(stencil_cflags)
 tests_bin_stencil_many_LDADD = $(stencil_libs)
+tests_bin_stencil_walls_SOURCES = tests/helpers/stencils/walls.c
+tests_bin_stencil_walls_CFLAGS = $(stencil_cflags)
+tests_bin_stencil_walls_LDADD = $(stencil_libs)
+tests_bin_stencil_adaptive_SOURCES = tests/helpers/stencils/walls.c
+tests_bin_stencil_adaptive_CFLAGS = $(stencil_cflags) -DADAPTIVE -DREGIONS
+tests_bin_stencil_adaptive_LDADD = $(stencil_libs)
+
+# These two are on the model of a warp, in any build.
+check_LIBRARIES += tests/libtimed.a tests/libtimed_walls.a
+tests_libtimed_a_SOURCES = tests/helpers/stencils/timed.c
+tests_libtimed_a_CFLAGS = $(model_CFLAGS)
+tests_libtimed_walls_a_SOURCES = tests/helpers/stencils/timed.c
+tests_libtimed_walls_a_CFLAGS = $(model_CFLAGS) -DWALLS
+tests_bin_stencil_timed_SOURCES = tests/helpers/warp_model.c tests/helpers/waits.c
+tests_bin_stencil_timed_LDFLAGS = $(AM_LDFLAGS) $(counted_waits)
+tests_bin_stencil_timed_LDADD = libferry-stencil.a tests/libtimed.a $(LDADD)
+tests_bin_stencil_timed_walls_SOURCES = $(tests_bin_stencil_timed_SOURCES)
+tests_bin_stencil_timed_walls_LDFLAGS = $(tests_bin_stencil_timed_LDFLAGS)
+tests_bin_stencil_timed_walls_LDADD = libferry-stencil.a tests/libtimed_walls.a $(LDADD)

@@ -2,12 +2,15 @@
 against NumPy, bit for bit."""
 import os
 import random
+import re
+import shutil
+from pathlib import Path
 
 import numpy as np
 
-from harness import (BUILT_FOR, backend, built_with, cases, main, module, need, on_gpu, refuses,
-                     report, run, test)
-from stencils import assert_same_fields, free_points, inputs, reader
+from harness import (BUILT_FOR, SOURCE, backend, built_with, cases, main, module, need, on_gpu,
+                     refuses, report, run, test)
+from stencils import MODELS, assert_same_fields, free_points, inputs, program, reader
 
 PROGRAM = "stencil-many"
 COMPONENTS = {"a": 3, "b": 0, "h": 2, "h_before": 2, "c": 4}
@@ -166,6 +169,24 @@ def a_restart_notices_another_last_component():
     refuses(*restart, saying=["'c'", "--force"])
     run(*restart, "--force")
     assert (outputs()["c"] == fields["c"]).all()
+
+
+@test
+def the_stored_series_of_shared_vti_files_opens_and_is_added_to():
+    """Of examples/reaction.c, after 2 steps from the fields below."""
+    shutil.copytree(SOURCE / "tests/data/shared-vti-1", ".", dirs_exist_ok=True,
+                    copy_function=shutil.copyfile)
+    os.chmod(".", 0o700)
+    model, image = MODELS["reaction"], module("vtkmodules.vtkIOXML").vtkXMLImageDataReader()
+    run(program("reaction"), "--restart=c.ckpt", "--steps=4", "--snapshot-every=2",
+        "--output-u=r%d.vti", "--output-v=r%d.vti", ranks=2)
+    assert re.findall(r'file="(.*?)"', Path("r.pvd").read_text()) == ["r2.vti", "r4.vti"]
+    for step in 2, 4:
+        image.SetFileName(f"r{step}.vti")
+        image.Update()
+        for name, values in model.advance(model.random_fields((3, 4)), step)[0].items():
+            found = image.GetOutput().GetPointData().GetArray(name)
+            assert [found.GetValue(n) for n in range(12)] == list(values.flat)
 
 
 main()

@@ -317,7 +317,7 @@ BAD_INPUT = {
     "--probes 1,1 --probe-file a.npy --traces t.npy": "not both",
     "--probes 1,1:2 --traces t.npy": "'2'",
     "--probes 1,1,1 --traces t.npy": "'1,1,1'",
-    "--probes 1.5,1 --traces t.npy": "'1.5,1'",
+    "--probes 1.5x,1 --traces t.npy": "'1.5x,1'",
     "--probes w@1,1 --traces t.npy": "'w@1,1'",
     "--probes 1,777 --traces t.npy": "777",
     "--probe-file a.npy --traces t.npy": ["a.npy", "(count, 2)"],
@@ -337,7 +337,7 @@ def bad_input_is_refused_and_changes_no_file(arguments):
     nan = a.copy()
     nan[2, 7] = np.nan
     for name, values in {"a": a, "u20": a, "turned": a.T, "line": a[0], "nan": nan,
-                         "huge": 1e300 * a, "halves": [[1.5, 2]], "fifth": [[1, 1, 5]]}.items():
+                         "huge": 1e300 * a, "halves": [[1, 2, 0.5]], "fifth": [[1, 1, 5]]}.items():
         np.save(name, values)
     before = {name: Path(name).read_bytes() for name in os.listdir()}
     refuses(program("reaction"), "--size", 20, *arguments.split(), saying=BAD_INPUT[arguments],

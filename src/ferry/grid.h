@@ -94,6 +94,17 @@ ferry_part ferry_grid_part(const ferry_grid *grid, int index);
 
 typedef struct ferry_field ferry_field;
 
+/* The points whose index along one axis is in either of two ranges, the lower first. */
+typedef struct {
+  int axis, low[2], high[2];
+} ferry_region;
+
+/* The points of a box that are a multiple of `step` from its first, along each axis. */
+typedef struct {
+  ferry_box box;
+  int64_t step[3];
+} ferry_grid_slice;
+
 /* Of FERRY_F64 or FERRY_F32 values, all zero. A NULL grid gives NULL. */
 ferry_field *ferry_field_create(ferry_grid *grid, ferry_type type, ferry_error *error);
 void ferry_field_destroy(ferry_field *field); /* accepts NULL */

@@ -15,6 +15,8 @@ typedef struct {
   const char *list, *list_path, *values_path;
 } ferry_point_options;
 
+#define FERRY_ENDLESS INT64_C(1000000000000000)
+
 /* Zero or NULL is an option that is not given. What the pointers lead to must outlast the
  * simulation. */
 typedef struct {
@@ -23,10 +25,12 @@ typedef struct {
   const double *origin, *spacing;                  /* each has a value for each axis */
   const double *parameters[FERRY_MOST_PARAMETERS]; /* each has one value */
   int64_t steps, totals_every, snapshot_every, checkpoint_every;
+  double until; /* the run ends there or at `steps`, which may be FERRY_ENDLESS */
 
   const char *inputs[FERRY_MOST_STENCIL_FIELDS], *outputs[FERRY_MOST_STENCIL_FIELDS];
   const char *image;
   int image_field;
+  const char *slice, *totals; /* as for --write-slice and --totals */
   ferry_point_options sources, probes;
 
   const char *checkpoint, *restart;
@@ -96,7 +100,8 @@ typedef enum {
   FERRY_SIMULATION_GOING_ON,
   FERRY_SIMULATION_AT_LAST_STEP,
   FERRY_SIMULATION_FINISHED, /* by its totals */
-  FERRY_SIMULATION_INTERRUPTED
+  FERRY_SIMULATION_INTERRUPTED,
+  FERRY_SIMULATION_AT_UNTIL
 } ferry_simulation_ending;
 
 typedef struct {

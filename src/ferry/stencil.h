@@ -28,7 +28,22 @@ enum {
   FERRY_MOST_FUSED = 12
 };
 
-typedef enum { FERRY_CHANGING, FERRY_HISTORY, FERRY_CONSTANT, FERRY_TEMPORARY } ferry_field_role;
+typedef enum {
+  FERRY_CHANGING,
+  FERRY_HISTORY,
+  FERRY_CONSTANT,
+  FERRY_TEMPORARY,
+  FERRY_REGIONAL /* it has no device pointer and no halo, and reads as zero outside its region */
+} ferry_field_role;
+
+/* Whether a stencil knows the time, and where its steps' length comes from. */
+typedef enum { FERRY_TIMELESS, FERRY_STEP_AS_PARAMETER_0, FERRY_ADAPTIVE_STEP } ferry_time_rule;
+
+/* Step `first` begins at `origin`, and steps take `dt` from there on. */
+typedef struct {
+  double origin, dt;
+  int64_t first;
+} ferry_step_times;
 
 /* Each component of an array such as f[19] is a field. */
 typedef struct {
@@ -46,9 +61,10 @@ typedef struct {
   ferry_type type;
   const char *sides; /* as for --bc, or NULL */
   bool has_signal;
+  ferry_time_rule time;
   uint64_t source_sum; /* of the file's code, by which a restart knows it; 0: unknown */
   int field_count, parameter_count, total_count;
-  const ferry_stencil_field *fields; /* changing ones, temporaries, histories and constants */
+  const ferry_stencil_field *fields; /* changing, regional, temporary, history, constant */
   struct {
     const char *name;
     double preset;
@@ -72,10 +88,16 @@ typedef struct {
   ferry_grid_options grid;
   const double *parameters; /* NULL: the presets. Read at every call, so they may change */
   int64_t first_step;       /* the steps that are done already, after a restart */
+  ferry_step_times timing;  /* likewise, from that run's facts */
+  double until;             /* unless 0, the time at which steps end; the last may be shorter */
 
   /* The same on all ranks. After each step, sources add their signal, and then probes record. */
   const ferry_place *sources, *probes;
   int source_count, probe_count;
+
+  /* Unless NULL, how far each lies beyond its point along x, y and z: from 0 to below 1. A probe
+   * interpolates linearly between the points round it, and a source has the same weights. */
+  const double (*source_shifts)[3], (*probe_shifts)[3];
 
   int fused; /* steps per pass over memory, lowered to what there is a kernel for; 0: the fastest */
   ferry_stencil_kernel kernel;
@@ -105,7 +127,7 @@ ferry_field *ferry_stepper_field(const ferry_stepper *stepper, int index);
 /* `signals` has a row of `source_count` values for each step; if NULL, the stencil's signal_at()
  * gives them. `traces`, unless NULL, gets a row of `probe_count` values for each step.
  * A value that is not finite, or that the check refuses, is FERRY_WRONG_RESULT with its field,
- * point and step. Steps count from 0, as p->step does. */
+ * point and step. Steps count from 0, as p->step does. It takes fewer if it reaches `until`. */
 bool ferry_stepper_advance(ferry_stepper *stepper, int64_t steps, const double *signals,
                            double *traces, ferry_error *error);
 
@@ -115,7 +137,10 @@ bool ferry_stepper_totals(ferry_stepper *stepper, double *totals, ferry_error *e
 
 typedef struct {
   ferry_grid *grid;
-  int64_t step;       /* the next one */
+  int64_t step; /* the next one */
+  double time;  /* at which that begins */
+  ferry_step_times timing;
+  bool is_at_until;
   const char *kernel; /* "warp", "portable", "blocked" or "plain" */
   int fused;          /* steps per pass in most of the steps so far */
 

@@ -109,25 +109,29 @@ void ferry_move_bands(const band_stream *stream, ferry_box box, ferry_error *err
     }
 }
 
-static void copy_either_way(const band_array *array, grid_view other, ferry_box box) {
-  grid_view own = view_from(array->view, array->box, box);
-  ferry_copy_box(array->queue, array->inward ? other : own, array->inward ? own : other, box);
-}
-
-void ferry_copy_band(void *array, ferry_box band, void *values, ferry_error *error) {
-  copy_either_way(array, dense_view(values, ((band_array *)array)->view.type, band), band);
+void ferry_copy_band(void *context, ferry_box band, void *values, ferry_error *error) {
+  const band_array *array = context;
+  grid_view own = view_from(array->view, array->box, band);
+  grid_view other = dense_view(values, own.type, band);
+  ferry_copy_box(array->queue, array->inward ? other : own, array->inward ? own : other, band);
   (void)error;
 }
 
-static void copy_band_of_part(void *part, grid_view band, ferry_box box, ferry_error *error) {
-  copy_either_way(part, band, box);
+typedef struct {
+  const ferry_field *field;
+  int index;
+  bool inward;
+} field_part;
+
+static void copy_band_of_part(void *context, grid_view band, ferry_box box, ferry_error *error) {
+  const field_part *part = context;
+  ferry_copy_field_box(part->field, part->index, band, box, part->inward);
   (void)error;
 }
 
 static void stream_part(band_stream s, const ferry_field *field, int index, ferry_error *error) {
   const grid_part *part = &field->grid->parts[index];
-  band_array values = {part->queue, !s.inward, ferry_field_view(field, index, part->box),
-                       part->box};
+  field_part values = {field, index, s.inward};
   const ferry_device *device = part->queue->device;
   s.queue = part->queue;
   s.on_device = copy_band_of_part;
@@ -182,7 +186,8 @@ static void copy_part(void *context, int index, ferry_error *error) {
                         .function = ferry_copy_band,
                         .context = &array};
   if (array.queue == part->queue)
-    copy_either_way(&array, ferry_field_view(c->field, index, part->box), part->box);
+    ferry_copy_field_box(c->field, index, view_from(array.view, array.box, part->box), part->box,
+                         array.inward);
   else
     stream_part(stream, c->field, index, error);
 }

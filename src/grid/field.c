@@ -13,33 +13,52 @@ bool ferry_check_real_type(ferry_type type, ferry_error *error) {
                     type);
 }
 
+/* A part's values, and the place of its first point among them. */
+static int64_t length_of(const grid_part *part, const ferry_region *region) {
+  return region ? rounded_up(box_points(ferry_region_layout(*region, part->box)) + 1, 4)
+                : part->length;
+}
+
+static int64_t origin_of(const ferry_field *field, int part) {
+  return field->region ? 0 : field->grid->parts[part].origin;
+}
+
 static void allocate_part(void *context, int index, ferry_error *error) {
   ferry_field *field = context;
   const grid_part *part = &field->grid->parts[index];
-  int64_t size = value_bytes(field->type);
-  char *storage = ferry_device_alloc(part->queue->device, part->length * size, error);
+  int64_t size = value_bytes(field->type), bytes = length_of(part, field->region) * size;
+  char *storage = ferry_device_alloc(part->queue->device, bytes, error);
   if (storage) {
-    ferry_zero(part->queue, storage, part->length * size);
-    field->values[index] = storage + part->origin * size;
+    ferry_zero(part->queue, storage, bytes);
+    field->values[index] = storage + origin_of(field, index) * size;
   }
 }
 
 ferry_field *ferry_field_create(ferry_grid *grid, ferry_type type, ferry_error *error) {
+  return ferry_field_create_in(grid, type, NULL, error);
+}
+
+ferry_field *ferry_field_create_in(ferry_grid *grid, ferry_type type, const ferry_region *region,
+                                   ferry_error *error) {
   if (!grid) {
     ferry_error_set(error, FERRY_BAD_INPUT, "a field needs a grid, not NULL.");
     return NULL;
   }
   double values = 0; /* for each of the job's devices, of which a small share leaves some idle */
   for (int k = 0; k < grid->part_count; k++)
-    values = fmax(values, (double)grid->parts[k].length);
+    values = fmax(values, (double)length_of(&grid->parts[k], region));
   ferry_check_real_type(type, error);
+  if (region && values > INT_MAX)
+    ferry_error_set(
+        error, FERRY_CANNOT_RUN,
+        "a device would hold 2^31 points or more of a regional field. Use more devices.");
   if (!ferry_job_check_memory(grid->job, values * value_bytes(type), 0, "a field", error))
     return NULL;
 
   ferry_field *field =
       ferry_allocate(1, sizeof *field + (size_t)grid->part_count * sizeof(void *), error);
   if (field) {
-    *field = (ferry_field){grid, type, (void **)(field + 1)};
+    *field = (ferry_field){grid, type, (void **)(field + 1), .region = region};
     ferry_for_parts(grid->job, grid->part_count, allocate_part, field, error);
   }
   if (ferry_job_settle(grid->job, error))
@@ -53,13 +72,14 @@ void ferry_field_destroy(ferry_field *field) {
     const grid_part *part = &field->grid->parts[k];
     if (field->values[k])
       ferry_device_free(part->queue->device,
-                        (char *)field->values[k] - part->origin * value_bytes(field->type));
+                        (char *)field->values[k] - origin_of(field, k) * value_bytes(field->type));
   }
   free(field);
 }
 
 static void *values_of(const ferry_field *field, ferry_type type, int part) {
-  bool has_them = field && field->type == type && part >= 0 && part < field->grid->part_count;
+  bool has_them =
+      field && !field->region && field->type == type && part >= 0 && part < field->grid->part_count;
   return has_them ? field->values[part] : NULL;
 }
 
@@ -71,17 +91,23 @@ float *ferry_field_f32(const ferry_field *field, int part) {
   return values_of(field, FERRY_F32, part);
 }
 
-grid_view ferry_field_view(const ferry_field *field, int index, ferry_box box) {
-  const grid_part *part = &field->grid->parts[index];
-  grid_view whole = {
-      field->values[index], field->type, {part->stride[0], part->stride[1], part->stride[2]}};
-  return view_from(whole, part->box, box);
-}
-
 static void total_part(void *field, int index, double *totals, ferry_error *error) {
   (void)error;
   const grid_part *part = &((const ferry_field *)field)->grid->parts[index];
-  ferry_box_totals(part->queue, ferry_field_view(field, index, part->box), part->box, totals);
+  field_pieces pieces = ferry_field_pieces(field, index);
+  int64_t zeros = box_points(part->box);
+  for (int k = 0; k < pieces.count; k++)
+    zeros -= box_points(pieces.boxes[k]);
+  for (int n = 0; n < 3; n++)
+    totals[n] = zeros ? 0 : ferry_empty_total("+<>"[n]);
+  for (int k = 0; k < pieces.count; k++) {
+    if (box_is_empty(pieces.boxes[k]))
+      continue;
+    double own[3];
+    ferry_box_totals(part->queue, pieces.views[k], pieces.boxes[k], own);
+    for (int n = 0; n < 3; n++)
+      totals[n] = ferry_joined("+<>"[n], totals[n], own[n]);
+  }
 }
 
 ferry_totals ferry_field_totals(const ferry_field *field, ferry_error *error) {

@@ -108,6 +108,7 @@ struct ferry_grid {
   ferry_box share;
   double origin[AXES], spacing[AXES];
   const ferry_coordinates *inputs; /* may be NULL */
+  const ferry_grid_slice *slice;   /* if it is one of another grid */
 
   ferry_exchange *halos; /* once they have been exchanged */
   const ferry_field *in_flight[FERRY_MOST_FIELDS];
@@ -122,6 +123,10 @@ struct ferry_field {
   ferry_type type;
   void **values;    /* each part's first point */
   const char *name; /* in files; may be NULL */
+
+  /* Either makes it a field that can only be copied to and from other memory; see pieces.c. */
+  const ferry_region *region;
+  const ferry_field *whole; /* of which it is the slice that its grid has */
 };
 
 static inline bool has_loopback(const ferry_grid *grid) {
@@ -143,6 +148,34 @@ ferry_shape ferry_grid_shape(const ferry_grid *grid);
 bool ferry_field_exists(const ferry_field *field, ferry_error *error);
 bool ferry_check_real_type(ferry_type type, ferry_error *error);
 grid_view ferry_field_view(const ferry_field *field, int index, ferry_box box);
+
+/* Collective. A field that has memory only in the region, which must outlast it. */
+ferry_field *ferry_field_create_in(ferry_grid *grid, ferry_type type, const ferry_region *region,
+                                   ferry_error *error);
+
+/* pieces.c: none is collective. */
+
+/* The boxes of a part in which a field has memory, each with its view. It is zero elsewhere. */
+typedef struct {
+  int count;
+  ferry_box boxes[2];
+  grid_view views[2];
+} field_pieces;
+
+field_pieces ferry_field_pieces(const ferry_field *field, int part);
+
+/* What a part holds of a region: its layers side by side, with no halo and no gaps. */
+ferry_box ferry_region_layout(ferry_region region, ferry_box part);
+
+/* Between a box of a part, which may reach into its halo, and memory on its device that holds just
+ * that box. */
+void ferry_copy_field_box(const ferry_field *field, int part, grid_view other, ferry_box box,
+                          bool to_field);
+
+/* A grid of only those points, for fields that have a `whole`. It is for free(), and needs the
+ * other two. */
+ferry_grid *ferry_grid_of_slice(const ferry_grid *grid, const ferry_grid_slice *slice,
+                                ferry_error *error);
 
 /* bands.c: values on their way between a device and another place, a band at a time. */
 
@@ -187,7 +220,7 @@ typedef struct {
   ferry_box box; /* that the view holds */
 } band_array;
 
-void ferry_copy_band(void *array, ferry_box band, void *values, ferry_error *error);
+void ferry_copy_band(void *context, ferry_box band, void *values, ferry_error *error);
 
 /* parts.c: calls `work` for all of `count` parts at once, each on a thread of its own. */
 typedef void part_work(void *context, int part, ferry_error *error);
@@ -309,6 +342,8 @@ void ferry_overlap_halos(const ferry_grid *grid, ferry_exchange *halos, const ha
 int ferry_point_bytes(const ferry_field *const *fields, int count);
 
 void ferry_zero(ferry_queue *queue, void *memory, int64_t bytes); /* a multiple of 16 */
+
+/* Without values, `from` is all zero. */
 void ferry_copy_box(ferry_queue *queue, grid_view to, grid_view from, ferry_box box);
 
 /* Waits for the sum, the least and the most. */

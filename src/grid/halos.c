@@ -9,6 +9,10 @@ static bool check_fields(ferry_field *const *fields, int count, ferry_error *err
     if (!fields[k] || fields[k]->grid != fields[0]->grid)
       return ferry_fail(error, FERRY_BAD_INPUT,
                         "field %d of an exchange is NULL, or on another grid than field 0.", k);
+  for (int k = 0; k < count; k++)
+    if (fields[k]->region)
+      return ferry_fail(error, FERRY_BAD_INPUT,
+                        "field %d of an exchange is regional, and has no halo.", k);
   return !fields[0]->grid->in_flight_count ||
          ferry_fail(error, FERRY_BAD_INPUT,
                     "a grid's halos are already under way. Call ferry_halos_end first, or give "
@@ -60,6 +64,8 @@ static bool check_alike(const ferry_field *to, const ferry_field *from, ferry_er
   bool alike = to->type == from->type && to->grid->job == from->grid->job;
   for (int a = 0; a < AXES; a++)
     alike &= to->grid->options.size[a] == from->grid->options.size[a];
+  if (to->region || from->region)
+    return ferry_fail(error, FERRY_BAD_INPUT, "copy a regional field by ferry_field_get and _set.");
   return alike || ferry_fail(error, FERRY_BAD_INPUT,
                              "a field can be copied only to one of the same type, job and size.");
 }

@@ -60,7 +60,7 @@ FERRY_INLINE void copy_stretches(const box_task *t) {
   FERRY_FOR_EACH (k, t->stretches)
     for (stretch s = stretch_of(t, k); s.x < s.end; s.x += s.step)
       store_at(t->to.values, t->to.type, index_in(&t->to, s),
-               value_at(t->from.values, t->from.type, index_in(&t->from, s)));
+               t->from.values ? value_at(t->from.values, t->from.type, index_in(&t->from, s)) : 0);
 }
 
 FERRY_KERNEL(box_copier, box_task, copy_stretches)

@@ -3,7 +3,7 @@ libferry_a_SOURCES += %D%/outputs.c %D%/overlaps.c %D%/records.c %D%/run.c %D%/s
 libferry_a_SOURCES += %D%/simulation/checkpoint.c %D%/simulation/inputs.c %D%/simulation/outputs.c \
   %D%/simulation/points.c %D%/simulation/restart.c %D%/simulation/signals.c \
   %D%/simulation/simulation.c %D%/simulation/state.h %D%/simulation/time_loop.c \
-  %D%/simulation/traces.c
+  %D%/simulation/slice.c %D%/simulation/tables.c %D%/simulation/traces.c
 
 # The templates' main() functions.
 lib_LIBRARIES += libferry-loop.a libferry-stencil.a

@@ -10,16 +10,20 @@
 #include <string.h>
 
 static void load_signals(ferry_stepper *s, int64_t steps, const double *given, ferry_error *error) {
+  const place_weights *sources = &s->sources;
   int count = s->options.source_count;
   ferry_task task = ferry_host_task(s);
-  double largest = s->stencil->type == FERRY_F32 ? FLT_MAX : DBL_MAX;
+  double largest = s->stencil->type == FERRY_F32 ? FLT_MAX : DBL_MAX, signal = 0;
   for (int64_t k = 0; k < steps * count && !error->status; k++) {
-    int64_t step = s->facts.step + k / count;
-    s->signals[k] =
-        given ? given[k] : s->stencil->code->signal(&task, step, s->options.sources[k % count].at);
-    if (!(fabs(s->signals[k]) <= largest))
+    int64_t row = k / count, step = s->facts.step + row, point = k % count;
+    int source = sources->columns[point];
+    if (point == 0 || source != sources->columns[point - 1])
+      signal = given ? given[row * sources->count + source]
+                     : s->stencil->code->signal(&task, step, sources->given[source].at);
+    s->signals[k] = sources->weights[point] * signal;
+    if (!(fabs(signal) <= largest))
       ferry_error_set(error, FERRY_BAD_INPUT, "the signal of source %d in step %" PRId64 " is %g.",
-                      (int)(k % count), step, s->signals[k]);
+                      source, step, signal);
   }
   for (int part = 0; part < s->part_count; part++)
     ferry_queue_copy(s->parts[part].queue, FERRY_INWARD, s->parts[part].signals, s->signals,
@@ -37,8 +41,14 @@ static void collect_traces(ferry_stepper *s, int64_t steps, double *traces, ferr
       joined[k] |= own[k];
   }
   ferry_job_combine(s->job, joined, (int)count, MPI_UINT64_T, MPI_BOR);
-  if (traces)
-    memcpy(traces, joined, (size_t)bytes);
+  const int *columns = s->probes.columns;
+  for (int64_t k = 0; traces && k < count; k++) {
+    int64_t row = k / s->options.probe_count, point = k % s->options.probe_count;
+    double *trace = &traces[row * s->probes.count + columns[point]], value;
+    memcpy(&value, &joined[k], sizeof value);
+    value *= s->probes.weights[point];
+    *trace = point && columns[point] == columns[point - 1] ? *trace + value : value;
+  }
 }
 
 static bool take_batch(ferry_stepper *s, int64_t steps, const double *signals, double *traces,
@@ -53,8 +63,9 @@ static bool take_batch(ferry_stepper *s, int64_t steps, const double *signals, d
   while (s->facts.step < s->batch_start + steps)
     ferry_take_best_passes(s, s->batch_start + steps - s->facts.step, error);
   ferry_find_blow_up(s, error);
+  ferry_settle_time(s);
   if (s->options.probe_count)
-    collect_traces(s, steps, traces, error);
+    collect_traces(s, s->facts.step - s->batch_start, traces, error);
   return ferry_agree_on_faults(s, error);
 }
 
@@ -69,18 +80,21 @@ bool ferry_stepper_advance(ferry_stepper *stepper, int64_t steps, const double *
     ferry_error_set(
         error, FERRY_BAD_INPUT,
         "the sources have no signals. Pass them, or define STENCIL_SIGNAL and signal_at().");
-  ferry_check_parameters(s->stencil, s->options.parameters, error);
+  if (ferry_check_parameters(s->stencil, s->options.parameters, error))
+    ferry_check_regions(s, false, error);
   if (!ferry_job_settle(s->job, error))
     return false;
 
   double start = ferry_now() - s->facts.seconds - s->facts.check_seconds;
   ferry_fill_halos(s, ~ferry_first_fields(s->moving));
   s->fresh = 0; /* the caller may have changed the fields */
-  bool going = true;
-  for (int64_t done = 0; going && done < steps; done += s->batch_steps)
-    going = take_batch(s, lesser(steps - done, s->batch_steps),
-                       signals ? signals + done * s->options.source_count : NULL,
-                       traces ? traces + done * s->options.probe_count : NULL, error);
+  ferry_settle_time(s);
+  int64_t first = s->facts.step, done = 0, count;
+  while (done < steps &&
+         (count = ferry_time_batch(s, lesser(steps - done, s->batch_steps), error)) &&
+         take_batch(s, count, signals ? signals + done * s->sources.count : NULL,
+                    traces ? traces + done * s->probes.count : NULL, error))
+    done = s->facts.step - first;
   s->facts.seconds = ferry_now() - start - s->facts.check_seconds;
-  return steps > 0 ? going : ferry_job_settle(s->job, error);
+  return done > 0 ? !error->status : ferry_job_settle(s->job, error);
 }

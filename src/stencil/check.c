@@ -52,12 +52,26 @@ static ferry_box window_of(const window_list *l, int64_t k) {
   return box_intersection(box, l->whole);
 }
 
-void ferry_check_totals(ferry_stepper *s, int part, ferry_error *error) {
+static void watch_reads(ferry_stepper *s, int part, bool of_time_step, ferry_error *error) {
   int64_t values = box_points(s->facts.grid->parts[part].box) * s->stencil->field_count;
   window_list l = list_windows(s, part, values <= MOST_WHOLE / 16);
-  for (int64_t k = 0; is_sampled(s->totallings) && k < window_count(&l) && !error->status; k++)
+  for (int64_t k = 0; k < window_count(&l) && !error->status; k++)
     if (!box_is_empty(window_of(&l, k)))
-      ferry_watch_totals(s, part, window_of(&l, k), error);
+      ferry_watch_totals(s, part, window_of(&l, k), of_time_step, error);
+}
+
+void ferry_check_totals(ferry_stepper *s, int part, ferry_error *error) {
+  if (is_sampled(s->totallings))
+    watch_reads(s, part, false, error);
+}
+
+bool ferry_check_time_step(ferry_stepper *s, ferry_error *error) {
+  if (s->timings++)
+    return true;
+  ferry_fill_halos(s, s->read_by_time_step);
+  for (int part = 0; part < s->part_count; part++)
+    watch_reads(s, part, true, error);
+  return ferry_agree_on_faults(s, error);
 }
 
 /* For a point and a level. Until it has been measured, it is a guess. */
@@ -131,7 +145,7 @@ void ferry_check_samples(ferry_stepper *s, int part, stencil_pass pass, ferry_er
   if (!own->samples)
     return;
   int64_t alarm = ferry_read_alarm(s, part, error);
-  bool has_run = !alarm || alarm >= ferry_alarm_at(s, pass.stage);
+  bool has_run = !alarm || (alarm >= ferry_alarm_at(s, pass.stage) && !own->seen.stop);
   bool ends_step = pass.stage + pass.levels >= s->stencil->stages;
   double start = ferry_now();
   for (check_sample *sample = own->samples; sample < own->samples + own->sample_count; sample++) {

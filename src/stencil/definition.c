@@ -27,10 +27,9 @@ bool ferry_fetch_window(const cpu_window *w, const ferry_field *field, int part,
                      {1, w->stride[1], w->stride[2]}};
   if (!dense.values)
     return false;
-  ferry_copy_box(
-      layout->queue, dense,
-      view_from(ferry_field_view(field, part, layout->box), part_extent(layout), w->stored),
-      w->stored);
+  const int64_t *first = layout->box.low;
+  ferry_copy_field_box(field, part, dense,
+                       box_from(w->stored, (int64_t[]){-first[0], -first[1], -first[2]}), false);
   bool copied = ferry_queue_fetch(layout->queue, to, dense.values, w->bytes, error);
   ferry_queue_free(layout->queue, dense.values);
   return copied;
@@ -101,6 +100,12 @@ static bool check_reads(const definer *d, int64_t step, const char *function) {
     ferry_set_fault(d->part, step,
                     "in step %" PRId64 " at %s, %s() reads a field by an index beyond its array.",
                     step, ferry_point_text(w->at, stencil->axes).text, function);
+  else if (w->strayed && stencil->fields[w->field].role == FERRY_REGIONAL)
+    ferry_set_fault(d->part, step,
+                    "in step %" PRId64 " at %s, %s() reads %s at an offset, but a regional field "
+                    "is there only for its own point.",
+                    step, ferry_point_text(w->at, stencil->axes).text, function,
+                    stencil->fields[w->field].name);
   else if (w->strayed)
     ferry_set_fault(
         d->part, step,
@@ -140,6 +145,7 @@ static void repeat_on_device(const definer *d, int64_t step) {
   char *copy = ferry_device_alloc(queue->device, bytes, d->error);
   if (copy && ferry_queue_put(queue, copy, on_host, bytes, d->error)) {
     ferry_task task = d->task;
+    task.timing = &d->part->clock->timing;
     for (int f = 0; f < stencil->field_count; f++) {
       task.from[f] = copy + ((char *)task.from[f] - on_host);
       task.to[f] = copy + ((char *)task.to[f] - on_host);
@@ -221,8 +227,10 @@ static bool open_window(definer *d, cpu_window *w, ferry_stepper *s, int part, i
                  w,
                  error};
   d->task.movable = box_from(d->task.movable, w->stored.low);
+  d->task.timing = &s->facts.timing;
   for (int a = 0; a < AXES; a++) {
     d->task.stride[a] = w->stride[a];
+    d->task.extent[a] = 0;
     d->task.first[a] += w->stored.low[a];
   }
   bool ready = w->values;
@@ -250,13 +258,15 @@ bool ferry_define_window(cpu_window *w, ferry_stepper *s, int part, int stage, i
   return defined;
 }
 
-void ferry_watch_totals(ferry_stepper *s, int part, ferry_box box, ferry_error *error) {
+void ferry_watch_totals(ferry_stepper *s, int part, ferry_box box, bool of_time_step,
+                        ferry_error *error) {
+  const struct ferry_stencil_code *code = s->stencil->code;
   cpu_window w = {&(check_sample){box}};
   definer d;
   if (open_window(&d, &w, s, part, 1, error)) {
     d.task.region = box_intersection(box_from(box, w.stored.low), d.task.movable);
-    s->stencil->code->watch_totals(&d.task, s->facts.step, &d.watch);
-    check_reads(&d, s->facts.step, "measure");
+    (of_time_step ? code->watch_time_step : code->watch_totals)(&d.task, s->facts.step, &d.watch);
+    check_reads(&d, s->facts.step, of_time_step ? "time_step" : "measure");
   }
   free(w.values);
 }

@@ -26,11 +26,13 @@ static int best_tile_depth(const ferry_stepper *s) {
   return (gpu ? on_gpu : on_cpu)[s->stencil->axes - 1] / (s->stencil->radius * s->stencil->stages);
 }
 
-/* A pass must not reach round a periodic axis, or from one mirror to the next. */
+/* A pass must not reach round a periodic axis, or from one mirror to the next. An adaptive step
+ * needs all of the step before it. */
 static int deepest_for_grid(const ferry_stepper *s) {
   const ferry_grid_options *grid = &s->options.grid;
   int64_t deepest =
       s->options.fused ? lesser(s->options.fused, FERRY_MOST_FUSED) : FERRY_MOST_FUSED;
+  deepest = !s->stencil->code->tiles ? 0 : s->stencil->time == FERRY_ADAPTIVE_STEP ? 1 : deepest;
   for (int64_t a = 0; a < s->stencil->axes; a++)
     if (grid->sides[2 * a] != FERRY_FIXED || grid->sides[2 * a + 1] != FERRY_FIXED)
       deepest = lesser(deepest, (grid->size[a] - 1) / s->stencil->radius / s->stencil->stages);
@@ -49,9 +51,8 @@ int ferry_offer_depths(ferry_stepper *s) {
   int deepest = by_warps && !warps_suit(s) ? 0 : deepest_for_grid(s), levels = 1;
   int best = saves_memory_unfused(s) ? 0 : (int)lesser(best_tile_depth(s), deepest);
   s->depths[BY_STAGES].offered = true;
-  s->depths[BY_PLAIN_STAGES].offered = s->options.kernel == FERRY_KERNEL_BEST &&
-                                       !s->options.fused &&
-                                       (stencil->code->single || s->kind == HOST_KERNEL);
+  s->depths[BY_PLAIN_STAGES].offered =
+      s->options.kernel == FERRY_KERNEL_BEST && !s->options.fused && ferry_has_quick_level(s);
   for (int depth = stencil->stages > 1 ? 1 : 2; depth <= deepest; depth++) {
     s->depths[depth].offered =
         by_warps ? ferry_warp_kernel(stencil, depth) != NULL
@@ -103,11 +104,11 @@ void ferry_name_most_used_way(ferry_stepper *s) {
   int way = BY_STAGES;
   for (int k = 1; k < WAYS; k++)
     way = s->depths[k].steps > s->depths[way].steps ? k : way;
-  bool has_only_plain = !s->stencil->code->single && s->kind != HOST_KERNEL;
   kernel_kind kind = s->kind == WARP_KERNEL && s->stencil->axes == 1 ? TEAM_KERNEL : s->kind;
   s->facts.fused = steps_of_way(way);
   s->facts.kernel = ferry_kernel_name(
-      way == BY_PLAIN_STAGES || (way == BY_STAGES && has_only_plain) ? PLAIN_KERNEL : kind);
+      way == BY_PLAIN_STAGES || (way == BY_STAGES && !ferry_has_quick_level(s)) ? PLAIN_KERNEL
+                                                                                : kind);
 }
 
 /* After 60 passes, every field is back in its own memory. */

@@ -10,8 +10,9 @@ static stencil_pass make_again(ferry_stepper *s, int part, stencil_pass pass, in
   pass = ferry_pass_of(s, pass.stage, levels, false);
   ferry_task task = ferry_part_task(s, part, pass);
   ferry_call call = {.step = s->facts.step};
-  ferry_run_boxes(&s->parts[part].launcher, s->parts[part].queue, &task,
-                  &(box_set){1, {task.region}}, call, error);
+  (pass.is_plain ? ferry_run_plain : ferry_run_boxes)(&s->parts[part].launcher,
+                                                      s->parts[part].queue, &task,
+                                                      &(box_set){1, {task.region}}, call, error);
   ferry_run_patches(s, part, pass, error);
   return pass;
 }
@@ -82,13 +83,18 @@ FERRY_REDUCING_KERNEL(searcher, search, search_points, LEAST, )
 /* The first point of a part, in the order of a file, whose value is not finite. */
 static bool find_in_field(const ferry_field *field, int part, bad_value *bad) {
   const grid_part *layout = &field->grid->parts[part];
-  search t = {ferry_field_view(field, part, layout->box), part_extent(layout)};
-  ferry_teams teams = ferry_loop_teams(layout->queue->device, box_points(t.box), box_points(t.box));
-  double first;
-  ferry_queue_totals(layout->queue, (ferry_reducing){searcher, LEAST, teams, &t, sizeof t}, &first);
+  field_pieces pieces = ferry_field_pieces(field, part);
+  double first = INFINITY;
   *bad = (bad_value){0};
-  if (isfinite(first))
-    box_point(t.box, (int64_t)first, bad->at);
+  for (int k = 0; k < pieces.count && !isfinite(first); k++) {
+    search t = {pieces.views[k], box_from(pieces.boxes[k], pieces.boxes[k].low)};
+    int64_t points = box_points(t.box);
+    ferry_teams teams = ferry_loop_teams(layout->queue->device, points, points);
+    ferry_queue_totals(layout->queue, (ferry_reducing){searcher, LEAST, teams, &t, sizeof t},
+                       &first);
+    if (isfinite(first))
+      box_point(box_from(pieces.boxes[k], layout->box.low), (int64_t)first, bad->at);
+  }
   return isfinite(first);
 }
 
@@ -139,6 +145,15 @@ static void locate_blow_up(ferry_stepper *s, int part, stencil_pass pass, ferry_
                   step_of(s, stage, levels));
 }
 
+void ferry_refuse_time_step(stepper_part *part, int64_t step, const ferry_step_times *timing) {
+  ferry_set_fault(part, step,
+                  "in step %" PRId64 ", at the time %.15g, time_step() allows a step of %g. The "
+                  "least over all points must be finite, and long enough to move the time on. Has "
+                  "the run become unstable?",
+                  step, timing->origin, timing->dt);
+}
+
+/* The passes after an alarm did nothing, so their swaps are undone. The end of time is one too. */
 void ferry_find_blow_up(ferry_stepper *s, ferry_error *error) {
   int64_t alarms[FERRY_MOST_DEVICES] = {0}, first = INT64_MAX, end = s->facts.step;
   for (int part = 0; part < s->part_count; part++)
@@ -150,7 +165,11 @@ void ferry_find_blow_up(ferry_stepper *s, ferry_error *error) {
   for (int64_t when = ferry_alarm_at(s, 0); when > first; when -= pass.levels)
     ferry_swap_fields(s, pass = s->batch_passes[--s->batch_pass_count], true);
   s->facts.step = s->batch_start + (first - 1) / s->stencil->stages;
-  for (int part = 0; part < s->part_count; part++)
+  int64_t stop = s->parts->seen.stop;
+  end = stop == FERRY_TIME_IS_UP ? s->facts.step + 1 : end;
+  if (stop == FERRY_TIME_IS_STUCK)
+    ferry_refuse_time_step(s->parts, s->facts.step, &s->facts.timing);
+  for (int part = 0; !stop && part < s->part_count; part++)
     if (alarms[part] == first && !s->parts[part].fault.status)
       locate_blow_up(s, part, pass, error);
   ferry_swap_fields(s, pass, false);

@@ -71,6 +71,8 @@ static void take_levels(ferry_stepper *s, stencil_pass pass, ferry_error *error)
 static void take_pass(ferry_stepper *s, int way, ferry_error *error) {
   int stages = s->stencil->stages;
   int levels = way == BY_STAGES || way == BY_PLAIN_STAGES ? 1 : way * stages;
+  if (ferry_times_on_device(s))
+    ferry_queue_time_step(s, error);
   for (int stage = 0; stage < stages; stage += levels)
     take_levels(s, ferry_pass_of(s, stage, levels, way == BY_PLAIN_STAGES), error);
   s->facts.step += steps_of_way(way);

@@ -4,7 +4,6 @@
 #include "state.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 typedef enum { RIM, SOURCE, PROBE } need_kind;
 
@@ -78,11 +77,14 @@ static void add_source(planner *p, ferry_mark source) {
 
 static void list_needs(planner *p) {
   const ferry_stepper_options *options = &p->stepper->options;
+  const ferry_stencil *stencil = p->stepper->stencil;
+  /* Without the rules for each field, even the first of several levels is wrong. */
+  int width = p->margin + (p->margin && stencil->code->near_mirrors ? stencil->radius : 0);
   p->count = 0;
   for (int side = 0; side < 2 * p->stepper->stencil->axes; side++) {
     ferry_box rim = p->part;
-    rim.low[side / 2] = side % 2 ? options->grid.size[side / 2] - p->margin : 0;
-    rim.high[side / 2] = rim.low[side / 2] + p->margin;
+    rim.low[side / 2] = side % 2 ? options->grid.size[side / 2] - width : 0;
+    rim.high[side / 2] = rim.low[side / 2] + width;
     if (options->grid.sides[side] != FERRY_FIXED && options->grid.sides[side] != FERRY_PERIODIC)
       add_need(p, RIM, (ferry_mark){0}, rim);
   }
@@ -212,7 +214,6 @@ void ferry_run_patches(ferry_stepper *s, int part, stencil_pass pass, ferry_erro
   if (!ferry_has_patches(s, part, pass))
     return;
   ferry_task task = ferry_part_task(s, part, pass);
-  memcpy(task.sides, s->options.grid.sides, sizeof task.sides);
   task.patches = list->patches;
   task.patch_count = list->count;
   give_tables(s, part, list->marks, &task);

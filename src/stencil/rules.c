@@ -53,6 +53,8 @@ bool ferry_check_parameters(const ferry_stencil *stencil, const double *given, f
   for (int k = 0; k < stencil->parameter_count; k++) {
     double preset = stencil->parameters[k].preset, value = given ? given[k] : preset;
     bool is_whole = value == floor(value) && fabs(value) < 0x1p53;
+    if (k == 0 && stencil->time == FERRY_STEP_AS_PARAMETER_0 && !(value > 0 && isfinite(value)))
+      return ferry_fail(error, FERRY_BAD_INPUT, "the time step dt must be above 0, not %g.", value);
     if (stencil->parameters[k].is_integer && !is_whole)
       return ferry_fail(error, FERRY_BAD_INPUT,
                         "the parameter '%s' is an integer between -2^53 and 2^53, and cannot be "
@@ -84,34 +86,52 @@ static bool check_axis(const ferry_stencil *stencil, const ferry_grid_options *g
                     "xyz"[a], grid -> size[a], stencil -> radius, least);
 }
 
-static bool check_places(const ferry_stencil *stencil, const ferry_grid_options *grid,
-                         const ferry_place *places, int count, bool are_sources,
-                         ferry_error *error) {
+static bool check_point(const ferry_stencil *stencil, const ferry_grid_options *grid,
+                        ferry_place point, int k, bool is_source, ferry_error *error) {
+  for (int a = 0; a < AXES; a++)
+    if (point.at[a] < 0 || point.at[a] >= greater(grid->size[a], 1))
+      return ferry_fail(error, FERRY_BAD_INPUT,
+                        "%s %d at %s lies outside the grid, whose points along %c are 0 to %" PRId64
+                        ". Positions run x first.",
+                        is_source ? "source" : "probe", k,
+                        ferry_point_text(point.at, a < stencil->axes ? stencil->axes : AXES).text,
+                        "xyz"[a], greater(grid->size[a], 1) - 1);
+  return !is_source ||
+         !box_is_empty(
+             box_intersection(box_of_point(point.at), ferry_movable_box(stencil, grid))) ||
+         ferry_fail(error, FERRY_BAD_INPUT,
+                    "source %d at %s lies in the outermost %d layers of a fixed side, which "
+                    "keep their values. Move it inwards.",
+                    k, ferry_point_text(point.at, stencil->axes).text, stencil->radius);
+}
+
+static bool check_places(const ferry_stencil *stencil, const ferry_stepper_options *options,
+                         bool are_sources, ferry_error *error) {
   const char *kind = are_sources ? "source" : "probe";
-  if (count < 0 || (count > 0 && !places))
+  const ferry_place *places = are_sources ? options->sources : options->probes;
+  const double(*shifts)[3] = are_sources ? options->source_shifts : options->probe_shifts;
+  int count = are_sources ? options->source_count : options->probe_count;
+  if (count < 0 || count > INT_MAX / 8 || (count > 0 && !places))
     return ferry_fail(error, FERRY_BAD_INPUT, "there is no list of %d %ss.", count, kind);
-  ferry_box whole = {.high = {grid->size[0], greater(grid->size[1], 1), greater(grid->size[2], 1)}};
   for (int k = 0; k < count; k++) {
-    ferry_place place = places[k];
+    ferry_place place = places[k], points[8];
     bool exists = place.field >= 0 && place.field < stencil->field_count;
     if (!exists || stencil->fields[place.field].role != FERRY_CHANGING)
       return ferry_fail(error, FERRY_BAD_INPUT,
                         "%s %d is on field %d (%s), which is not one of STENCIL_FIELDS.", kind, k,
                         place.field, exists ? stencil->fields[place.field].name : "none");
-    for (int a = 0; a < AXES; a++)
-      if (place.at[a] < 0 || place.at[a] >= whole.high[a])
-        return ferry_fail(
-            error, FERRY_BAD_INPUT,
-            "%s %d at %s lies outside the grid, whose points along %c are 0 to %" PRId64
-            ". Positions run x first.",
-            kind, k, ferry_point_text(place.at, a < stencil->axes ? stencil->axes : AXES).text,
-            "xyz"[a], whole.high[a] - 1);
-    if (are_sources &&
-        box_is_empty(box_intersection(box_of_point(place.at), ferry_movable_box(stencil, grid))))
-      return ferry_fail(error, FERRY_BAD_INPUT,
-                        "source %d at %s lies in the outermost %d layers of a fixed side, which "
-                        "keep their values. Move it inwards.",
-                        k, ferry_point_text(place.at, stencil->axes).text, stencil->radius);
+    for (int a = 0; shifts && a < AXES; a++)
+      if (!(shifts[k][a] >= 0 && shifts[k][a] < 1))
+        return ferry_fail(error, FERRY_BAD_INPUT,
+                          "%s %d is shifted by %g, which is not from 0 to below 1.", kind, k,
+                          shifts[k][a]);
+    if (!check_point(stencil, &options->grid, place, k, are_sources, error))
+      return false;
+    int round = ferry_points_round(&options->grid, place, shifts ? shifts[k] : NULL, points,
+                                   (double[8]){0});
+    for (int n = 1; n < round; n++)
+      if (!check_point(stencil, &options->grid, points[n], k, are_sources, error))
+        return false;
   }
   return true;
 }
@@ -126,11 +146,16 @@ bool ferry_stepper_check_options(const ferry_stencil *stencil, const ferry_stepp
     return ferry_fail(error, FERRY_BAD_INPUT,
                       "a stepper cannot fuse %d steps, from step %" PRId64 ", with kernel %d.",
                       options->fused, options->first_step, options->kernel);
+  if (options->until && !(stencil->time && options->until > 0 && isfinite(options->until)))
+    return ferry_fail(
+        error, FERRY_BAD_INPUT,
+        "steps cannot go until the time %g. It must be above 0, and the stencil needs "
+        "STENCIL_TIME_STEP or STENCIL_ADAPTIVE_STEP.",
+        options->until);
   for (int a = 0; a < AXES; a++)
     if (!check_axis(stencil, &options->grid, a, error))
       return false;
   return ferry_check_parameters(stencil, options->parameters, error) &&
-         check_places(stencil, &options->grid, options->sources, options->source_count, true,
-                      error) &&
-         check_places(stencil, &options->grid, options->probes, options->probe_count, false, error);
+         check_places(stencil, options, true, error) &&
+         check_places(stencil, options, false, error);
 }

@@ -30,6 +30,7 @@ typedef struct {
   patch_list lone_patches, fused_patches;
   double *signals, *traces; /* on the device, for a batch of steps */
   ferry_clock *clock;       /* likewise */
+  ferry_clock seen;
 
   check_sample *samples;
   int64_t sample_count, next_window;
@@ -68,15 +69,27 @@ typedef struct {
   int64_t steps;
 } depth_record;
 
+/* The user's sources or probes, of which each is a weighted sum over some points. */
+typedef struct {
+  int count; /* of the user's */
+  ferry_place *given;
+  int *columns; /* for each point, the one that it is part of */
+  double *weights;
+} place_weights;
+
 struct ferry_stepper {
   const ferry_job *job;
   const ferry_stencil *stencil;
-  ferry_stepper_options options; /* with its own copies of the places */
+  ferry_stepper_options options; /* with the points of its sources and probes as the places */
+  place_weights sources, probes;
   ferry_stepper_facts facts;
   kernel_kind kind;
   int changing, moving; /* the first fields: those that update() sets; and with histories */
   stage_plan stages[FERRY_MOST_STAGES];
-  ferry_fields_mask with_sources, with_spares;
+  ferry_fields_mask with_sources, with_spares, regional;
+  ferry_region regions[FERRY_MOST_STENCIL_FIELDS];
+  ferry_fields_mask read_by_time_step; /* at an offset */
+  double last_dt;
   bool in_place; /* some passes overwrite their input, and none is fused */
   ferry_field *fields[FERRY_MOST_STENCIL_FIELDS], *spares[FERRY_MOST_STENCIL_FIELDS];
   ferry_exchange *halos, *shallow_halos[FERRY_MOST_RADIUS]; /* the second by depth, or NULL */
@@ -85,7 +98,7 @@ struct ferry_stepper {
 
   depth_record depths[WAYS];
   int most_levels; /* of a pass */
-  int64_t passes, totallings;
+  int64_t passes, totallings, timings;
 
   int64_t batch_steps, batch_start; /* the most steps between two agreements, and the first */
   double *signals, *traces;         /* of the batch, on the host */
@@ -96,6 +109,13 @@ struct ferry_stepper {
   int part_count;
   stepper_part parts[];
 };
+
+/* Whether the device finds each step's length by itself. signal_at() runs on the host, and needs
+ * the time. */
+static inline bool ferry_times_on_device(const ferry_stepper *s) {
+  return s->stencil->time == FERRY_ADAPTIVE_STEP && ferry_job_ranks(s->job) == 1 &&
+         s->part_count == 1 && !(s->options.source_count && s->stencil->has_signal);
+}
 
 /* rules.c: not collective. */
 bool ferry_stepper_check_options(const ferry_stencil *stencil, const ferry_stepper_options *options,
@@ -111,7 +131,20 @@ typedef struct {
 } point_text;
 point_text ferry_point_text(const int64_t *at, int axes);
 
+/* places.c: not collective. */
+
+/* The points round a place that have a weight: up to 8. Returns how many there are. */
+int ferry_points_round(const ferry_grid_options *grid, ferry_place place, const double *shifts,
+                       ferry_place *points, double *weights);
+
+/* Puts those of all places in their stead. Free the new list in any case. */
+void ferry_spread_places(const ferry_grid_options *grid, const ferry_place **places, int *count,
+                         const double (*shifts)[3], place_weights *weights, ferry_error *error);
+void ferry_free_weights(place_weights *weights);
+
 /* task.c */
+
+double ferry_parameter(const ferry_stepper *s, int index);
 
 /* With the grid's size and the parameters alone, for the functions that run on the host. */
 ferry_task ferry_host_task(const ferry_stepper *s);
@@ -135,10 +168,12 @@ ferry_call ferry_part_call(const ferry_stepper *s, int part);
 
 /* Sets the clocks to the present step. At the start of a batch, that ends an alarm too. */
 void ferry_set_clocks(ferry_stepper *s);
+void ferry_restart_clocks(ferry_stepper *s); /* for a kernel outside any batch */
 
-/* The alarm that such a pass would raise; and that of a part, or 0. The second waits. */
+/* The alarm that such a pass would raise; and that of a part, or 0. The second waits, and leaves
+ * the rest of the part's clock in `seen`. */
 int64_t ferry_alarm_at(const ferry_stepper *s, int stage);
-int64_t ferry_read_alarm(const ferry_stepper *s, int part, ferry_error *error);
+int64_t ferry_read_alarm(ferry_stepper *s, int part, ferry_error *error);
 
 /* Makes the spares the fields, after that pass; or undoes that. */
 void ferry_swap_fields(ferry_stepper *s, stencil_pass pass, bool back);
@@ -149,6 +184,9 @@ void ferry_fill_halos(ferry_stepper *s, ferry_fields_mask which);
 
 /* plan.c: which fields each stage moves. */
 
+/* Refuses regions that are not in the grid, or that have changed since the first call. */
+bool ferry_check_regions(ferry_stepper *s, bool is_first, ferry_error *error);
+
 /* Collective. As if every field that is written could be overwritten where it is. */
 void ferry_plan_stages(ferry_stepper *s);
 
@@ -157,6 +195,9 @@ ferry_fields_mask ferry_moved_by_stages(const ferry_stepper *s);
 
 /* Once the depths are offered. */
 void ferry_settle_plan(ferry_stepper *s);
+
+/* Whether a lone level has another kernel than the plain one. */
+bool ferry_has_quick_level(const ferry_stepper *s);
 
 /* With the quickest kernel or the plain one. */
 stencil_pass ferry_pass_of(const ferry_stepper *s, int stage, int levels, bool is_plain);
@@ -194,8 +235,9 @@ void ferry_lay_out_window(cpu_window *w, const ferry_stencil *stencil, int level
 bool ferry_define_window(cpu_window *w, ferry_stepper *s, int part, int stage, int levels,
                          ferry_error *error);
 
-/* Sets the part's fault if measure() reads beyond the radius in that box. */
-void ferry_watch_totals(ferry_stepper *s, int part, ferry_box box, ferry_error *error);
+/* Sets the part's fault if measure(), or else time_step(), reads beyond the radius in that box. */
+void ferry_watch_totals(ferry_stepper *s, int part, ferry_box box, bool of_time_step,
+                        ferry_error *error);
 
 /* Copies the window's stored box of a field from the device. */
 bool ferry_fetch_window(const cpu_window *w, const ferry_field *field, int part, void *to,
@@ -225,6 +267,8 @@ void ferry_compare_window(ferry_stepper *s, int part, const check_sample *sample
                           ferry_error *error);
 void ferry_find_blow_up(ferry_stepper *s, ferry_error *error);
 
+void ferry_refuse_time_step(stepper_part *part, int64_t step, const ferry_step_times *timing);
+
 /* Collective. Gives all ranks the fault of the earliest step, which is the cause of the others. */
 bool ferry_agree_on_faults(ferry_stepper *s, ferry_error *error);
 
@@ -235,11 +279,28 @@ static inline bool is_sampled(int64_t earlier) {
 
 /* check.c: those boxes of a part whose turn it is. */
 void ferry_check_totals(ferry_stepper *s, int part, ferry_error *error);
+bool ferry_check_time_step(ferry_stepper *s, ferry_error *error); /* collective */
 
 /* A step's first pass chooses the samples. Any field is kept before a pass overwrites it. */
 void ferry_choose_samples(ferry_stepper *s, int part, stencil_pass pass, ferry_error *error);
 void ferry_keep_samples(ferry_stepper *s, int part, ferry_fields_mask fields, ferry_error *error);
 void ferry_check_samples(ferry_stepper *s, int part, stencil_pass pass, ferry_error *error);
+
+/* time.c */
+
+/* Makes the facts those between two steps. */
+void ferry_settle_time(ferry_stepper *s);
+
+/* Collective. How many of those steps the next batch may take; it then has their length. */
+int64_t ferry_time_batch(ferry_stepper *s, int64_t steps, ferry_error *error);
+
+/* Before each step, if the device finds its length. */
+void ferry_queue_time_step(ferry_stepper *s, ferry_error *error);
+
+/* totals.c: a reducing kernel over a part's points that are not fixed. It needs `call`. */
+ferry_reducing ferry_part_reduction(ferry_stepper *s, int part, ferry_device_kernel *kernel,
+                                    ferry_reduction reduction, ferry_call *call,
+                                    ferry_error *error);
 
 /* pass.c: collective. Queues `count` times the steps of that way. */
 void ferry_take_passes(ferry_stepper *s, int way, int64_t count, ferry_error *error);

@@ -3,6 +3,7 @@
 #define FERRY_STENCIL_STENCIL_H
 
 #include "ferry/stencil.h"
+#include "ferry/stencil/task.inc"
 
 /* rules.c: not collective. */
 

@@ -11,11 +11,14 @@ static bool check_ranks_match(const ferry_job *job, const ferry_stepper_options 
                               ferry_error *error) {
   uint64_t digest =
       ferry_hash_at(options->first_step, 4 * (uint64_t)options->fused + options->kernel) +
-      ferry_hash_at(options->source_count, (uint64_t)options->probe_count);
+      ferry_hash_at(options->source_count, (uint64_t)options->probe_count) +
+      ferry_bits_of(options->until);
   for (int64_t k = -options->source_count; k < options->probe_count; k++) {
     const ferry_place *place = k < 0 ? &options->sources[-1 - k] : &options->probes[k];
+    const double(*shifts)[3] = k < 0 ? options->source_shifts : options->probe_shifts;
     for (int a = 0; a < AXES; a++)
-      digest = ferry_hash(digest + ferry_hash_at(place->at[a], (uint64_t)place->field));
+      digest = ferry_hash(digest + ferry_hash_at(place->at[a], (uint64_t)place->field) +
+                          ferry_bits_of(shifts ? shifts[k < 0 ? -1 - k : k][a] : 0));
   }
   return ferry_ranks_match(job, digest) ||
          ferry_fail(error, FERRY_BAD_INPUT,
@@ -23,21 +26,16 @@ static bool check_ranks_match(const ferry_job *job, const ferry_stepper_options 
                     "sources and probes.");
 }
 
-static ferry_place *copy_places(const ferry_place *places, int count, ferry_error *error) {
-  ferry_place *copy = ferry_allocate(count, sizeof *copy, error);
-  if (copy && count)
-    memcpy(copy, places, (size_t)count * sizeof *copy);
-  return copy;
-}
-
 /* Batches are whole passes at most depths, and their tables stay small. */
 static void make_tables(ferry_stepper *s, ferry_error *error) {
   enum { MOST_STEPS = 1200, MOST_VALUES = 1 << 21 };
   ferry_stepper_options *options = &s->options;
+  ferry_spread_places(&options->grid, &options->sources, &options->source_count,
+                      options->source_shifts, &s->sources, error);
+  ferry_spread_places(&options->grid, &options->probes, &options->probe_count,
+                      options->probe_shifts, &s->probes, error);
   int64_t columns = 1 + (int64_t)options->source_count + options->probe_count;
   s->batch_steps = clamped(MOST_VALUES / columns, FERRY_MOST_FUSED, MOST_STEPS);
-  options->sources = copy_places(options->sources, options->source_count, error);
-  options->probes = copy_places(options->probes, options->probe_count, error);
   s->signals = ferry_allocate(s->batch_steps * options->source_count, sizeof(double), error);
   s->batch_passes =
       ferry_allocate(s->batch_steps * s->stencil->stages, sizeof *s->batch_passes, error);
@@ -54,7 +52,8 @@ static bool make_fields(ferry_stepper *s, ferry_error *error) {
   if (!ferry_job_check_memory(s->job, values * value_bytes(stencil->type), 0, "the stencil", error))
     return false;
   for (int f = 0; f < stencil->field_count; f++) {
-    s->fields[f] = ferry_field_create(grid, stencil->type, error);
+    s->fields[f] = ferry_field_create_in(grid, stencil->type,
+                                         s->regional >> f & 1 ? &s->regions[f] : NULL, error);
     if (s->fields[f])
       s->fields[f]->name = stencil->fields[f].name;
     s->spares[f] = s->with_spares >> f & 1 ? ferry_field_create(grid, stencil->type, error) : NULL;
@@ -126,10 +125,11 @@ bool ferry_stepper_start(ferry_stepper *stepper, const bool *given, ferry_error 
   starting how = {stepper};
   for (int f = 0; given && f < stepper->stencil->field_count; f++)
     how.given |= (ferry_fields_mask)given[f] << f;
+  ferry_check_regions(stepper, false, error);
   if (!ferry_job_settle(stepper->job, error))
     return false;
-  stepper->batch_start = stepper->facts.step;
-  ferry_set_clocks(stepper);
+  ferry_settle_time(stepper);
+  ferry_restart_clocks(stepper);
   ferry_for_parts(stepper->job, stepper->part_count, start_part, &how, error);
   return ferry_job_agree(stepper->job, error);
 }
@@ -159,6 +159,7 @@ static bool make_grid(ferry_stepper *s, ferry_error *error) {
 /* Collective. */
 static bool set_up(ferry_stepper *s, ferry_error *error) {
   make_tables(s, error);
+  ferry_check_regions(s, true, error);
   s->kind = ferry_choose_kernel(s->job, s->stencil, s->options.kernel, error);
   if (!ferry_job_agree(s->job, error))
     return false;
@@ -184,11 +185,12 @@ ferry_stepper *ferry_stepper_create(const ferry_job *job, const ferry_stencil *s
     free(s);
     return NULL;
   }
-  *s = (ferry_stepper){.job = job,
-                       .stencil = stencil,
-                       .options = complete,
-                       .facts = {.step = options->first_step, .fused = 1},
-                       .moving = ferry_moving_fields(stencil)};
+  *s =
+      (ferry_stepper){.job = job,
+                      .stencil = stencil,
+                      .options = complete,
+                      .facts = {.step = options->first_step, .timing = options->timing, .fused = 1},
+                      .moving = ferry_moving_fields(stencil)};
   while (s->changing < s->moving && stencil->fields[s->changing].role != FERRY_HISTORY)
     s->changing++;
   if (set_up(s, error))
@@ -220,6 +222,8 @@ void ferry_stepper_destroy(ferry_stepper *stepper) {
   ferry_grid_destroy(s->facts.grid);
   free((void *)s->options.sources);
   free((void *)s->options.probes);
+  ferry_free_weights(&s->sources);
+  ferry_free_weights(&s->probes);
   free(s->signals);
   free(s->traces);
   free(s->batch_passes);

@@ -1,13 +1,20 @@
 /* A stepper as its kernels see it. */
 #include "state.h"
 
+#include <string.h>
+
+double ferry_parameter(const ferry_stepper *s, int index) {
+  const double *given = s->options.parameters;
+  return given ? given[index] : s->stencil->parameters[index].preset;
+}
+
 ferry_task ferry_host_task(const ferry_stepper *s) {
-  ferry_task task = {0};
+  ferry_task task = {.timing = &s->facts.timing};
   for (int a = 0; a < AXES; a++)
     task.size[a] = greater(s->options.grid.size[a], 1);
-  const double *given = s->options.parameters;
   for (int k = 0; k < s->stencil->parameter_count; k++)
-    task.parameters[k] = given ? given[k] : s->stencil->parameters[k].preset;
+    task.parameters[k] = ferry_parameter(s, k);
+  memcpy(task.sides, s->options.grid.sides, sizeof task.sides);
   return task;
 }
 
@@ -29,7 +36,9 @@ ferry_task ferry_part_task(const ferry_stepper *s, int part, stencil_pass pass) 
   for (int a = 0; a < AXES; a++) {
     task.stride[a] = layout->stride[a];
     task.first[a] = layout->box.low[a];
+    task.extent[a] = box_size(layout->box, a);
   }
+  task.timing = &s->parts[part].clock->timing;
   task.region = part_extent(layout);
   task.movable = box_from(ferry_movable_box(s->stencil, &s->options.grid), task.first);
   task.stage = pass.stage;
@@ -51,11 +60,14 @@ ferry_call ferry_part_call(const ferry_stepper *s, int part) {
 typedef struct {
   ferry_clock *clock;
   int64_t step, row;
+  ferry_step_times timing;
 } setting;
 
 FERRY_INLINE void set_clock(const setting *t) {
-  ferry_clock kept = t->row ? *t->clock : (ferry_clock){0};
-  *t->clock = (ferry_clock){t->step, t->row, kept.alarm, kept.suspicion};
+  if (!t->row)
+    *t->clock = (ferry_clock){.timing = t->timing};
+  t->clock->step = t->step;
+  t->clock->row = t->row;
 }
 
 FERRY_KERNEL(clock_setter, setting, set_clock)
@@ -63,20 +75,30 @@ FERRY_KERNEL(clock_setter, setting, set_clock)
 void ferry_set_clocks(ferry_stepper *s) {
   s->clock_step = s->facts.step;
   for (const stepper_part *part = s->parts; part < s->parts + s->part_count; part++) {
-    setting t = {part->clock, s->facts.step, s->facts.step - s->batch_start};
+    setting t = {part->clock, s->facts.step, s->facts.step - s->batch_start, s->facts.timing};
     ferry_queue_launch(part->queue, clock_setter, (ferry_teams){1, 1}, &t, sizeof t);
   }
+}
+
+void ferry_restart_clocks(ferry_stepper *s) {
+  s->batch_start = s->facts.step;
+  ferry_set_clocks(s);
 }
 
 int64_t ferry_alarm_at(const ferry_stepper *s, int stage) {
   return 1 + (s->facts.step - s->batch_start) * s->stencil->stages + stage;
 }
 
-int64_t ferry_read_alarm(const ferry_stepper *s, int part, ferry_error *error) {
-  ferry_queue *queue = s->parts[part].queue;
-  ferry_clock *seen = (ferry_clock *)queue->totals;
-  return ferry_queue_fetch(queue, seen, s->parts[part].clock, sizeof *seen, error) ? seen->alarm
-                                                                                   : 0;
+int64_t ferry_read_alarm(ferry_stepper *s, int part, ferry_error *error) {
+  stepper_part *own = &s->parts[part];
+  enum { BYTES = offsetof(ferry_clock, longest_step) };
+  _Static_assert(BYTES <= FERRY_MOST_REDUCED * sizeof(double), "it passes through pinned totals");
+  if (!ferry_queue_fetch(own->queue, own->queue->totals, own->clock, BYTES, error))
+    return 0;
+  memcpy(&own->seen, own->queue->totals, BYTES);
+  if (ferry_times_on_device(s))
+    s->facts.timing = own->seen.timing;
+  return own->seen.alarm;
 }
 
 void ferry_swap_fields(ferry_stepper *s, stencil_pass pass, bool back) {
@@ -98,7 +120,7 @@ void ferry_swap_fields(ferry_stepper *s, stencil_pass pass, bool back) {
 int ferry_list_fields(const ferry_stepper *s, ferry_fields_mask which, const ferry_field **list) {
   int count = 0;
   for (int f = 0; f < s->stencil->field_count; f++)
-    if (which >> f & 1)
+    if ((which & ~s->regional) >> f & 1)
       list[count++] = s->fields[f];
   return count;
 }

@@ -5,30 +5,39 @@
 
 #include <string.h>
 
-static void total_part(void *context, int part, double *totals, ferry_error *error) {
-  ferry_stepper *s = context;
+ferry_reducing ferry_part_reduction(ferry_stepper *s, int part, ferry_device_kernel *kernel,
+                                    ferry_reduction reduction, ferry_call *call,
+                                    ferry_error *error) {
   stepper_part *own = &s->parts[part];
-  const ferry_device *device = own->queue->device;
-  if (s->options.check)
-    ferry_check_totals(s, part, error);
   ferry_task task = ferry_looking_task(s, part);
   task.region = box_intersection(task.region, task.movable);
-  ferry_call call = {.step = s->facts.step};
-  ferry_reducing how = {s->stencil->code->measure, s->stencil->code->reduction, .task = &call,
-                        .task_bytes = sizeof call};
+  ferry_reducing how = {kernel, reduction, .task = call, .task_bytes = sizeof *call};
   int64_t points = box_points(task.region);
   if (!box_is_empty(task.region) &&
-      ferry_upload_task(&own->launcher, own->queue, &task, &call, error))
-    how.teams = ferry_loop_teams(device, groups_of(points, 8), points);
-  ferry_queue_totals(own->queue, how, totals);
+      ferry_upload_task(&own->launcher, own->queue, &task, call, error))
+    how.teams = ferry_loop_teams(own->queue->device, groups_of(points, 8), points);
+  return how;
+}
+
+static void total_part(void *context, int part, double *totals, ferry_error *error) {
+  ferry_stepper *s = context;
+  const struct ferry_stencil_code *code = s->stencil->code;
+  if (s->options.check)
+    ferry_check_totals(s, part, error);
+  ferry_call call = {.step = s->facts.step};
+  ferry_queue_totals(s->parts[part].queue,
+                     ferry_part_reduction(s, part, code->measure, code->reduction, &call, error),
+                     totals);
 }
 
 bool ferry_stepper_totals(ferry_stepper *stepper, double *totals, ferry_error *error) {
   ferry_stepper *s = stepper;
   if (!s)
     return ferry_fail(error, FERRY_BAD_INPUT, "a stepper is NULL.");
+  ferry_check_regions(s, false, error);
   if (!ferry_job_settle(s->job, error) || s->stencil->total_count == 0)
     return false;
+  ferry_restart_clocks(s);
   ferry_fill_halos(s, ferry_first_fields(s->moving));
   ferry_fill_halos(s, ~ferry_first_fields(s->moving));
   double found[FERRY_MOST_REDUCED];

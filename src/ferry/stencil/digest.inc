@@ -7,6 +7,9 @@ typedef struct {
     int low, high, movable_low, movable_high, first, size;
   } axes[2];
   int stride, stage;
+#ifdef STENCIL_TIME_RULE
+  const ferry_step_times *timing;
+#endif
   double parameters[STENCIL_PARAMETER_COUNT + !STENCIL_PARAMETER_COUNT];
 } stencil_digest;
 
@@ -29,6 +32,9 @@ static bool stencil_write_digest(const ferry_task *task, ferry_call *call) {
   memcpy((void *)d.from, (const void *)task->from, sizeof d.from);
   memcpy((void *)d.to, (const void *)task->to, sizeof d.to);
   memcpy(d.parameters, task->parameters, sizeof d.parameters);
+#ifdef STENCIL_TIME_RULE
+  d.timing = task->timing;
+#endif
   for (int a = 0; a < 2; a++) {
     d.axes[a].low = (int)task->region.low[a];
     d.axes[a].high = (int)task->region.high[a];
@@ -61,6 +67,11 @@ STENCIL_INLINE const ferry_task *stencil_read_digest(const ferry_call *call, fer
   }
   STENCIL_UNROLLED (int k = 0; k < STENCIL_PARAMETER_COUNT; k++)
     task->parameters[k] = d.parameters[k];
+#ifdef STENCIL_TIME_RULE
+  task->timing = d.timing;
+#else
+  task->timing = NULL;
+#endif
   task->stride[1] = d.stride;
   task->stage = d.stage;
   return task;

@@ -2,21 +2,26 @@
  * `rho, f[19]`, so in a struct of bytes, a field's offset is its number. */
 
 // clang-format off
-typedef struct { char STENCIL_FIELDS; } stencil_lasting;
+typedef struct { char STENCIL_FIELDS; } stencil_everywhere;
 
 /* The members of a struct that has the fields in their order: those that update() sets, histories
  * and constants. */
-#ifdef STENCIL_TEMPORARIES
-#define STENCIL_SET_MEMBERS(type) type STENCIL_FIELDS, STENCIL_TEMPORARIES;
+#ifdef STENCIL_REGIONAL
+#define STENCIL_LASTING_MEMBERS(type) type STENCIL_FIELDS, STENCIL_REGIONAL;
 #else
-#define STENCIL_SET_MEMBERS(type) type STENCIL_FIELDS;
+#define STENCIL_LASTING_MEMBERS(type) type STENCIL_FIELDS;
+#endif
+#ifdef STENCIL_TEMPORARIES
+#define STENCIL_SET_MEMBERS(type) STENCIL_LASTING_MEMBERS(type) type STENCIL_TEMPORARIES;
+#else
+#define STENCIL_SET_MEMBERS(type) STENCIL_LASTING_MEMBERS(type)
 #endif
 #ifdef STENCIL_CONSTANTS
 #define STENCIL_CONSTANT_MEMBERS(type) type STENCIL_CONSTANTS;
 #else
 #define STENCIL_CONSTANT_MEMBERS(type)
 #endif
-#define STENCIL_BYTES_BEFORE(name) __typeof__((stencil_lasting){0}.name) name##_before;
+#define STENCIL_BYTES_BEFORE(name) __typeof__((stencil_everywhere){0}.name) name##_before;
 #define STENCIL_REALS_BEFORE(name) __typeof__((next_values){0}.name) name##_before;
 
 typedef struct {
@@ -26,7 +31,9 @@ typedef struct {
 } stencil_numbers;
 
 enum {
-  STENCIL_LASTING = sizeof(stencil_lasting),
+  STENCIL_EVERYWHERE = sizeof(stencil_everywhere),
+  STENCIL_LASTING = sizeof(struct { STENCIL_LASTING_MEMBERS(char) }), /* those and regional ones */
+  STENCIL_REGIONAL_COUNT = STENCIL_LASTING - STENCIL_EVERYWHERE,
   STENCIL_CHANGING = sizeof(struct { STENCIL_SET_MEMBERS(char) }), /* those and temporaries */
   STENCIL_MOVING = /* those and histories */
       sizeof(struct { STENCIL_SET_MEMBERS(char) STENCIL_EACH_HISTORY(STENCIL_BYTES_BEFORE) }),
@@ -47,6 +54,15 @@ typedef struct {
   STENCIL_EACH_HISTORY(STENCIL_REALS_BEFORE)
   STENCIL_CONSTANT_MEMBERS(real)
 } start_values;
+
+#ifdef STENCIL_BOUNDARY
+typedef start_values boundary_values;
+enum { STENCIL_WEST, STENCIL_EAST, STENCIL_SOUTH, STENCIL_NORTH, STENCIL_BOTTOM, STENCIL_TOP };
+#endif
+
+#ifdef STENCIL_REGIONAL
+typedef struct { ferry_region STENCIL_REGIONAL; } region_values;
+#endif
 // clang-format on
 
 /* Of a field or, for an array, of its first component; and how many it has. */
@@ -55,6 +71,10 @@ typedef struct {
 
 STENCIL_INLINE bool stencil_is_temporary(int field) {
   return (field >= STENCIL_LASTING) & (field < STENCIL_CHANGING);
+}
+
+STENCIL_INLINE bool stencil_is_regional(int field) {
+  return (field >= STENCIL_EVERYWHERE) & (field < STENCIL_LASTING);
 }
 
 static ferry_stencil_field stencil_fields[STENCIL_ALL];
@@ -88,6 +108,10 @@ __attribute__((constructor)) static void stencil_list_fields(void) {
   next = stencil_name_fields(next, #field, STENCIL_COMPONENTS(field), role, STENCIL_NUMBER(field));
   ferry_field_role role = FERRY_CHANGING;
   STENCIL_EACH(STENCIL_LIST, STENCIL_FIELDS)
+#ifdef STENCIL_REGIONAL
+  role = FERRY_REGIONAL;
+  STENCIL_EACH(STENCIL_LIST, STENCIL_REGIONAL)
+#endif
 #ifdef STENCIL_TEMPORARIES
   role = FERRY_TEMPORARY;
   STENCIL_EACH(STENCIL_LIST, STENCIL_TEMPORARIES)

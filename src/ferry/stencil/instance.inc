@@ -47,6 +47,19 @@
 #ifndef STENCIL_SOURCE_SUM
 #define STENCIL_SOURCE_SUM 0
 #endif
+#if defined STENCIL_TIME_STEP && defined STENCIL_ADAPTIVE_STEP
+#error "Define STENCIL_TIME_STEP or STENCIL_ADAPTIVE_STEP, not both."
+#elif defined STENCIL_TIME_STEP
+#define STENCIL_TIME_RULE FERRY_STEP_AS_PARAMETER_0
+#elif defined STENCIL_ADAPTIVE_STEP
+#define STENCIL_TIME_RULE FERRY_ADAPTIVE_STEP
+#endif
+#if defined STENCIL_BOUNDARY || defined STENCIL_X_FACES || defined STENCIL_Y_FACES ||              \
+    defined STENCIL_Z_FACES
+#define STENCIL_HAS_MIRROR_RULES true
+#else
+#define STENCIL_HAS_MIRROR_RULES false
+#endif
 #ifndef STENCIL_FINDS_BLOW_UPS /* the solver sees them in its residual */
 #define STENCIL_FINDS_BLOW_UPS true
 #endif
@@ -76,6 +89,9 @@
 #include "fields.inc"
 #include "maths.inc"
 #include "point.inc"
+#include "mirrors.inc"
+#include "regions.inc"
+#include "reads.inc"
 #include "plain.inc"
 #include "proofs.inc"
 #include "digest.inc"
@@ -84,7 +100,7 @@
 #include "tiles.inc"
 #include "strips.inc"
 #include "warps.inc"
-#ifdef STENCIL_TOTALS
+#if defined STENCIL_TOTALS || defined STENCIL_ADAPTIVE_STEP
 #include "totals.inc"
 #endif
 // clang-format on
@@ -105,7 +121,8 @@ static const struct ferry_stencil_code stencil_code = {
     .start = STENCIL_OWN(start),
     .plain = STENCIL_OWN(plain),
     .single = STENCIL_HAS_BLOCKS ? STENCIL_OWN(single) : NULL,
-    .tiles = STENCIL_OWN(tiles),
+    .tiles = STENCIL_HAS_TILES ? STENCIL_OWN(tiles) : NULL,
+    .near_mirrors = STENCIL_HAS_MIRROR_RULES ? STENCIL_OWN(near_mirrors) : NULL,
     .patches = STENCIL_OWN(patches),
     .warps = {STENCIL_EACH(STENCIL_WARP_ENTRY, STENCIL_DEPTHS)},
     .plan_blocks = stencil_plan_blocks,
@@ -119,6 +136,14 @@ static const struct ferry_stencil_code stencil_code = {
     .reduction = {{STENCIL_EACH_TOTAL(STENCIL_TOTAL_SIGN)}},
     .watch_totals = stencil_watch_totals,
     .finished = stencil_finished,
+#endif
+#ifdef STENCIL_ADAPTIVE_STEP
+    .time_step = STENCIL_OWN(time_step),
+    .watch_time_step = stencil_watch_time_step,
+    .time_steps_footprint = stencil_time_steps_footprint,
+#endif
+#ifdef STENCIL_REGIONAL
+    .find_regions = stencil_find_regions,
 #endif
 #ifdef STENCIL_SIGNAL
     .signal = stencil_signal,
@@ -147,7 +172,10 @@ const ferry_stencil STENCIL_NAME = {
     .parameter_count = STENCIL_PARAMETER_COUNT,
     .total_count = STENCIL_TOTAL_COUNT,
     .fields = stencil_fields,
-#if defined STENCIL_PARAMETERS || defined STENCIL_INTEGERS
+#ifdef STENCIL_TIME_RULE
+    .time = STENCIL_TIME_RULE,
+#endif
+#if defined STENCIL_PARAMETERS || defined STENCIL_INTEGERS || defined STENCIL_TIME_STEP
     .parameters = {STENCIL_EACH_PARAMETER(STENCIL_PARAMETER_ENTRY)
                        STENCIL_EACH_INTEGER(STENCIL_INTEGER_ENTRY)},
 #endif

@@ -22,10 +22,16 @@
 #else
 #define STENCIL_EACH_HISTORY(macro)
 #endif
-#ifdef STENCIL_PARAMETERS
-#define STENCIL_EACH_PARAMETER(macro) STENCIL_EACH(macro, STENCIL_PARAMETERS)
+#ifdef STENCIL_TIME_STEP
+#define STENCIL_EACH_TIME_STEP(macro) macro((dt, STENCIL_TIME_STEP, "the time step"))
 #else
-#define STENCIL_EACH_PARAMETER(macro)
+#define STENCIL_EACH_TIME_STEP(macro)
+#endif
+#ifdef STENCIL_PARAMETERS
+#define STENCIL_EACH_PARAMETER(macro)                                                              \
+  STENCIL_EACH_TIME_STEP(macro) STENCIL_EACH(macro, STENCIL_PARAMETERS)
+#else
+#define STENCIL_EACH_PARAMETER(macro) STENCIL_EACH_TIME_STEP(macro)
 #endif
 #ifdef STENCIL_INTEGERS
 #define STENCIL_EACH_INTEGER(macro) STENCIL_EACH(macro, STENCIL_INTEGERS)

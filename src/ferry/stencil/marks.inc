@@ -23,7 +23,8 @@ STENCIL_INLINE void stencil_record_probe(const ferry_call *call, int index) {
   const ferry_task *task = call->task;
   const ferry_mark probe = task->marks[call->marks.sources + index];
   int64_t x = probe.place.at[0], y = probe.place.at[1];
-  point p = stencil_point_at(task, stencil_step(call), x, y, 0);
+  stencil_view view;
+  point p = stencil_point_at(&view, task, stencil_step(call), x, y, 0);
   p.stage = STENCIL_STAGES - 1;
   stencil_values values;
   stencil_next(&p, stencil_point_moves(task, x, y, 0), &values);

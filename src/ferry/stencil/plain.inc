@@ -1,12 +1,19 @@
 /* The loops that take one point at a time. stencil_define is what all other kernels must match. */
 
-STENCIL_INLINE point stencil_point_at(const ferry_task *task, int64_t step, int64_t x, int64_t y,
-                                      int64_t z) {
+/* It needs `view` for as long as it lasts. */
+STENCIL_INLINE point stencil_point_at(stencil_view *view, const ferry_task *task, int64_t step,
+                                      int64_t x, int64_t y, int64_t z) {
   point p = stencil_point(task, step, task->stage);
   p.x = stencil_wrap(task->first[0] + x, p.nx);
   p.y = stencil_wrap(task->first[1] + y, p.ny);
   p.z = stencil_wrap(task->first[2] + z, p.nz);
-  p.stencil_near = stencil_view_of(task, task->from, x, y, z);
+  *view = stencil_view_of(task, task->from, x, y, z);
+  p.stencil_near = view;
+  p.stencil_mirrors.are_wanted = STENCIL_HAS_MIRROR_RULES;
+  p.stencil_mirrors.sides = task->sides;
+#ifdef STENCIL_REGIONAL
+  stencil_enter_regions(view, task, x, y, z);
+#endif
   return p;
 }
 
@@ -14,19 +21,21 @@ STENCIL_INLINE bool stencil_point_moves(const ferry_task *task, int64_t x, int64
   return stencil_moves(task, 0, x) && stencil_moves(task, 1, y) && stencil_moves(task, 2, z);
 }
 
-/* Calls the function with a NaN that no arithmetic makes in each output. If that is still there,
- * the output was not set. */
-static ferry_fields_mask stencil_outputs_set(const point *p) {
-  const real unset =
-      _Generic((real)0, float: __builtin_nanf("0x2fe551"), double: __builtin_nan("0x2fe551"));
-  stencil_values values;
-  for (int f = 0; f < STENCIL_CHANGING; f++)
-    values.all[f] = unset;
-  update(p, &values.named);
+/* Calls the function twice, first with its outputs unset. Returns those that it then sets. */
+STENCIL_INLINE ferry_fields_mask stencil_define_point(const point *p, stencil_values *next) {
+  const stencil_values kept = *next;
   ferry_fields_mask set = 0;
   for (int f = 0; f < STENCIL_CHANGING; f++)
-    // NOLINTNEXTLINE(bugprone-suspicious-memory-comparison,cert-exp42-c,cert-flp37-c)
-    set |= (ferry_fields_mask)(memcmp(&values.all[f], &unset, sizeof unset) != 0) << f;
+    next->all[f] = stencil_unset();
+  FERRY_PRAGMA(GCC unroll 1)
+  for (int call = 0; call < 2; call++) {
+    stencil_update(p, next);
+    for (int f = 0; call == 0 && f < STENCIL_CHANGING; f++) {
+      set |= (ferry_fields_mask)(stencil_bits_of(next->all[f]) != stencil_bits_of(stencil_unset()))
+             << f;
+      next->all[f] = kept.all[f];
+    }
+  }
   return set;
 }
 
@@ -36,14 +45,13 @@ static void stencil_define(const ferry_task *task, int64_t step, ferry_watch *wa
   for (int64_t z = task->region.low[2]; z < task->region.high[2]; z++)
     for (int64_t y = task->region.low[1]; y < task->region.high[1]; y++)
       for (int64_t x = task->region.low[0]; x < task->region.high[0]; x++) {
-        point p = stencil_point_at(task, step, x, y, z);
+        stencil_view view;
+        point p = stencil_point_at(&view, task, step, x, y, z);
         p.stencil_watch = watch;
         stencil_values next;
         stencil_keep(&p, &next);
-        if (stencil_point_moves(task, x, y, z)) {
-          watch->set[x + y * to.dy[0] + z * to.dz[0]] |= stencil_outputs_set(&p);
-          stencil_next(&p, true, &next);
-        }
+        if (stencil_point_moves(task, x, y, z))
+          watch->set[x + y * to.dy[0] + z * to.dz[0]] |= stencil_define_point(&p, &next);
         for (int f = 0; f < STENCIL_MOVING; f++)
           *stencil_address(&to, f, x, y, z) = next.all[f];
       }
@@ -59,12 +67,17 @@ typedef struct {
   int64_t x, y, z;
 } stencil_index;
 
-STENCIL_INLINE stencil_index stencil_region_point(const ferry_task *task, int64_t number) {
-  const int64_t *low = task->region.low, *high = task->region.high;
+STENCIL_INLINE stencil_index stencil_box_point(const ferry_box *box, int64_t number) {
+  const int64_t *low = box->low, *high = box->high;
   int64_t width = high[0] - low[0], height = high[1] - low[1];
   int64_t row = STENCIL_AXES > 1 ? number / width : 0, plane = STENCIL_AXES > 2 ? row / height : 0;
   return (stencil_index){low[0] + number - row * width, low[1] + row - plane * height,
                          low[2] + plane};
+}
+
+STENCIL_INLINE int64_t stencil_place(const ferry_task *task, stencil_index at) {
+  return at.x + (STENCIL_AXES > 1 ? at.y * task->stride[1] : 0) +
+         (STENCIL_AXES > 2 ? at.z * task->stride[2] : 0);
 }
 
 /* For the fields that a point keeps, but that go to other memory. Returns whether one is not
@@ -84,21 +97,31 @@ STENCIL_INLINE bool stencil_carry_over(const ferry_task *task, ferry_fields_mask
 
 /* It loads only what the stage reads, and stores only what that sets. */
 STENCIL_INLINE void stencil_step_point(const ferry_call *call, stencil_index at, int stage) {
+  if (FERRY_ON_GPU) /* or else all of the task would wait in registers, outside the loops */
+    __asm__ volatile("" ::: "memory");
   const ferry_task *task = call->task;
-  int64_t place = at.x + (STENCIL_AXES > 1 ? at.y * task->stride[1] : 0) +
-                  (STENCIL_AXES > 2 ? at.z * task->stride[2] : 0);
-  ferry_fields_mask kept = ferry_first_fields(STENCIL_CHANGING) & ~task->unwritten;
+  int64_t place = stencil_place(task, at);
+#ifdef __NVPTX__ /* or else its terms would be added to each field's address one by one */
+  __asm__("" : "+l"(place));
+#endif
+  const ferry_fields_mask regional =
+      ferry_first_fields(STENCIL_LASTING) & ~ferry_first_fields(STENCIL_EVERYWHERE);
+  ferry_fields_mask kept = ferry_first_fields(STENCIL_CHANGING) & ~regional & ~task->unwritten;
   bool blown = false;
   if (stencil_point_moves(task, at.x, at.y, at.z)) {
-    point p = stencil_point_at(task, stencil_step(call), at.x, at.y, at.z);
+    stencil_view view;
+    point p = stencil_point_at(&view, task, stencil_step(call), at.x, at.y, at.z);
     p.stage = stage;
+    STENCIL_BY_FIELD
+    for (int f = 0; f < STENCIL_ALL; f++)
+      view.at[f] = stencil_is_regional(f) ? view.at[f] : STENCIL_GLOBAL(&task->from[f]) + place;
     stencil_values next;
     ferry_fields_mask idle = stencil_next_but_idle(&p, &next);
     kept &= idle;
     STENCIL_BY_FIELD
     for (int f = 0; f < STENCIL_CHANGING; f++)
-      if (!(idle >> f & 1)) {
-        STENCIL_GLOBAL(&task->to[f])[place] = next.all[f];
+      if (!(idle >> f & 1) && stencil_has(&p, f)) {
+        STENCIL_GLOBAL(&task->to[f])[stencil_place_of(&p, f, place)] = next.all[f];
         blown |= !stencil_is_finite(next.all[f]);
       }
   }
@@ -134,10 +157,38 @@ STENCIL_INLINE void stencil_step_points(const ferry_call *call) {
 
 FERRY_KERNEL(STENCIL_OWN(plain), ferry_call, stencil_step_points)
 
+/* The same level in the task's strips, whose points are near a mirror and follow its rules. */
+STENCIL_INLINE void stencil_step_near_mirrors(const ferry_call *call) {
+  const ferry_task *task = call->task;
+  FERRY_FOR_EACH (k, stencil_is_halted(call) ? 0 : task->strips[FERRY_MOST_BOXES - 1].end) {
+    int box = 0;
+    while (k >= task->strips[box].end)
+      box++;
+    stencil_index at =
+        stencil_box_point(&task->strips[box].box, k - (box ? task->strips[box - 1].end : 0));
+    stencil_view view;
+    point p = stencil_point_at(&view, task, stencil_step(call), at.x, at.y, at.z);
+    stencil_values next;
+    stencil_next(&p, stencil_point_moves(task, at.x, at.y, at.z), &next);
+    bool blown = false;
+    STENCIL_BY_FIELD
+    for (int f = 0; f < STENCIL_CHANGING; f++)
+      if (!(task->unwritten >> f & 1) && stencil_has(&p, f)) {
+        STENCIL_GLOBAL(&task->to[f])
+        [stencil_place_of(&p, f, stencil_place(task, at))] = next.all[f];
+        blown |= !stencil_is_finite(next.all[f]);
+      }
+    stencil_report(call, blown);
+  }
+}
+
+FERRY_KERNEL(STENCIL_OWN(near_mirrors), ferry_call,
+             if (STENCIL_HAS_MIRROR_RULES)(stencil_step_near_mirrors))
+
 STENCIL_INLINE void stencil_take_given(const point *p, real *values) {
   for (int f = 0; f < STENCIL_ALL; f++)
-    if (p->stencil_given >> f & 1)
-      values[f] = *p->stencil_near.at[f];
+    if (p->stencil_given >> f & 1 && stencil_has(p, f))
+      values[f] = *p->stencil_near->at[f];
 }
 
 STENCIL_INLINE void stencil_start_history(ferry_fields_mask given, real *values, int field,
@@ -149,7 +200,8 @@ STENCIL_INLINE void stencil_start_history(ferry_fields_mask given, real *values,
 STENCIL_INLINE void stencil_start_point(const ferry_call *call, stencil_index at) {
   const ferry_task *task = call->task;
   ferry_watch watch = {0};
-  point here = stencil_point_at(task, stencil_step(call), at.x, at.y, at.z), *p = &here;
+  stencil_view view;
+  point here = stencil_point_at(&view, task, stencil_step(call), at.x, at.y, at.z), *p = &here;
   p->stencil_watch = &watch;
   p->stencil_given = task->given;
   union {
@@ -168,12 +220,13 @@ STENCIL_INLINE void stencil_start_point(const ferry_call *call, stencil_index at
                           STENCIL_NUMBER(name##_before) + k);
   STENCIL_EACH_HISTORY(STENCIL_START_HISTORY)
   for (int f = 0; f < STENCIL_ALL; f++)
-    *p->stencil_near.at[f] = first.all[f];
+    if (stencil_has(p, f))
+      *p->stencil_near->at[f] = first.all[f];
 }
 
 STENCIL_INLINE void stencil_start_points(const ferry_call *call) {
   FERRY_FOR_EACH (k, stencil_region_points(call->task))
-    stencil_start_point(call, stencil_region_point(call->task, k));
+    stencil_start_point(call, stencil_box_point(&call->task->region, k));
 }
 
 FERRY_KERNEL(STENCIL_OWN(start), ferry_call, stencil_start_points)

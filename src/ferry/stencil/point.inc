@@ -3,6 +3,8 @@
 enum {
   STENCIL_PARAMETER_COUNT = STENCIL_EACH_PARAMETER(STENCIL_ONE) STENCIL_EACH_INTEGER(STENCIL_ONE) 0,
   STENCIL_TOTAL_COUNT = STENCIL_EACH_TOTAL(STENCIL_ONE) 0,
+  /* For the kernel in single.inc, more fields would not fit the registers. */
+  STENCIL_HAS_BLOCKS = STENCIL_ALL <= 6 && !STENCIL_HAS_MIRROR_RULES && !STENCIL_REGIONAL_COUNT,
   STENCIL_SPAN = 2 * STENCIL_RADIUS + 1,
   STENCIL_VECTOR = 16 / sizeof(real) /* the widest access that a GPU thread can make */
 };
@@ -28,15 +30,26 @@ _Static_assert(FERRY_MOST_STENCIL_TOTALS - STENCIL_TOTAL_COUNT >= 0, "at most 8 
 typedef struct {
   real *at[STENCIL_ALL];
   int64_t dy[STENCIL_ALL], dz[STENCIL_ALL];
+#ifdef STENCIL_REGIONAL /* of just that point */
+  bool has[STENCIL_REGIONAL_COUNT];
+  int places[STENCIL_REGIONAL_COUNT];
+#endif
 } stencil_view;
 
+/* It has no array, so that the compiler sees its stage and its flags before it unrolls any loop. */
 typedef struct {
   int64_t x, y, z, nx, ny, nz, step;
   int stage;
+#ifdef STENCIL_TIME_RULE
+  double time;
+#endif
+#ifdef STENCIL_ADAPTIVE_STEP
+  real dt;
+#endif
   STENCIL_EACH_PARAMETER(STENCIL_PARAMETER_MEMBER)
   STENCIL_EACH_INTEGER(STENCIL_INTEGER_MEMBER)
   ferry_fields_mask stencil_given;
-  stencil_view stencil_near;
+  const stencil_view *stencil_near;
   struct { /* for the kernel in single.inc, where the view starts at the point's vector */
     bool by_vectors;
     int column;
@@ -48,6 +61,11 @@ typedef struct {
     bool are_taken;           /* a test of the pointer would keep the notes in memory */
     bool (*reads)[1 + STENCIL_RADIUS]; /* by field and distance */
   } stencil_notes;
+  struct { /* see mirrors.inc */
+    bool are_wanted, are_met;
+    const ferry_side *sides;
+    const struct stencil_mirror *at;
+  } stencil_mirrors;
 } point;
 
 #ifdef STENCIL_TOTALS
@@ -91,6 +109,16 @@ STENCIL_INLINE __attribute__((flatten)) void update(const point *p, next_values 
 STENCIL_INLINE void start(const point *p, start_values *first);
 #ifdef STENCIL_TOTALS
 STENCIL_INLINE __attribute__((flatten)) void measure(const point *p, total_values *totals);
+#endif
+#ifdef STENCIL_BOUNDARY
+STENCIL_INLINE __attribute__((flatten)) void boundary(const point *p, int side,
+                                                      boundary_values *given);
+#endif
+#ifdef STENCIL_ADAPTIVE_STEP
+STENCIL_INLINE __attribute__((flatten)) double time_step(const point *p);
+#endif
+#ifdef STENCIL_REGIONAL
+STENCIL_INLINE __attribute__((flatten)) void regions(const point *p, region_values *where);
 #endif
 #ifdef STENCIL_SIGNAL
 static double signal_at(const point *p);
@@ -138,48 +166,39 @@ STENCIL_INLINE int64_t stencil_vector_start(int64_t x) {
   return x & -(int64_t)STENCIL_VECTOR;
 }
 
-STENCIL_INLINE bool stencil_is_near(int offset) {
-  return offset >= -STENCIL_RADIUS && offset <= STENCIL_RADIUS;
+STENCIL_INLINE int64_t stencil_position(const point *p, int axis) {
+  return axis == 0 ? p->x : axis == 1 ? p->y : p->z;
 }
 
-STENCIL_INLINE int stencil_distance(int dx, int dy, int dz) {
-  return (int)stencil_max(stencil_max(__builtin_abs(dx), __builtin_abs(dy)), __builtin_abs(dz));
+STENCIL_INLINE int64_t stencil_size(const point *p, int axis) {
+  return axis == 0 ? p->nx : axis == 1 ? p->ny : p->nz;
 }
 
-/* Beyond the radius lies NaN, so that such a fault shows even without the check. Temporaries are
- * zero as a step begins, whatever their memory holds. */
-STENCIL_INLINE real stencil_read(const point *p, int field, int dx, int dy, int dz) {
-  const stencil_view *near = &p->stencil_near;
-  ferry_watch *watch = p->stencil_watch;
-  bool is_near = stencil_is_near(dx) && stencil_is_near(dy) && stencil_is_near(dz) && field >= 0 &&
-                 field < STENCIL_ALL;
-  if (watch) {
-    watch->diagonal |= dy && dz;
-    watch->read = true;
-  }
-  if (watch && !is_near && !watch->strayed)
-    *watch = (ferry_watch){.set = watch->set,
-                           .read = true,
-                           .strayed = true,
-                           .field = field,
-                           .offset = {dx, dy, dz},
-                           .at = {p->x, p->y, p->z}};
-  if (!is_near)
-    return NAN;
-  if (stencil_is_temporary(field) && p->stage == 0)
-    return 0;
-  if (p->stencil_notes.are_taken)
-    p->stencil_notes.reads[field][stencil_distance(dx, dy, dz)] = true;
+/* For regions(): so many points at each end of an axis; and `count` planes from the `first`. */
+#define STENCIL_LAYERS(axis, low, high) stencil_layers(p, axis, (int)(low), (int)(high))
+#define STENCIL_PLANES(axis, first, count) stencil_planes(p, axis, (int)(first), (int)(count))
 
-  const real *row = near->at[field] + dy * near->dy[field] + dz * near->dz[field];
-  if (!p->stencil_block.by_vectors)
-    return row[dx];
-  if (STENCIL_AXES == 3 && !dx && !dy)
-    return dz || field < STENCIL_CHANGING ? p->stencil_block.along_z[field][STENCIL_RADIUS + dz]
-                                          : p->stencil_block.centre[field][p->stencil_block.column];
-  int x = p->stencil_block.column + dx, column = x & (STENCIL_VECTOR - 1);
-  stencil_vector values = stencil_load(row + (x - column));
-  return values[column];
+STENCIL_INLINE ferry_region stencil_layers(const point *p, int axis, int low, int high) {
+  int size = (int)stencil_size(p, axis), end = low < size ? low : size;
+  return (ferry_region){axis, {0, size - high > end ? size - high : end}, {end, size}};
+}
+
+STENCIL_INLINE ferry_region stencil_planes(const point *p, int axis, int first, int count) {
+  int size = (int)stencil_size(p, axis);
+  return (ferry_region){axis, {first, size}, {first + count, size}};
+}
+
+typedef __typeof__(_Generic((real)0, float: (uint32_t)0, default: (uint64_t)0)) stencil_bits;
+
+STENCIL_INLINE stencil_bits stencil_bits_of(real value) {
+  stencil_bits bits;
+  __builtin_memcpy(&bits, &value, sizeof bits);
+  return bits;
+}
+
+/* A NaN that no arithmetic makes. If it is still there after a call, that has not set the value. */
+STENCIL_INLINE real stencil_unset(void) {
+  return _Generic((real)0, float: __builtin_nanf("0x2fe551"), double: __builtin_nan("0x2fe551"));
 }
 
 /* One instruction. If LLVM saw the infinity, it would make this a test of several. */
@@ -194,8 +213,7 @@ STENCIL_INLINE bool stencil_is_finite(real value) {
                                        : __builtin_fabs(value) < in_f64;
 }
 
-/* With all but its position and its neighbours. */
-STENCIL_INLINE point stencil_point(const ferry_task *task, int64_t step, int stage) {
+STENCIL_INLINE point stencil_timeless_point(const ferry_task *task, int64_t step, int stage) {
   point p = {.nx = task->size[0], .ny = task->size[1], .nz = task->size[2], .step = step};
   p.stage = STENCIL_STAGES > 1 ? stage : 0;
   const double *parameter = task->parameters;
@@ -204,6 +222,23 @@ STENCIL_INLINE point stencil_point(const ferry_task *task, int64_t step, int sta
   STENCIL_EACH_PARAMETER(STENCIL_SET_PARAMETER)
   STENCIL_EACH_INTEGER(STENCIL_SET_INTEGER)
   (void)parameter;
+  return p;
+}
+
+STENCIL_INLINE void stencil_set_step(point *p, const ferry_step_times *timing, int64_t step) {
+  p->step = step;
+#ifdef STENCIL_TIME_RULE
+  p->time = ferry_time_of(timing, step);
+  p->dt = (real)timing->dt;
+#else
+  (void)timing;
+#endif
+}
+
+/* With all but its position and its neighbours. */
+STENCIL_INLINE point stencil_point(const ferry_task *task, int64_t step, int stage) {
+  point p = stencil_timeless_point(task, step, stage);
+  stencil_set_step(&p, task->timing, step);
   return p;
 }
 
@@ -250,69 +285,6 @@ STENCIL_INLINE stencil_view stencil_view_from(const stencil_view *view, int64_t 
   for (int f = 0; f < STENCIL_ALL; f++)
     moved.at[f] = stencil_address(view, f, x, y, z);
   return moved;
-}
-
-typedef union {
-  real all[STENCIL_MOVING];
-  next_values named;
-} stencil_values;
-
-/* The point's values after a level that does not change it. */
-STENCIL_INLINE void stencil_keep(const point *p, stencil_values *values) {
-  STENCIL_BY_FIELD
-  for (int f = 0; f < STENCIL_CHANGING; f++)
-    values->all[f] = stencil_read(p, f, 0, 0, 0);
-#define STENCIL_REMEMBER(name)                                                                     \
-  STENCIL_BY_FIELD                                                                                 \
-  for (int k = 0; k < STENCIL_COMPONENTS(name); k++)                                               \
-    values->all[STENCIL_NUMBER(name##_before) + k] = values->all[STENCIL_NUMBER(name) + k];
-  STENCIL_EACH_HISTORY(STENCIL_REMEMBER)
-}
-
-/* And after any level. It chooses without a branch, which would hold up a GPU's other work. */
-STENCIL_INLINE void stencil_next(const point *p, bool moves, stencil_values *next) {
-  real kept[STENCIL_CHANGING];
-  stencil_keep(p, next);
-  STENCIL_BY_FIELD
-  for (int f = 0; f < STENCIL_CHANGING; f++)
-    kept[f] = next->all[f];
-  update(p, &next->named);
-  STENCIL_BY_FIELD
-  for (int f = 0; f < STENCIL_CHANGING; f++) {
-    real changed = next->all[f], same = kept[f];
-    next->all[f] = moves ? changed : same;
-  }
-}
-
-typedef __typeof__(_Generic((real)0, float: (uint32_t)0, default: (uint64_t)0)) stencil_bits;
-
-/* The next values of a point that moves, and whose view is of memory. Returns the fields that the
- * compiler can prove to be left alone, whatever the values. As integers, it soon sees that. */
-STENCIL_INLINE ferry_fields_mask stencil_next_but_idle(const point *p, stencil_values *next) {
-  stencil_bits before[STENCIL_CHANGING] = {0}, after;
-  STENCIL_BY_FIELD
-  for (int f = 0; f < STENCIL_CHANGING; f++) {
-    if (!stencil_is_temporary(f) || p->stage > 0)
-      __builtin_memcpy(&before[f], p->stencil_near.at[f], sizeof(real));
-    __builtin_memcpy(&next->all[f], &before[f], sizeof(real));
-  }
-  update(p, &next->named);
-  ferry_fields_mask idle = 0;
-  STENCIL_BY_FIELD
-  for (int f = 0; f < STENCIL_CHANGING; f++) {
-    __builtin_memcpy(&after, &next->all[f], sizeof after);
-    bool is_same = after == before[f] && (!stencil_is_temporary(f) || p->stage > 0);
-    idle |= (ferry_fields_mask)(__builtin_constant_p(is_same) && is_same) << f;
-  }
-  return idle;
-}
-
-STENCIL_INLINE bool stencil_blew_up(const stencil_values *values) {
-  bool blown = false;
-  STENCIL_BY_FIELD
-  for (int f = 0; f < STENCIL_CHANGING; f++)
-    blown |= !stencil_is_finite(values->all[f]);
-  return blown;
 }
 
 STENCIL_INLINE int64_t stencil_step(const ferry_call *call) {

@@ -4,7 +4,6 @@
  */
 
 enum {
-  STENCIL_HAS_BLOCKS = STENCIL_ALL <= 6, /* more fields would not fit the registers */
   STENCIL_BLOCK_ROWS = STENCIL_AXES != 2  ? 1
                        : STENCIL_ALL <= 2 ? 4
                                           : 2,
@@ -60,8 +59,9 @@ STENCIL_INLINE bool stencil_add_signals(const ferry_call *call, stencil_coordina
   return blown;
 }
 
-STENCIL_INLINE bool stencil_step_block(const ferry_call *call, const stencil_block *b, point *p,
+STENCIL_INLINE bool stencil_step_block(const ferry_call *call, const stencil_block *b, point at,
                                        int plane) {
+  point *p = &at;
   unsigned moving = STENCIL_AXES < 3 || (plane >= b->low && plane < b->high) ? b->moving : 0;
   p->z = STENCIL_AXES < 3 ? 0 : b->z + plane;
   p->stencil_block.by_vectors = true;
@@ -70,7 +70,8 @@ STENCIL_INLINE bool stencil_step_block(const ferry_call *call, const stencil_blo
   bool blown = false;
   STENCIL_UNROLLED (int j = 0; j < STENCIL_BLOCK_ROWS; j++) {
     p->y = b->y + j;
-    p->stencil_near = stencil_view_from(&b->from, 0, j, plane);
+    const stencil_view row = stencil_view_from(&b->from, 0, j, plane);
+    p->stencil_near = &row;
     STENCIL_UNROLLED (int i = 0; i < STENCIL_VECTOR; i++) {
       p->x = stencil_clamp(b->x + i, 0, (stencil_coordinate)p->nx - 1);
       p->stencil_block.column = i;
@@ -162,7 +163,7 @@ STENCIL_INLINE void stencil_climb(const ferry_call *call, const ferry_task *task
   STENCIL_ROLLED (int k = 0; k < b.planes; k++) {
     if (STENCIL_AXES == 3)
       stencil_reach_plane(&b, k);
-    blown |= stencil_step_block(call, &b, &p, k);
+    blown |= stencil_step_block(call, &b, p, k);
   }
   stencil_report(call, blown);
 }

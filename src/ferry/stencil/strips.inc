@@ -13,7 +13,8 @@ enum {
    * each field. There, a larger radius than 1 would leave little but margins. */
   STENCIL_LEVEL_BYTES = sizeof(real) * (STENCIL_ALL + STENCIL_CHANGING) * STENCIL_RADIUS *
                         STENCIL_COLUMNS * STENCIL_ROWS,
-  STENCIL_LEVEL_LIMIT = STENCIL_AXES == 2
+  STENCIL_LEVEL_LIMIT = !STENCIL_HAS_TILES ? 0
+                        : STENCIL_AXES == 2
                             ? STENCIL_LESSER(8, 3 * STENCIL_COLUMNS / STENCIL_RADIUS + 1)
                         : STENCIL_AXES == 3 && STENCIL_RADIUS == 1 ? 5 / STENCIL_ALL
                                                                    : 0,

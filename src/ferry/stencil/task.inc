@@ -9,7 +9,7 @@
 #include "../device/reduction.h"
 
 enum {
-  FERRY_STENCIL_LAYOUT = 5,
+  FERRY_STENCIL_LAYOUT = 6,
   FERRY_MOST_BOXES = 6,        /* in one launch: the rims of a part */
   FERRY_TEAM_BYTES = 47 << 10, /* of the 48 KiB that any GPU gives a team; the runtime needs some */
   FERRY_TEAM_THREADS = 256,
@@ -64,6 +64,9 @@ typedef struct {
   int64_t stride[3];
   int64_t first[3], size[3]; /* of the part in the grid, and of the grid */
   double parameters[FERRY_MOST_PARAMETERS];
+  const ferry_step_times *timing;
+  int64_t extent[3]; /* of the part, for regional fields; 0 if they are stored like the others */
+  ferry_side sides[6];
   ferry_fields_mask given;     /* for start(): those that have their values already */
   ferry_fields_mask unwritten; /* by a lone level, so that they need no copy */
 
@@ -74,7 +77,6 @@ typedef struct {
   ferry_strips strips[FERRY_MOST_BOXES]; /* the warp kernels take these in place of the region */
 
   /* For the kernels that act on marks. */
-  ferry_side sides[6];
   const ferry_patch *patches;
   const ferry_mark *marks;
   int64_t patch_count;
@@ -92,7 +94,16 @@ typedef struct {
  */
 typedef struct {
   int64_t step, row, alarm, suspicion;
+  ferry_step_times timing;
+  int64_t stop;        /* a ferry_time_stop, if that is what has raised the alarm */
+  double longest_step; /* that all points allow */
 } ferry_clock;
+
+typedef enum { FERRY_TIME_GOES_ON, FERRY_TIME_IS_UP, FERRY_TIME_IS_STUCK } ferry_time_stop;
+
+FERRY_INLINE double ferry_time_of(const ferry_step_times *timing, int64_t step) {
+  return timing->origin + (double)(step - timing->first) * timing->dt;
+}
 
 /* The marks of a small part, on which the kernel in single.inc acts itself: the sources first. */
 typedef struct {
@@ -151,13 +162,16 @@ struct ferry_stencil_code {
 
   /* The others take a ferry_call. */
   ferry_device_kernel *start; /* writes all of `from`; raises the alarm if start() reads a field */
-  ferry_device_kernel *plain, *single; /* one level; with many fields, the second is NULL */
-  ferry_device_kernel *tiles, *patches;
+  ferry_device_kernel *plain, *single;  /* one level; with many fields, the second is NULL */
+  ferry_device_kernel *tiles, *patches; /* with regional fields, the first is NULL */
+
+  /* NULL unless fields have their own boundary conditions. Only it and the patches follow those. */
+  ferry_device_kernel *near_mirrors;
   struct {
     int steps; /* 0: there is no such kernel */
     ferry_device_kernel *kernel;
   } warps[FERRY_MOST_FUSED];
-  ferry_device_kernel *measure; /* a reducing one */
+  ferry_device_kernel *measure, *time_step; /* reducing ones */
   ferry_reduction reduction;
 
   /* These return the teams for `single`, or none if the region is too thin for it; and for a warp
@@ -168,6 +182,9 @@ struct ferry_stencil_code {
   /* On the host. */
   void (*define)(const ferry_task *task, int64_t step, ferry_watch *watch); /* one level */
   void (*watch_totals)(const ferry_task *task, int64_t step, ferry_watch *watch);
+  void (*watch_time_step)(const ferry_task *task, int64_t step, ferry_watch *watch);
+  void (*time_steps_footprint)(const ferry_task *task, int64_t step, ferry_footprint *found);
+  void (*find_regions)(const ferry_task *task, ferry_region *of_fields);
   void (*find_footprint)(const ferry_task *task, int64_t step, ferry_footprint *of_its_stage);
   bool (*may_read_diagonals)(const ferry_task *task, int64_t step);
   bool (*may_call_maths)(const ferry_task *task, int64_t step);

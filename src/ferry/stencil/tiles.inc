@@ -6,6 +6,8 @@
  * After a lone level those values are right, and only the sources and probes are left to act.
  */
 
+enum { STENCIL_HAS_TILES = !STENCIL_REGIONAL_COUNT }; /* such fields have no margins */
+
 typedef struct {
   const ferry_call *call;
   const ferry_task *task;
@@ -19,7 +21,8 @@ typedef struct {
 typedef struct {
   stencil_view in, out;
   int low[3], high[3];
-  point p;
+  int64_t step;
+  int stage;
   bool is_last;
 } stencil_level;
 
@@ -53,15 +56,18 @@ STENCIL_INLINE bool stencil_tile_store(const stencil_tile *t, const stencil_leve
   return stencil_blew_up(values);
 }
 
-/* These return whether a value is not finite. */
+/* Returns whether a value is not finite. */
 STENCIL_INLINE bool stencil_tile_point(const stencil_tile *t, const stencil_level *l, int x, int y,
-                                       int z) {
+                                       int z, bool is_patch) {
   int i = stencil_home(t, 0, x), j = stencil_home(t, 1, y), k = stencil_home(t, 2, z);
-  point p = l->p;
+  point p = stencil_point(t->task, l->step, l->stage);
   p.x = stencil_tile_position(t, 0, i);
   p.y = stencil_tile_position(t, 1, j);
   p.z = stencil_tile_position(t, 2, k);
-  p.stencil_near = stencil_view_from(&l->in, i, j, k);
+  const stencil_view view = stencil_view_from(&l->in, i, j, k);
+  p.stencil_near = &view;
+  p.stencil_mirrors.are_wanted = STENCIL_HAS_MIRROR_RULES && is_patch;
+  p.stencil_mirrors.sides = t->task->sides;
   bool moves =
       stencil_tile_moves(t, 0, i) & stencil_tile_moves(t, 1, j) & stencil_tile_moves(t, 2, k);
   stencil_values values;
@@ -70,7 +76,8 @@ STENCIL_INLINE bool stencil_tile_point(const stencil_tile *t, const stencil_leve
 }
 
 /* Threads lie side by side along x, as many as the box has room for. */
-STENCIL_INLINE bool stencil_level_by_team(const stencil_tile *t, const stencil_level *l) {
+STENCIL_INLINE bool stencil_level_by_team(const stencil_tile *t, const stencil_level *l,
+                                          bool is_patch) {
   int across = 1;
   while (across < l->high[0] - l->low[0] && t->threads % (2 * across) == 0)
     across *= 2;
@@ -79,20 +86,21 @@ STENCIL_INLINE bool stencil_level_by_team(const stencil_tile *t, const stencil_l
   for (int x = l->low[0] + t->thread % across; x < l->high[0]; x += across)
     for (int z = l->low[2]; z < l->high[2]; z++)
       for (int y = l->low[1] + row; y < l->high[1]; y += deep)
-        blown |= stencil_tile_point(t, l, x, y, z);
+        blown |= stencil_tile_point(t, l, x, y, z, is_patch);
   return blown;
 }
 
 /* The results wait in an array that nothing else can point to, so the compiler may use SIMD. */
 enum { STENCIL_RUN = 128 };
-STENCIL_INLINE bool stencil_run_of_points(const stencil_tile *t, const stencil_level *l, int first,
-                                          int count, int y, int z) {
+STENCIL_INLINE void stencil_run_of_points(const stencil_tile *t, const stencil_level *l,
+                                          bool *has_blown, int first, int count, int y, int z,
+                                          int stage) {
   real next[STENCIL_MOVING][STENCIL_RUN];
-  point row = l->p;
+  point row = stencil_point(t->task, l->step, stage);
   row.x = t->task->first[0] + t->result.low[0] + first;
   row.y = stencil_tile_position(t, 1, y);
   row.z = stencil_tile_position(t, 2, z);
-  row.stencil_near = stencil_view_from(&l->in, first, y, z);
+  const stencil_view from = stencil_view_from(&l->in, first, y, z);
 #ifndef __clang__ /* which needs no hint, and would warn of any function that it cannot vectorise  \
                    */
 #pragma omp simd
@@ -100,7 +108,8 @@ STENCIL_INLINE bool stencil_run_of_points(const stencil_tile *t, const stencil_l
   for (int64_t i = 0; i < count; i++) {
     point p = row;
     p.x += i;
-    p.stencil_near = stencil_view_from(&row.stencil_near, i, 0, 0);
+    const stencil_view view = stencil_view_from(&from, i, 0, 0);
+    p.stencil_near = &view;
     stencil_values values;
     stencil_next(&p, true, &values);
     STENCIL_BY_FIELD
@@ -116,7 +125,7 @@ STENCIL_INLINE bool stencil_run_of_points(const stencil_tile *t, const stencil_l
     for (int i = 0; STENCIL_FINDS_BLOW_UPS && l->is_last && i < count; i++)
       blown |= !stencil_is_finite(next[f][i]);
   }
-  return blown;
+  *has_blown |= blown;
 }
 
 /* One thread, which takes a row's points in runs where they move and lie within the grid. */
@@ -132,9 +141,11 @@ STENCIL_INLINE bool stencil_level_by_rows(const stencil_tile *t, const stencil_l
     for (int y = l->low[1]; y < l->high[1]; y++) {
       int count = stencil_tile_moves(t, 1, y) && stencil_tile_moves(t, 2, z) ? end - first : 0;
       for (int x = l->low[0]; x < l->high[0] - count; x++)
-        blown |= stencil_tile_point(t, l, x < first ? x : x + count, y, z);
-      for (int x = first; x < first + count; x += STENCIL_RUN)
-        blown |= stencil_run_of_points(t, l, x, (int)stencil_min(end - x, STENCIL_RUN), y, z);
+        blown |= stencil_tile_point(t, l, x < first ? x : x + count, y, z, false);
+      for (int x = first; x < first + count; x += STENCIL_RUN) {
+        STENCIL_FOR_STAGE(l->stage, stencil_run_of_points, t, l, &blown, x,
+                          (int)stencil_min(end - x, STENCIL_RUN), y, z);
+      }
     }
   return blown;
 }
@@ -161,7 +172,7 @@ STENCIL_INLINE void stencil_act_on_marks(const stencil_tile *t, const stencil_le
   const ferry_task *task = t->task;
   const ferry_mark *sources = task->marks + t->patch->sources.begin;
   const ferry_mark *probes = task->marks + t->patch->probes.begin;
-  int64_t row = stencil_row(t->call) + l->p.step - stencil_step(t->call);
+  int64_t row = stencil_row(t->call) + l->step - stencil_step(t->call);
   for (int64_t k = 0; t->thread == 0 && k < t->patch->sources.size; k++) {
     real *value = stencil_marked_value(t, l, &sources[k].place);
     if (value) {
@@ -205,8 +216,8 @@ STENCIL_INLINE stencil_level stencil_level_of(const stencil_tile *t, int level) 
                      .out = stencil_tile_view(t, level + 1),
                      .high = {1, 1, 1},
                      .is_last = margin == 0,
-                     .p = stencil_point(task, stencil_step(t->call) + stage / STENCIL_STAGES,
-                                        stage % STENCIL_STAGES)};
+                     .step = stencil_step(t->call) + stage / STENCIL_STAGES,
+                     .stage = stage % STENCIL_STAGES};
   STENCIL_UNROLLED (int a = 0; a < STENCIL_AXES; a++) {
     l.low[a] = -margin;
     l.high[a] = (int)(t->result.high[a] - t->result.low[a]) + margin;
@@ -220,27 +231,22 @@ STENCIL_INLINE stencil_level stencil_level_of(const stencil_tile *t, int level) 
   return l;
 }
 
-STENCIL_INLINE void stencil_advance_by_team(const stencil_tile *t) {
+STENCIL_INLINE void stencil_advance_by_team(const stencil_tile *t, bool is_patch) {
   for (int level = 0; level < t->task->levels; level++) {
     stencil_level l = stencil_level_of(t, level);
-    if (!t->patch || t->task->levels > 1)
-      stencil_report(t->call, stencil_level_by_team(t, &l) && l.is_last);
+    if (STENCIL_HAS_TILES && (!is_patch || t->task->levels > 1))
+      stencil_report(t->call, stencil_level_by_team(t, &l, is_patch) && l.is_last);
     FERRY_BLOCK_BARRIER
-    if (t->patch && l.p.stage == STENCIL_STAGES - 1)
+    if (is_patch && l.stage == STENCIL_STAGES - 1)
       stencil_act_on_marks(t, &l);
   }
   FERRY_BLOCK_BARRIER
 }
 
-STENCIL_INLINE void stencil_stage_by_rows(const stencil_tile *t, stencil_level *l, int stage) {
-  l->p.stage = stage;
-  stencil_report(t->call, stencil_level_by_rows(t, l) && l->is_last);
-}
-
 STENCIL_INLINE void stencil_advance_by_rows(const stencil_tile *t) {
   for (int level = 0; level < t->task->levels; level++) {
     stencil_level l = stencil_level_of(t, level);
-    STENCIL_FOR_STAGE(l.p.stage, stencil_stage_by_rows, t, &l);
+    stencil_report(t->call, stencil_level_by_rows(t, &l) && l.is_last);
   }
 }
 
@@ -286,14 +292,14 @@ STENCIL_INLINE void stencil_advance_tiles(const ferry_call *call) {
       FERRY_ON_GPU ? (ferry_turns){block.index, count, block.count} : ferry_turns_of(block, count);
   for (int64_t k = turns.first; k < turns.end; k += turns.step) {
     t.result = stencil_tile_box(t.task, k);
-    if (FERRY_ON_GPU)
-      stencil_advance_by_team(&t);
+    if (FERRY_ON_GPU || STENCIL_HAS_MIRROR_RULES) /* with those, tiles are too rare for the runs */
+      stencil_advance_by_team(&t, false);
     else
       stencil_advance_by_rows(&t);
   }
 }
 
-FERRY_KERNEL(STENCIL_OWN(tiles), ferry_call, stencil_advance_tiles)
+FERRY_KERNEL(STENCIL_OWN(tiles), ferry_call, if (STENCIL_HAS_TILES)(stencil_advance_tiles))
 
 STENCIL_INLINE bool stencil_is_patched(const ferry_task *task, stencil_index at) {
   bool is_patched = false;
@@ -308,7 +314,7 @@ STENCIL_INLINE bool stencil_is_patched(const ferry_task *task, stencil_index at)
 STENCIL_INLINE void stencil_confirm_suspicion(const ferry_call *call) {
   const ferry_task *task = call->task;
   FERRY_FOR_EACH (k, stencil_region_points(task)) {
-    stencil_index at = stencil_region_point(task, k);
+    stencil_index at = stencil_box_point(&task->region, k);
     stencil_view to = stencil_view_of(task, task->to, at.x, at.y, at.z);
     stencil_values values;
     STENCIL_BY_FIELD
@@ -329,7 +335,7 @@ STENCIL_INLINE void stencil_advance_patches(const ferry_call *call) {
   FERRY_FOR_BLOCKS (k, t.task->patch_count) {
     t.patch = &t.task->patches[k];
     t.result = t.patch->box;
-    stencil_advance_by_team(&t);
+    stencil_advance_by_team(&t, true);
   }
   if (is_suspect)
     stencil_confirm_suspicion(call);

@@ -54,6 +54,7 @@ STENCIL_INLINE void stencil_widen(real *wide, const stencil_lane *row) {
 /* A lane on its way. Slices count from its first slice of results. */
 typedef struct {
   point p;
+  ferry_step_times timing;
   int64_t first[3]; /* its first point's position */
   unsigned moving;  /* a bit for each of its points of a slice that is not fixed */
   unsigned slices;  /* a bit for each slice that is not fixed, from the newest back */
@@ -94,7 +95,7 @@ STENCIL_INLINE stencil_slice stencil_walk_level(const stencil_walker *w,
 
   stencil_slice next = window[radius];
   point p = w->p;
-  p.step += level / STENCIL_STAGES;
+  stencil_set_step(&p, &w->timing, p.step + level / STENCIL_STAGES);
   p.stage = level % STENCIL_STAGES;
   unsigned moving = (w->slices >> ((level + 1) * radius)) & 1 ? w->moving : 0;
   STENCIL_UNROLLED (int j = 0; j < STENCIL_ROWS; j++) {
@@ -103,7 +104,8 @@ STENCIL_INLINE stencil_slice stencil_walk_level(const stencil_walker *w,
     p.z = stencil_walker_position(w, 2, index, at_edge);
     STENCIL_UNROLLED (int i = 0; i < STENCIL_COLUMNS; i++) {
       p.x = stencil_walker_position(w, 0, i, at_edge);
-      p.stencil_near = stencil_view_from(&near, i, j, 0);
+      const stencil_view view = stencil_view_from(&near, i, j, 0);
+      p.stencil_near = &view;
       stencil_values values;
       stencil_next(&p, !at_edge || ((moving >> (j * STENCIL_COLUMNS + i)) & 1), &values);
       STENCIL_UNROLLED (int f = 0; f < STENCIL_MOVING; f++)
@@ -180,6 +182,9 @@ STENCIL_INLINE void stencil_walk(const ferry_call *call, const stencil_strip *s,
   int reach = levels * STENCIL_RADIUS, height = s->end[STENCIL_UP];
   stencil_walker w = {
       .p = stencil_point(task, stencil_step(call), 0), .warp = s->warp, .lane = s->lane};
+#ifdef STENCIL_TIME_RULE
+  w.timing = *task->timing;
+#endif
   STENCIL_UNROLLED (int a = 0; a < STENCIL_AXES; a++)
     w.first[a] = task->first[a] + s->at[a];
   STENCIL_ROLLED (int k = 0; k < STENCIL_ROWS * STENCIL_COLUMNS; k++)

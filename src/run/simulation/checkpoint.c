@@ -16,7 +16,15 @@ enum { FLAGS, FIRST, STRIDE, SLACK, NAME };
 enum { UNITS = NAME + 8, AXIS_WORDS = UNITS + 8 };
 
 /* Version 3 ends after it, and is written unless something of the rest is needed. */
-enum { HAS_AXES = AXIS_LIST + 3 * AXIS_WORDS, LATER_INPUTS = HAS_AXES + 8, EARLY_FIELDS = 16 };
+enum {
+  HAS_AXES = AXIS_LIST + 3 * AXIS_WORDS,
+  TIME_ORIGIN,
+  TIME_STEP,
+  TIME_FIRST,
+  TOTAL_ROWS,
+  TOTALS
+};
+enum { LATER_INPUTS = HAS_AXES + 8, EARLY_FIELDS = 16 };
 enum { WORDS = LATER_INPUTS + FIELDS - EARLY_FIELDS, STATE_VERSION = 4 };
 _Static_assert(FERRY_AXIS_ROOM == 8 * sizeof(uint64_t), "a name has eight words");
 static const uint64_t magic = 0x4c49434e45545346; /* "FSTENCIL" */
@@ -118,7 +126,12 @@ static void encode(const run_description *d, const ferry_coordinates *c, word *w
                              [FIELD_LIST] = {d->fields},
                              [SOURCE_SUM] = {d->source_sum},
                              [PRESET_SIDES] = {pack_sides(d->preset_sides)},
-                             [HAS_AXES] = {c->has_order}};
+                             [HAS_AXES] = {c->has_order},
+                             [TIME_ORIGIN] = {.real = d->timing.origin},
+                             [TIME_STEP] = {.real = d->timing.dt},
+                             [TIME_FIRST] = {(uint64_t)d->timing.first},
+                             [TOTAL_ROWS] = {(uint64_t)d->total_rows},
+                             [TOTALS] = {d->totals}};
   memcpy(words, first, sizeof first);
   memcpy(words + SIZE, d->size, sizeof d->size);
   memcpy(words + PARAMETERS, d->parameters, sizeof d->parameters);
@@ -142,6 +155,10 @@ static void decode(const word *words, run_description *d) {
   d->sources = words[SOURCES].bits;
   d->probes = words[PROBES].bits;
   d->traces = words[TRACES].bits;
+  d->timing = (ferry_step_times){words[TIME_ORIGIN].real, words[TIME_STEP].real,
+                                 (int64_t)words[TIME_FIRST].bits};
+  d->total_rows = (int64_t)words[TOTAL_ROWS].bits;
+  d->totals = words[TOTALS].bits;
   unpack_sides(words[SIDES].bits, d->sides);
   memcpy(d->size, words + SIZE, sizeof d->size);
   memcpy(d->parameters, words + PARAMETERS, sizeof d->parameters);
@@ -201,7 +218,11 @@ bool ferry_restart_load(ferry_simulation *s, ferry_error *error) {
 
 bool ferry_simulation_save(ferry_simulation *s, ferry_error *error) {
   run_description now = s->own;
-  now.version = s->stencil->field_count > EARLY_FIELDS ? 4 : s->coordinates->has_order ? 3 : 2;
+  now.timing = s->facts.stepper->timing;
+  now.total_rows = s->totals.rows;
+  now.totals = s->totals.hash;
+  bool is_long = s->stencil->field_count > EARLY_FIELDS || s->stencil->time || now.total_rows;
+  now.version = is_long ? 4 : s->coordinates->has_order ? 3 : 2;
   now.step = present_step(s);
   now.sources = s->signals.hash;
   now.traces = s->traces.hash;

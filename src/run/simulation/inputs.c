@@ -1,8 +1,6 @@
 /* The fields that have files: the grid's size, their checksums and their values. */
 #include "state.h"
 
-#include "grid/grid.h"
-
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>

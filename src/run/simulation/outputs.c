@@ -1,8 +1,6 @@
 /* A simulation's files as its run knows them, and the writing of its fields and its picture. */
 #include "state.h"
 
-#include "grid/grid.h"
-
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -49,7 +47,8 @@ static const char *variable_of(ferry_simulation *s, int field) {
   const char *path = s->options.outputs[field];
   bool is_bare = path && !ferry_dataset_of(path) && ferry_names_netcdf(path);
   bool is_shared = is_bare && (s->stencil->fields[field].components ||
-                               is_in_file(s->options.probes.values_path, path));
+                               is_in_file(s->options.probes.values_path, path) ||
+                               is_in_file(s->options.totals, path));
   for (int k = 0; is_bare && k < s->stencil->field_count; k++)
     is_shared |= k != field && is_in_file(s->options.outputs[k], path);
   if (!is_shared && !takes_records(s, field))
@@ -81,7 +80,8 @@ static void list_files(ferry_simulation *s) {
     s->writers[k] = writer_of(s, k);
     s->inputs[k] = (ferry_run_file){input, o->inputs[k]};
     s->outputs[k] = output_named(output, s->writers[k] == k ? variable_of(s, k) : NULL);
-    s->outputs[k].own_input = s->outputs[k].kind == FERRY_RESULT ? &s->inputs[k] : NULL;
+    s->outputs[k].own_input =
+        s->outputs[k].kind == FERRY_RESULT && !o->slice ? &s->inputs[k] : NULL;
     s->outputs[k].collection = collection_of(s->outputs[k].path, name, &s->collections[k]);
   }
   s->inputs[SOURCE_FILE] = (ferry_run_file){"--source-file", o->sources.list_path};
@@ -89,6 +89,7 @@ static void list_files(ferry_simulation *s) {
   s->inputs[PROBE_FILE] = (ferry_run_file){"--probe-file", o->probes.list_path};
   s->outputs[IMAGE_FILE] = output_named("--image", o->image);
   s->outputs[TRACE_FILE] = (ferry_run_file){"--traces", o->probes.values_path, FERRY_GROWING};
+  s->outputs[TOTAL_FILE] = (ferry_run_file){"--totals", o->totals, FERRY_GROWING};
 }
 
 static bool check_snapshot_names(const ferry_simulation *s, ferry_error *error) {
@@ -139,7 +140,7 @@ static bool will_be_cleared(const ferry_simulation *s, int field, ferry_error *e
 /* By the name as it was typed, so that a variable of the user's is not replaced unasked. */
 static void check_field(const ferry_simulation *s, int field, ferry_error *error) {
   const char *typed = s->options.outputs[field];
-  const ferry_field *values = ferry_stepper_field(s->stepper, field);
+  const ferry_field sliced = ferry_sliced_field(s, field), *values = &sliced;
   ferry_name trial;
   snprintf(trial.text, sizeof trial.text, "%s%s", typed,
            !takes_records(s, field)  ? ""
@@ -173,20 +174,24 @@ static bool is_due(const ferry_simulation *s, const ferry_run_file *output) {
 }
 
 static void write_field(ferry_simulation *s, int field, ferry_run_moment now, ferry_error *error) {
+  ferry_field sliced[FIELDS];
   const ferry_field *fields[FIELDS];
   int count = 0;
   for (int k = field; k < s->stencil->field_count; k++)
-    if (s->writers[k] == field)
-      fields[count++] = ferry_stepper_field(s->stepper, k);
+    if (s->writers[k] == field) {
+      sliced[k] = ferry_sliced_field(s, k);
+      fields[count++] = &sliced[k];
+    }
   ferry_run_write_fields(s->run, now, fields, count, &s->outputs[field], error);
 }
 
 bool ferry_outputs_write(ferry_simulation *s, ferry_error *error) {
   ferry_run_moment now = {present_step(s),
                           s->facts.ending && s->facts.ending != FERRY_SIMULATION_INTERRUPTED};
+  ferry_field drawn = ferry_sliced_field(s, s->options.image_field);
   if (is_due(s, &s->outputs[IMAGE_FILE]))
-    ferry_run_write_field(s->run, now, ferry_stepper_field(s->stepper, s->options.image_field),
-                          NULL, &s->outputs[IMAGE_FILE], &s->facts.picture, error);
+    ferry_run_write_field(s->run, now, &drawn, NULL, &s->outputs[IMAGE_FILE], &s->facts.picture,
+                          error);
 
   /* An input is replaced only after all else is written. */
   int in_place[FIELDS];

@@ -70,8 +70,10 @@ static void compare_coordinates(comparison *c, const char *option, bool is_given
 }
 
 static double as_the_stencil_sees(const ferry_stencil *stencil, int parameter, double value) {
-  return stencil->type == FERRY_F32 && !stencil->parameters[parameter].is_integer ? (float)value
-                                                                                  : value;
+  bool is_time_step = parameter == 0 && stencil->time == FERRY_STEP_AS_PARAMETER_0;
+  return stencil->type == FERRY_F32 && !stencil->parameters[parameter].is_integer && !is_time_step
+             ? (float)value
+             : value;
 }
 
 /* With other declarations, the checkpoint's parameters have no names. */
@@ -123,15 +125,24 @@ static bool compare_points(comparison *c, ferry_error *error) {
   if (s->signals.hash != s->saved.sources)
     differ(c, CHANGED, "other sources or signals");
   if (s->own.probes != s->saved.probes)
-    differ(c, CHANGED, s->probe_count ? "other probes" : "--probes and --traces");
+    differ(c, CHANGED, s->probes.count ? "other probes" : "--probes and --traces");
   return true;
+}
+
+/* How far the checkpoint's time is beyond --until, as a part of that; within rounding, 0. */
+static double beyond_until(const ferry_simulation *s) {
+  if (!s->options.until)
+    return -1;
+  double beyond = ferry_time_of(&s->saved.timing, s->saved.step) / s->options.until - 1;
+  return fabs(beyond) < 2e-9 ? 0 : beyond;
 }
 
 /* For `resume`, a change that leaves no step to the checkpoint, or none after it, is a new run. */
 static bool judge(const comparison *c, ferry_error *error) {
   ferry_simulation *s = c->simulation;
   const ferry_simulation_options *o = &s->options;
-  bool is_new = c->worst >= OTHER_START || s->own.step == 0 || s->own.step == o->steps;
+  bool is_new = c->worst >= OTHER_START || s->own.step == 0 || s->own.step == o->steps ||
+                beyond_until(s) == 0;
   bool can_go_on = o->resume ? !is_new : c->worst != OTHER_RUN;
   if (o->force && can_go_on) {
     ferry_job_notice(s->job,
@@ -165,6 +176,9 @@ bool ferry_restart_settle(ferry_simulation *s, ferry_error *error) {
     differ(&c, OTHER_RUN,
            "%" PRId64 " steps already, and --steps %" PRId64 " counts from its start", s->own.step,
            s->options.steps);
+  if (beyond_until(s) > 0)
+    differ(&c, OTHER_RUN, "the time %.15g already, which is after --until",
+           ferry_time_of(&s->saved.timing, s->saved.step));
   if (c.worst == OTHER_RUN)
     return judge(&c, error);
   compare_sides(&c);

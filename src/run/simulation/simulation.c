@@ -15,6 +15,8 @@ static bool check_options(const ferry_stencil *stencil, const ferry_simulation_o
       o->image_field < 0 || o->image_field >= stencil->field_count)
     return ferry_fail(error, FERRY_BAD_INPUT,
                       "a simulation has a negative count of steps, or draws no such field.");
+  if (o->totals && !stencil->total_count)
+    return ferry_fail(error, FERRY_BAD_INPUT, "--totals needs STENCIL_TOTALS in the stencil.");
   for (int k = 0; k < stencil->field_count; k++) {
     const ferry_stencil_field *field = &stencil->fields[k];
     bool has_file = o->inputs[k] || o->outputs[k];
@@ -67,10 +69,14 @@ static bool create_stepper(ferry_simulation *s, ferry_error *error) {
   ferry_stepper_options options = {.grid = s->options.grid,
                                    .parameters = s->own.parameters,
                                    .first_step = s->own.step,
-                                   .sources = s->sources,
-                                   .probes = s->probes,
-                                   .source_count = s->source_count,
-                                   .probe_count = s->probe_count,
+                                   .timing = s->saved.timing,
+                                   .until = s->options.until,
+                                   .sources = s->sources.places,
+                                   .source_shifts = (const double(*)[3])s->sources.shifts,
+                                   .probe_shifts = (const double(*)[3])s->probes.shifts,
+                                   .probes = s->probes.places,
+                                   .source_count = s->sources.count,
+                                   .probe_count = s->probes.count,
                                    .fused = s->options.fused,
                                    .kernel = s->options.kernel,
                                    .check = s->options.check};
@@ -97,7 +103,8 @@ static bool set_up(ferry_simulation *s, ferry_error *error) {
                ferry_outputs_claim(s, error) &&
                (o->restart ? ferry_restart_settle(s, error) : settle_first_run(s, error)) &&
                ferry_run_check_series(s->run, error) && create_stepper(s, error) &&
-               ferry_outputs_check(s, error) && ferry_traces_open(s, error) &&
+               ferry_slice_find(s, error) && ferry_outputs_check(s, error) &&
+               ferry_traces_open(s, error) && ferry_totals_open(s, error) &&
                (!o->restart || ferry_restart_load(s, error)) && ferry_inputs_load(s, error);
   s->facts.file_seconds += ferry_now() - began;
   return ready;
@@ -138,11 +145,13 @@ void ferry_simulation_destroy(ferry_simulation *simulation) {
   if (!simulation)
     return;
   ferry_stepper_destroy(simulation->stepper);
-  ferry_traces_close(&simulation->traces);
+  free(simulation->sliced_grid);
+  ferry_table_close(&simulation->traces);
+  ferry_table_close(&simulation->totals);
   ferry_signals_close(&simulation->signals);
   ferry_coordinates_destroy(simulation->coordinates);
-  free(simulation->sources);
-  free(simulation->probes);
+  ferry_points_free(&simulation->sources);
+  ferry_points_free(&simulation->probes);
   ferry_run_destroy(simulation->run);
   free(simulation);
 }
@@ -191,13 +200,13 @@ bool ferry_simulation_set_parameter(ferry_simulation *simulation, int parameter,
 }
 
 int ferry_simulation_probe_count(const ferry_simulation *simulation) {
-  return simulation->probe_count;
+  return simulation->probes.count;
 }
 
 bool ferry_simulation_read_traces(const ferry_simulation *simulation, ferry_range steps,
                                   double *traces, ferry_error *error) {
   const ferry_simulation *s = simulation;
-  bool reads = s->probe_count && ferry_job_rank(s->job) == 0;
+  bool reads = s->probes.count && ferry_job_rank(s->job) == 0;
   if (steps.begin < 0 || steps.size < 0 || steps.size > present_step(s) - steps.begin)
     ferry_error_set(error, FERRY_BAD_INPUT, "there are traces of only %" PRId64 " steps.",
                     present_step(s));
@@ -206,13 +215,13 @@ bool ferry_simulation_read_traces(const ferry_simulation *simulation, ferry_rang
                     s->options.probes.values_path);
   else if (reads)
     ferry_growing_read(&s->traces.table, steps, traces, error);
-  if (!ferry_job_agree(s->job, error) || !s->probe_count)
+  if (!ferry_job_agree(s->job, error) || !s->probes.count)
     return !error->status;
   ferry_chunks batches = ferry_chunks_of_size((ferry_range){0, steps.size}, s->traces.batch_rows);
   for (int64_t k = 0; k < batches.count; k++) {
     ferry_range rows = ferry_chunk(batches, k);
-    ferry_broadcast(s->job, traces + rows.begin * s->probe_count,
-                    (int)(rows.size * s->probe_count * (int64_t)sizeof *traces), 0);
+    ferry_broadcast(s->job, traces + rows.begin * s->probes.count,
+                    (int)(rows.size * s->probes.count * (int64_t)sizeof *traces), 0);
   }
   return true;
 }

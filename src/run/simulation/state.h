@@ -7,6 +7,7 @@
 #include "ferry/run.h"
 #include "ferry/simulation.h"
 #include "files/files.h"
+#include "grid/grid.h"
 #include "job/job.h"
 #include "stencil/stencil.h"
 
@@ -16,7 +17,7 @@ enum { FIELDS = FERRY_MOST_STENCIL_FIELDS };
 
 /* The files beside those of the fields. */
 enum { SOURCE_FILE = FIELDS, SIGNAL_FILE, PROBE_FILE, INPUT_FILES };
-enum { IMAGE_FILE = FIELDS, TRACE_FILE, OUTPUT_FILES };
+enum { IMAGE_FILE = FIELDS, TRACE_FILE, TOTAL_FILE, OUTPUT_FILES };
 
 /* In the place of an input's checksum. */
 enum { FROM_START, NOT_RECORDED };
@@ -32,16 +33,29 @@ typedef struct {
   uint64_t hash;     /* of the sources, and their signals so far */
 } signal_table;
 
+/* A table that grows with the run: the traces, or the totals. */
 typedef struct {
+  const ferry_run_file *file;
+  ferry_column_namer *name_column;
+  int columns;
+  int64_t rows;        /* so far, from those that led to the restart's checkpoint on */
+  uint64_t saved_hash; /* of those */
+  bool goes_on;        /* that checkpoint had this table too */
   int64_t batch_rows;
-  double *batch; /* NULL if there are no probes */
+  double *batch; /* NULL if the run has no such table */
 
   /* On rank 0 */
   ferry_growing_table table;
   ferry_name table_path;
-  ferry_name unfinished_path; /* which is the table's, unless the traces are a dataset or CSV */
+  ferry_name unfinished_path; /* which is the table's, unless the file is a dataset or CSV */
   uint64_t hash;              /* of the rows so far, if there is a checkpoint */
 } trace_table;
+
+typedef struct {
+  ferry_place *places;
+  double (*shifts)[3];
+  int count;
+} point_list;
 
 /* What a run is, and how far it has come. A checkpoint has one. */
 typedef struct {
@@ -52,6 +66,9 @@ typedef struct {
   double parameters[FERRY_MOST_PARAMETERS], presets[FERRY_MOST_PARAMETERS];
   double origin[3], spacing[3];
   uint64_t inputs[FIELDS], sources, probes, traces;
+  ferry_step_times timing;
+  int64_t total_rows;
+  uint64_t totals;
 } run_description;
 
 struct ferry_simulation {
@@ -72,10 +89,12 @@ struct ferry_simulation {
   int writers[FIELDS];                               /* the field whose output has this one too */
   ferry_run *run;
 
-  ferry_place *sources, *probes;
-  int source_count, probe_count;
+  ferry_grid_slice slice;
+  ferry_grid *sliced_grid; /* NULL if the outputs are whole */
+
+  point_list sources, probes;
   signal_table signals;
-  trace_table traces;
+  trace_table traces, totals;
   ferry_stepper *stepper;
 };
 
@@ -122,7 +141,8 @@ bool ferry_inputs_load(ferry_simulation *s, ferry_error *error);
 
 /* points.c: where the sources and probes are. */
 bool ferry_points_find(ferry_simulation *s, ferry_error *error);
-uint64_t ferry_points_hash(const ferry_place *places, int count);
+uint64_t ferry_points_hash(const point_list *list);
+void ferry_points_free(point_list *list);
 
 /* signals.c */
 
@@ -131,23 +151,36 @@ bool ferry_signals_open(ferry_simulation *s, ferry_error *error);
 
 /* The rows of up to `*steps` steps from the present one, or NULL if no file gives them. */
 const double *ferry_signals_take(ferry_simulation *s, int64_t *steps, ferry_error *error);
+void ferry_signals_note(ferry_simulation *s, const double *rows, int64_t steps); /* once taken */
 void ferry_signals_close(signal_table *signals);
 
-/* traces.c */
+/* tables.c: these do nothing for a table that the run lacks. */
 
-/* On a restart, it finds those of the steps so far. */
+/* Once all up to its `batch_rows` is set. On a restart, it finds the rows so far. */
+bool ferry_table_open(ferry_simulation *s, trace_table *t, ferry_error *error);
+
+/* Not collective. As ferry_run_begin. */
+void ferry_table_begin(const trace_table *t);
+
+/* From the batch. Rows that do not `count` are in no checkpoint, and the next take their place. */
+bool ferry_table_add(ferry_simulation *s, trace_table *t, int64_t rows, bool count,
+                     ferry_error *error);
+bool ferry_table_save(ferry_simulation *s, trace_table *t, ferry_error *error);
+
+/* Once a checkpoint has been saved: other runs must now leave it. */
+bool ferry_table_protect(ferry_simulation *s, trace_table *t, ferry_error *error);
+void ferry_table_close(trace_table *t);
+
+/* traces.c: the two tables. */
 bool ferry_traces_open(ferry_simulation *s, ferry_error *error);
+bool ferry_totals_open(ferry_simulation *s, ferry_error *error);
+bool ferry_totals_record(ferry_simulation *s, bool count, ferry_error *error); /* of the facts */
 
-/* Not collective. As ferry_run_begin, for the table. */
-void ferry_traces_begin(const ferry_simulation *s);
+/* slice.c: sets the slice and its grid, once there is a stepper. */
+bool ferry_slice_find(ferry_simulation *s, ferry_error *error);
 
-/* From the batch, which has just been taken. */
-bool ferry_traces_add(ferry_simulation *s, int64_t steps, ferry_error *error);
-bool ferry_traces_save(ferry_simulation *s, ferry_error *error);
-
-/* Once a checkpoint has been saved: other runs must now leave them. */
-bool ferry_traces_protect(ferry_simulation *s, ferry_error *error);
-void ferry_traces_close(trace_table *traces);
+/* Not collective. A field as the outputs have it. */
+ferry_field ferry_sliced_field(const ferry_simulation *s, int field);
 
 /* outputs.c */
 

@@ -46,27 +46,39 @@ static int64_t take_batch(ferry_simulation *s, int64_t batch, int64_t most, ferr
   int64_t count = steps_until_due(s, lesser(batch, most));
   const double *signals = ferry_signals_take(s, &count, error);
   double before = s->facts.stepper->seconds;
+  int64_t first = present_step(s);
   ferry_stepper_advance(s->stepper, count, signals, s->traces.batch, error);
+  count = present_step(s) - first;
+  ferry_signals_note(s, signals, count);
   double in_time = batch_seconds * (double)count / (s->facts.stepper->seconds - before);
   double began = ferry_now();
-  ferry_traces_add(s, count, error);
+  ferry_table_add(s, &s->traces, count, true, error);
   s->facts.file_seconds += ferry_now() - began;
   return agreed_batch(s, fmin(in_time, 4 * (double)batch));
 }
 
-/* Only totals that are due can end the run, so it ends at the same step after any restart. */
-static void find_ending(ferry_simulation *s, ferry_error *error) {
+/* Only totals that are due can end the run, so it ends at the same step after any restart. Their
+ * table begins with the first step's, and a finished run adds the last step's. */
+static void find_ending(ferry_simulation *s, bool is_first, ferry_error *error) {
   ferry_simulation_facts *facts = &s->facts;
   bool has_totals = is_due(s, s->options.totals_every);
   ferry_run_should_stop(s->run); /* its answer comes a call late */
   if (has_totals && ferry_stepper_totals(s->stepper, facts->totals, error))
     facts->ending = FERRY_SIMULATION_FINISHED;
+  else if (facts->stepper->is_at_until)
+    facts->ending = FERRY_SIMULATION_AT_UNTIL;
   else if (present_step(s) == s->options.steps)
     facts->ending = FERRY_SIMULATION_AT_LAST_STEP;
   else if (ferry_run_should_stop(s->run))
     facts->ending = FERRY_SIMULATION_INTERRUPTED;
-  if (facts->ending && !has_totals)
+  bool begins_table = s->totals.batch && !s->totals.rows;
+  if ((facts->ending || begins_table) && !has_totals)
     ferry_stepper_totals(s->stepper, facts->totals, error);
+  if (begins_table || (has_totals && !is_first))
+    ferry_totals_record(s, true, error);
+  else if (!has_totals && present_step(s) > 0 && facts->ending &&
+           facts->ending != FERRY_SIMULATION_INTERRUPTED)
+    ferry_totals_record(s, false, error);
 }
 
 static void show(const ferry_simulation *s, ferry_range stretch, ferry_progress *progress) {
@@ -75,14 +87,29 @@ static void show(const ferry_simulation *s, ferry_range stretch, ferry_progress 
   bool has_totals = o->totals_every && step / o->totals_every > first / o->totals_every;
   char text[1024];
   snprintf(text, sizeof text, "step %" PRId64, step);
+  if (s->stencil->time)
+    snprintf(text + strlen(text), 64, ", time %.*g", o->tells_totals ? 15 : 4,
+             s->facts.stepper->time);
   for (int k = 0; has_totals && k < s->stencil->total_count; k++)
     snprintf(text + strlen(text), sizeof text - strlen(text), ", %s %.*g", s->stencil->totals[k],
              o->tells_totals ? 15 : 4, s->facts.totals[k]);
+  double done = (double)(step - stretch.begin) / (double)stretch.size;
+  double began = ferry_time_of(&s->saved.timing, first);
+  if (o->until)
+    done = fmax(done, (s->facts.stepper->time - began) / (o->until - began));
   if (!o->tells_totals)
-    ferry_progress_update(progress, (double)(step - stretch.begin) / (double)stretch.size, "%s",
-                          text);
+    ferry_progress_update(progress, done, "%s", text);
   else if (is_due(s, o->totals_every))
     ferry_job_notice(s->job, "%s", text);
+}
+
+static bool save_tables(ferry_simulation *s, ferry_error *error) {
+  return ferry_table_save(s, &s->traces, error) && ferry_table_save(s, &s->totals, error);
+}
+
+static bool save_checkpoint(ferry_simulation *s, ferry_error *error) {
+  return ferry_simulation_save(s, error) && ferry_table_protect(s, &s->traces, error) &&
+         ferry_table_protect(s, &s->totals, error);
 }
 
 /* A restart does not come back to a checkpoint's step, so that step's snapshot is written first.
@@ -95,9 +122,8 @@ static void write_what_is_due(ferry_simulation *s, bool is_first, ferry_error *e
   bool saves = is_first ? series_is_saved && !o->restart : is_due(s, o->checkpoint_every);
   if (snapshot)
     ferry_outputs_write(s, error);
-  if ((ends || saves) && ferry_traces_save(s, error) && o->checkpoint &&
-      ferry_simulation_save(s, error))
-    ferry_traces_protect(s, error);
+  if ((ends || saves) && save_tables(s, error) && o->checkpoint)
+    save_checkpoint(s, error);
   if (ends && !snapshot && !(series_is_saved && s->facts.ending == FERRY_SIMULATION_INTERRUPTED))
     ferry_outputs_write(s, error);
   s->facts.file_seconds += ferry_now() - began;
@@ -106,8 +132,9 @@ static void write_what_is_due(ferry_simulation *s, bool is_first, ferry_error *e
 static bool begin(ferry_simulation *s, ferry_error *error) {
   if (!ferry_run_begin(s->run, error))
     return false;
-  ferry_traces_begin(s);
-  find_ending(s, error);
+  ferry_table_begin(&s->traces);
+  ferry_table_begin(&s->totals);
+  find_ending(s, true, error);
   if (!error->status)
     write_what_is_due(s, true, error);
   return !error->status;
@@ -115,11 +142,13 @@ static bool begin(ferry_simulation *s, ferry_error *error) {
 
 /* Collective. Traces that went to a table or a dataset have been closed. */
 static bool go_on_after_finish(ferry_simulation *s, ferry_error *error) {
-  if (present_step(s) == s->options.steps)
+  if (present_step(s) == s->options.steps || s->facts.stepper->is_at_until)
     return true;
-  if (s->probe_count && ferry_job_max(s->job, (double)s->traces.table.columns) == 0)
-    return ferry_fail(error, FERRY_BAD_INPUT,
-                      "the run has finished, and only traces in a .npy file can be continued.");
+  for (const trace_table *t = &s->traces; t; t = t == &s->traces ? &s->totals : NULL)
+    if (t->batch && ferry_job_max(s->job, (double)t->table.columns) == 0)
+      return ferry_fail(error, FERRY_BAD_INPUT,
+                        "the run has finished, and only %s in a .npy file can be continued.",
+                        t->file->option + 2);
   s->facts.ending = FERRY_SIMULATION_GOING_ON;
   return true;
 }
@@ -137,7 +166,7 @@ bool ferry_simulation_advance(ferry_simulation *simulation, ferry_simulation_str
   if (left <= 0 || s->facts.ending)
     return ferry_job_agree(s->job, error);
   stretch->batch = take_batch(s, stretch->batch, left, error);
-  find_ending(s, error);
+  find_ending(s, false, error);
   if (error->status)
     return false;
   show(s, stretch->steps, stretch->progress);
@@ -160,8 +189,8 @@ bool ferry_simulation_checkpoint(ferry_simulation *simulation, ferry_error *erro
   ferry_simulation *s = simulation;
   if (!s->options.checkpoint)
     ferry_error_set(error, FERRY_BAD_INPUT, "this run has no --checkpoint to save to.");
-  return ferry_job_agree(s->job, error) && (s->facts.ending || ferry_traces_save(s, error)) &&
-         ferry_simulation_save(s, error) && ferry_traces_protect(s, error);
+  return ferry_job_agree(s->job, error) && (s->facts.ending || save_tables(s, error)) &&
+         save_checkpoint(s, error);
 }
 
 bool ferry_simulation_end(ferry_simulation *simulation, bool is_finished, ferry_error *error) {

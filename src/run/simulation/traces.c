@@ -1,273 +1,72 @@
-/* The file of --traces. Rank 0 adds each batch to a growing .npy table, and saves that before each
- * checkpoint. The table is the file itself, unless that is HDF5, CSV or another run's; it then
- * lies beside the file, and is copied when the run ends. */
+/* What the two tables of a run hold: the probes' values after each step, and the totals. */
 #include "state.h"
 
-#include <math.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
-enum { BATCH_VALUES = 1 << 20, MOST_BESIDE = 99 };
+enum { BATCH_VALUES = 1 << 20 };
 
-static ferry_chunks batches_of(const trace_table *t, int64_t rows) {
-  return ferry_chunks_of_size((ferry_range){0, rows}, t->batch_rows);
-}
-
-static bool read_batch(ferry_simulation *s, const ferry_array_file *file, ferry_range rows,
-                       ferry_error *error) {
-  return ferry_array_read(file, (ferry_block){rows, {0, s->probe_count}}, FERRY_F64,
-                          s->traces.batch, error);
-}
-
-/* A table's owner says that a checkpoint needs it. Until one does, it is the name of the checkpoint
- * to come, so that the same command may begin the table again after a kill. */
-enum { NEEDED = 1 };
-
-static uint64_t owner_for(const char *checkpoint) {
-  return checkpoint ? ferry_hash_text(0, checkpoint) : 0;
-}
-
-/* Traces are saved before the checkpoint, so a file may have further rows. */
-static bool led_to_checkpoint(ferry_simulation *s, const ferry_array_file *file) {
-  int64_t rows = ferry_array_rows(file), step = s->own.step;
-  if (ferry_array_columns(file) != s->probe_count || rows < step || (step == 0 && rows > 0))
-    return false;
-  uint64_t hash = 0;
-  ferry_chunks batches = batches_of(&s->traces, step);
-  for (int64_t k = 0; k < batches.count; k++) {
-    ferry_range batch = ferry_chunk(batches, k);
-    if (!read_batch(s, file, batch, &(ferry_error){0}))
-      return false;
-    hash = hash_values(hash, s->traces.batch, batch.size * s->probe_count);
-  }
-  return hash == s->saved.traces;
-}
-
-static bool is_taken(const ferry_simulation *s, const char *path) {
-  uint64_t owner = ferry_growing_owner(path);
-  return ferry_output_exists(path) && !(owner && owner == owner_for(s->options.checkpoint));
-}
-
-/* Where an unfinished run keeps the file `home`: where it has so far, or else at the first free
- * place. In the first case, `*earlier` is that file, unless it is set already. */
-static ferry_name find_place(ferry_simulation *s, const char *home, ferry_array_file **earlier) {
-  bool goes_on = s->options.restart && s->saved.probes == s->own.probes;
-  for (int beside = goes_on ? MOST_BESIDE : -1; beside >= 0; beside--) {
-    ferry_name path = ferry_name_beside(home, beside);
-    ferry_array_file *file = ferry_array_open(path.text, &(ferry_error){0});
-    bool is_own = file && led_to_checkpoint(s, file);
-    if (is_own && !*earlier)
-      *earlier = file;
-    else
-      ferry_array_close(file);
-    if (is_own)
-      return path;
-  }
-  int beside = 0;
-  while (!s->options.force && is_taken(s, ferry_name_beside(home, beside).text))
-    beside++;
-  return ferry_name_beside(home, beside);
-}
-
-static bool check_earlier(const ferry_simulation *s, const ferry_array_file *earlier,
-                          ferry_error *error) {
-  const ferry_simulation_options *o = &s->options;
-  const char *path = o->probes.values_path;
-  if (!earlier && s->own.step > 0 && (!o->force || ferry_output_exists(path)))
-    return ferry_fail(error, FERRY_BAD_INPUT,
-                      "--traces %s does not start with the %" PRId64 " steps that led to %s. Name "
-                      "the file that was written with it; or name a new one and add --force, "
-                      "which leaves NaN for those steps.",
-                      path, s->own.step, o->restart);
-  return !earlier || o->force || ferry_array_rows(earlier) <= o->steps ||
-         ferry_fail(error, FERRY_BAD_INPUT,
-                    "--traces %s has %" PRId64 " steps, and --restart %s with --steps %" PRId64
-                    " would cut it short. Raise --steps, or add --force.",
-                    ferry_array_path(earlier), ferry_array_rows(earlier), o->restart, o->steps);
-}
-
-/* A run that finishes would replace them, and no checkpoint holds traces. */
-static bool check_paused_run(const ferry_simulation *s, const char *table, ferry_error *error) {
-  const ferry_simulation_options *o = &s->options;
-  uint64_t owner = ferry_growing_owner(table);
-  return !owner || o->force || strcmp(table, s->traces.table_path.text) == 0 ||
-         ferry_fail(error, FERRY_BAD_INPUT,
-                    "--traces %s belongs to a run that has not finished. Continue that run with "
-                    "--restart, name another file, or add --force to replace it.",
-                    o->probes.values_path);
-}
-
-/* Rows beyond the checkpoint will come out the same again, unless the run has been changed. */
-static void copy_earlier(ferry_simulation *s, const ferry_array_file *earlier, ferry_error *error) {
-  trace_table *t = &s->traces;
-  ferry_chunks batches =
-      batches_of(t, earlier && !s->options.force ? ferry_array_rows(earlier) : s->own.step);
-  for (int64_t k = 0; !earlier && k < t->batch_rows * s->probe_count; k++)
-    t->batch[k] = NAN;
-  for (int64_t k = 0; k < batches.count && !error->status; k++) {
-    ferry_range rows = ferry_chunk(batches, k);
-    if ((!earlier || read_batch(s, earlier, rows, error)) &&
-        ferry_growing_write(&t->table, rows, t->batch, error))
-      t->hash = hash_values(t->hash, t->batch,
-                            clamped(s->own.step - rows.begin, 0, rows.size) * s->probe_count);
-  }
-}
-
-/* run.h5.traces.npy for run.h5:/traces, and t.csv.traces.npy for t.csv. */
-static ferry_name table_beside(const char *path) {
-  const char *dataset = ferry_dataset_of(path);
+/* u_x10_y20.5 */
+static ferry_name name_of_probe(const void *context, int64_t column) {
+  const ferry_simulation *s = context;
+  const ferry_place *place = &s->probes.places[column];
   ferry_name name;
-  int used =
-      snprintf(name.text, PATH_MAX, "%.*s.", dataset ? (int)(dataset - 1 - path) : INT_MAX, path);
-  for (dataset = dataset ? dataset + strspn(dataset, "/") : "traces"; *dataset && used < PATH_MAX;
-       dataset++)
-    name.text[used++] = (char)(*dataset == '/' ? '_' : *dataset);
-  snprintf(name.text + lesser(used, PATH_MAX), sizeof ".npy", ".npy");
+  int used = snprintf(name.text, sizeof name.text, "%.255s", s->stencil->fields[place->field].name);
+  for (int a = 0; a < s->stencil->axes; a++)
+    used += snprintf(name.text + used, 32, "_%c%.15g", "xyz"[a],
+                     (double)place -> at[a] + s -> probes.shifts[column][a]);
   return name;
-}
-
-/* A run that can only end at its last step must have room for all. */
-static void open_table(ferry_simulation *s, ferry_error *error) {
-  const ferry_simulation_options *o = &s->options;
-  trace_table *t = &s->traces;
-  const char *path = o->probes.values_path;
-  bool is_copy = ferry_names_hdf5_output(path) || ferry_names_table(path);
-  bool may_end_early = o->checkpoint || o->time_limit || s->stencil->total_count;
-  ferry_array_file *earlier = NULL;
-  ferry_name table = is_copy ? table_beside(path) : ferry_name_beside(path, 0);
-  t->table_path = find_place(s, table.text, &earlier);
-  t->unfinished_path = is_copy ? find_place(s, path, &earlier) : t->table_path;
-  if (check_earlier(s, earlier, error) && check_paused_run(s, table.text, error) &&
-      ferry_growing_create(&t->table, t->table_path.text, may_end_early ? s->own.step : o->steps,
-                           s->probe_count, error))
-    copy_earlier(s, earlier, error);
-  t->table.owner = o->checkpoint && s->own.step > 0 ? NEEDED : owner_for(o->checkpoint);
-  ferry_array_close(earlier);
-}
-
-static bool check_writable(const ferry_simulation *s, ferry_error *error) {
-  const char *path = s->options.probes.values_path;
-  if (!ferry_names_table(path))
-    return ferry_array_check_writable(s->job, path, FERRY_F64,
-                                      &(ferry_shape){2, {1, s->probe_count}}, error);
-  if (ferry_job_rank(s->job) == 0)
-    ferry_check_text_output(path, error);
-  return ferry_job_agree(s->job, error);
 }
 
 bool ferry_traces_open(ferry_simulation *s, ferry_error *error) {
   trace_table *t = &s->traces;
-  if (!s->probe_count)
-    return true;
-  t->batch_rows = rows_within(BATCH_VALUES, s->probe_count, s->options.steps);
-  t->batch = ferry_allocate(t->batch_rows * s->probe_count, sizeof *t->batch, error);
-  if (check_writable(s, error) && ferry_job_rank(s->job) == 0)
-    open_table(s, error);
-  ferry_broadcast(s->job, &t->table_path, sizeof t->table_path, 0);
-  ferry_broadcast(s->job, &t->unfinished_path, sizeof t->unfinished_path, 0);
-  return ferry_job_agree(s->job, error);
+  t->file = &s->outputs[TRACE_FILE];
+  t->name_column = name_of_probe;
+  t->columns = s->probes.count;
+  t->rows = s->own.step;
+  t->saved_hash = s->saved.traces;
+  t->goes_on = s->options.restart && s->saved.probes == s->own.probes;
+  t->batch_rows = rows_within(BATCH_VALUES, (int)greater(t->columns, 1), s->options.steps);
+  return ferry_table_open(s, t, error);
 }
 
-void ferry_traces_begin(const ferry_simulation *s) {
-  if (s->traces.table.columns)
-    ferry_remove_dead_drafts(s->traces.table_path.text, false);
+/* The step, and the time if there is one. */
+static int columns_before_totals(const ferry_simulation *s) {
+  return s->stencil->time ? 2 : 1;
 }
 
-bool ferry_traces_add(ferry_simulation *s, int64_t steps, ferry_error *error) {
-  trace_table *t = &s->traces;
-  if (!t->batch || error->status)
-    return !error->status;
-  if (ferry_names_table(s->options.probes.values_path)) /* text keeps no NaN's payload */
-    for (int64_t k = 0; k < steps * s->probe_count; k++)
-      t->batch[k] = isnan(t->batch[k]) ? NAN : t->batch[k];
-  if (ferry_job_rank(s->job) == 0 &&
-      ferry_growing_write(&t->table, (ferry_range){present_step(s) - steps, steps}, t->batch,
-                          error) &&
-      s->options.checkpoint)
-    t->hash = hash_values(t->hash, t->batch, steps * s->probe_count);
-  return ferry_job_agree(s->job, error);
-}
-
-/* u_x10_y20 */
-static ferry_name name_of_probe(const void *context, int64_t column) {
+static ferry_name name_of_total(const void *context, int64_t column) {
   const ferry_simulation *s = context;
-  const ferry_place *place = &s->probes[column];
+  int64_t total = column - columns_before_totals(s);
   ferry_name name;
-  int used = snprintf(name.text, sizeof name.text, "%.255s", s->stencil->fields[place->field].name);
-  for (int a = 0; a < s->stencil->axes; a++)
-    used += snprintf(name.text + used, 32, "_%c%" PRId64, "xyz"[a], place -> at[a]);
+  snprintf(name.text, sizeof name.text, "%s",
+           total >= 0 ? s->stencil->totals[total]
+           : column   ? "time"
+                      : "step");
   return name;
 }
 
-static bool copy_table(ferry_simulation *s, const char *path, ferry_error *error) {
-  trace_table *t = &s->traces;
-  if (ferry_names_table(path)) {
-    if (ferry_job_rank(s->job) == 0 && !error->status)
-      ferry_table_write(path, &t->table, name_of_probe, s, error);
-    return ferry_job_agree(s->job, error);
-  }
-  ferry_shape shape = {2, {t->table.rows, s->probe_count}};
-  ferry_broadcast(s->job, &shape, sizeof shape, 0);
-  ferry_array_file *file = ferry_array_create(s->job, path, FERRY_F64, &shape, error);
-  ferry_chunks batches = batches_of(t, file ? t->table.rows : 0);
-  for (int64_t k = 0; k < batches.count && !error->status; k++) {
-    ferry_range rows = ferry_chunk(batches, k);
-    if (ferry_growing_read(&t->table, rows, t->batch, error))
-      ferry_array_write(file, (ferry_block){rows, {0, s->probe_count}}, t->batch, error);
-  }
-  if (file)
-    ferry_array_commit(file, error);
-  ferry_array_close(file);
-  return !error->status;
+/* A run without the file passes on what its checkpoint knows of it. */
+bool ferry_totals_open(ferry_simulation *s, ferry_error *error) {
+  trace_table *t = &s->totals;
+  t->file = &s->outputs[TOTAL_FILE];
+  t->name_column = name_of_total;
+  t->columns = columns_before_totals(s) + s->stencil->total_count;
+  t->rows = s->saved.total_rows;
+  t->saved_hash = s->saved.totals;
+  t->hash = t->file->path ? 0 : t->saved_hash;
+  t->goes_on = t->rows > 0;
+  t->batch_rows = 1024;
+  return ferry_table_open(s, t, error);
 }
 
-/* The table is there if it was saved, by this run or by one that it continues. */
-static void remove_copies(ferry_simulation *s, const char *kept, ferry_error *error) {
-  const char *copies[] = {s->traces.table_path.text, s->traces.unfinished_path.text};
-  ferry_growing_close(&s->traces.table);
-  for (int k = 0; k < 2; k++)
-    if (strcmp(copies[k], kept) != 0 && ferry_output_exists(copies[k]))
-      ferry_output_remove(copies[k], error);
-}
-
-bool ferry_traces_save(ferry_simulation *s, ferry_error *error) {
-  trace_table *t = &s->traces;
-  if (!t->batch || error->status)
+bool ferry_totals_record(ferry_simulation *s, bool count, ferry_error *error) {
+  double *row = s->totals.batch;
+  if (!row)
     return !error->status;
-  const char *home = s->options.probes.values_path;
-  const char *path = !s->facts.ending                                  ? t->table_path.text
-                     : s->facts.ending == FERRY_SIMULATION_INTERRUPTED ? t->unfinished_path.text
-                                                                       : home;
-  bool is_table = strcmp(path, t->table_path.text) == 0;
-  bool is_finished = s->facts.ending && s->facts.ending != FERRY_SIMULATION_INTERRUPTED;
-  bool keeps_table = is_table || (s->options.checkpoint && !is_finished);
-  t->table.owner = is_finished ? 0 : t->table.owner;
-  if (keeps_table && ferry_job_rank(s->job) == 0)
-    ferry_growing_save(&t->table, error);
-  if (!is_table) { /* the run must know, since its results may be in the same HDF5 file */
-    ferry_run_place(s->run, (ferry_run_moment){0}, &s->outputs[TRACE_FILE]);
-    if (copy_table(s, path, error) && !keeps_table && ferry_job_rank(s->job) == 0)
-      remove_copies(s, path, error);
-    ferry_run_record(s->run, error);
-  }
-  if (ferry_job_agree(s->job, error) && s->facts.ending && strcmp(path, home) != 0)
-    ferry_job_notice(s->job,
-                     "note: %s is not this run's, and stays as it was. The traces so far are in %s",
-                     home, path);
-  return !error->status;
-}
-
-bool ferry_traces_protect(ferry_simulation *s, ferry_error *error) {
-  ferry_growing_table *table = &s->traces.table;
-  if (table->owner && table->owner != NEEDED && present_step(s) > 0) {
-    table->owner = NEEDED;
-    ferry_growing_save(table, error);
-  }
-  return ferry_job_agree(s->job, error);
-}
-
-void ferry_traces_close(trace_table *traces) {
-  ferry_growing_close(&traces->table);
-  free(traces->batch);
+  row[0] = (double)present_step(s);
+  row[1] = s->facts.stepper->time;
+  memcpy(row + columns_before_totals(s), s->facts.totals,
+         (size_t)s->stencil->total_count * sizeof *row);
+  return ferry_table_add(s, &s->totals, 1, count, error);
 }

@@ -21,7 +21,7 @@ typedef struct {
   const char *bc, *ranks, *origin, *spacing;
   const char *typed_parameters[FERRY_MOST_PARAMETERS];
   int halo, kernel; /* each in the order of its enumeration */
-  bool no_check;
+  bool no_check, has_steps;
 } command_line;
 
 static void add(command_line *c, const char *prefix, ferry_option option) {
@@ -79,12 +79,21 @@ static void add_grid(command_line *c, ferry_simulation_options *o) {
       {"--grid-spacing", "DX[,DY,...]",
        "and the distance between points there (default: the inputs', or 1)", .text = &c->spacing},
       {"--steps", "K", "time steps, counted from the first run's start", .count = &o->steps,
-       .preset = "1000"},
+       .preset = "1000", .given = &c->has_steps},
       {0}};
   add_all(c, options);
+  if (stencil.time)
+    add(c, "",
+        (ferry_option){"--until", "T", "end exactly at that time; --steps then has no default",
+                       .real = &o->until});
   if (stencil.total_count)
     add(c, "",
-        (ferry_option){"--totals-every", "K", "take the totals every K steps; if typed, print them",
+        (ferry_option){"--totals", "FILE", "record the totals in a table, such as t.csv",
+                       .text = &o->totals});
+  if (stencil.total_count)
+    add(c, "",
+        (ferry_option){"--totals-every", "K",
+                       "take the totals every K steps; if typed without --totals, print them",
                        .count = &o->totals_every, .preset = "100", .least = 1,
                        .given = &o->tells_totals});
 }
@@ -113,6 +122,8 @@ static void add_the_rest(command_line *c, ferry_simulation_options *o) {
       {"--image", "FILE", "draw a field as a PNG picture", .text = &o->image},
       {"--image-field", c->field_names, "which one", .choice = &o->image_field,
        .preset = stencil.fields[0].name},
+      {"--write-slice", "X,Y,...",
+       "write only those points: for each axis an index or FIRST:END:STEP", .text = &o->slice},
       {"--snapshot-every", "K", "write every K steps; %d or %06d in a name becomes the step",
        .count = &o->snapshot_every, .least = 1},
       {"--sources", "LIST|none", "points that get a signal, as [FIELD@]X,Y:[FIELD@]X,Y:...",
@@ -235,6 +246,8 @@ bool ferry_stencil_start_job(ferry_job **job, stencil_settings *settings, int ar
       take_parameter(&c, k, error);
   o->fused = settings->fuse < FERRY_MOST_FUSED ? (int)settings->fuse : FERRY_MOST_FUSED;
   o->image_field = c.named_fields[o->image_field];
+  o->steps = o->until && !c.has_steps ? FERRY_ENDLESS : o->steps;
+  o->tells_totals &= !o->totals;
   o->kernel = (ferry_stencil_kernel)c.kernel;
   o->check = !c.no_check;
   o->grid.path = (ferry_halo_path)c.halo;

@@ -7,7 +7,8 @@
 
 static const char *const endings[] = {[FERRY_SIMULATION_AT_LAST_STEP] = "steps",
                                       [FERRY_SIMULATION_FINISHED] = "finished",
-                                      [FERRY_SIMULATION_INTERRUPTED] = "interrupted"};
+                                      [FERRY_SIMULATION_INTERRUPTED] = "interrupted",
+                                      [FERRY_SIMULATION_AT_UNTIL] = "until"};
 
 typedef struct {
   const ferry_job *job;
@@ -57,7 +58,9 @@ static double bytes_per_point(void) {
   int values = 0;
   for (int k = 0; k < stencil.field_count; k++)
     values +=
-        (stencil.fields[k].role != FERRY_TEMPORARY) + (stencil.fields[k].role == FERRY_CHANGING);
+        stencil.fields[k].role == FERRY_CHANGING
+            ? 2
+            : stencil.fields[k].role == FERRY_HISTORY || stencil.fields[k].role == FERRY_CONSTANT;
   return values * (stencil.type == FERRY_F32 ? 4.0 : 8.0);
 }
 
@@ -99,6 +102,8 @@ bool ferry_stencil_print_report(const ferry_job *job, const stencil_settings *se
   ferry_report_row(report, "stencil");
   ferry_report_count(report, "steps", run->stepper->step);
   ferry_report_count(report, "first_step", facts->first_step);
+  if (stencil.time)
+    ferry_report_real(report, "time", run->stepper->time);
   ferry_report_text(report, "ending", endings[facts->ending]);
   add_check(report, run, updates);
   add_set_up(report, run);
