@@ -105,8 +105,8 @@ def spe10_needs_an_answer_that_solves_it(flaw, status):
     u = np.ones(shape) - (np.arange(220)[:, None] + 0.5) / 220
     u[40, 100, 30] += flaw
     np.save("u.npy", u)
-    stand_in("ferry-poisson", {"backend": "nvptx", "devices": [{"name": "G"}],
-                               "results": [{"seconds": 0.03, "iterations": 9, "method": "algebraic"}]})
+    row = {"seconds": 0.03, "iterations": 9, "method": "algebraic"}
+    stand_in("ferry-poisson", {"backend": "nvptx", "devices": [{"name": "G"}], "results": [row]})
     with open("ferry-poisson", "a") as script:
         script.write('while [ $# -gt 1 ]; do [ "$1" != --output ] || cp u.npy "$2"; shift; done\n')
     result = run_bench("--spe10", "k.npz", "spe10")

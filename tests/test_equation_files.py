@@ -180,7 +180,8 @@ def the_history_has_each_residual(options, ranks, every):
     assert np.isclose(history["residual"][1], row["residual"], rtol=1e-3, atol=0)
     solve(arguments, "--iterations", every + 1, *RESTART, "--history", "h.csv")
     continued = np.loadtxt("h.csv", delimiter=",", skiprows=1)
-    assert continued[:, 0].tolist() == [0, every, every + 1] and (np.diff(continued[:, 2]) > 0).all()
+    assert continued[:, 0].tolist() == [0, every, every + 1]
+    assert (np.diff(continued[:, 2]) > 0).all()
     Path("h.csv").write_text(f"iteration,residual,seconds\n0,1,0\n{every},0.987,1\n")  # another's
     solve(arguments, "--iterations", every + 1, *RESTART, "--history", "h.csv")
     assert np.loadtxt("h.csv", delimiter=",", skiprows=1)[:, 0].tolist() == [every, every + 1]

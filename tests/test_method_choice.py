@@ -39,7 +39,8 @@ CHOICES = {
     "one cell that differs": ("multigrid", "not separable", lambda: media.across(
         1 + 1e-9 * (np.arange(np.prod(SHAPE)).reshape(SHAPE) == 9999))),
     "pores": ("algebraic", "pores", lambda: media.rock(np.random.default_rng(0), SHAPE, 0.25)),
-    "open pores": ("multigrid", "not sep", lambda: media.rock(np.random.default_rng(0), SHAPE, 0.8)),
+    "open pores": ("multigrid", "not separable",
+                   lambda: media.rock(np.random.default_rng(0), SHAPE, 0.8)),
     "a composite": ("algebraic", "islands", lambda: media.composite(
         np.random.default_rng(0), SHAPE, 1e-6, 1)),
     "noise": ("algebraic", "rough", lambda: media.across(np.exp(4 * noise()))),

@@ -48,7 +48,8 @@ def products_and_fluxes_go_to_any_array():
     for call, words in [(lambda: solver.apply(F.T), "transposed"),
                         (lambda: solver.apply(F * np.nan), "NaN"),
                         (lambda: solver.face_fluxes(out=fluxes[::-1]), "(8, 9)"),
-                        (lambda: ferry.Poisson(F.shape, bc="open", device=DEVICE).apply(F), "open")]:
+                        (lambda: ferry.Poisson(F.shape, bc="open", device=DEVICE).apply(F),
+                         "open")]:
         with raises(ferry.InputError, words):
             call()
 

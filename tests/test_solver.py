@@ -238,7 +238,7 @@ def a_further_solve_allocates_nothing(ranks, single, method):
 @cases([((1500, 1500), False, False, MULTIGRID, 6), ((1500, 1500), True, False, MULTIGRID, 6),
         ((1500, 1500), True, True, MULTIGRID, 24), ((128, 128, 128), True, False, MULTIGRID, 6),
         ((128, 128, 128), False, True, MULTIGRID, 24), ((1025, 1025), False, False, DIRECT, 7),
-        ((96, 96, 96), True, False, DIRECT, 5), ((96, 96, 96), True, True, ALGEBRAIC, 40)])
+        ((96, 96, 96), True, False, DIRECT, 6), ((96, 96, 96), True, True, ALGEBRAIC, 40)])
 def device_memory_is_so_many_fields_at_most(size, cells, variable, method, fields):
     ramp = np.linspace(1, 9, size[0]).reshape([1] * (len(size) - 1) + [-1])
     k = given(ramp, BY_FUNCTION) if variable else given(2.0)

@@ -164,7 +164,7 @@ typedef struct {
   } last;
 } history;
 
-enum { OUTPUT, IMAGE, HISTORY, FLUX, OUTPUTS = FLUX + 3 };
+enum { OUTPUT, IMAGE, HISTORY, FLUX, FLUX_Y, FLUX_Z, OUTPUTS };
 
 typedef struct {
   const ferry_job *job;

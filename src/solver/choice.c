@@ -9,7 +9,7 @@
 static const double most_rough = 0.25, least_porosity = 0.37;
 
 static bool has_many_islands(const ferry_poisson *s) {
-  return s->hardness.islands > fmin(1000, fmax(16, s->facts.unknowns / 1000));
+  return (double)s->hardness.islands > fmin(1000, fmax(16, s->facts.unknowns / 1000));
 }
 
 /* The first few iterations say little of the rest. */

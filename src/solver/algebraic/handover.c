@@ -201,7 +201,7 @@ void hand_over(algebraic *h, graph_level *l, int group, ferry_error *error) {
   *next = (graph_level){.spacing = m.spacing};
   if (!error->status)
     prepare(&m, l, next, error);
-  if (ferry_job_agree(s->job, error))
+  if (ferry_job_agree(s->job, error) && m.entries)
     list_entries(&m, l, error);
   if (ferry_job_agree(s->job, error)) {
     gather_entries(&m, l->handover.requests);

@@ -28,9 +28,10 @@ static double at_source(const ferry_poisson *s, double time) {
 /* Returns the time at which the sum ends. */
 static double add_late_term(const ferry_poisson *s, green_terms *g, double first, double step) {
   double heat = 0, heat_over_time = 0, time = first;
-  for (int k = 0; k * step < log(furthest); time = first * exp(++k * step)) {
+  for (int k = 0; k * step < log(furthest); k++) {
     heat += step * time * at_source(s, time);
     heat_over_time += step * at_source(s, time);
+    time *= exp(step);
   }
   add_term(g, heat / at_source(s, heat / heat_over_time), heat / heat_over_time);
   return time * exp(-step / 2);
@@ -45,11 +46,13 @@ green_terms green_terms_of(const ferry_poisson *s) {
   green_terms g = {0};
   add_term(&g, step * early / expm1(step), early * expm1(step) / expm1(2 * step));
   double time = early;
-  for (int k = 0; time < late * crossing; time = early * exp(++k * step))
+  while (time < late * crossing) {
     add_term(&g, step * time, time);
+    time *= exp(step);
+  }
   double end = add_late_term(s, &g, time, step);
-  if (s->axes ==
-      2) { /* the constant that leaves -log(r) / (2 pi k), with r in the caller's units */
+  if (s->axes == 2) {
+    /* The constant that leaves -log(r) / (2 pi k), with r in the caller's units. */
     const double euler = 0.57721566490153286;
     double mean = sqrt(axes[0].coupling * axes[1].coupling);
     add_term(&g,

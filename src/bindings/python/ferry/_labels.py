@@ -167,8 +167,8 @@ class Labels:
         if given is None:
             options["coordinates"] = self._coordinates(cells)
         elif are_lengths:
-            self._check_given(given if isinstance(given, (tuple, list))
-                              else list(np.broadcast_to(given, len(self._axes))), cells)
+            self._check_given(list(given if isinstance(given, (tuple, list))
+                                   else np.broadcast_to(given, len(self._axes))), cells)
 
     def straighten(self, given: dict[str, Any]) -> dict[str, Any]:
         """The keywords for plain arrays that are (z, y, x), with rising coordinates."""

@@ -324,8 +324,8 @@ class Poisson:
                 warn(result.remark)
             return result.u
 
-        return _operator.linear_operator(invert if inverse else self.apply, self.shape, self.dtype,
-                                         library)
+        return _operator.linear_operator(lambda u: invert(u) if inverse else self.apply(u),
+                                         self.shape, self.dtype, library)
 
     def close(self) -> None:
         """Frees the device's memory now, and not when the solver is collected."""
