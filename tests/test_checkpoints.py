@@ -69,9 +69,10 @@ def jacobi_stops_where_an_unbroken_run_does_on_any_ranks_and_device():
 @cases(["dirichlet", "neumann"])
 def multigrid_meets_the_same_tolerance(bc):
     problem = Problem(*random_problem(150, 171), bc)
-    run(*FILES, *SAVING, "--bc", bc, "--time-limit", 1e-6, status=5, ranks=4)
+    chosen = ("--bc", bc, "--method", "multigrid")
+    run(*FILES, *SAVING, *chosen, "--time-limit", 1e-6, status=5, ranks=4)
     assert iterations_in() == 2
-    found, row = solve(*RESTART, "--bc", bc, ranks=3)
+    found, row = solve(*RESTART, *chosen, ranks=3)
     assert row["converged"] and row["iterations"] <= 12 and problem.residual(found) <= 1e-8
 
 

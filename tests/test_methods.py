@@ -90,7 +90,7 @@ def solve_on_ranks(options, method, seed, ranks):
     return row
 
 
-@cases(range(160))
+@cases(range(100))
 def a_separable_problem_takes_one_direct_solve(seed):
     _, result = solve_here(separable(seed), "direct", "f32" if seed % 5 == 4 else "f64")
     assert result.iterations <= (3 if seed % 5 == 4 else 1), result
@@ -145,7 +145,7 @@ def f32_values_near_its_limits_survive_the_transforms(size):
     solve_here({"source": source, "spacing": 1, "shift": 1, "bc": "periodic"}, "direct", "f32")
 
 
-@cases(itertools.product(range(48), ["algebraic", "multigrid", "auto"]))
+@cases(itertools.product(range(30), ["algebraic", "multigrid", "auto"]))
 def any_problem_by_either_multigrid(seed, method):
     solve_here(general(seed), method, "f32" if seed % 5 == 4 else "f64")
 

@@ -62,7 +62,7 @@ def f32_jacobi_that_rounding_stops_far_from_the_answer_is_exit_5():
     assert row["converged"] and abs(found.max() - 303.6835) < 1e-3
 
 
-@cases(["multigrid", "jacobi"])
+@cases(["direct", "multigrid", "jacobi"])
 def a_source_that_changes_only_the_last_digits_is_exit_5(method):
     save_problem(np.full((101, 101), 1e-3), np.full((101, 101), 300.0))
     assert not solve(*F32, "--method", method, status=5)[1]["converged"]

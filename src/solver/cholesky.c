@@ -197,7 +197,7 @@ void factorise(ferry_queue *queue, const factor *f, system_assembler *assemble, 
   free(c.unknowns);
 }
 
-void solve_factored(ferry_queue *queue, factor f, float *b, float *x) {
+void solve_factored(ferry_queue *queue, factor f, const float *b, float *x) {
   f.b = b;
   f.x = x;
   bool on_gpu = queue->device->kind == FERRY_GPU;

@@ -37,7 +37,8 @@ typedef struct {
   double *entries;
   double *inverse; /* of the factor, and mirrored above the diagonal; NULL: solves substitute */
   double *halfway; /* between its two products */
-  float *b, *x;    /* from the start of their storage */
+  const float *b;  /* from the start of its storage, as is x */
+  float *x;
   int64_t count;
 } factor;
 
@@ -45,6 +46,6 @@ typedef struct {
 factor lay_out_factor(const ferry_device *device, int64_t count, int64_t entries, layout *m);
 void factorise(ferry_queue *queue, const factor *f, system_assembler *assemble, const void *context,
                ferry_error *error);
-void solve_factored(ferry_queue *queue, factor f, float *b, float *x);
+void solve_factored(ferry_queue *queue, factor f, const float *b, float *x);
 
 #endif

@@ -26,9 +26,13 @@ bool source_shows(const ferry_poisson *s, const assessment *a, double units) {
   return a->source_effect > units * last_digit(s, a);
 }
 
+bool hardly_varies(const ferry_poisson *s, const assessment *a) {
+  return a->variation < 16 * last_digit(s, a);
+}
+
 /* The source should change u, but u varies by little more than the noise of its last digit. */
 static bool is_lost_in_rounding(const ferry_poisson *s, const assessment *a) {
-  return source_shows(s, a, 0.5) && a->variation < 16 * last_digit(s, a);
+  return source_shows(s, a, 0.5) && hardly_varies(s, a);
 }
 
 static double relative_residual(const ferry_poisson *s, const assessment *a) {

@@ -65,7 +65,7 @@ bool ferry_poisson_face_fluxes(ferry_poisson *s, int axis, const ferry_values *f
   bool is_array = fluxes && (fluxes->kind == FERRY_ON_HOST || fluxes->kind == FERRY_ON_DEVICE);
   if (s && (axis < 0 || axis >= s->axes))
     ferry_error_set(error, FERRY_BAD_INPUT, "a grid of %d axes has no axis %d.", s->axes, axis);
-  if (!has_answer(s, is_array, error))
+  if (!has_answer(s, is_array, error) || !s)
     return false;
   ferry_box box = coefficient_box(s, &(ferry_poisson_coefficients){.on_faces = true}, axis);
   check_values(s, fluxes, "the fluxes", box, error);

@@ -74,9 +74,6 @@ void describe_gradients(ferry_poisson *s) {
 
 void gradients_lay_out(ferry_poisson *s, layout *m) {
   gradients *k = s->state;
-  k->direction = take_fields(m, s->fine.grid, 1, sizeof(float));
-  k->fine->b = take_fields(m, s->fine.grid, 1, sizeof(float));
-  k->fine->x = take_fields(m, s->fine.grid, 1, sizeof(float));
   k->fine->spare = take_fields(m, s->fine.grid, 1, sizeof(float));
   k->factors = take_bytes(m, sizeof(float[FACTORS]));
 }
@@ -85,7 +82,7 @@ void gradients_lay_out(ferry_poisson *s, layout *m) {
 static void measure(gradients *k) {
   ferry_poisson *s = k->solver;
   if (k->deferred_step != 0)
-    step_along(s, k->fine, NULL, NULL, (multiple){k->direction, k->deferred_step});
+    k->vectors->step(k, NULL, (multiple){k->direction, k->deferred_step});
   k->deferred_step = 0;
   if (s->result.iterations > 0 || !s->data.u_is_zero)
     centre(s);
@@ -102,10 +99,7 @@ static double least_possible_eigenvalue(const gradients *k) {
 }
 
 static void take_true_residual(gradients *k) {
-  level_fields *f = k->fine;
-  float *measured = f->spare;
-  f->spare = f->b;
-  f->b = measured;
+  k->vectors->take_measured(k);
   k->recursive_residual = k->recursive_when_measured = k->measured.residual;
   k->recursive_when_centred = INFINITY;
   k->unchecked_travel = 0;
@@ -220,8 +214,7 @@ void gradients_resume(ferry_poisson *s) {
 
 /* r <- r - alpha A p, with r . r and r . p. */
 static void update_residual(gradients *k, const float *alpha) {
-  operator_task task = {.x = k->direction, .s = k->fine->b, .found_weight = alpha};
-  apply_operator(k->solver, k->fine, ADVANCE, task, NULL, &sums_of(k)->residual_size);
+  k->vectors->update_residual(k, alpha, &sums_of(k)->residual_size);
   add_over_ranks(k->solver, &sums_of(k)->residual_size, "++");
   k->knows_slope = true;
 }
@@ -237,18 +230,18 @@ static const float *find_direction(gradients *k, ferry_error *error) {
    * magnifies. With constant coefficients it takes long to show. */
   if (k->recursive_residual <= fall_between_centrings * k->recursive_when_centred ||
       s->equation.stored) {
-    centre_residual(s, f->b);
+    k->vectors->centre(k);
     k->recursive_when_centred = k->recursive_residual;
   }
 
-  k->precondition(s, &sums->rho, error); /* z <- M r */
+  k->vectors->precondition(k, &sums->rho, error);
   add_over_ranks(s, &sums->rho, "+");
   float *last = k->direction;
   k->direction = f->x;
   f->x = last;
   if (k->rho > 0)
-    add_vector(s, f, k->direction, queue_factor(k, BETA), last); /* p <- z + beta p */
-  apply_operator(s, f, ENERGY, (operator_task){.x = k->direction}, f->halos, &sums->energy);
+    k->vectors->turn(k, queue_factor(k, BETA)); /* p <- M r + beta p */
+  k->vectors->find_energy(k, &sums->energy);
   add_over_ranks(s, &sums->energy, "++");
   return queue_factor(k, ALPHA);
 }
@@ -256,7 +249,7 @@ static const float *find_direction(gradients *k, ferry_error *error) {
 /* u <- u + alpha p, and r with it. u takes two steps at a time, which saves a pass over it. */
 static void advance(gradients *k, const float *alpha) {
   if (k->deferred_step != 0)
-    step_along(k->solver, k->fine, alpha, k->direction, (multiple){k->fine->x, k->deferred_step});
+    k->vectors->step(k, alpha, (multiple){k->fine->x, k->deferred_step});
   update_residual(k, alpha);
 }
 

@@ -6,13 +6,26 @@
 #include "methods.h"
 #include "operator.h"
 
-/* With r the recursive residual, M the preconditioner, and p the direction. */
-typedef struct {
-  ferry_poisson *solver;
-  level_fields *fine; /* A, with r as its b, and M r as its x */
+typedef struct gradients gradients;
 
-  /* Collective. Queues x <- M r, and this rank's part of r . M r, which goes to pinned memory. */
-  void (*precondition)(ferry_poisson *s, double *rho, ferry_error *error);
+/* With r the recursive residual, M the preconditioner, and p the direction. All are collective, and
+ * queue their work. Totals are this rank's, and go to pinned memory; factors lie on the device. */
+typedef struct {
+  void (*take_measured)(gradients *k); /* r <- the true residual, from the spare field */
+  void (*centre)(gradients *k);        /* removes r's mean in each closed region */
+  void (*precondition)(gradients *k, double *rho, ferry_error *error); /* x <- M r, with r . M r */
+  void (*turn)(gradients *k, const float *beta);                       /* p <- p + beta x */
+  void (*find_energy)(gradients *k, double *totals);                   /* p . A p, and p . p */
+
+  /* In these two, alpha may be NULL for 0. */
+  void (*update_residual)(gradients *k, const float *alpha, double *totals); /* r . r, r . p */
+  void (*step)(gradients *k, const float *alpha, multiple further); /* u += alpha p + further */
+} vector_space;
+
+struct gradients {
+  ferry_poisson *solver;
+  level_fields *fine; /* for its x, which is a vector, and its spare, which is a field */
+  const vector_space *vectors;
 
   float *direction;
   float *factors; /* beta and alpha, on the device */
@@ -33,12 +46,12 @@ typedef struct {
   /* Norms of corrections: the last one, and their sums in this round and in the last, and since r
    * was the true residual. */
   double correction, travel, last_travel, unchecked_travel;
-} gradients;
+};
 
 /* Collective. Sets the facts' kernel and fusion. */
 void describe_gradients(ferry_poisson *s);
 
-/* The direction, and the fine b, x and spare. */
+/* The factors and the spare field. The method makes room for its vectors. */
 void gradients_lay_out(ferry_poisson *s, layout *m);
 
 void gradients_begin(ferry_poisson *s);

@@ -54,7 +54,7 @@ libpoisson_a_SOURCES += %D%/direct/costs.c %D%/direct/direct.h %D%/direct/green.
 
 libpoisson_a_SOURCES += %D%/algebraic/aggregation.c %D%/algebraic/cycle.c %D%/algebraic/finest.c \
   %D%/algebraic/ghosts.c %D%/algebraic/graphs.c %D%/algebraic/handover.c %D%/algebraic/levels.h \
-  %D%/algebraic/method.c
+  %D%/algebraic/method.c %D%/algebraic/vectors.c
 
 # These are compiled once per precision.
 plane_kernels = %D%/geometric/plane/kernels.h %D%/geometric/plane/precision.h \

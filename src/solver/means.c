@@ -190,16 +190,12 @@ static void fetch_sums(const ferry_poisson *s, int64_t count) {
 }
 
 /* Gives each region its sums over all ranks, on the device. Only other ranks make the host wait. */
-static void find_sums(ferry_poisson *s, mean_task task) {
+static void combine_sums(ferry_poisson *s) {
   const closed_regions *r = &s->regions;
-  if (r->are_listed) {
-    sum_chunks(over_chunks(s), &task, NULL);
+  if (r->are_listed)
     ferry_queue_launch(s->queue, region_summer,
                        ferry_device_teams(s->queue->device, r->count, TEAM),
                        &(region_task){r->tables, r->count}, sizeof(region_task));
-  } else {
-    sum_unknowns(queued(over_share(s)), &task, (double *)r->tables.sums);
-  }
   if (ferry_job_ranks(s->job) > 1 && r->shared) {
     fetch_sums(s, r->shared);
     ferry_job_combine(s->job, r->sums, REGION_TOTALS * (int)r->shared, MPI_DOUBLE, MPI_SUM);
@@ -207,14 +203,32 @@ static void find_sums(ferry_poisson *s, mean_task task) {
   }
 }
 
+static void find_sums(ferry_poisson *s, mean_task task) {
+  if (s->regions.are_listed)
+    sum_chunks(over_chunks(s), &task, NULL);
+  else
+    sum_unknowns(queued(over_share(s)), &task, (double *)s->regions.tables.sums);
+  combine_sums(s);
+}
+
+static void queue_amounts(ferry_poisson *s, double scale, bool keeps_means) {
+  const closed_regions *r = &s->regions;
+  ferry_queue_launch(s->queue, amount_finder,
+                     ferry_loop_teams(s->queue->device, r->count, r->count),
+                     &(region_task){r->tables, r->count, scale, keeps_means}, sizeof(region_task));
+}
+
+void turn_sums_into_means(ferry_poisson *s) {
+  combine_sums(s);
+  queue_amounts(s, 1, false);
+}
+
 static void remove_means(ferry_poisson *s, mean_task task, bool keeps_means) {
   const closed_regions *r = &s->regions;
   if (!r->exist)
     return;
   find_sums(s, task);
-  ferry_queue_launch(
-      s->queue, amount_finder, ferry_loop_teams(s->queue->device, r->count, r->count),
-      &(region_task){r->tables, r->count, task.scale, keeps_means}, sizeof(region_task));
+  queue_amounts(s, task.scale, keeps_means);
   if (r->are_listed)
     subtract_from_chunks(over_chunks(s), &task, NULL);
   else

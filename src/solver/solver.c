@@ -56,7 +56,8 @@ static void settle_method(ferry_poisson_options *o, ferry_error *error) {
       (o->jacobi && o->method && o->method != FERRY_METHOD_JACOBI))
     ferry_error_set(error, FERRY_BAD_INPUT, "the solver has no method %d%s.", o->method,
                     o->jacobi ? " that goes with `jacobi`" : "");
-  o->method = o->jacobi ? FERRY_METHOD_JACOBI : o->method;
+  if (o->jacobi)
+    o->method = FERRY_METHOD_JACOBI;
   o->jacobi = o->method == FERRY_METHOD_JACOBI;
 }
 

@@ -226,7 +226,7 @@ ferry_grid *gathered_grid(const ferry_grid *spread, bool wholly, ferry_error *er
 int64_t field_length(const ferry_grid *grid);
 
 /* The division, with such halos. */
-ferry_grid *fine_grid(const ferry_poisson *s, halo_kind kind, ferry_error *error);
+ferry_grid *fine_grid(const ferry_poisson *s, halo_kind halos, ferry_error *error);
 
 /* Hands out device memory from `base`, or without one only counts it. */
 typedef struct {
@@ -347,6 +347,10 @@ void centre(ferry_poisson *s);
  * proportion to that size, as it gained by rounding. */
 void centre_residual(ferry_poisson *s, float *residual);
 
+/* For values that are no field. It takes this rank's sums from the tables: those of the chunks, if
+ * the regions are listed. The means become the tables' amounts. */
+void turn_sums_into_means(ferry_poisson *s);
+
 /* Removes the means of b. Once the reference is known, the second ends the solve if that was more
  * than the tolerance allows. */
 unbalanced_region balance_regions(ferry_poisson *s);
@@ -411,6 +415,7 @@ typedef struct {
 
 /* A unit in the last digit of u, and whether the source could change u by so many. */
 double last_digit(const ferry_poisson *s, const assessment *a);
+bool hardly_varies(const ferry_poisson *s, const assessment *a);
 bool source_shows(const ferry_poisson *s, const assessment *a, double units);
 
 bool error_is_within(const ferry_poisson *s, const assessment *a, double fraction);

@@ -65,12 +65,22 @@ static void start_from(ferry_poisson *s, norms first) {
   check(s, first);
 }
 
+double least_eigenvalue_of_plane(const ferry_poisson *s) {
+  grid_axis axes[2], *x = axes, *y = x + 1;
+  const ferry_bc *sides = s->options.sides;
+  for (int a = 0; a < 2; a++, sides += 2) {
+    axes[a] = s->fine.grid->division.axes[a];
+    axes[a].low = sides[0] == FERRY_BC_NEUMANN ? FERRY_MIRRORED : axes[a].low;
+    axes[a].high = sides[1] == FERRY_BC_NEUMANN ? FERRY_MIRRORED : axes[a].high;
+  }
+  return s->singular ? fmin(axis_eigenvalue(x, 1), axis_eigenvalue(y, 1))
+                     : axis_eigenvalue(x, 0) + axis_eigenvalue(y, 0);
+}
+
 void stationary_begin(ferry_poisson *s) {
   stationary *it = s->state;
-  const grid_axis *x = &s->fine.grid->division.axes[0], *y = x + 1;
   *it = (stationary){it->rules, it->fine, it->second_u, .recorded = -1};
-  it->least_eigenvalue = s->singular ? fmin(axis_eigenvalue(x, 1), axis_eigenvalue(y, 1))
-                                     : axis_eigenvalue(x, 0) + axis_eigenvalue(y, 0);
+  it->least_eigenvalue = least_eigenvalue_of_plane(s);
   *it->fine = fields_on(s->fine.grid);
   it->fine->halos = s->fine.halos;
   it->fine->b = s->fine.b;

@@ -76,6 +76,8 @@ typedef struct {
   int64_t recorded; /* and at the last check that went into the result's history */
 } stationary;
 
+double least_eigenvalue_of_plane(const ferry_poisson *s);
+
 void stationary_lay_out(ferry_poisson *s, layout *m);
 void stationary_begin(ferry_poisson *s);
 void stationary_resume(ferry_poisson *s);

@@ -223,6 +223,7 @@ __attribute__((destructor)) static void print_traffic(void) {
 }
 
 /* With FAULT_AVAILABLE, the machine says that it has so many KiB of memory left. */
+// NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name): glibc's are reserved
 FILE *fopen(const char *path, const char *mode) {
   static char text[64];
   const char *available = getenv("FAULT_AVAILABLE");

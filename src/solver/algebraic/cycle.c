@@ -19,22 +19,14 @@ typedef struct {
   float of_x, of_scaled, weight;
 } sweep_task;
 
-INLINE float product_at(const sweep_task *t, int i) {
-  const graph *g = &t->graph;
-  float own = t->x[i], product = g->excess[i] * own;
-  for (int k = g->begin[i], end = g->end[i]; k < end; k++)
-    product += g->links[k] * (own - t->x[g->columns[k]]);
-  return product;
-}
-
 INLINE void sweep_node(const sweep_task *t, int i) {
   t->out[i] = t->of_x * t->x[i] + t->of_scaled * t->scaled[i] -
-              t->weight * inverse_diagonal(t->diagonal[i]) * product_at(t, i) +
+              t->weight * inverse_diagonal(t->diagonal[i]) * row_product(&t->graph, t->x, i) +
               (t->plus ? t->plus[i] : 0);
 }
 
 INLINE void find_residual(const sweep_task *t, int i) {
-  t->out[i] = t->diagonal[i] * t->scaled[i] - product_at(t, i);
+  t->out[i] = t->diagonal[i] * t->scaled[i] - row_product(&t->graph, t->x, i);
 }
 
 DEFINE_NODE_KERNEL(sweep_nodes, sweep_task, sweep_node)
@@ -84,8 +76,6 @@ static void sweep(ferry_poisson *s, const graph_level *l, float *x, float *out,
   sweep_nodes(s->queue, l->graph.count, &task);
 }
 
-static void solve_level(algebraic *h, const graph_level *l);
-
 // NOLINTBEGIN(misc-no-recursion): once for each level
 static void correct_from_below(algebraic *h, const graph_level *l) {
   ferry_poisson *s = solver_of(h);
@@ -117,9 +107,8 @@ static void visit(algebraic *h, const graph_level *l, float *out, float weight, 
   sweep(s, l, l->spare, out, (float[]){weight, weight * w[0], weight * w[0]}, plus);
 }
 
-/* Sets x, and spoils the right side. From the first level that lies on one rank, the launches are
- * the same in every cycle. */
-static void solve_level(algebraic *h, const graph_level *l) {
+/* From the first level that lies on one rank, the launches are the same in every cycle. */
+void solve_level(algebraic *h, const graph_level *l) {
   ferry_poisson *s = solver_of(h);
   bool records =
       l->spacing == ferry_job_ranks(s->job) && (l == h->levels || l[-1].spacing < l->spacing);
@@ -142,11 +131,3 @@ static void solve_level(algebraic *h, const graph_level *l) {
     ferry_queue_replay(s->queue);
 }
 // NOLINTEND(misc-no-recursion)
-
-void precondition_by_graphs(ferry_poisson *s, double *rho, ferry_error *error) {
-  algebraic *h = s->state;
-  take_residual(h);
-  solve_level(h, h->levels);
-  give_correction(h, rho);
-  (void)error;
-}

@@ -1,4 +1,4 @@
-/* The finest graph, from the stored equation; and the way between its nodes and the fields. */
+/* The finest graph, from the stored equation. */
 #include "levels.h"
 
 #include "base/hash.h"
@@ -138,6 +138,17 @@ static int list_faces(const ferry_poisson *s, finest_task *task, neighbour *neig
   return ghosts;
 }
 
+static int64_t lay_out_beside_finest(algebraic *h, layout m) {
+  int64_t bytes = 4 * (int64_t)h->levels->graph.count;
+  int64_t with_ghosts = bytes + 4 * (int64_t)h->levels->ghosts.received;
+  h->places = take_bytes(&m, bytes);
+  h->row_sizes = take_bytes(&m, bytes);
+  h->closed = take_bytes(&m, bytes);
+  h->gradients.direction = take_bytes(&m, with_ghosts);
+  h->fine.x = take_bytes(&m, with_ghosts);
+  return m.bytes;
+}
+
 static void allocate_finest(algebraic *h, tally all, const neighbour *neighbours, int count,
                             int ghosts, ferry_error *error) {
   graph_level *l = h->levels;
@@ -147,8 +158,8 @@ static void allocate_finest(algebraic *h, tally all, const neighbour *neighbours
     memcpy(l->ghosts.neighbours, neighbours, (size_t)count * sizeof *neighbours);
     open_ghosts(solver_of(h), &l->ghosts, error);
   }
-  h->places = allocate_level(h, l, 8 * (int64_t)all.nodes, error);
-  h->row_sizes = h->places ? (float *)(h->places + all.nodes) : NULL;
+  int64_t bytes = lay_out_beside_finest(h, (layout){0});
+  lay_out_beside_finest(h, (layout){allocate_level(h, l, bytes, error)});
 }
 
 bool make_finest(algebraic *h, bool may_keep, ferry_error *error) {
@@ -182,46 +193,8 @@ bool make_finest(algebraic *h, bool may_keep, ferry_error *error) {
   task.sent = l->ghosts.nodes_on_device;
   fill_nodes(over_share(s), &task, NULL);
   find_diagonal(s->queue, l);
+  number_closed_points(h);
   if (ghosts)
     ferry_queue_fetch(s->queue, l->ghosts.nodes, task.sent, 4 * (int64_t)ghosts, error);
   return keeps;
-}
-
-typedef struct {
-  const int *places;
-  const float *row_sizes, *residual, *diagonal;
-  float *values; /* of the nodes */
-  float *correction;
-  int64_t count;
-} field_task;
-
-INLINE void take_node(const field_task *t, int i) {
-  t->values[i] = t->residual[t->places[i]] * t->row_sizes[i] * inverse_diagonal(t->diagonal[i]);
-}
-
-DEFINE_NODE_KERNEL(take_nodes, field_task, take_node)
-
-INLINE void give_nodes(const field_task *t, ferry_one_of block, double *totals) {
-  FERRY_FOR_BLOCKS_SHARE (i, t->count, block) {
-    int at = t->places[i];
-    t->correction[at] = t->values[i];
-    totals[0] += (double)t->values[i] * (t->residual[at] * t->row_sizes[i]);
-  }
-}
-
-FERRY_REDUCING_KERNEL(node_giver, field_task, give_nodes, (ferry_reduction){"+"}, )
-
-void take_residual(algebraic *h) {
-  const graph_level *l = h->levels;
-  take_nodes(solver_of(h)->queue, l->graph.count,
-             &(field_task){h->places, h->row_sizes, h->fine.b, l->diagonal, l->scaled});
-}
-
-void give_correction(algebraic *h, double *total) {
-  ferry_queue *queue = solver_of(h)->queue;
-  const graph_level *l = h->levels;
-  field_task task = {h->places, h->row_sizes, h->fine.b,     l->diagonal,
-                     l->x,      h->fine.x,    l->graph.count};
-  ferry_teams teams = ferry_loop_teams(queue->device, groups_of(task.count, 4), task.count);
-  ferry_queue_reduce(queue, (ferry_reducing){node_giver, {"+"}, teams, &task, sizeof task}, total);
 }

@@ -78,7 +78,8 @@ typedef struct {
   int count;
   graph_level levels[MOST_GRAPHS];
   int *places;       /* of the finest nodes in a field */
-  float *row_sizes;  /* by which conjugate gradients divide their residual */
+  float *row_sizes;  /* by which the measured residual is divided there */
+  int *closed;       /* the nodes of the closed regions' places */
   double pattern[2]; /* a digest of which links there are */
   factor coarsest;
 
@@ -91,6 +92,13 @@ typedef struct {
 /* A node that nothing anchors or links is a whole closed region, and gets no correction. */
 INLINE float inverse_diagonal(float diagonal) {
   return diagonal > 1e-36F ? 1 / diagonal : 0;
+}
+
+INLINE float row_product(const graph *g, const float *x, int i) {
+  float own = x[i], product = g->excess[i] * own;
+  for (int k = g->begin[i], end = g->end[i]; k < end; k++)
+    product += g->links[k] * (own - x[g->columns[k]]);
+  return product;
 }
 
 static inline ferry_poisson *solver_of(const algebraic *h) {
@@ -157,9 +165,9 @@ void coarsen_ghosts(ferry_poisson *s, const graph_level *l, graph_level *next, f
  * on all ranks, and returns whether it did. Otherwise it releases all levels first. */
 bool make_finest(algebraic *h, bool may_keep, ferry_error *error);
 
-/* x <- the finest level's, with x . r; and its right side, from the residual. */
-void take_residual(algebraic *h);
-void give_correction(algebraic *h, double *total);
+/* vectors.c. The second follows each change of the finest level or of the regions. */
+extern const vector_space node_vectors;
+void number_closed_points(algebraic *h);
 
 /* aggregation.c: collective. The second keeps the aggregates, for links of other weights. */
 void aggregate(algebraic *h, graph_level *l, ferry_error *error);
@@ -170,7 +178,8 @@ void hand_over(algebraic *h, graph_level *l, int group, ferry_error *error); /* 
 void gather_right_side(ferry_poisson *s, const graph_level *l);
 void scatter_correction(ferry_poisson *s, const graph_level *l);
 
-/* cycle.c */
-void precondition_by_graphs(ferry_poisson *s, double *rho, ferry_error *error);
+/* cycle.c: collective. Sets x. It spoils the right side of a level that is visited twice, which the
+ * finest never is. */
+void solve_level(algebraic *h, const graph_level *l);
 
 #endif

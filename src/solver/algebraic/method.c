@@ -9,7 +9,7 @@ static const double most_points = 3e8;
 enum { COARSEST = 256, GROUP = 4 };
 
 /* At the height of a set-up: of all points, and of an unknown with all its faces open. */
-enum { BYTES_PER_POINT = 13, BYTES_PER_NODE = 100, BYTES_PER_ENTRY = 20 };
+enum { BYTES_PER_POINT = 13, BYTES_PER_NODE = 112, BYTES_PER_ENTRY = 20 };
 
 /* Each level may cost so much of the one above, over all its visits. */
 static const double most_work = 0.75;
@@ -31,24 +31,15 @@ static const char *obstacle(const ferry_poisson *s) {
 
 static halo_kind create(ferry_poisson *s, ferry_error *error) {
   algebraic *h = s->state;
-  h->gradients = (gradients){s, &h->fine, precondition_by_graphs};
+  h->gradients = (gradients){s, &h->fine, &node_vectors};
   describe_gradients(s);
   (void)error;
   return stored_halos;
 }
 
-/* A point that is no longer an unknown must have no correction left in the fields. */
-static bool plan(ferry_poisson *s, ferry_error *error) {
-  algebraic *h = s->state;
-  h->fine = fields_on(s->fine.grid);
-  (void)error;
-  return false;
-}
-
 static void lay_out(ferry_poisson *s, layout *m) {
   algebraic *h = s->state;
   gradients_lay_out(s, m);
-  lay_out_finest(s, &h->fine, m);
   h->coarsest = lay_out_factor(s->queue->device, COARSEST, COARSEST * COARSEST / 2, m);
 }
 
@@ -160,8 +151,6 @@ static void refresh_levels(algebraic *h) {
 
 static void set_up(ferry_poisson *s, ferry_error *error) {
   algebraic *h = s->state;
-  h->fine.halos = s->fine.halos;
-  round_finest(s, &h->fine.op.stored);
   if (make_finest(h, s->has_drifted && !h->is_worn, error)) {
     refresh_levels(h);
   } else {
@@ -197,7 +186,6 @@ const solver_method algebraic_method = {.kind = FERRY_METHOD_ALGEBRAIC,
                                         .state_bytes = sizeof(algebraic),
                                         .obstacle = obstacle,
                                         .create = create,
-                                        .plan = plan,
                                         .lay_out = lay_out,
                                         .further_bytes = further_bytes,
                                         .set_up = set_up,

@@ -3,6 +3,7 @@
 #include "direct.h"
 
 #include "solver/methods.h"
+#include "solver/stationary.h"
 #include "stencil/launcher.h"
 
 enum { MOST_IDLE_STEPS = 2 };
@@ -184,6 +185,8 @@ static void step(ferry_poisson *s, int64_t most, ferry_error *error) {
              (16 * epsilon_of(s) + s->separation->defect + (is_noise ? 0 : now->residual / before));
 
   assessment a = assess(d);
+  if (hardly_varies(s, &a) && !beyond_plane(s)) /* only then is it worth a pass */
+    a.source_effect = measure_rivals(s).source / least_eigenvalue_of_plane(s);
   bool gains = d->steps == 1 || now->residual < before / 2 ||
                (d->correction > 4 * last_digit(s, &a) && d->correction < last / 2);
   bool will_do = s->options.type == FERRY_F32 && !s->problem.tolerance &&

@@ -26,11 +26,6 @@ static bool plan(ferry_poisson *s, ferry_error *error) {
   return hierarchy_plan(levels_of(s), error);
 }
 
-static void lay_out(ferry_poisson *s, layout *m) {
-  (s->method == &cycles_method ? stationary_lay_out : gradients_lay_out)(s, m);
-  hierarchy_lay_out(levels_of(s), m);
-}
-
 static void set_up(ferry_poisson *s, ferry_error *error) {
   hierarchy_set_up(levels_of(s), error);
 }
@@ -91,13 +86,18 @@ static halo_kind create_cycles(ferry_poisson *s, ferry_error *error) {
   return multigrid_halos(s);
 }
 
+static void lay_out_cycles(ferry_poisson *s, layout *m) {
+  stationary_lay_out(s, m);
+  hierarchy_lay_out(levels_of(s), m);
+}
+
 const solver_method cycles_method = {.kind = FERRY_METHOD_MULTIGRID,
                                      .most_iterations = 50,
                                      .state_bytes = sizeof(multigrid),
                                      .obstacle = beyond_plane,
                                      .create = create_cycles,
                                      .plan = plan,
-                                     .lay_out = lay_out,
+                                     .lay_out = lay_out_cycles,
                                      .set_up = set_up,
                                      .begin = stationary_begin,
                                      .resume = stationary_resume,
@@ -105,15 +105,60 @@ const solver_method cycles_method = {.kind = FERRY_METHOD_MULTIGRID,
                                      .end = stationary_end,
                                      .release = release};
 
-/* Conjugate gradients round a V-cycle, for all else. */
+/* Conjugate gradients round a V-cycle, for all else. Their vectors are fields, with r as b. */
 
-static void precondition(ferry_poisson *s, double *rho, ferry_error *error) {
-  apply_cycle(levels_of(s), rho, error);
+static void take_measured(gradients *k) {
+  void *measured = k->fine->spare;
+  k->fine->spare = k->fine->b;
+  k->fine->b = measured;
+}
+
+static void centre_in_field(gradients *k) {
+  centre_residual(k->solver, k->fine->b);
+}
+
+static void precondition(gradients *k, double *rho, ferry_error *error) {
+  apply_cycle(levels_of(k->solver), rho, error);
+}
+
+static void turn(gradients *k, const float *beta) {
+  add_vector(k->solver, k->fine, k->direction, beta, k->fine->x);
+}
+
+static void find_energy(gradients *k, double *totals) {
+  operator_task task = {.x = k->direction};
+  apply_operator(k->solver, k->fine, ENERGY, task, k->fine->halos, totals);
+}
+
+static void update_residual(gradients *k, const float *alpha, double *totals) {
+  operator_task task = {.x = k->direction, .s = k->fine->b, .found_weight = alpha};
+  apply_operator(k->solver, k->fine, ADVANCE, task, NULL, totals);
+}
+
+static void step(gradients *k, const float *alpha, multiple further) {
+  step_along(k->solver, k->fine, alpha, alpha ? k->direction : NULL, further);
+}
+
+static const vector_space field_vectors = {.take_measured = take_measured,
+                                           .centre = centre_in_field,
+                                           .precondition = precondition,
+                                           .turn = turn,
+                                           .find_energy = find_energy,
+                                           .update_residual = update_residual,
+                                           .step = step};
+
+static void lay_out_gradients(ferry_poisson *s, layout *m) {
+  gradients *k = s->state;
+  k->direction = take_fields(m, s->fine.grid, 1, sizeof(float));
+  k->fine->b = take_fields(m, s->fine.grid, 1, sizeof(float));
+  k->fine->x = take_fields(m, s->fine.grid, 1, sizeof(float));
+  gradients_lay_out(s, m);
+  hierarchy_lay_out(levels_of(s), m);
 }
 
 static halo_kind create_gradients(ferry_poisson *s, ferry_error *error) {
   multigrid *p = s->state;
-  p->gradients = (gradients){s, &p->levels.levels[0].own, precondition};
+  p->gradients = (gradients){s, &p->levels.levels[0].own, &field_vectors};
   p->levels = (hierarchy){s, s->is_stored ? &stored_levels : &uniform_levels, FERRY_F32};
   describe_gradients(s);
   (void)error;
@@ -125,7 +170,7 @@ const solver_method preconditioned_method = {.kind = FERRY_METHOD_MULTIGRID,
                                              .state_bytes = sizeof(multigrid),
                                              .create = create_gradients,
                                              .plan = plan,
-                                             .lay_out = lay_out,
+                                             .lay_out = lay_out_gradients,
                                              .set_up = set_up,
                                              .begin = gradients_begin,
                                              .resume = gradients_resume,
