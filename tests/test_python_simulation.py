@@ -12,7 +12,7 @@ import numpy as np
 from bindings import DEVICE, configured, manuals_blocks, need_mpi4py, output, raises
 from harness import (BUILT_FOR, SOURCE, backend, built_with, cases, finish, main, need, on_gpu,
                      refuses, report, run, start, test)
-from simulations import ELECTRODES, HEAT, WAVE, package, run_script, script, simulation
+from simulations import ELECTRODES, FLAGS, HEAT, WAVE, package, run_script, script, simulation
 from stencils import MODELS, program
 
 warnings.simplefilter("error", RuntimeWarning)
@@ -36,7 +36,8 @@ def the_structs_and_functions_are_the_headers():
         "bindings/session.h", "ferry/simulation.h", "ferry/buffer.h"])
     for name, (_, *arguments) in {**session._FUNCTIONS, **session.MODULE_FUNCTIONS}.items():
         assert re.search(rf"\b{name}\((.*?)\);", header, re.S)[1].count(",") + 1 == len(arguments)
-    claims = [f"FERRY_SIMULATION_FINISHED == {session.FERRY_SIMULATION_FINISHED}"]
+    claims = [f"{name} == {value}" for name, value in vars(session).items()
+              if name.startswith("FERRY_")]
     for struct in session.ferry_strided, session.ferry_range:
         claims += [f"sizeof({struct.__name__}) == {ctypes.sizeof(struct)}",
                    *(f"offsetof({struct.__name__}, {name}) == {getattr(struct, name).offset}"
@@ -108,6 +109,25 @@ def an_array_of_fields_goes_by_its_name_and_by_its_components():
         with raises(package().InputError, words):
             sim[name] = values
     assert np.array_equal(sim["a"], np.load("a.npy"))
+
+
+@test
+def a_run_ends_at_a_time_as_the_program_does():
+    """Its steps are adaptive, and some of its fields exist only in a region."""
+    words = "--nx 34 --ny 21 --until 0.77 --output t.npy --totals all.csv --traces all.npy".split()
+    row = report("stencil-adaptive", *words, "--probes", "9.5,7.25")["results"][0]
+    with simulation(SOURCE / "tests/helpers/stencils/walls.c", SHAPE, until=0.77, totals="mine.csv",
+                    probes=[(7.25, 9.5)], flags=f"{FLAGS} -DADAPTIVE -DREGIONS") as sim:
+        view = view_of(sim["t"])
+        sim.advance(1)
+        assert 0 < sim.time < 0.77 and not sim.finished and sim.fields == ("t", "u", "v")
+        sim.advance()
+        assert (sim.time, sim.step, sim.finished) == (0.77, row["steps"], True)
+        assert np.array_equal(sim.traces(), np.load("all.npy"))
+        with raises(package().InputError, "until"):
+            sim.advance(1)
+    assert np.array_equal(view, np.load("t.npy"))
+    assert Path("mine.csv").read_text() == Path("all.csv").read_text()
 
 
 @test

@@ -27,7 +27,7 @@ class Fields:
         self._own_names = [field["name"] for field in declared]
         self._numbers: dict[str, list[int]] = {}
         for number, field in enumerate(declared):
-            if not field["is_temporary"]:
+            if field["has_view"]:
                 self._numbers.setdefault(field["array"], []).append(number)
         self.names = tuple(self._numbers)
         self._numbers.update({self._own_names[k]: [k] for ks in self._numbers.values() for k in ks})

@@ -7,7 +7,7 @@ from typing import Any
 
 from . import _library as c
 
-FERRY_SIMULATION_FINISHED = 2
+FERRY_SIMULATION_FINISHED, FERRY_SIMULATION_AT_UNTIL, FERRY_ENDLESS = 2, 4, 10 ** 15
 
 
 class ferry_strided(Structure):

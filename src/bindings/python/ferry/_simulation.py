@@ -23,10 +23,10 @@ from ._fields import Fields
 from ._job import LOCK, Device, Interrupts, Job, before_job, check_process, checked_device, job_for
 from ._keywords import Keywords, number
 from ._options import count
-from ._session import FERRY_SIMULATION_FINISHED, MODULE_FUNCTIONS, described, ferry_range, library
+from ._session import (FERRY_ENDLESS, FERRY_SIMULATION_AT_UNTIL, FERRY_SIMULATION_FINISHED,
+                       MODULE_FUNCTIONS, described, ferry_range, library)
 
-# A run with no end of its own. With a time limit, no room is set aside for all its traces.
-_ENDLESS, _AGES = 2 ** 60, 1e18
+_AGES = 1e18  # with a time limit, an endless run sets no room aside for all its traces
 _PROGRESS = re.compile(r"\d+%, |step \d|continuing from ")
 
 
@@ -92,7 +92,6 @@ class Simulation:
     shape: tuple[int, ...]
     share: tuple[slice, ...]  # this rank's part of the grid
     fields: tuple[str, ...]
-    finished: bool  # by its totals
 
     def __init__(self, stencil: Union[str, "os.PathLike[str]"], /,
                  shape: Union[int, Sequence[int], None] = None, *, device: Device = None,
@@ -100,7 +99,7 @@ class Simulation:
                  **keywords: Any) -> None:
         run = self._run = _Run()
         self._abandon = weakref.finalize(self, run.abandon)
-        self._progress, self.finished = progress, False
+        self._progress, self._ending = progress, 0
         with before_job(comm):
             device = checked_device(first_gpu(**keywords) if device is None else device)
             source = _compiler.read_source(stencil, flags)
@@ -127,7 +126,7 @@ class Simulation:
         own = vars(run).get("folder")  # which differs from rank to rank
         with self._call(lambda: [code, [word.replace(str(own), "") for word in words]]) as error:
             if self._is_endless:
-                words = [f"--steps={_ENDLESS}", f"--time-limit={_AGES}", *words]
+                words = [f"--steps={FERRY_ENDLESS}", f"--time-limit={_AGES}", *words]
             has_file = given & {"--traces", "--checkpoint", "--restart"}
             if given & {"--probes", "--probe-file"} and not has_file:
                 words.append(f"--traces={run.folder_of_all(comm)}/traces.npy")
@@ -135,7 +134,8 @@ class Simulation:
             run.handle = module.ferry_module_open(run.job.handle, len(words) + 1, run.words, error)
         for copy in own.glob("input*") if own else ():
             copy.unlink()
-        self._has_end = bool(given & {"--steps", "--time-limit"} or self._declared["totals"])
+        self._has_end = bool(given & {"--steps", "--until", "--time-limit"}
+                             or self._declared["totals"])
 
     def _read_facts(self) -> None:
         facts, axes = self._facts(), range(self._declared["axes"])[::-1]
@@ -217,6 +217,17 @@ class Simulation:
         with LOCK:
             return int(library().ferry_session_step(self._handle()))
 
+    @property
+    def time(self) -> Any:
+        """At which the next step begins; None unless the stencil has a time."""
+        with LOCK:
+            return self._facts()["time"]
+
+    @property
+    def finished(self) -> bool:
+        """Whether the totals, or `until`, ended the last advance."""
+        return self._ending in (FERRY_SIMULATION_FINISHED, FERRY_SIMULATION_AT_UNTIL)
+
     def _check_health(self) -> None:
         if self._run.has_failed:
             raise Error("this simulation has failed. Its fields can still be read.")
@@ -230,10 +241,12 @@ class Simulation:
             steps = int(steps)
         if steps is not None and count("steps", steps, 0) > left:
             raise InputError(f"{steps} more steps would pass the last, which is {self._last_step}.")
+        if steps and self._ending == FERRY_SIMULATION_AT_UNTIL:
+            raise InputError(f"the run has reached `until`, at the time {self.time}.")
         return left if steps is None else int(steps)
 
     def advance(self, steps: Union[int, float, None] = None) -> None:
-        """Takes so many steps, or all that are left. The totals may end that sooner."""
+        """Takes so many steps, or all that are left. The totals or `until` may end that sooner."""
         run, c_library = self._run, library()
         with LOCK:
             handle = self._handle()
@@ -247,9 +260,8 @@ class Simulation:
                 finally:
                     run.has_failed = bool(error.status)
                     viewed = run.fields.viewed()
-                    ending = c_library.ferry_session_end_steps(
+                    self._ending = c_library.ferry_session_end_steps(
                         handle, (c_bool * len(viewed))(*viewed), error)
-                    self.finished = ending == FERRY_SIMULATION_FINISHED
 
     def totals(self) -> dict[str, float]:
         """The stencil's reductions over the whole grid, at the present step."""
