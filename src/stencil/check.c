@@ -9,9 +9,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* For each part. The first counts points times levels, and the second the values of their fields,
- * which are checked however long that takes. */
-enum { MOST_WHOLE = 20 * 1000 * 1000, ALWAYS_WHOLE = 6 * 1000 * 1000, SAMPLED_SOURCES = 4 };
+/* For each part: the points times levels that are checked whole, if there is time. A small part's
+ * first values are, however long that takes. */
+enum { MOST_WHOLE = 20 * 1000 * 1000, SMALL_PART = 1 << 17, FIRST_VALUES = 6 * 1000 * 1000 };
+enum { SAMPLED_SOURCES = 4 };
 
 typedef struct {
   const ferry_stepper *stepper;
@@ -74,17 +75,17 @@ bool ferry_check_time_step(ferry_stepper *s, ferry_error *error) {
   return ferry_agree_on_faults(s, error);
 }
 
-/* For a point and a level. Until it has been measured, it is a guess. */
+/* For a point and a level. Until it has been measured, it is a dear guess. */
 static double seconds_each(const ferry_stepper *s, const stepper_part *own) {
   return own->checked_points ? own->all_check_seconds / own->checked_points / s->stencil->stages
-                             : 3e-8 * s->stencil->field_count;
+                             : 5e-7 * s->stencil->field_count;
 }
 
 static bool affords_whole(const ferry_stepper *s, int part, int levels) {
   const stepper_part *own = &s->parts[part];
-  double more = (double)box_points(s->facts.grid->parts[part].box) * levels;
-  double all = own->checked_points * s->stencil->stages + more;
-  return all * s->stencil->field_count <= ALWAYS_WHOLE ||
+  int64_t points = box_points(s->facts.grid->parts[part].box);
+  double more = (double)points * levels, all = own->checked_points * s->stencil->stages + more;
+  return (points <= SMALL_PART && all * s->stencil->field_count <= FIRST_VALUES) ||
          (all <= MOST_WHOLE && own->all_check_seconds + more * seconds_each(s, own) <= 0.5);
 }
 
