@@ -1,4 +1,4 @@
-"""template-stencil and its examples, as users get them, against one-step CUDA kernels."""
+"""template-stencil and its examples, as users get them, against CUDA kernels or their figures."""
 import random
 from dataclasses import dataclass
 from typing import Any, Callable
@@ -12,7 +12,7 @@ SQUARE = ("--nx", SIDE, "--ny", SIDE)  # the peer is compiled for these sizes
 CUBE = ("--nx", 512, "--ny", 512, "--nz", 512)
 SMALL_SIDE = 1024
 SMALL = ("--nx", SMALL_SIDE, "--ny", SMALL_SIDE)
-PROBES = 100
+PROBES, RECEIVERS = 100, 1000
 
 
 def noise(bench: Bench, side: int = SIDE) -> list[object]:
@@ -27,6 +27,14 @@ def probes(bench: Bench, side: int = SIDE) -> list[object]:
     return ["--probes", ":".join(places), "--traces", bench.scratch / "traces.npy"]
 
 
+def receivers(bench: Bench) -> list[object]:
+    """Between the points of the free surface."""
+    generator = random.Random(RECEIVERS)
+    places = (f"v[2]@{generator.uniform(20, 490):.2f},{generator.uniform(20, 490):.2f},511"
+              for _ in range(RECEIVERS))
+    return ["--probes", ":".join(places), "--traces", bench.scratch / "traces.npy"]
+
+
 @dataclass
 class Case:
     program: str
@@ -34,6 +42,7 @@ class Case:
     steps: int
     goal: float
     options: Callable[[Bench], list[object]] = lambda bench: []
+    peer: str = ""  # the problem of the CUDA program, if that has another name
 
 
 CASES = {
@@ -43,9 +52,19 @@ CASES = {
     "reaction": Case("reaction", SQUARE, 2400, 3.0),
     "heat3d": Case("heat3d", CUBE, 1200, 1.8),
     "wave3d": Case("wave3d", CUBE, 600, 1.0),
+    "heat3d-mirrored": Case("heat3d", CUBE, 1200, 1.6, lambda bench: ["--bc", "neumann"], "heat3d"),
     "heat-1k": Case("stencil", SMALL, 24000, 1.3, lambda bench: noise(bench, SMALL_SIDE)),
     "wave-1k": Case("wave", SMALL, 24000, 1.0, lambda bench: probes(bench, SMALL_SIDE)),
 }
+UNBOUNDED = ["--layer=0", "--sources=none", "--bc=periodic"]
+MODELS = {
+    "lbm": Case("lbm", CUBE, 300, 1.0),
+    "elastic": Case("elastic", CUBE, 300, 1.1, lambda bench: [*UNBOUNDED]),
+    "fdtd": Case("fdtd", CUBE, 600, 1.15, lambda bench: [*UNBOUNDED]),
+}
+# Gpoint/s on an H200: FluidX3D's published figure, and untuned loops that update in place.
+FLOORS = {"lbm": 23.06, "elastic": 26.3, "fdtd": 50.2}
+WITH_CPML = Case("elastic", CUBE, 300, 0.7, receivers)
 
 
 def simulate(bench: Bench, case: Case, *options: object) -> dict[str, Any]:
@@ -66,22 +85,51 @@ def require_same_bits(bench: Bench, case: Case) -> None:
         raise Failure(f"{differing} points differ between Ferry and CUDA.", 1)
 
 
-def stencil(bench: Bench, name: str) -> Row:
-    case = CASES[name]
+def require_program(bench: Bench, case: Case) -> None:
     program = f"{FOLDER}/{case.program}"
     if not (bench.bindir / program).exists():
         raise Failure(f"there is no {bench.bindir / program}. Run `make stencil-examples`, and "
                       "check --bindir.", 2)
     bench.require_gpu(program)
+
+
+def stencil(bench: Bench, name: str) -> Row:
+    case = CASES[name]
+    require_program(bench, case)
     if name == "heat":
         require_same_bits(bench, case)
     ferry, peer = [], []
     for _ in range(bench.turns):
         row = simulate(bench, case)
         ferry.append(row["gpoints_per_s"])
-        peer.append(bench.peer("stencils", name)["gpoints_per_s"])
+        peer.append(bench.peer("stencils", case.peer or name)["gpoints_per_s"])
     note = f"depth {row['fuse']}" + (", same bits" if name == "heat" else "")
     return compare(name, ferry, peer, "Gpoint/s", case.goal, note)
 
 
-BENCHMARKS: dict[str, Callable[[Bench, str], Row]] = dict.fromkeys(CASES, stencil)
+def speeds(bench: Bench, case: Case, *options: object) -> list[float]:
+    require_program(bench, case)
+    return [simulate(bench, case, *options)["gpoints_per_s"] for _ in range(bench.turns)]
+
+
+def model(bench: Bench, name: str) -> Row:
+    return compare(name, speeds(bench, MODELS[name]), [FLOORS[name]], "Gpoint/s", MODELS[name].goal,
+                   "against a fixed figure for an H200")
+
+
+def with_cpml(bench: Bench, name: str) -> Row:
+    return compare(name, speeds(bench, WITH_CPML), speeds(bench, MODELS["elastic"]), "Gpoint/s",
+                   WITH_CPML.goal, "against elastic")
+
+
+def never_slower(bench: Bench, name: str) -> Row:
+    """Of the examples that have another kernel than the plain one, the one that gains least."""
+    cases = {**CASES, "water": Case("water", SQUARE, 600, 1)}
+    rows = [compare(name, speeds(bench, case), speeds(bench, case, "--kernel", "plain"),
+                    "Gpoint/s", 0.97, worst) for worst, case in cases.items()]
+    return min(rows, key=lambda row: row.ratio)
+
+
+BENCHMARKS: dict[str, Callable[[Bench, str], Row]] = {
+    **dict.fromkeys(CASES, stencil), **dict.fromkeys(MODELS, model), "elastic-cpml": with_cpml,
+    "never-slower": never_slower}
