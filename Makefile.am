@@ -18,8 +18,8 @@ bin_PROGRAMS =
 noinst_PROGRAMS =
 noinst_LIBRARIES =
 CLEANFILES =
-EXTRA_DIST = CHANGELOG.md LICENSE README.md scripts .clang-format .clang-tidy .flake8 \
-  pyproject.toml src/bindings/pip/ferry_build.py src/device/vendor/amd_maths.h
+EXTRA_DIST = CHANGELOG.md CONTRIBUTING.md LICENSE README.md scripts .clang-format .clang-tidy \
+  .flake8 pyproject.toml src/bindings/pip/ferry_build.py src/device/vendor/amd_maths.h
 
 pkgconfigdir = $(libdir)/pkgconfig
 pkgconfig_DATA = ferry.pc

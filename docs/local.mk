@@ -1,7 +1,7 @@
 dist_doc_DATA = docs/architecture.md docs/check.md docs/checkpoint-format.md docs/checkpoints.md \
-  docs/formats.md docs/coordinates.md docs/netcdf.md docs/fortran.md docs/grids.md docs/installing.md docs/jobs.md docs/ladder.md \
-  docs/library.md docs/measuring.md docs/methods.md \
-  docs/python-gradients.md docs/python-simulations.md \
+  docs/coordinates.md docs/elsewhere.md docs/formats.md docs/fortran.md docs/grids.md \
+  docs/installing.md docs/jobs.md docs/ladder.md docs/library.md docs/measuring.md \
+  docs/methods.md docs/netcdf.md docs/python-gradients.md docs/python-simulations.md \
   docs/performance.md docs/poisson.md docs/porting.md docs/python.md docs/results.md \
   docs/running.md docs/solver.md docs/stencils.md docs/troubleshooting.md docs/tutorial.md \
   docs/break-even.png docs/reaction.png docs/roofline.png

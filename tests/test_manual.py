@@ -7,7 +7,7 @@ from pathlib import Path
 
 from harness import BUILD, BUILT_FOR, MPIEXEC, SOURCE, backend, cases, main, module, need, run, test
 
-PAGES = [SOURCE / "README.md", SOURCE / "CHANGELOG.md",
+PAGES = [SOURCE / "README.md", SOURCE / "CHANGELOG.md", SOURCE / "CONTRIBUTING.md",
          *sorted((SOURCE / "docs").glob("*.md"))]
 PROGRAMS = ["ferry-" + name for name in
             "bandwidth check info ladder launch matmul poisson stream vecadd".split()]

@@ -376,13 +376,13 @@ if len(sys.argv) == 1:
     assert result.stdout.count("0.0625") == 2 * ranks and not result.stderr
 
 
-@test
-def the_manuals_examples_run():
+@cases(["python.md", "elsewhere.md"])
+def the_manuals_examples_run(page):
     need(backend() == BUILT_FOR, "a device")
     package()
-    blocks = [block for block in manuals_blocks("python.md", "python")
+    blocks = [block for block in manuals_blocks(page, "python")
               if "mpi4py" not in block and "cupy" not in block]
-    assert len(blocks) > 1
+    assert "assert" in "".join(blocks)
     exec("".join(blocks), {})
 
 

@@ -29,9 +29,9 @@ TAG = "py3-none-" + re.sub(r"\W", "_", sysconfig.get_platform())
 PREFIX, SDK = "/ferry-prefix", "ferry-sdk"
 Settings = Optional[dict[str, Any]]
 
-SOURCES = """.clang-format .clang-tidy .flake8 CHANGELOG.md LICENSE Makefile.am Makefile.in
-    README.md aclocal.m4 apps build-aux configure configure.ac docs ferry.pc.in m4 pyproject.toml
-    scripts src tests""".split()
+SOURCES = """.clang-format .clang-tidy .flake8 CHANGELOG.md CONTRIBUTING.md LICENSE Makefile.am
+    Makefile.in README.md aclocal.m4 apps build-aux configure configure.ac docs ferry.pc.in m4
+    pyproject.toml scripts src tests""".split()
 BUILT = shutil.ignore_patterns("*.o", "*.a", "*.log", "*.trs", "*~", ".deps", ".dirstamp",
                                "stamp-h1", "__pycache__", ".mypy_cache")
 NEEDS = """Ferry needs make, pkg-config, a C compiler with OpenMP, MPI and Jansson. On Debian 12:
