@@ -91,9 +91,12 @@ INLINE row_kind kind_of(const equation *e) {
   return e->stored ? STORED : e->is_stretched ? STRETCHED : UNIFORM;
 }
 
-/* u is 0 everywhere, at fixed points too. */
+/* u is 0 everywhere, at fixed points too. Stretched rows take more registers, so they go apart. */
 INLINE void source_run(const residual_task *t, run r, double *totals) {
-  typed_run(t, t->type, kind_of(t->equation), true, r, totals);
+  if (kind_of(t->equation) == STRETCHED)
+    typed_run(t, t->type, STRETCHED, true, r, totals);
+  else
+    typed_run(t, t->type, t->equation->stored ? STORED : UNIFORM, true, r, totals);
 }
 
 INLINE void store_run(const residual_task *t, run r, double *totals) {
