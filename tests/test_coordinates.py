@@ -144,6 +144,47 @@ def rounded_coordinates_are_kept_and_faces_lie_between():
     assert (solved(*inputs) - f).shape == f.shape
 
 
+@cases(itertools.product([False, True], ["netcdf4", "scipy"]))
+def auxiliary_coordinates_give_the_grid(are_counted, engine):
+    f = labelled()
+    counts = {"i": range(len(X)), "j": range(len(Y))} if are_counted else {}
+    places = {"x": ("i", X), "y": ("j", Y[::-1]), "station": ("i", X * X), **counts}
+    xarray().DataArray(f.values[::-1].T, places, ["i", "j"], "f").to_netcdf("f.nc", engine=engine)
+    assert_same_bits(solved("--source", "f.nc").sortby("y").T.values, reference(*SPACING, source=f))
+    places = {"x": (("j", "i"), X + 0 * f.values), "y": (("j", "i"), X + Y[:, None]), **counts}
+    xarray().DataArray(f.values, places, ["j", "i"], "f").to_netcdf("f.nc", engine=engine)
+    refused("--source", "f.nc", saying=["curvilinear", "--spacing"])
+    assert_same_bits(solved("--source", "f.nc", *SPACING).values, reference(*SPACING, source=f))
+
+
+@cases([(1, {}, 0), (-1, {}, 0), (1, {"positive": "up"}, -1)])
+def the_top_is_at_the_least_depth(sign, attributes, top):
+    f = labelled(depth=sign * (1 + Z), y=Y, x=X)
+    f.depth.attrs = attributes
+    f.to_netcdf("f.nc")
+    assert (solved("--source", "f.nc", "--top", 9)[top] == 9).all()
+
+
+@test
+def coordinates_that_f32_has_rounded_are_even():
+    f = labelled(y=(4.2e6 + 1.1 * np.arange(30)).astype("f4"), x=1.1 * np.arange(9))
+    f.to_netcdf("f.nc")
+    assert_same_bits(solved("--source", "f.nc", "--spacing", 1.1).values,
+                     reference("--spacing", 1.1, source=f))
+    labelled(y=f.y.values, x=X).to_netcdf("f.nc")
+    assert "are f32" in run("ferry-poisson", "--source", "f.nc").stderr
+    labelled(y=(4.2e6 + 0.3 * np.arange(30)).astype("f4"), x=X).to_netcdf("f.nc")
+    refused("--source", "f.nc", saying="f32 cannot tell them apart")
+
+
+@cases([("cell", 1), ("point", 0)])
+def faces_are_labelled_in_the_units_of_the_input(centring, beyond):
+    labelled(lat=Y[::-1], lon=X).to_netcdf("f.nc")
+    run("ferry-poisson", "--source", "f.nc", "--spacing", "700,900", "--centring", centring,
+        "--output-flux", "q.nc")
+    assert np.allclose(dataset("q.nc").lat_face, [4 + beyond, 3, 1, -1, -3, -4 - beyond])
+
+
 @test
 def other_grids_and_disordered_ones_are_refused():
     labelled().to_netcdf("f.nc")

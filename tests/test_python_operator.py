@@ -93,6 +93,29 @@ def depths_count_down_and_one_record_is_a_field():
 
 
 @test
+def auxiliary_coordinates_and_bare_depths_count_too():
+    make = module("xarray").DataArray
+    array = make(F.T, {"x": ("i", X), "depth": ("j", 9 - Y + Y[-1])}, ["i", "j"])
+    assert np.allclose(solve(array, north=1).T, solve(F, coordinates=(Y, X), north=1))
+    with raises(ferry.InputError, "several axes"):
+        solve(make(F, {"x": (("j", "i"), F)}, ["j", "i"]))
+
+
+@test
+def a_solver_refuses_labels_that_contradict_its_grid():
+    f = labelled(y=2.0 * np.arange(len(Y)), x=3.0 * np.arange(len(X)))
+    even = ferry.Poisson(F.shape, spacing=(2, 3), device=DEVICE)
+    stretched = ferry.Poisson(F.shape, coordinates=(Y, X), device=DEVICE)
+    assert np.array_equal(even.solve(f).u, even.solve(F).u)
+    assert np.array_equal(stretched.solve(labelled()).u, stretched.solve(F).u)
+    for call in [lambda: even.solve(f[::-1]), lambda: even.solve(labelled()),
+                 lambda: even.solve(west=f[::-1, 0]), lambda: even.set_coefficients(shift=f[::-1]),
+                 lambda: ferry.Poisson(F.shape, coefficient=f * f, device=DEVICE)]:
+        with raises(ferry.InputError, ".values"):
+            call()
+
+
+@test
 def out_is_written_as_it_is_labelled():
     out = labelled(np.zeros(F.shape))[::-1]
     assert solve(labelled(), out=out) is out

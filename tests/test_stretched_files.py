@@ -200,6 +200,14 @@ def a_segmented_stack_gives_its_tortuosity(ranks):
     equations = Equations([*command(coefficient=k, spacing=1), *sides], k.shape)
     effective = equations.through(4, equations.solution()).sum() * 14 / (10 * 12) / 2
     assert np.allclose([row["effective_k"], row["tortuosity"]], [effective, k.mean() / effective])
+    assert np.isclose(row["porosity"], (k > 0).mean())
+
+
+@cases([(3, "0=1,2=1", ""), (3, "0=1,7=1", "label 7"), (99, "0=1", "grey levels")])
+def labels_that_look_like_a_mistake_get_a_warning(count, phases, words):
+    np.save("k.npy", np.arange(600).reshape(20, 30) % count)
+    said = run("ferry-poisson", "--coefficient", "k.npy", "--phases", phases, ranks=2).stderr
+    assert words in said and ("--phases" in said) == bool(words)
 
 
 main()

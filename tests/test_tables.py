@@ -40,12 +40,17 @@ def what_pandas_writes_is_read_without_its_header_and_index():
                 for form in forms for frame, options in [
                     (named, {}), (named, {"index": False}), (numbered, {}),
                     (numbered, {"index": False, "header": False})]])
+    pivot = pandas.DataFrame(VALUES, np.arange(len(VALUES)) + 0.5, [0.5, 1.5, 2.5])
     gap = named.copy()
     gap.iloc[0] = np.nan
     check_refused([(written(lambda file: frame.to_csv(file, **options)), *saying)
                    for frame, options, *saying in [
                        (numbered, {"index": False}, "line 1", "may be a header"),
                        (numbered.iloc[:, 0], {"index": False}, "line 1", "may be a header"),
+                       (pivot, {}, "line 1", "are labels"),
+                       (pivot.rename_axis("y"), {}, "line 1", "'y'", "are labels"),
+                       (pandas.concat([named] * 2, ignore_index=True), {"index_label": "row"},
+                        "line 2", "counts the rows"),
                        (named[::-1], {}, "line 3", "does not count the rows"),
                        (gap, {"index": False}, "line 2", "empty"),
                        (gap.x, {"index": False}, "line 2", "empty"),
@@ -175,6 +180,13 @@ def a_stencil_takes_points_and_signals_from_tables_and_writes_its_traces_as_one(
     assert list(frame) == ["u_x3_y4", "u_x7_y2"]
     assert frame.values.tobytes() == np.load("t.npy").tobytes() and frame.values.any()
     assert not [name for name in os.listdir() if name.startswith("t.csv.")]
+
+
+@cases(["x,y 0,4 1,2 2,5", "Y,X 4,0 2,1 5,2", ",y,x 0,4,0 1,2,1 2,5,2"])
+def a_list_of_points_follows_its_header(lines):
+    Path("p.csv").write_text(lines.replace(" ", "\n"))
+    run(STENCIL, "--size", 9, "--steps", 1, "--probe-file", "p.csv", "--traces", "t.csv")
+    assert Path("t.csv").read_text().split()[0] == "u_x0_y4,u_x1_y2,u_x2_y5"
 
 
 @test

@@ -28,7 +28,7 @@ static int driven_axis(const run_state *run) {
 }
 
 /* The tortuosity factor is the mean of k over the effective k. */
-static void take_tortuosity(run_state *run, ferry_error *error) {
+static void take_tortuosity(run_state *run) {
   const ferry_poisson_options *o = &run->options;
   int axis = driven_axis(run), low = 2 * axis;
   if (axis < 0 || !run->settings->phases.count)
@@ -39,7 +39,7 @@ static void take_tortuosity(run_state *run, ferry_error *error) {
     volume *= extent_along(o, a);
   run->effective_k =
       run->fluxes[low] * pow(extent_along(o, axis), 2) / volume / (ends[0].number - ends[1].number);
-  run->tortuosity = input_mean(run, COEFFICIENT, error) / run->effective_k;
+  run->tortuosity = run->mean_k / run->effective_k;
 }
 
 /* The solver has the built-in problem in units of hx. */
@@ -53,7 +53,7 @@ void flows_take(run_state *run, ferry_error *error) {
   for (int side = 0; side < 2 * axes; side++)
     run->fluxes[side] = known ? unit * fluxes[side] : NAN;
   if (known)
-    take_tortuosity(run, error);
+    take_tortuosity(run);
 }
 
 typedef struct {
@@ -70,7 +70,8 @@ static bool make_face_grid(const run_state *run, int axis, face_grid *faces, fer
   double *positions = positions_of_faces(run, axis, error);
   if (positions)
     faces->coordinates = ferry_coordinates_on_faces(
-        run->coordinates, axis, (ferry_positions){positions, options.size[axis]}, error);
+        run->coordinates, axis, (ferry_positions){positions, options.size[axis]},
+        positions[0] == run->origin[axis], error);
   free(positions);
   faces->grid = ferry_grid_create(run->job, &options, error);
   ferry_grid_follow_inputs(faces->grid, faces->coordinates);

@@ -61,8 +61,8 @@ static void deliver(run_state *run, ferry_error *error) {
 
 static void solve(const ferry_job *job, const settings *s, ferry_error *error) {
   run_state run = {.job = job, .settings = s, .options = s->solver, .error = NAN};
-  if (plan(&run, error) && measure_bandwidth(&run, error) && inputs_set_coefficients(&run, error) &&
-      place_output(&run, error) && iterate(&run, error))
+  if (plan(&run, error) && phases_survey(&run, error) && measure_bandwidth(&run, error) &&
+      inputs_set_coefficients(&run, error) && place_output(&run, error) && iterate(&run, error))
     deliver(&run, error);
   ferry_poisson_destroy(run.solver);
   history_free(&run);

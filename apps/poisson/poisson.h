@@ -53,6 +53,14 @@ typedef struct {
   double labels[MOST_PHASES], k[MOST_PHASES];
 } phase_list;
 
+enum { MANY_LABELS = 16 };
+typedef struct {
+  const phase_list *phases;
+  double points[MOST_PHASES + 1]; /* of each label, and then of all others */
+  int other_count;
+  double others[MANY_LABELS];
+} phase_census;
+
 bool parse_phases(phase_list *phases, const char *text, ferry_error *error);
 
 /* These return how many there were, or 0 after an error. A single one stands for all. */
@@ -191,6 +199,7 @@ typedef struct {
   double error;        /* the built-in problem's largest */
   double fluxes[6], fixed_net, fixed_outward;
   double effective_k, tortuosity; /* of --phases, or NaN */
+  double porosity, mean_k;        /* with --phases: the first is the part with a k above 0 */
   ferry_picture picture;
   bool written;
 } run_state;
@@ -229,7 +238,12 @@ ferry_poisson_problem inputs_problem(run_state *run);
 
 /* checksums.c: reads the inputs for run->sums; or one of them, for the mean of its values. */
 bool checksums_take(run_state *run, ferry_error *error);
-double input_mean(run_state *run, int k, ferry_error *error);
+void input_census(run_state *run, int k, phase_census *census, ferry_error *error);
+
+/* phases.c. The survey is collective, and warns of labels that look like a mistake. */
+void phases_look_up(const phase_list *phases, double *values, int64_t count);
+void phases_count(phase_census *census, double label);
+bool phases_survey(run_state *run, ferry_error *error);
 
 /* flows.c: the fluxes of the report, and the files of --output-flux. */
 void flows_take(run_state *run, ferry_error *error);

@@ -81,6 +81,7 @@ static void add_last_columns(ferry_report *report, const run_state *run) {
   if (!isnan(run->effective_k)) {
     ferry_report_real(report, "effective_k", run->effective_k);
     ferry_report_real(report, "tortuosity", run->tortuosity);
+    ferry_report_real(report, "porosity", run->porosity);
   }
 }
 

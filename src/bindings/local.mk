@@ -17,7 +17,7 @@ dist_python_package_DATA += %D%/python/ferry/__main__.py %D%/python/ferry/_compi
   %D%/python/ferry/_version.py %D%/python/ferry/_weak_form.py %D%/python/ferry/torch.py \
   %D%/python/ferry/_fields.py
 
-libferry_a_SOURCES += %D%/axes.c
+libferry_a_SOURCES += %D%/axes.c %D%/axes.h
 dist_python_package_DATA += %D%/python/ferry/_labels.py %D%/python/ferry/_operator.py
 
 fortrandir = $(pkgdatadir)/fortran

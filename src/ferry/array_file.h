@@ -137,9 +137,11 @@ bool ferry_coordinates_list_uneven(const ferry_coordinates *coordinates, int axi
 bool ferry_coordinates_place(ferry_coordinates *coordinates, int axis, const double *positions,
                              int64_t count, bool are_faces, ferry_error *error);
 
-/* A copy, for values on those faces of one axis. */
+/* A copy, for values on those faces of one axis. If the coordinates are not the grid's lengths, as
+ * degrees are not, the faces lie midway between them, and the outer ones on or beyond the ends. */
 ferry_coordinates *ferry_coordinates_on_faces(const ferry_coordinates *coordinates, int axis,
-                                              ferry_positions faces, ferry_error *error);
+                                              ferry_positions faces, bool ends_on_points,
+                                              ferry_error *error);
 
 /* "(512, 256)". Returned by value, so that `.text` can stand in a printf call. */
 typedef struct {

@@ -58,6 +58,12 @@ ferry_array_file *ferry_array_open(const char *path, ferry_error *error) {
   return ferry_array_open_columns(path, 1, error);
 }
 
+int ferry_column_of_axis(const ferry_array_file *file, int axis, int axes) {
+  size_t named = strspn(file->column_axes, &"zyx"[3 - axes]);
+  return named < (size_t)axes ? axis
+                              : (int)(strchr(file->column_axes, "xyz"[axis]) - file->column_axes);
+}
+
 double ferry_array_opened_at(const ferry_array_file *file) {
   return file->opened;
 }

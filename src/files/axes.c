@@ -8,6 +8,8 @@
 #include <stdio.h>
 #include <string.h>
 
+const char *const ferry_axis_attribute_names[] = {"units", "axis", "positive", "standard_name"};
+
 static bool is_among(const char *word, size_t length, const char *words) {
   char wanted[FERRY_AXIS_ROOM + 2];
   snprintf(wanted, sizeof wanted, " %.*s ", (int)lesser((int64_t)length, FERRY_AXIS_ROOM - 1),
@@ -62,10 +64,13 @@ static bool is_angle(const ferry_axis *axis) {
                       : has_word(axis->name, " lon long longitude rlon lat latitude rlat ");
 }
 
-void ferry_interpret_axis(ferry_axis *axis, const char *const texts[FERRY_AXIS_ATTRIBUTES]) {
+void ferry_interpret_axis(ferry_axis *axis, const char *const texts[FERRY_AXIS_ATTRIBUTES],
+                          double middle) {
   enum { UNITS, AXIS, POSITIVE, STANDARD_NAME };
   snprintf(axis->units, sizeof axis->units, "%.63s", texts[UNITS]);
-  axis->points_down = strcasecmp(texts[POSITIVE], "down") == 0;
+  bool is_depth = has_word(axis->name, " depth ") || has_word(texts[STANDARD_NAME], " depth ");
+  axis->points_down = *texts[POSITIVE] ? strcasecmp(texts[POSITIVE], "down") == 0
+                                       : is_depth && middle > 0; /* negative ones are heights */
   axis->is_angle = is_angle(axis);
   /* The surest sign comes first. */
   const int roles[] = {
@@ -79,15 +84,16 @@ void ferry_interpret_axis(ferry_axis *axis, const char *const texts[FERRY_AXIS_A
 }
 
 static void take_attributes(const ferry_array_file *coordinates, ferry_axis *axis) {
-  static const char *const names[] = {"units", "axis", "positive", "standard_name"};
   ferry_attribute found[FERRY_AXIS_ATTRIBUTES];
   const char *texts[FERRY_AXIS_ATTRIBUTES];
   for (int k = 0; k < FERRY_AXIS_ATTRIBUTES; k++) {
-    found[k] = coordinates->reader->attribute(coordinates, names[k]);
+    found[k] = coordinates->reader->attribute(coordinates, ferry_axis_attribute_names[k]);
     texts[k] = found[k].text;
   }
   axis->is_f32 = ferry_element_is(coordinates->layout.element, FERRY_F32);
-  ferry_interpret_axis(axis, texts);
+  double ends[2] = {0};
+  ferry_read_ends(coordinates, ends, &(ferry_error){0});
+  ferry_interpret_axis(axis, texts, (ends[0] + ends[1]) / 2);
 }
 
 ferry_array_file *ferry_open_axis(const ferry_array_file *file, int index, ferry_axis *axis) {
@@ -98,6 +104,7 @@ ferry_array_file *ferry_open_axis(const ferry_array_file *file, int index, ferry
   if (!has_word(dimension.name, " dim ") || role_in_name(dimension.name)) /* made up by a library */
     snprintf(axis->name, sizeof axis->name, "%.63s", dimension.name);
   axis->role = role_in_name(axis->name);
+  axis->is_curvilinear = dimension.is_curvilinear;
   ferry_array_file *coordinates =
       *dimension.coordinates
           ? ferry_array_open_stored(dimension.coordinates,

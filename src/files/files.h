@@ -11,6 +11,9 @@
 /* As ferry_array_open. If at least two columns are needed, a row of 1,5 is two numbers. */
 ferry_array_file *ferry_array_open_columns(const char *path, int least, ferry_error *error);
 
+/* In a list of points. x comes first, unless a header names all the axes in another order. */
+int ferry_column_of_axis(const ferry_array_file *file, int axis, int axes);
+
 const char *ferry_array_path(const ferry_array_file *file);
 bool ferry_array_is_created_as(const ferry_array_file *file, ferry_type type);
 
@@ -45,18 +48,20 @@ typedef struct {
   char name[FERRY_AXIS_ROOM], units[FERRY_AXIS_ROOM];
   char role; /* X, Y, Z or T, if the file tells; else 0 */
   bool has_values, is_f32, is_angle, points_down;
-  bool is_reversed; /* the file runs against the grid */
-  bool is_uneven;   /* it then has its values, and `spacing` is their mean */
-  bool is_loose;    /* they only lie midway between an input's faces */
+  bool is_curvilinear; /* its places are in arrays of several axes, which are not read */
+  bool is_reversed;    /* the file runs against the grid */
+  bool is_uneven;      /* it then has its values, and `spacing` is their mean */
+  bool is_loose;       /* they only lie midway between an input's faces */
   int64_t size;
   double origin, spacing, slack; /* no point is further than the slack from its even place */
   double *values;                /* in the file's order; may be NULL */
 } ferry_axis;
 
 /* axes.c: sets what the axis's name and these attributes say: units, axis, positive and
- * standard_name. Any may be empty. */
+ * standard_name. Any may be empty. `middle` lies midway between the end coordinates. */
 enum { FERRY_AXIS_ATTRIBUTES = 4 };
-void ferry_interpret_axis(ferry_axis *axis, const char *const texts[FERRY_AXIS_ATTRIBUTES]);
+void ferry_interpret_axis(ferry_axis *axis, const char *const texts[FERRY_AXIS_ATTRIBUTES],
+                          double middle);
 
 /* spacing.c: the symbol of a unit that is spelt out, as "km" for "kilometres". */
 const char *ferry_symbol_of(const char *units);

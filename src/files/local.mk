@@ -17,7 +17,7 @@ libferry_a_SOURCES += %D%/npz/read.c
 endif
 if NETCDF
 libferry_a_SOURCES += %D%/netcdf/classic.c %D%/netcdf/dimensions.c %D%/netcdf/library.c \
-  %D%/netcdf/read.c %D%/netcdf/time.c %D%/netcdf/variables.h %D%/netcdf/write.c
+  %D%/netcdf/places.c %D%/netcdf/read.c %D%/netcdf/time.c %D%/netcdf/variables.h %D%/netcdf/write.c
 endif
 if HDF5
 libferry_a_SOURCES += %D%/hdf5/datasets.h %D%/hdf5/dimensions.c %D%/hdf5/find.c \

@@ -43,8 +43,24 @@ bool ferry_coordinates_place(ferry_coordinates *coordinates, int axis, const dou
   return own->has_values || place(own, positions, count, are_faces, error);
 }
 
+/* In the axis's own units. For free(). */
+static double *faces_between(const ferry_axis *axis, bool ends_on_points, ferry_error *error) {
+  int64_t n = axis->size;
+  double *faces = ferry_allocate(n + 1, sizeof *faces, error);
+  for (int64_t k = 0; faces && k <= n; k++)
+    faces[k] = (ferry_axis_position(axis, greater(k - 1, 0)) +
+                ferry_axis_position(axis, lesser(k, n - 1))) /
+               2;
+  if (faces && !ends_on_points && n > 1) {
+    faces[0] -= faces[1] - faces[0];
+    faces[n] += faces[n] - faces[n - 1];
+  }
+  return faces;
+}
+
 ferry_coordinates *ferry_coordinates_on_faces(const ferry_coordinates *coordinates, int axis,
-                                              ferry_positions faces, ferry_error *error) {
+                                              ferry_positions faces, bool ends_on_points,
+                                              ferry_error *error) {
   ferry_coordinates *copy = ferry_coordinates_create(error);
   if (!copy)
     return NULL;
@@ -61,6 +77,10 @@ ferry_coordinates *ferry_coordinates_on_faces(const ferry_coordinates *coordinat
   snprintf(own->name, sizeof own->name, "%.58s_face",
            *from->name ? from->name : (char[]){"xyz"[axis], 0});
   own->role = (char)(*from->name ? from->role : "XYZ"[axis]);
-  place(own, faces.values, faces.count, false, error);
+  double *between = from->has_values && !ferry_are_lengths(coordinates)
+                        ? faces_between(from, ends_on_points, error)
+                        : NULL;
+  place(own, between ? between : faces.values, faces.count, false, error);
+  free(between);
   return copy;
 }

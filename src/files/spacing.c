@@ -18,14 +18,14 @@ static bool read_values(const ferry_array_file *values, ferry_range part, double
   return ferry_array_read(values, (ferry_block){part, {0, 1}}, FERRY_F64, to, error);
 }
 
-static bool read_ends(const ferry_array_file *values, double *ends, ferry_error *error) {
-  return read_values(values, (ferry_range){0, 1}, &ends[0], error) &&
+bool ferry_read_ends(const ferry_array_file *values, double *ends, ferry_error *error) {
+  return values->rows > 0 && read_values(values, (ferry_range){0, 1}, &ends[0], error) &&
          read_values(values, (ferry_range){values->rows - 1, 1}, &ends[1], error);
 }
 
 bool ferry_runs_backwards(const ferry_array_file *values, const ferry_axis *axis) {
   double ends[2];
-  return values->rows > 1 && read_ends(values, ends, &(ferry_error){0}) &&
+  return values->rows > 1 && ferry_read_ends(values, ends, &(ferry_error){0}) &&
          (axis->points_down ? ends[0] < ends[1] : ends[0] > ends[1]);
 }
 
@@ -33,7 +33,7 @@ static bool check_order(const ferry_array_file *file, const ferry_array_file *va
                         ferry_axis *axis, double first, double step, ferry_error *error) {
   double rounding = 2 * (axis->is_f32 ? FLT_EPSILON : DBL_EPSILON) *
                     (fabs(first) + fabs(step) * (double)axis->size);
-  double allowed = fmin(rounding + decimal_slack * fabs(step), fabs(step) / 4);
+  double allowed = fmin(rounding + decimal_slack * fabs(step), fmax(fabs(step) / 4, rounding / 2));
   axis->slack = rounding;
   ferry_chunks bands = ferry_chunks_of_size((ferry_range){0, axis->size}, FERRY_MOST_COORDINATES);
   for (int64_t k = 0; k < bands.count; k++) {
@@ -45,11 +45,13 @@ static bool check_order(const ferry_array_file *file, const ferry_array_file *va
       axis->slack = fmax(axis->slack, off + rounding);
       axis->is_uneven |= !(off <= allowed);
       if (!isfinite(off) || (i > 0 && !(step * (axis->values[i] - axis->values[i - 1]) > 0)))
-        return ferry_fail(
-            error, FERRY_BAD_INPUT,
-            "%s has coordinates '%s' that neither rise nor fall: number %" PRId64
-            " (counting from 0) is %.9g. Sort it along them, or save it without them.",
-            file->path, axis->name, band.begin + i, axis->values[i]);
+        return ferry_fail(error, FERRY_BAD_INPUT,
+                          "%s has coordinates '%s' that neither rise nor fall: number %" PRId64
+                          " (counting from 0) is %.9g. %s, or save it without them.",
+                          file->path, axis->name, band.begin + i, axis->values[i],
+                          axis->is_f32 && step != 0 && fabs(step) < rounding
+                              ? "f32 cannot tell them apart. Work them out in f64"
+                              : "Sort it along them");
     }
   }
   axis->slack = axis->is_uneven ? rounding : axis->slack;
@@ -65,7 +67,7 @@ bool ferry_measure_axis(const ferry_array_file *file, const ferry_array_file *va
   if (axis->size == 0)
     return true;
   axis->values = ferry_allocate(lesser(axis->size, FERRY_MOST_COORDINATES), sizeof(double), error);
-  if (!axis->values || !read_ends(values, ends, error))
+  if (!axis->values || !ferry_read_ends(values, ends, error))
     return false;
   double step = (ends[1] - ends[0]) / (double)greater(axis->size - 1, 1);
   axis->has_values = true;
@@ -147,6 +149,12 @@ static bool has_spacing(const ferry_axis *axis, double spacing, bool is_typed) {
 static bool check_lengths(const ferry_coordinates *c, const ferry_grid_places *p,
                           ferry_error *error) {
   for (int a = 0; a < p->axes; a++) {
+    if (c->along[a].is_curvilinear)
+      return ferry_fail(error, FERRY_BAD_INPUT,
+                        "%s has the places along its axis '%s' in arrays of several axes, as a "
+                        "curvilinear grid does. Give it one list of coordinates for each axis, or "
+                        "the distances between points with %s.",
+                        c->source[a], c->along[a].name, p->spacing_option);
     if (c->along[a].is_angle)
       return ferry_fail(error, FERRY_BAD_INPUT,
                         "%s has %s, in degrees or radians, which are not lengths. Ferry solves on "
@@ -162,6 +170,10 @@ static bool check_lengths(const ferry_coordinates *c, const ferry_grid_places *p
                           c->along[b].units, p->spacing_option);
   }
   return true;
+}
+
+bool ferry_are_lengths(const ferry_coordinates *c) {
+  return check_lengths(c, &(ferry_grid_places){.axes = 3, .spacing_option = ""}, &(ferry_error){0});
 }
 
 static bool contradicts(const ferry_coordinates *c, int a, const char *option, double typed,
@@ -222,6 +234,12 @@ static bool settle_axis(const ferry_coordinates *c, int a, ferry_grid_places *p,
   if (p->spacing_is_given)
     return contradicts(c, a, p->spacing_option, p->spacing[a], axis->spacing, error);
   p->spacing[a] = a > 0 && has_spacing(axis, p->spacing[0], false) ? p->spacing[0] : axis->spacing;
+  double doubt = axis->slack / ((double)(axis->size - 1) * axis->spacing);
+  if (axis->is_f32 && doubt > decimal_slack && p->needs_lengths && ferry_program_job())
+    ferry_job_notice(ferry_program_job(),
+                     "note: the coordinates '%s' of %s are f32, so their spacing of %.6g may be "
+                     "wrong by %.2g%%. %s gives it exactly.",
+                     axis->name, c->source[a], p->spacing[a], 100 * doubt, p->spacing_option);
   return true;
 }
 

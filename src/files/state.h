@@ -41,6 +41,7 @@ enum { FERRY_MEMBER_ROOM = 1024 };
 typedef struct {
   char name[257];                                 /* may be empty */
   char coordinates[PATH_MAX + FERRY_MEMBER_ROOM]; /* the path of their array, or empty */
+  bool is_curvilinear;                            /* its places are in arrays of several axes */
 } ferry_dimension;
 
 /* What stored numbers stand for. With all zero, they stand for themselves. */
@@ -145,7 +146,8 @@ struct ferry_array_file {
   int64_t source_count;
   ferry_attribute fills; /* what values that were never written read as */
   char notice[1024];
-  ferry_error doubt; /* a table's two columns may be one, with decimal commas */
+  ferry_error doubt;   /* of a table's columns, which a caller who knows their number may ignore */
+  char column_axes[4]; /* the first names in a table's header, while they are x, y and z */
 
   /* An output */
   const ferry_job *job;
@@ -237,6 +239,7 @@ ferry_array_file *ferry_array_open_stored(const char *path, ferry_opening how, f
 /* Sets all but the values of an axis that a caller sees. Returns their array, or NULL. */
 ferry_array_file *ferry_open_axis(const ferry_array_file *file, int index, ferry_axis *axis);
 bool ferry_names_time(const char *name);
+extern const char *const ferry_axis_attribute_names[FERRY_AXIS_ATTRIBUTES];
 
 /* records.c. Picks are the [2] or [2][-1] at the end of a dataset's name. */
 
@@ -251,6 +254,8 @@ int64_t *ferry_record_steps(const ferry_array_file *file, int64_t *count); /* fo
  */
 bool ferry_measure_axis(const ferry_array_file *file, const ferry_array_file *values,
                         ferry_axis *axis, ferry_error *error);
+bool ferry_read_ends(const ferry_array_file *values, double *ends, ferry_error *error);
+bool ferry_are_lengths(const ferry_coordinates *c); /* along all axes, and in one unit */
 bool ferry_runs_backwards(const ferry_array_file *values, const ferry_axis *axis);
 double ferry_axis_position(const ferry_axis *axis, int64_t index); /* as the grid runs */
 bool ferry_axes_agree(const ferry_axis *a, const ferry_axis *b);

@@ -176,8 +176,7 @@ static ferry_dimension dimension_of(const ferry_array_file *file, int axis) {
   const open_variable *open = file->contents;
   ferry_dimension found = {""};
   ferry_hdf5_enter();
-  nc_inq_dimname(open->variable.group, open->dimensions[axis], found.name);
-  nc_variable coordinate = ferry_nc_coordinate(open->variable.group, open->dimensions[axis]);
+  nc_variable coordinate = ferry_nc_find_places(open->variable, open->dimensions[axis], &found);
   if (coordinate.id >= 0)
     snprintf(found.coordinates, sizeof found.coordinates, "%s:/%s", file->disk_path,
              full_name(coordinate).text);

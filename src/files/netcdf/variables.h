@@ -41,6 +41,10 @@ int ferry_nc_set_text(nc_variable variable, const char *name, const char *text);
 /* classic.c: refuses a netCDF-3 file that has fewer bytes than its header says. */
 bool ferry_nc_check_classic(const char *path, ferry_error *error);
 
+/* places.c: the variable with the coordinates along one of a variable's dimensions, or one whose id
+ * is -1. Sets the name and `is_curvilinear`. */
+nc_variable ferry_nc_find_places(nc_variable variable, int dimension, ferry_dimension *found);
+
 /* dimensions.c */
 
 bool ferry_nc_describes(int group, int dimension, const ferry_axis *axis);

@@ -2,6 +2,9 @@
  * a title or a header, unless one might be a damaged row, which must not be dropped in silence. */
 #include "table.h"
 
+#include <ctype.h>
+#include <string.h>
+
 enum { MOST_LINES_ABOVE = 1000 };
 
 /* A file with no line of numbers alone gets the fault of its first line that is like a row. */
@@ -37,6 +40,20 @@ static bool heads_labels(line_survey line) {
   return line.starts_empty && line.filled > 0 && line.filled == line.width - 1;
 }
 
+static void note_axes(table_parser *parser, line_survey line) {
+  const char *rest = parser->lines.text;
+  memset(parser->axes, 0, sizeof parser->axes);
+  if (heads_labels(line))
+    ferry_next_cell(&rest, parser->separator);
+  for (int k = 0; rest && k < 3; k++) {
+    table_cell cell = ferry_next_cell(&rest, parser->separator);
+    char letter = (char)(cell.length == 1 ? tolower((unsigned char)*cell.text) : '?');
+    if (!strchr("xyz", letter) || strchr(parser->axes, letter))
+      return;
+    parser->axes[k] = letter;
+  }
+}
+
 /* `above` is the last line of text before the first row. */
 static void take_header(table_parser *parser, line_survey above, line_survey row) {
   bool is_as_wide =
@@ -51,7 +68,7 @@ bool ferry_read_heading(table_parser *parser, int64_t *text_above, ferry_error *
   line_survey row, above = {0};
   if (!find_numbers(parser, &row, error))
     return false;
-  int64_t numbers_line = lines->next.line, gap_line = 0;
+  int64_t numbers_line = parser->numbers_line = lines->next.line, gap_line = 0;
   text_place first_row = lines->start;
   ferry_lines_seek(lines, lines->start);
   for (; ferry_lines_next(lines, error) && lines->next.line < numbers_line;
@@ -65,6 +82,8 @@ bool ferry_read_heading(table_parser *parser, int64_t *text_above, ferry_error *
                : lines->text[0] && line.cells == row.cells ? lines->next.line
                                                            : gap_line;
     above = is_empty ? above : line;
+    if (!is_empty)
+      note_axes(parser, line);
     *text_above += !is_empty;
   }
   take_header(parser, above, row);

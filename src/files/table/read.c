@@ -36,6 +36,7 @@ typedef struct {
   double first_label;
   bool counts_columns;          /* the first row reads 0, 1, 2, as the header of pandas does */
   bool has_whole, has_fraction; /* after the first row; pandas writes a column in just one way */
+  bool has_values_first;        /* the first column does not just count the rows */
   bool has_pairs;               /* a row cannot be one number with a decimal comma */
 } row_history;
 
@@ -62,9 +63,9 @@ static bool check_row(indexed_table *table, row_history *seen, ferry_error *erro
   else
     *(strpbrk(lines->text, ".eE") ? &seen->has_fraction : &seen->has_whole) = true;
   seen->has_pairs |= !is_like_a_decimal(lines->text);
-  return !parser->has_labels ||
-         ((seen->first_label == 0 || seen->first_label == 1) &&
-          parser->label == seen->first_label + (double)table->rows) ||
+  seen->has_values_first |= (seen->first_label != 0 && seen->first_label != 1) ||
+                            parser->label != seen->first_label + (double)table->rows;
+  return !parser->has_labels || !seen->has_values_first ||
          ferry_refuse_line(lines, lines->next.line, error,
                            "the first column has no name, and does not count the rows, so it may "
                            "be labels or values. Delete it, or name it.");
@@ -91,6 +92,11 @@ static bool index_rows(indexed_table *table, ferry_error *doubt, ferry_error *er
     ferry_refuse_line(lines, seen.first_line, error,
                       "it counts the columns from 0, so it may be a header, as pandas writes it, "
                       "or a row. Delete it, or put a header of names above it.");
+  if (parser->has_header && !parser->has_labels && parser->columns > 1 && table->rows > 2 &&
+      !seen.has_values_first)
+    ferry_refuse_line(lines, seen.first_line, doubt,
+                      "the first column counts the rows, so it may be labels or values. Delete it, "
+                      "or if it is values, delete the header.");
   if (parser->columns == 2 && !parser->has_header && !seen.has_pairs)
     ferry_refuse_line(lines, seen.first_line, doubt,
                       "each row may be two numbers, or one with a decimal comma. Save the table "
@@ -114,6 +120,8 @@ static bool open_table(ferry_array_file *file, ferry_error *error) {
                       "%s has %" PRId64 " lines of text and only %" PRId64 " rows of numbers. If "
                       "it is a table, start those lines with #.",
                       file->path, text_above, table->rows);
+  if (parser->has_header)
+    memcpy(file->column_axes, parser->axes, sizeof file->column_axes);
   table->parsed_row = INT64_MAX;
   file->layout = (ferry_layout){ferry_element_of(FERRY_F64),
                                 {parser->columns > 1 ? 2 : 1, {table->rows, parser->columns}}};

@@ -65,6 +65,15 @@ static bool refuse_cell(const table_parser *parser, table_cell cell, int64_t col
                         ferry_error *error) {
   const text_lines *lines = &parser->lines;
   bool is_digits = (int)strspn(cell.text, "0123456789+-., eE") >= cell.length;
+  line_survey line = ferry_survey_line(parser);
+  if (column == 0 && !parser->has_header && lines->next.line <= parser->numbers_line &&
+      line.width > 2 && line.numbers == line.width - 1 && !(is_digits && cell.length))
+    return ferry_refuse_line(
+        lines, lines->next.line, error,
+        "'%.*s' in column 1 is %s, and the rest of the row is numbers. If this "
+        "row and the first column are labels, delete both, as pandas does "
+        "with header=False, index=False. If not, put the number there.",
+        (int)lesser(cell.length, SHOWN_LENGTH), cell.text, cell.length ? "not a number" : "empty");
   if (cell.length == 0)
     return ferry_refuse_line(lines, lines->next.line, error,
                              "column %" PRId64 " is empty. Fill the gap.", column + 1);
@@ -103,9 +112,9 @@ bool ferry_parse_row(table_parser *parser, ferry_error *error) {
       return refuse_cell(parser, cell, column, error);
     if (is_tail_of_number(parser, cell))
       return refuse_comma(lines, lines->text, SHOWN_LENGTH, error);
-    if (column < parser->has_labels)
+    if (column == 0)
       parser->label = value;
-    else if (parser->values)
+    if (column >= parser->has_labels && parser->values)
       parser->values[column - parser->has_labels] = value;
   }
   if (column == wanted && !(rest && rest[strspn(rest, " \t,;\"")]))

@@ -59,7 +59,9 @@ typedef struct {
   char separator;
   bool has_header, has_labels; /* labels are a first column that only counts the rows */
   int64_t columns;             /* without the labels */
-  double *values, label;       /* of the row that was parsed last */
+  int64_t numbers_line;        /* the first that has only numbers */
+  char axes[4];                /* the header's first names, while they are x, y and z */
+  double *values, label;       /* of the row that was parsed last; the second is its first number */
 } table_parser;
 
 /* What a line has. */

@@ -87,10 +87,12 @@ static void read_list(const point_reader *l, const ferry_array_file *file, ferry
     ferry_range row = {list->count, 1};
     double position[AXES] = {0};
     ferry_array_read(file, (ferry_block){row, {0, axes}}, FERRY_F64, position, error);
-    for (int a = 0; a < axes; a++)
-      if (!set_position(list, a, position[a]))
+    for (int a = 0; a < axes; a++) {
+      double own = position[ferry_column_of_axis(file, a, axes)];
+      if (!set_position(list, a, own))
         ferry_error_set(error, FERRY_BAD_INPUT, "%s has the position %g in row %d.",
-                        l->options->list_path, position[a], list->count);
+                        l->options->list_path, own, list->count);
+    }
     if (columns > axes)
       ferry_array_read(file, (ferry_block){row, {axes, 1}}, FERRY_I32, &place->field, error);
   }

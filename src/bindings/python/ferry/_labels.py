@@ -21,19 +21,43 @@ class _Meaning(Structure):
                 ("unit", c_char * 64)]
 
 
+def _meaning_of(labels: Any) -> _Meaning:
+    meaning = _Meaning()
+    texts = [str(labels.attrs.get(key, "")).encode() for key in _ATTRIBUTES]
+    has_numbers = labels.dtype.kind in "fiu" and labels.ndim == 1 and labels.size
+    middle = labels.values[[0, -1]].mean() if has_numbers else 0
+    c.library().ferry_axis_meaning_of(str(labels.name).encode(), (c_char_p * 4)(*texts),
+                                      middle, byref(meaning))
+    return meaning
+
+
+def _tells_of_space(labels: Any) -> bool:
+    return labels.dtype.kind in "fiu" and _meaning_of(labels).role in (b"X", b"Y", b"Z")
+
+
+def _places_along(array: Any, dimension: Any) -> Any:
+    """A dimension may only count, beside other coordinates with the places."""
+    own = array[dimension]
+    if _meaning_of(own).role == b"T" or (dimension in array.coords and _tells_of_space(own)):
+        return own
+    others = [labels for labels in array.coords.values()
+              if dimension in labels.dims and _tells_of_space(labels)]
+    return min(others, key=np.ndim, default=own)
+
+
 class _Axis:
     """`positions` rise, or are None; they are heights where the coordinates are depths."""
 
     def __init__(self, name: str, array: Any, dimension: Any) -> None:
-        labels, meaning = array[dimension], _Meaning()
-        texts = [str(labels.attrs.get(key, "")).encode() for key in _ATTRIBUTES]
-        c.library().ferry_axis_meaning_of(str(dimension).encode(), (c_char_p * 4)(*texts),
-                                          byref(meaning))
+        labels = _places_along(array, dimension)
+        self.is_curvilinear = labels.ndim > 1
+        labels = array[dimension] if self.is_curvilinear else labels
+        meaning = _meaning_of(labels)
         self.dimension, self.unit = dimension, meaning.unit.decode().lower()
         self.role = "T" if labels.dtype.kind in "mM" else meaning.role.strip(b"\0").decode()
         self.positions: Any = None
         self.is_reversed, self.is_angle, self.rounding = False, False, 0.0
-        if dimension not in array.coords or labels.dtype.kind not in "fiu" or labels.size < 2:
+        if labels.name not in array.coords or labels.dtype.kind not in "fiu" or labels.size < 2:
             return
         positions = labels.values.astype(float) * (-1 if meaning.points_down else 1)
         self.is_reversed, self.is_angle = positions[-1] < positions[0], meaning.is_angle
@@ -43,6 +67,15 @@ class _Axis:
                              "Sort it along them.")
         self.rounding = 4 * float(np.finfo("f4" if labels.dtype == "f4" else "f8").eps)
         self.positions = evened(positions, _DECIMAL_SLACK, self.rounding)
+
+    def has_spacing(self, spacing: float, may_vary: bool) -> bool:
+        """A stretched grid's outer faces, and so its mean spacing, do not follow from points."""
+        if self.positions is None:
+            return True
+        steps = np.diff(self.positions)
+        slack = _DECIMAL_SLACK * spacing + self.rounding * np.abs(self.positions).max()
+        return bool(steps.min() - slack <= spacing <= steps.max() + slack
+                    and (may_vary or np.ptp(steps) <= 2 * slack))
 
     def is_near(self, low: Any, high: Any) -> bool:
         """Whether each position lies between those, within its digits."""
@@ -69,6 +102,27 @@ def _in_order(axes: list[_Axis]) -> list[int]:
     left = [role for role in "XYZ" if role not in [axis.role for axis in axes]]
     roles = [axis.role or (left or ["Z"]).pop(0) for axis in axes[::-1]][::-1]
     return sorted(range(len(axes)), key=lambda k: -ord(roles[k]))
+
+
+def _are_lengths(axes: list[_Axis]) -> bool:
+    return (len({axis.unit for axis in axes} - {""}) < 2
+            and not any(axis.is_angle or axis.is_curvilinear for axis in axes))
+
+
+def check_fit(spacing: tuple[float, ...], is_stretched: bool, **given: Any) -> None:
+    """A solver that has been made takes values as they lie, so their labels must suit its grid."""
+    for name, value in given.items():
+        for array in filter(_is_labelled, value if isinstance(value, (tuple, list)) else [value]):
+            axes = _axes_of(name, array)
+            fits = _in_order(axes) == list(range(len(axes))) and not any(
+                axis.is_reversed for axis in axes)
+            if len(axes) == len(spacing) and _are_lengths(axes):
+                fits &= all(axis.has_spacing(own, is_stretched) for axis, own in zip(axes, spacing))
+            if not fits:
+                raise InputError(f"the coordinates of {name} have another order, direction or "
+                                 "spacing than this solver's grid. Make them (z, y, x) and rising, "
+                                 "and give Poisson their spacing, or use ferry.solve. Pass "
+                                 f"{name}.values to ignore them.")
 
 
 class Labels:
@@ -159,11 +213,11 @@ class Labels:
         cells = "cell" in (options.get("centring"), options.get("centering"))
         given = options.get("spacing")
         given = options.get("coordinates") if given is None else given
-        units = {axis.unit for axis in self._axes} - {""}
-        are_lengths = len(units) < 2 and not any(axis.is_angle for axis in self._axes)
+        are_lengths = _are_lengths(self._axes)
         if given is None and not are_lengths:
-            raise InputError(f"{self._name} has coordinates in degrees, or in several units. Ferry "
-                             "solves on a plane: give `spacing` in one unit of length.")
+            raise InputError(f"{self._name} has coordinates in degrees, in several units, or in "
+                             "arrays of several axes. Ferry solves on a plane grid: give "
+                             "`spacing` in one unit of length.")
         if given is None:
             options["coordinates"] = self._coordinates(cells)
         elif are_lengths:

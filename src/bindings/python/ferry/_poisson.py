@@ -2,6 +2,7 @@
 import contextlib
 import functools
 import operator
+import sys
 import weakref
 from ctypes import c_double
 from dataclasses import dataclass, field
@@ -80,6 +81,7 @@ class Poisson:
                  share: Optional[Sequence[slice]] = None,
                  halo: Literal["auto", "staged", "direct", "ipc", "shared"] = "auto") -> None:
         self._sides = (west, east, south, north, bottom, top)
+        self._is_stretched = coordinates is not None
         self._has_sides = any(value is not None for value in self._sides)
         with before_job(comm):
             if device is None:
@@ -134,6 +136,8 @@ class Poisson:
         with LOCK:
             error = self._start_call()
             try:
+                _labels.check_fit(self.spacing, self._is_stretched, coefficient=coefficient,
+                                  faces=faces, shift=shift, fixed=fixed)
                 if coefficient is not None and faces is not None:
                     raise InputError("give coefficient or faces, not both.")
                 if faces is not None or isinstance(coefficient, (tuple, list)):
@@ -188,6 +192,9 @@ class Poisson:
         with LOCK:
             error = self._start_call()
             try:
+                if "xarray" in sys.modules:
+                    _labels.check_fit(self.spacing, self._is_stretched, source=source, out=out,
+                                      initial=initial)
                 if source is not None:
                     problem.source = arguments.values_of(self._source, source)
                 if initial is not None:
@@ -225,6 +232,7 @@ class Poisson:
             if value is not None and side >= len(self._side_places):
                 raise InputError(f"a grid of two axes has no {SIDES[side]} side.")
             if value is not None:
+                _labels.check_fit(self.spacing, self._is_stretched, **{SIDES[side]: value})
                 problem.sides[side] = self._arguments.values_of(self._side_places[side], value)
 
     def _iterate(self, problem: c.ferry_poisson_problem, error: c.ferry_error,
