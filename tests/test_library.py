@@ -60,7 +60,8 @@ def the_shared_library_exports_what_the_headers_declare_and_no_more():
     soname, = re.findall(r"SONAME.*\[(.*)\]", output("readelf", "-d", library))
     assert re.fullmatch(r"libferry\.so\.\d+", soname) and library.samefile(library.parent / soname)
     text = "".join((install() / "include/ferry" / header).read_text() for header in HEADERS)
-    text += "".join((SOURCE / "src/bindings" / name).read_text() for name in ("axes.h", "job.h"))
+    text += "".join(header.read_text() for header in (SOURCE / "src/bindings").glob("*.h"))
+    text = text.replace("ferry_module_", "")  # which are linked with each stencil for Python
     text = re.sub(r"(?ms)/\*.*?\*/|^(typedef \w+ \w+\(|#define)[^\n]*", "", text)
     inline = set(re.findall(r"static inline \w+ (ferry_\w+)\(", text))
     exported = output("nm", "-DP", "--defined-only", library)
