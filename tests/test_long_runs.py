@@ -10,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
+from array_files import disk
 from harness import cases, finish, main, need, report, run, start, test, wait_for
 from poisson import random_problem
 from runs import RESTART, SAVING, SIMULATION, SOLVE, STENCIL, TRACING, contents, heat, load, prepare
@@ -38,6 +39,17 @@ def a_job_that_is_killed_at_random_moments_goes_on_and_leaves_nothing_behind(ser
     assert [load(series % k)[4, 3] for k in range(5, 1001, 5)] == list(expected[4::5, 0])
     assert not [name for name in os.listdir() if not re.fullmatch(
         r"a.npy|c.ckpt|t.npy|t.csv|u\d+.npy|run.h5", name)]
+
+
+@test
+def a_kill_while_a_dead_draft_is_removed_leaves_no_lock():
+    heat()
+    job = (*SIMULATION, *SAVING, "--resume", "--steps", 3)
+    Path("c.ckpt.partial-00abcd").write_text("draft")
+    killed = run(*job, env=disk(file=".turn.lock", fault="unlink 1 kill"), status=None)
+    assert killed.returncode == -signal.SIGKILL
+    run(*job)
+    assert sorted(os.listdir()) == ["a.npy", "c.ckpt"]
 
 
 def has_rows_in_a_draft():

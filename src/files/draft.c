@@ -185,13 +185,13 @@ static void remove_if_dead(const char *draft) {
   if (!ferry_lock_turn(&turn, path))
     return;
   int descriptor = open(draft, O_RDWR | O_CLOEXEC | O_NONBLOCK);
-  if (descriptor >= 0) {
-    bool is_dead = flock(descriptor, LOCK_EX | LOCK_NB) == 0;
+  bool is_dead = descriptor >= 0 && flock(descriptor, LOCK_EX | LOCK_NB) == 0;
+  if (descriptor >= 0)
     close(descriptor);
-    if (is_dead)
-      unlink(draft);
-  }
-  ferry_lock_release(&turn);
+  ferry_lock_release(
+      &turn); /* first, since only the draft leads a later run to a killed one's lock */
+  if (is_dead)
+    unlink(draft);
 }
 
 void ferry_remove_dead_drafts(const char *name, bool is_series) {

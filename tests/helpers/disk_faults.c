@@ -82,6 +82,13 @@ ssize_t copy_file_range(int from, off64_t *from_at, int to, off64_t *to_at, size
              : -1;
 }
 
+int unlink(const char *path) {
+  int descriptor = open(path, O_PATH | O_CLOEXEC);
+  bool goes = goes_ahead("unlink", descriptor, 0);
+  close(descriptor);
+  return goes ? REAL(unlink)(path) : -1;
+}
+
 int statfs(const char *path, struct statfs *disk) {
   int result = REAL(statfs)(path, disk);
   if (getenv("DISK_IS_NFS") && strstr(path, ".partial-"))
