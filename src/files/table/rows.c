@@ -66,14 +66,16 @@ static bool refuse_cell(const table_parser *parser, table_cell cell, int64_t col
   const text_lines *lines = &parser->lines;
   bool is_digits = (int)strspn(cell.text, "0123456789+-., eE") >= cell.length;
   line_survey line = ferry_survey_line(parser);
-  if (column == 0 && !parser->has_header && lines->next.line <= parser->numbers_line &&
-      line.width > 2 && line.numbers == line.width - 1 && !(is_digits && cell.length))
-    return ferry_refuse_line(
-        lines, lines->next.line, error,
-        "'%.*s' in column 1 is %s, and the rest of the row is numbers. If this "
-        "row and the first column are labels, delete both, as pandas does "
-        "with header=False, index=False. If not, put the number there.",
-        (int)lesser(cell.length, SHOWN_LENGTH), cell.text, cell.length ? "not a number" : "empty");
+  bool may_be_corner = column == 0 && !parser->has_header &&
+                       lines->next.line <= parser->numbers_line && line.width > 2 &&
+                       line.numbers == line.width - 1 && line.like_data == line.numbers;
+  if (may_be_corner)
+    return ferry_refuse_line(lines, lines->next.line, error,
+                             "column 1 is %s%.*s%s. If this row and the first column are labels, "
+                             "delete both, as pandas does with header=False, index=False. If not, "
+                             "put a number there.",
+                             cell.length ? "'" : "empty", (int)lesser(cell.length, SHOWN_LENGTH),
+                             cell.text, cell.length ? "', not a number" : "");
   if (cell.length == 0)
     return ferry_refuse_line(lines, lines->next.line, error,
                              "column %" PRId64 " is empty. Fill the gap.", column + 1);
