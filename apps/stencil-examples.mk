@@ -3,7 +3,8 @@ stencil_examples = \
   apps/template-stencil/box apps/template-stencil/electrodes apps/template-stencil/heat3d \
   apps/template-stencil/own_main apps/template-stencil/reaction apps/template-stencil/water \
   apps/template-stencil/wave apps/template-stencil/wave3d apps/template-stencil/elastic \
-  apps/template-stencil/euler apps/template-stencil/fdtd apps/template-stencil/lbm
+  apps/template-stencil/euler apps/template-stencil/fdtd apps/template-stencil/lbm \
+  apps/template-stencil/convection
 stencil-examples: apps/template-stencil/stencil $(stencil_examples)
 .PHONY: stencil-examples
 
@@ -14,7 +15,8 @@ dist_template_stencil_examples_DATA = \
   $(apps_template_stencil_reaction_SOURCES) $(apps_template_stencil_water_SOURCES) \
   $(apps_template_stencil_wave_SOURCES) $(apps_template_stencil_wave3d_SOURCES) \
   $(apps_template_stencil_elastic_SOURCES) $(apps_template_stencil_euler_SOURCES) \
-  $(apps_template_stencil_fdtd_SOURCES) $(apps_template_stencil_lbm_SOURCES)
+  $(apps_template_stencil_fdtd_SOURCES) $(apps_template_stencil_lbm_SOURCES) \
+  $(apps_template_stencil_convection_SOURCES)
 
 apps_template_stencil_box_SOURCES = apps/template-stencil/examples/box.c
 apps_template_stencil_box_CFLAGS = $(stencil_cflags)
@@ -63,3 +65,8 @@ apps_template_stencil_fdtd_LDADD = $(stencil_libs)
 apps_template_stencil_lbm_SOURCES = apps/template-stencil/examples/lbm.c
 apps_template_stencil_lbm_CFLAGS = $(stencil_cflags)
 apps_template_stencil_lbm_LDADD = $(stencil_libs)
+
+apps_template_stencil_convection_SOURCES = apps/template-stencil/examples/convection.c
+apps_template_stencil_convection_CFLAGS = $(stencil_cflags)
+apps_template_stencil_convection_LDADD = $(shared_libs)
+apps_template_stencil_convection_LDFLAGS = $(shared_flags)

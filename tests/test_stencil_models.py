@@ -267,4 +267,52 @@ def fdtd_has_the_transmission_of_a_slab(wavelength):
     assert abs((amplitudes[1] / amplitudes[0]) ** 2 / airy - 1) < 0.01
 
 
+def convection_by_numpy(n, steps, dt, rayleigh, prandtl=0.71):
+    """u and v have both their walls. The pressure is solved for by its cosine modes."""
+    u, v, modes = np.zeros((n, n + 1)), np.zeros((n + 1, n)), np.arange(n)
+    heat = np.tile(0.5 - (modes + 0.5) / n, (n, 1))
+    basis = np.cos(np.pi * np.outer(modes + 0.5, modes) / n)
+    basis /= np.linalg.norm(basis, axis=0)
+    eigenvalues = np.add.outer(*[(2 * np.sin(np.pi * modes / 2 / n)) ** 2] * 2)
+    eigenvalues[0, 0] = np.inf
+
+    def outflow(values, flow, diffusivity):
+        """Along the last axis, from all but its ends."""
+        means = (values[:, 1:] + values[:, :-1]) / 2
+        return n * np.diff(flow * means - diffusivity * n * np.diff(values))
+
+    def momentum_outflow(own, other):
+        rows = np.vstack([-own[:1], own, -own[-1:]])[:, 1:-1]
+        return (outflow(own, (own[:, 1:] + own[:, :-1]) / 2, prandtl)
+                + outflow(rows.T, (other[:, 1:] + other[:, :-1]).T / 2, prandtl).T)
+
+    for _ in range(steps):
+        du = -momentum_outflow(u, v)
+        dv = rayleigh * prandtl * (heat[1:] + heat[:-1]) / 2 - momentum_outflow(v.T, u.T).T
+        heat = heat - dt * (outflow(np.hstack([1 - heat[:, :1], heat, -1 - heat[:, -1:]]), u, 1)
+                            + outflow(np.pad(heat.T, [(0, 0), (1, 1)], "edge"), v.T, 1).T)
+        u[:, 1:-1] += dt * du
+        v[1:-1] += dt * dv
+        p = basis @ (basis.T @ (np.diff(u) + np.diff(v, axis=0)) @ basis / eigenvalues) @ basis.T
+        u[:, 1:-1] += np.diff(p)
+        v[1:-1] += np.diff(p, axis=0)
+    return heat, u[:, n // 2].max(), v[n // 2].max()
+
+
+@cases([(12, 1), (14, 2), (16, 4)])
+def convection_agrees_with_numpy(n, ranks):
+    row, = report(program("convection"), "--size", n, "--until", 0.03, "--output", "t.npy",
+                  ranks=ranks)["results"]
+    heat, *speeds = convection_by_numpy(n, row["steps"], 0.03 / row["steps"], 1e4)
+    assert np.allclose(np.load("t.npy"), heat, 0, 1e-7) and min(speeds) > 5
+    assert np.allclose([row["most_u"], row["most_v"]], speeds, 1e-6, 0)
+
+
+@cases([(1e3, 24, [1.118, 3.649, 3.697]), (1e4, 48, [2.243, 16.178, 19.617])])
+def convection_meets_de_vahl_davis_within_one_percent(rayleigh, n, known):
+    row, = report(program("convection"), "--size", n, "--rayleigh", rayleigh,
+                  "--device=host")["results"]
+    assert np.allclose([row["nusselt"], row["most_u"], row["most_v"]], known, 0.01, 0), row
+
+
 main()
