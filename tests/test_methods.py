@@ -139,6 +139,11 @@ def walls_with_very_fine_cells_need_no_further_iterations():
     assert result.iterations <= 2
 
 
+@cases([(3, 3), (4, 4), (3, 4)])
+def unknowns_that_are_all_equal_are_not_lost_in_rounding(ny, nx):
+    solve_here({"source": np.ones((ny, nx))}, "direct", "f64")
+
+
 @cases([1e-36, 1e33])
 def f32_values_near_its_limits_survive_the_transforms(size):
     source = size * (1 + np.random.default_rng(0).random((64, 96)))

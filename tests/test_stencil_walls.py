@@ -222,6 +222,14 @@ def the_stored_checkpoint_goes_on_with_its_time_and_its_totals():
 
 
 @test
+def totals_of_every_step_are_continued():
+    options = (CONSTANT, "--size=9", "--totals=sums.csv", "--totals-every=1", "--checkpoint=c.ckpt")
+    run(*options, "--steps=4")
+    run(*options, "--steps=6", "--restart=c.ckpt")
+    assert [row[0] for row in table("sums.csv")[1]] == list(range(7))
+
+
+@test
 def totals_survive_a_stop_and_are_not_mixed_with_another_runs():
     options = (CONSTANT, "--size=9", "--totals=sums.csv", "--totals-every=3")
     run(*options, "--steps=10")

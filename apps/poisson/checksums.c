@@ -10,7 +10,8 @@ typedef struct {
   run_state *run;
   int input;
   double *values, *fixed; /* a band of the input, and for --initial one of --fixed */
-  phase_census *census;   /* unless NULL, it gets the values in place of the checksums */
+  value_taker *take;      /* unless NULL, it gets the values in place of the checksums */
+  void *context;
 } reader;
 
 /* This rank's entries of an input: the last face and the sides go to the ranks that reach them. */
@@ -66,8 +67,8 @@ static void add_band(const reader *r, ferry_box band, ferry_error *error) {
   for (at[2] = band.low[2]; at[2] < band.high[2] && !error->status; at[2]++)
     for (at[1] = band.low[1]; at[1] < band.high[1]; at[1]++)
       for (at[0] = band.low[0]; at[0] < band.high[0]; at[0]++)
-        if (r->census)
-          phases_count(r->census, r->values[offset++]);
+        if (r->take)
+          r->take(r->context, r->values[offset++]);
         else
           add_value(r, at, offset++);
 }
@@ -105,11 +106,9 @@ bool checksums_take(run_state *run, ferry_error *error) {
   return ferry_job_agree(run->job, error);
 }
 
-void input_census(run_state *run, int k, phase_census *census, ferry_error *error) {
+void input_visit(run_state *run, int k, value_taker *take, void *context, ferry_error *error) {
   double *buffers = allocate(2, BAND * sizeof *buffers, error);
-  run->inputs[k].phases = NULL; /* so that it gives its labels */
   if (buffers)
-    add_box(&(reader){run, k, buffers, buffers + BAND, census}, entries_of(run, k), error);
-  run->inputs[k].phases = census->phases;
+    add_box(&(reader){run, k, buffers, buffers + BAND, take, context}, entries_of(run, k), error);
   free(buffers);
 }

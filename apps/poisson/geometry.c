@@ -80,7 +80,7 @@ static bool check_inputs(const settings *s, const ferry_poisson_options *options
 static const char *beyond_jacobi(const settings *s, const ferry_poisson_options *options) {
   const argument *k = &s->inputs[COEFFICIENT], *c = &s->inputs[SHIFT];
   if (axes_of(options) == 3)
-    return "three dimensions";
+    return s->solver.size[2] ? "three dimensions (--nz)" : "three dimensions";
   if (options->cells)
     return "--centring cell";
   if (options->spacing[0] != options->spacing[1] && !s->inputs[POSITIONS].option)

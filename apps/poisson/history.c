@@ -26,7 +26,7 @@ bool history_start(run_state *run, ferry_error *error) {
 void history_resume(run_state *run) {
   history *h = &run->history;
   ferry_array_file *file =
-      h->stream ? ferry_array_open(run->settings->history, &(ferry_error){0}) : NULL;
+      h->stream ? ferry_array_open_columns(run->settings->history, 3, &(ferry_error){0}) : NULL;
   int64_t rows = file && ferry_array_columns(file) == 3 ? ferry_array_rows(file) : 0, own = 0;
   double(*table)[3] = calloc((size_t)rows + 1, sizeof *table);
   if (table && rows &&

@@ -18,6 +18,14 @@ static void read_planes(const input *in, ferry_box box, double *values, ferry_er
   }
 }
 
+/* A NaN stays, for the solver to refuse. */
+static void look_up_phases(const phase_list *phases, double *values, int64_t count) {
+  for (double *value = values; value < values + count; value++) {
+    int k = place_of_label(phases, *value);
+    *value = k < phases->count ? phases->k[k] : isnan(*value) ? *value : 0;
+  }
+}
+
 void input_read(void *context, ferry_box box, void *values, ferry_error *error) {
   input *in = context;
   ferry_range first = range_of(in, box, 0);
@@ -29,7 +37,7 @@ void input_read(void *context, ferry_box box, void *values, ferry_error *error) 
   else
     ferry_array_read(in->file, (ferry_block){first, {0, 1}}, FERRY_F64, values, error);
   if (in->phases)
-    phases_look_up(in->phases, values, box_values(box));
+    look_up_phases(in->phases, values, box_values(box));
 }
 
 edge_role role_of(const run_state *run, const int64_t *at) {

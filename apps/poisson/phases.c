@@ -1,26 +1,17 @@
-/* A segmented image: the k of its labels, and how much of it each one fills. */
+/* How much of a segmented image each label fills. */
 #include "poisson.h"
 
-#include <math.h>
+enum { MANY_LABELS = 16 };
+typedef struct {
+  const phase_list *phases;
+  double points[MOST_PHASES + 1]; /* of each label, and then of all others */
+  int other_count;
+  double others[MANY_LABELS];
+} phase_census;
 
-/* The list's count, if it has no such label. */
-static int place_of(const phase_list *phases, double label) {
-  int k = 0;
-  while (k < phases->count && phases->labels[k] != label)
-    k++;
-  return k;
-}
-
-/* A NaN stays, for the solver to refuse. */
-void phases_look_up(const phase_list *phases, double *values, int64_t count) {
-  for (double *value = values; value < values + count; value++) {
-    int k = place_of(phases, *value);
-    *value = k < phases->count ? phases->k[k] : isnan(*value) ? *value : 0;
-  }
-}
-
-void phases_count(phase_census *census, double label) {
-  int k = place_of(census->phases, label), other = 0;
+static void count_label(void *context, double label) {
+  phase_census *census = context;
+  int k = place_of_label(census->phases, label), other = 0;
   census->points[k]++;
   if (k < census->phases->count || census->other_count == MANY_LABELS)
     return;
@@ -36,7 +27,9 @@ bool phases_survey(run_state *run, ferry_error *error) {
   if (!phases)
     return true;
   phase_census census = {phases};
-  input_census(run, COEFFICIENT, &census, error);
+  run->inputs[COEFFICIENT].phases = NULL; /* so that it gives its labels */
+  input_visit(run, COEFFICIENT, count_label, &census, error);
+  run->inputs[COEFFICIENT].phases = phases;
   if (!ferry_job_agree(run->job, error))
     return false;
   ferry_job_combine(run->job, census.points, phases->count + 1, MPI_DOUBLE, MPI_SUM);

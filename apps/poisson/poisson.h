@@ -53,13 +53,13 @@ typedef struct {
   double labels[MOST_PHASES], k[MOST_PHASES];
 } phase_list;
 
-enum { MANY_LABELS = 16 };
-typedef struct {
-  const phase_list *phases;
-  double points[MOST_PHASES + 1]; /* of each label, and then of all others */
-  int other_count;
-  double others[MANY_LABELS];
-} phase_census;
+/* The list's count, if it has no such label. */
+static inline int place_of_label(const phase_list *phases, double label) {
+  int k = 0;
+  while (k < phases->count && phases->labels[k] != label)
+    k++;
+  return k;
+}
 
 bool parse_phases(phase_list *phases, const char *text, ferry_error *error);
 
@@ -238,11 +238,12 @@ ferry_poisson_problem inputs_problem(run_state *run);
 
 /* checksums.c: reads the inputs for run->sums; or one of them, for the mean of its values. */
 bool checksums_take(run_state *run, ferry_error *error);
-void input_census(run_state *run, int k, phase_census *census, ferry_error *error);
 
-/* phases.c. The survey is collective, and warns of labels that look like a mistake. */
-void phases_look_up(const phase_list *phases, double *values, int64_t count);
-void phases_count(phase_census *census, double label);
+/* Gives each of this rank's values to `take`. */
+typedef void value_taker(void *context, double value);
+void input_visit(run_state *run, int k, value_taker *take, void *context, ferry_error *error);
+
+/* phases.c: collective. It warns of labels that look like a mistake. */
 bool phases_survey(run_state *run, ferry_error *error);
 
 /* flows.c: the fluxes of the report, and the files of --output-flux. */

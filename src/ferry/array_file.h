@@ -47,6 +47,10 @@ typedef struct ferry_array_file ferry_array_file;
  * ferry_job_start, rank 0 gives a notice if some were never written. */
 ferry_array_file *ferry_array_open(const char *path, ferry_error *error);
 
+/* The same, for a caller who needs at least so many columns. With two or more, a table's row of 1,5
+ * is two numbers, and a named first column that counts the rows is values. */
+ferry_array_file *ferry_array_open_columns(const char *path, int least, ferry_error *error);
+
 /* Makes an input of shape (1, ny, nx) one of (ny, nx): drops leading axes of length 1, if that
  * leaves it with `axes` of them. Otherwise it does nothing. */
 void ferry_array_squeeze(ferry_array_file *file, int axes);

@@ -8,9 +8,6 @@
 
 /* Arrays */
 
-/* As ferry_array_open. If at least two columns are needed, a row of 1,5 is two numbers. */
-ferry_array_file *ferry_array_open_columns(const char *path, int least, ferry_error *error);
-
 /* In a list of points. x comes first, unless a header names all the axes in another order. */
 int ferry_column_of_axis(const ferry_array_file *file, int axis, int axes);
 
@@ -57,7 +54,7 @@ typedef struct {
   double *values;                /* in the file's order; may be NULL */
 } ferry_axis;
 
-/* axes.c: sets what the axis's name and these attributes say: units, axis, positive and
+/* roles.c: sets what the axis's name and these attributes say: units, axis, positive and
  * standard_name. Any may be empty. `middle` lies midway between the end coordinates. */
 enum { FERRY_AXIS_ATTRIBUTES = 4 };
 void ferry_interpret_axis(ferry_axis *axis, const char *const texts[FERRY_AXIS_ATTRIBUTES],

@@ -238,6 +238,10 @@ ferry_array_file *ferry_array_open_stored(const char *path, ferry_opening how, f
 
 /* Sets all but the values of an axis that a caller sees. Returns their array, or NULL. */
 ferry_array_file *ferry_open_axis(const ferry_array_file *file, int index, ferry_axis *axis);
+
+/* roles.c */
+
+void ferry_name_axis(ferry_axis *axis, const char *name); /* with the role that the name tells */
 bool ferry_names_time(const char *name);
 extern const char *const ferry_axis_attribute_names[FERRY_AXIS_ATTRIBUTES];
 

@@ -54,7 +54,8 @@ static ferry_name find_place(ferry_simulation *s, trace_table *t, const char *ho
                              ferry_array_file **earlier) {
   for (int beside = t->goes_on ? MOST_BESIDE : -1; beside >= 0; beside--) {
     ferry_name path = ferry_name_beside(home, beside);
-    ferry_array_file *file = ferry_array_open(path.text, &(ferry_error){0});
+    ferry_array_file *file =
+        ferry_array_open_columns(path.text, (int)t->columns, &(ferry_error){0});
     bool is_own = file && led_to_checkpoint(t, file);
     if (is_own && !*earlier)
       *earlier = file;

@@ -185,8 +185,10 @@ static void step(ferry_poisson *s, int64_t most, ferry_error *error) {
              (16 * epsilon_of(s) + s->separation->defect + (is_noise ? 0 : now->residual / before));
 
   assessment a = assess(d);
-  if (hardly_varies(s, &a) && !beyond_plane(s)) /* only then is it worth a pass */
+  if (hardly_varies(s, &a) && !beyond_plane(s)) { /* only then is it worth two passes */
+    a.variation = measure_residual(s, s->data.edge_mean, NULL).size;
     a.source_effect = measure_rivals(s).source / least_eigenvalue_of_plane(s);
+  }
   bool gains = d->steps == 1 || now->residual < before / 2 ||
                (d->correction > 4 * last_digit(s, &a) && d->correction < last / 2);
   bool will_do = s->options.type == FERRY_F32 && !s->problem.tolerance &&
