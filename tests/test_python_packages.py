@@ -10,6 +10,7 @@ if os.environ.get("FERRY_TEST_PYTHON"):
     python = os.environ.pop("FERRY_TEST_PYTHON")
     os.execv(python, [python, "-B", *sys.argv])
 
+import tempfile  # noqa: E402
 import warnings  # noqa: E402
 
 import numpy as np  # noqa: E402
@@ -22,6 +23,8 @@ from stencils import MODELS  # noqa: E402
 SIDES = ["west", "east", "south", "north", "bottom", "top"]
 PLACE = "cuda" if on_gpu() else "cpu"
 warnings.filterwarnings("ignore", ".*(first guess|mean)")
+CACHE = tempfile.TemporaryDirectory()  # which PyTorch's optimisers would make in TMPDIR, and leave
+os.environ["TORCHINDUCTOR_CACHE_DIR"] = CACHE.name
 
 
 def random_problem(seed):

@@ -14,9 +14,10 @@ static algebraic *owner_of(const gradients *k) {
   return k->solver->state;
 }
 
-static vector_task task_for(const gradients *k, const float *x, float *out, const float *factor) {
+static vector_task task_for(const gradients *k, const float *x, float *out,
+                            const float *multiplier) {
   const graph_level *l = owner_of(k)->levels;
-  return (vector_task){l->graph, l->diagonal, x, l->scaled, l->spare, out, factor};
+  return (vector_task){l->graph, l->diagonal, x, l->scaled, l->spare, out, multiplier};
 }
 
 /* Defines `static void name(k, task, totals)`, which queues the sums of body(&task, i, totals). */
