@@ -1,6 +1,9 @@
 /* The files of --traces and --totals. Rank 0 adds each batch to a growing .npy table, and saves
  * that before each checkpoint. The table is the file itself, unless that is HDF5, CSV or another
- * run's; it then lies beside the file, and is copied when the run ends. */
+ * run's; it then lies beside the file, and is copied when the run ends.
+ *
+ * A restart copies the table once and then adds to it in place. The cost is linear, and a
+ * refusal or a hard link keeps the old file. */
 #include "state.h"
 
 #include <math.h>
@@ -54,8 +57,7 @@ static ferry_name find_place(ferry_simulation *s, trace_table *t, const char *ho
                              ferry_array_file **earlier) {
   for (int beside = t->goes_on ? MOST_BESIDE : -1; beside >= 0; beside--) {
     ferry_name path = ferry_name_beside(home, beside);
-    ferry_array_file *file =
-        ferry_array_open_columns(path.text, (int)t->columns, &(ferry_error){0});
+    ferry_array_file *file = ferry_array_open_columns(path.text, t->columns, &(ferry_error){0});
     bool is_own = file && led_to_checkpoint(t, file);
     if (is_own && !*earlier)
       *earlier = file;
