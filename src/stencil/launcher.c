@@ -1,3 +1,5 @@
+/* A kernel's task stays on the device, so any number of fields and parameters costs a launch no
+ * copy. */
 #include "launcher.h"
 
 #include <stdlib.h>
@@ -155,60 +157,13 @@ static void run_tiles(ferry_launcher *l, ferry_queue *queue, ferry_task *task, f
   ferry_run_kernel(l, queue, stencil->code->tiles, teams, task, call, error);
 }
 
-static void run_points(ferry_launcher *l, ferry_queue *queue, const ferry_task *task,
-                       ferry_call call, ferry_error *error) {
-  ferry_point_tiles tiles = ferry_point_tiles_of(&task->region, l->stencil->axes);
-  int64_t count = tiles.count[0] * tiles.count[1] * tiles.count[2];
-  ferry_teams teams = l->device->kind == FERRY_GPU
-                          ? ferry_device_teams(l->device, count, FERRY_TEAM_THREADS)
-                          : ferry_teams_for_points(queue, task);
-  ferry_run_kernel(l, queue, l->stencil->code->plain, teams, task, call, error);
-}
-
-/* Takes the layers whose reads may meet a mirror off the task's region, and gives them to their own
- * kernel. */
-static void run_near_mirrors(ferry_launcher *l, ferry_queue *queue, ferry_task *task,
-                             ferry_call call, ferry_error *error) {
-  ferry_task rims = *task;
-  ferry_box *rest = &task->region;
-  int64_t points = 0;
-  for (int k = 0; k < FERRY_MOST_BOXES; k++) {
-    int side = FERRY_MOST_BOXES - 1 - k, a = side / 2, layers = l->stencil->radius + 1;
-    ferry_box rim = *rest;
-    int64_t edge = (side % 2 ? task->size[a] - layers : layers) - task->first[a];
-    edge = clamped(edge, rest->low[a], rest->high[a]);
-    if (a >= l->stencil->axes || task->sides[side] == FERRY_FIXED ||
-        task->sides[side] == FERRY_PERIODIC)
-      rim = (ferry_box){0};
-    else if (side % 2)
-      rest->high[a] = rim.low[a] = edge;
-    else
-      rest->low[a] = rim.high[a] = edge;
-    rims.strips[k] = (ferry_strips){rim, .end = (int)(points += box_points(rim))};
-  }
-  if (points)
-    ferry_run_kernel(l, queue, l->stencil->code->near_mirrors,
-                     ferry_loop_teams(l->device, points, points), &rims, call, error);
-}
-
-void ferry_run_plain(ferry_launcher *launcher, ferry_queue *queue, ferry_task *task,
-                     const box_set *boxes, ferry_call call, ferry_error *error) {
-  for (int k = 0; k < boxes->count; k++) {
-    task->region = boxes->boxes[k];
-    if (launcher->stencil->code->near_mirrors)
-      run_near_mirrors(launcher, queue, task, call, error);
-    if (!box_is_empty(task->region))
-      run_points(launcher, queue, task, call, error);
-  }
-}
-
 static void run_level(ferry_launcher *l, ferry_queue *queue, const ferry_task *task,
                       ferry_call call, ferry_error *error) {
   const struct ferry_stencil_code *code = l->stencil->code;
   ferry_teams blocks =
       l->kind == PLAIN_KERNEL || !code->single ? (ferry_teams){0} : code->plan_blocks(task, &call);
   if (!blocks.count)
-    run_points(l, queue, task, call, error);
+    ferry_run_points(l, queue, task, call, error);
   else
     ferry_run_kernel(l, queue, code->single,
                      l->device->kind == FERRY_GPU

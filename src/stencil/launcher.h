@@ -46,11 +46,18 @@ bool ferry_upload_task(ferry_launcher *launcher, ferry_queue *queue, const ferry
  * the boxes in place of its region, in one launch if the kernel can. */
 void ferry_run_boxes(ferry_launcher *launcher, ferry_queue *queue, ferry_task *task,
                      const box_set *boxes, ferry_call call, ferry_error *error);
-void ferry_run_plain(ferry_launcher *launcher, ferry_queue *queue, ferry_task *task,
-                     const box_set *boxes, ferry_call call, ferry_error *error); /* one level */
 void ferry_run_kernel(ferry_launcher *launcher, ferry_queue *queue, ferry_device_kernel *kernel,
                       ferry_teams teams, const ferry_task *task, ferry_call call,
                       ferry_error *error);
+
+/* plain.c: one level. The second takes the task's region, which must be far from mirrors. */
+void ferry_run_plain(ferry_launcher *launcher, ferry_queue *queue, ferry_task *task,
+                     const box_set *boxes, ferry_call call, ferry_error *error);
+void ferry_run_points(ferry_launcher *launcher, ferry_queue *queue, const ferry_task *task,
+                      ferry_call call, ferry_error *error);
+
+/* For a box that is not empty. */
+ferry_point_tiles ferry_tiles_of(const ferry_task *task, ferry_box box, int axes);
 
 /* For a kernel that takes a point of the task's region at a time. */
 ferry_teams ferry_teams_for_points(const ferry_queue *queue, const ferry_task *task);

@@ -1,4 +1,7 @@
-/* A rank finds all its neighbours, and looks at no more of them in a larger job. */
+/* A rank finds all its neighbours, and looks at no more of them in a larger job. A thread finds its
+ * tile. */
+#include "ferry/stencil.h"
+#include "ferry/stencil/task.inc"
 #include "grid/grid.h"
 
 #include "tap.h"
@@ -61,6 +64,16 @@ static int cells_near_a_corner(int ranks) {
   return count;
 }
 
+/* The last number before a multiple is the first to go wrong. */
+static bool divides_exactly(unsigned value) {
+  unsigned multiple = INT32_MAX / value * value;
+  const unsigned numbers[] = {0, value - 1, value, multiple - 1, multiple, INT32_MAX};
+  bool is_exact = true;
+  for (int k = 0; k < 6; k++)
+    is_exact &= ferry_quotient(numbers[k], ferry_divisor_of(value)) == numbers[k] / value;
+  return is_exact;
+}
+
 int main(void) {
   bool found = true;
   for (int k = 0; k < 3000; k++)
@@ -68,5 +81,9 @@ int main(void) {
   check(found, "both ends of every route find each other, once");
   check(cells_near_a_corner(1000) == 27, "a rank of a thousand looks at 27 cells");
   check(cells_near_a_corner(1000000000) == 27, "and so does a rank of a billion");
+  bool is_exact = true;
+  for (int k = 0; k < 100000; k++)
+    is_exact &= divides_exactly(1 + (unsigned)random_below(((int64_t)2 << k % 31) - 1));
+  check(is_exact, "a product stands for any division of numbers below 2^31");
   return finish();
 }

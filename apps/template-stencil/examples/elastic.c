@@ -45,15 +45,13 @@ static void regions(const point *p, region_values *where) {
           STENCIL_LAYERS(b, p->layer, b == 2 ? 0 : p->layer);
 }
 
-/* A slope as CPML stretches it, which is by its memory. That is in the layers alone. */
+/* A slope as CPML stretches it in a layer, which is by its memory. */
 static real stretched(const point *p, int axis, int ahead, real slope, real memory, real *next) {
+  if (!STENCIL_IN_REGION(of_v[0][axis]))
+    return slope;
   int at = (int)(axis == 0 ? p->x : axis == 1 ? p->y : p->z), layer = (int)p->layer;
   int size = (int)(axis == 0 ? p->nx : p->ny);
-  int halves = at < layer ? 2 * (layer - 1 - at) + 1 - ahead
-               : axis < 2 ? 2 * (at - size + layer) + 1 + ahead
-                          : 0;
-  if (halves <= 0)
-    return slope;
+  int halves = at < layer ? 2 * (layer - 1 - at) + 1 - ahead : 2 * (at - size + layer) + 1 + ahead;
   real depth = (real)halves / (real)(2 * layer), loss = p->damping * depth * depth;
   real shift = 3 / p->period * (1 - depth);
   *next = (memory - loss * slope) / (1 + loss + shift);

@@ -7,8 +7,8 @@
  * the middle of a cell's edge along axis a, and h[a] at the middle of its face across that axis.
  *
  *   cp examples/fdtd.c stencil.c && make
- *   ./stencil --input-permittivity lens.npy --until 400 --output-spectrum s.npy --write-slice
- * :,:,20
+ *   ./stencil --input-permittivity lens.npy --until 400 \
+ *     --output-spectrum s.npy --write-slice :,:,20
  */
 #define STENCIL_AXES 3
 #define STENCIL_RADIUS 1
@@ -43,13 +43,11 @@ static void regions(const point *p, region_values *where) {
   }
 }
 
-/* A slope along z as CPML stretches it, which is by its memory. That is in the layers alone. */
+/* A slope along z as CPML stretches it in a layer, which is by its memory. */
 static real stretched(const point *p, int ahead, real slope, real memory, real *next) {
   int z = (int)p->z, layer = (int)p->layer;
   int halves =
       z < layer ? 2 * (layer - 1 - z) + 1 - ahead : 2 * (z - (int)p->nz + layer) + 1 + ahead;
-  if (halves <= 0)
-    return slope;
   real depth = (real)halves / (real)(2 * layer), loss = p->damping * p->dt * depth * depth * depth;
   *next = (memory - loss * slope) / (1 + loss);
   return slope + *next;
@@ -60,13 +58,13 @@ static void advance_h(const point *p, next_values *next) {
   for (int a = 0; a < 3; a++)
     for (int b = 0; b < 3; b++)
       slope[a][b] = a == b ? 0 : HERE(e[a]) - ALONG (e[a], b, -1);
-  for (int a = 0; a < 2; a++)
+  for (int a = 0; a < 2 && STENCIL_IN_REGION(of_e[0]); a++)
     slope[a][2] = stretched(p, 0, slope[a][2], HERE(of_e[a]), &next->of_e[a]);
   for (int a = 0; a < 3; a++) {
     int b = (a + 1) % 3, c = (a + 2) % 3;
     next->h[a] = HERE(h[a]) - p->dt * (slope[c][b] - slope[b][c]);
   }
-  if (p->z == p->plane) {
+  if (STENCIL_IN_REGION(spectrum[0])) {
     double turns = p->time / p->wavelength;
     real phase = (real)(2 * M_PI * (turns - floor(turns)));
     next->spectrum[0] = HERE(spectrum[0]) + p->dt * HERE(e[0]) * cosf(phase);
@@ -79,7 +77,7 @@ static void advance_e(const point *p, next_values *next) {
   for (int a = 0; a < 3; a++)
     for (int b = 0; b < 3; b++)
       slope[a][b] = a == b ? 0 : ALONG (h[a], b, 1) - HERE(h[a]);
-  for (int a = 0; a < 2; a++)
+  for (int a = 0; a < 2 && STENCIL_IN_REGION(of_h[0]); a++)
     slope[a][2] = stretched(p, 1, slope[a][2], HERE(of_h[a]), &next->of_h[a]);
   for (int a = 0; a < 3; a++) {
     int b = (a + 1) % 3, c = (a + 2) % 3;

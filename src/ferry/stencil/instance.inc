@@ -143,6 +143,7 @@ static const struct ferry_stencil_code stencil_code = {
     .time_steps_footprint = stencil_time_steps_footprint,
 #endif
 #ifdef STENCIL_REGIONAL
+    .in_regions = STENCIL_OWN(in_regions),
     .find_regions = stencil_find_regions,
 #endif
 #ifdef STENCIL_SIGNAL

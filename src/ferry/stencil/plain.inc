@@ -18,7 +18,7 @@ STENCIL_INLINE point stencil_point_at(stencil_view *view, const ferry_task *task
 }
 
 STENCIL_INLINE bool stencil_point_moves(const ferry_task *task, int64_t x, int64_t y, int64_t z) {
-  return stencil_moves(task, 0, x) && stencil_moves(task, 1, y) && stencil_moves(task, 2, z);
+  return stencil_moves(task, 0, x) & stencil_moves(task, 1, y) & stencil_moves(task, 2, z);
 }
 
 /* Calls the function twice, first with its outputs unset. Returns those that it then sets. */
@@ -75,11 +75,6 @@ STENCIL_INLINE stencil_index stencil_box_point(const ferry_box *box, int64_t num
                          low[2] + plane};
 }
 
-STENCIL_INLINE int64_t stencil_place(const ferry_task *task, stencil_index at) {
-  return at.x + (STENCIL_AXES > 1 ? at.y * task->stride[1] : 0) +
-         (STENCIL_AXES > 2 ? at.z * task->stride[2] : 0);
-}
-
 /* For the fields that a point keeps, but that go to other memory. Returns whether one is not
  * finite.
  */
@@ -96,25 +91,31 @@ STENCIL_INLINE bool stencil_carry_over(const ferry_task *task, ferry_fields_mask
 }
 
 /* It loads only what the stage reads, and stores only what that sets. */
-STENCIL_INLINE void stencil_step_point(const ferry_call *call, stencil_index at, int stage) {
+STENCIL_INLINE void stencil_step_point(const ferry_call *call, stencil_index at, int64_t place,
+                                       bool in_regions, int stage) {
   if (FERRY_ON_GPU) /* or else all of the task would wait in registers, outside the loops */
     __asm__ volatile("" ::: "memory");
   const ferry_task *task = call->task;
-  int64_t place = stencil_place(task, at);
 #ifdef __NVPTX__ /* or else its terms would be added to each field's address one by one */
   __asm__("" : "+l"(place));
 #endif
   const ferry_fields_mask regional =
       ferry_first_fields(STENCIL_LASTING) & ~ferry_first_fields(STENCIL_EVERYWHERE);
-  ferry_fields_mask kept = ferry_first_fields(STENCIL_CHANGING) & ~regional & ~task->unwritten;
+  ferry_fields_mask kept =
+      ferry_first_fields(STENCIL_CHANGING) & ~regional & ~call->tiles.unwritten;
   bool blown = false;
-  if (stencil_point_moves(task, at.x, at.y, at.z)) {
+  if (call->tiles.all_move || stencil_point_moves(task, at.x, at.y, at.z)) {
     stencil_view view;
     point p = stencil_point_at(&view, task, stencil_step(call), at.x, at.y, at.z);
     p.stage = stage;
+    if (!in_regions)
+      stencil_leave_regions(&view);
     STENCIL_BY_FIELD
-    for (int f = 0; f < STENCIL_ALL; f++)
+    for (int f = 0; f < STENCIL_ALL; f++) {
       view.at[f] = stencil_is_regional(f) ? view.at[f] : STENCIL_GLOBAL(&task->from[f]) + place;
+      view.dy[f] = STENCIL_AXES > 1 ? call->tiles.stride[0] : 0;
+      view.dz[f] = STENCIL_AXES > 2 ? call->tiles.stride[1] : 0;
+    }
     stencil_values next;
     ferry_fields_mask idle = stencil_next_but_idle(&p, &next);
     kept &= idle;
@@ -128,23 +129,21 @@ STENCIL_INLINE void stencil_step_point(const ferry_call *call, stencil_index at,
   stencil_report(call, stencil_carry_over(task, kept, place, stage) | blown);
 }
 
-/* No field that fits a device has 2^31 tiles. */
-STENCIL_INLINE void stencil_step_tiles_of_points(const ferry_call *call, int stage) {
-  const ferry_box region = call->task->region;
-  const ferry_point_tiles t = ferry_point_tiles_of(&region, STENCIL_AXES);
-  unsigned across = (unsigned)t.count[0], deep = STENCIL_AXES > 1 ? (unsigned)t.count[1] : 1;
-  int tiles = (int)(across * deep * (STENCIL_AXES > 2 ? (unsigned)t.count[2] : 1));
-  FERRY_FOR_BLOCKS (tile, tiles) {
-    unsigned row = STENCIL_AXES > 1 ? tile / across : 0, plane = STENCIL_AXES > 2 ? row / deep : 0;
+STENCIL_INLINE void stencil_step_tiles_of_points(const ferry_call *call, bool in_regions,
+                                                 int stage) {
+  const ferry_point_tiles *t = &call->tiles;
+  FERRY_FOR_BLOCKS (tile, t->count) {
+    unsigned row = STENCIL_AXES > 1 ? ferry_quotient(tile, t->across) : 0;
+    unsigned plane = STENCIL_AXES > 2 ? ferry_quotient(row, t->deep) : 0;
     FERRY_FOR_THREADS (thread, FERRY_TEAM_THREADS) {
-      unsigned j = (unsigned)thread / t.size[0];
-      stencil_index at = {t.first_x + (int64_t)(tile - row * across) * t.size[0] +
-                              (unsigned)thread % t.size[0],
-                          region.low[1] + (int64_t)(row - plane * deep) * t.size[1] + j % t.size[1],
-                          region.low[2] + (int64_t)plane * t.size[2] + j / t.size[1]};
-      if ((at.x >= region.low[0]) & (at.x < region.high[0]) & (at.y < region.high[1]) &
-          (at.z < region.high[2]))
-        stencil_step_point(call, at, stage);
+      unsigned j = STENCIL_AXES > 1 ? (unsigned)thread >> t->width_bits : 0;
+      unsigned k = STENCIL_AXES > 2 ? j >> t->height_bits : 0;
+      unsigned i = ((tile - row * t->across.value - j) << t->width_bits) + thread - t->idle;
+      j += (row - plane * t->deep.value - k) << t->height_bits;
+      k += plane * t->depth;
+      if ((i < t->size[0]) & (j < t->size[1]) & (k < t->size[2]))
+        stencil_step_point(call, (stencil_index){t->low[0] + i, t->low[1] + j, t->low[2] + k},
+                           t->place + i + j * t->stride[0] + k * t->stride[1], in_regions, stage);
     }
   }
 }
@@ -152,10 +151,21 @@ STENCIL_INLINE void stencil_step_tiles_of_points(const ferry_call *call, int sta
 STENCIL_INLINE void stencil_step_points(const ferry_call *call) {
   if (stencil_is_halted(call))
     return;
-  STENCIL_FOR_STAGE(call->task->stage, stencil_step_tiles_of_points, call);
+  STENCIL_FOR_STAGE(call->tiles.stage, stencil_step_tiles_of_points, call, false);
 }
 
 FERRY_KERNEL(STENCIL_OWN(plain), ferry_call, stencil_step_points)
+
+/* As a kernel of its own, its registers are not the other points' loss. */
+#ifdef STENCIL_REGIONAL
+STENCIL_INLINE void stencil_step_points_in_regions(const ferry_call *call) {
+  if (stencil_is_halted(call))
+    return;
+  STENCIL_FOR_STAGE(call->tiles.stage, stencil_step_tiles_of_points, call, true);
+}
+
+FERRY_KERNEL(STENCIL_OWN(in_regions), ferry_call, stencil_step_points_in_regions)
+#endif
 
 /* The same level in the task's strips, whose points are near a mirror and follow its rules. */
 STENCIL_INLINE void stencil_step_near_mirrors(const ferry_call *call) {
@@ -170,12 +180,12 @@ STENCIL_INLINE void stencil_step_near_mirrors(const ferry_call *call) {
     point p = stencil_point_at(&view, task, stencil_step(call), at.x, at.y, at.z);
     stencil_values next;
     stencil_next(&p, stencil_point_moves(task, at.x, at.y, at.z), &next);
+    int64_t place = at.x + at.y * view.dy[0] + at.z * view.dz[0];
     bool blown = false;
     STENCIL_BY_FIELD
     for (int f = 0; f < STENCIL_CHANGING; f++)
       if (!(task->unwritten >> f & 1) && stencil_has(&p, f)) {
-        STENCIL_GLOBAL(&task->to[f])
-        [stencil_place_of(&p, f, stencil_place(task, at))] = next.all[f];
+        STENCIL_GLOBAL(&task->to[f])[stencil_place_of(&p, f, place)] = next.all[f];
         blown |= !stencil_is_finite(next.all[f]);
       }
     stencil_report(call, blown);

@@ -17,7 +17,7 @@ _Static_assert(STENCIL_STAGES >= 1 && STENCIL_STAGES <= 8, "STENCIL_STAGES is 1 
 _Static_assert(_Generic((real)0, double: 1, float: 1, default: 0),
                "STENCIL_TYPE is double or float");
 _Static_assert(FERRY_MOST_PARAMETERS - STENCIL_PARAMETER_COUNT >= 0, "at most 16 parameters");
-_Static_assert(FERRY_MOST_STENCIL_TOTALS - STENCIL_TOTAL_COUNT >= 0, "at most 8 totals");
+_Static_assert(FERRY_MOST_STENCIL_TOTALS - STENCIL_TOTAL_COUNT >= 0, "at most 8 reductions");
 
 // NOLINTBEGIN(bugprone-macro-parentheses)
 #define STENCIL_PARAMETER_MEMBER(item) real STENCIL_NAME_OF(item);

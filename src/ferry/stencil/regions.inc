@@ -53,6 +53,15 @@ STENCIL_INLINE void stencil_enter_regions(stencil_view *view, const ferry_task *
   }
 }
 
+STENCIL_INLINE void stencil_leave_regions(stencil_view *view) {
+  STENCIL_BY_FIELD
+  for (int k = 0; k < STENCIL_REGIONAL_COUNT; k++)
+    view->has[k] = false;
+}
+
+/* Whether the point is in that field's region. Elsewhere, what this guards costs nothing. */
+#define STENCIL_IN_REGION(field) stencil_has(p, STENCIL_NUMBER(field))
+
 STENCIL_INLINE bool stencil_has(const point *p, int field) {
   return !stencil_is_regional(field) || p->stencil_near->has[field - STENCIL_EVERYWHERE];
 }
@@ -62,6 +71,7 @@ STENCIL_INLINE int64_t stencil_place_of(const point *p, int field, int64_t place
   return stencil_is_regional(field) ? p->stencil_near->places[field - STENCIL_EVERYWHERE] : place;
 }
 #else
+#define stencil_leave_regions(view) ((void)0)
 #define stencil_has(p, field) true
 #define stencil_place_of(p, field, place) (place)
 #endif

@@ -9,7 +9,7 @@
 #include "../device/reduction.h"
 
 enum {
-  FERRY_STENCIL_LAYOUT = 6,
+  FERRY_STENCIL_LAYOUT = 7,
   FERRY_MOST_BOXES = 6,        /* in one launch: the rims of a part */
   FERRY_TEAM_BYTES = 47 << 10, /* of the 48 KiB that any GPU gives a team; the runtime needs some */
   FERRY_TEAM_THREADS = 256,
@@ -111,6 +111,32 @@ typedef struct {
   int low[2], high[2]; /* round the sources */
 } ferry_few_marks;
 
+/* With this, a division of numbers below 2^31 is a product. */
+typedef struct {
+  unsigned value, factor, shift;
+} ferry_divisor;
+
+FERRY_INLINE ferry_divisor ferry_divisor_of(unsigned value) {
+  unsigned shift = value > 1 ? 63 - (unsigned)__builtin_clz(value - 1) : 31;
+  return (ferry_divisor){value, (unsigned)((((uint64_t)1 << shift) + value - 1) / value), shift};
+}
+
+FERRY_INLINE unsigned ferry_quotient(unsigned number, ferry_divisor by) {
+  return (unsigned)((uint64_t)number * by.factor >> by.shift);
+}
+
+/* The plain kernel's teams take tiles of a box, whose threads find each other's values in their
+ * cache. Finding its one point must cost a thread less than a light function does. So this comes
+ * with the launch, where it takes no load and no register, and its numbers are short. */
+typedef struct {
+  int64_t low[3], place, stride[2]; /* the place is that of the box's first point */
+  ferry_fields_mask unwritten;
+  unsigned size[3], idle;           /* the threads before that point */
+  ferry_divisor across, deep;       /* tiles along x and y */
+  unsigned width_bits, height_bits; /* the rest of a team's threads go along z */
+  int count, depth, stage, all_move;
+} ferry_point_tiles;
+
 /* What a kernel is launched with. The task is too large for that, but a run repeats just a few.
  * Launches are compared by their bytes too. */
 typedef struct {
@@ -122,7 +148,10 @@ typedef struct {
   /* For the kernel in single.inc. */
   int backwards, across, deep, blocks, probe_blocks;
   ferry_few_marks marks;
-  uint64_t digest[18]; /* see digest.inc */
+  union {
+    uint64_t digest[18];     /* see digest.inc */
+    ferry_point_tiles tiles; /* for the plain kernel */
+  };
 } ferry_call;
 
 /* What the plain loop on the CPU notes of the point function. */
@@ -139,23 +168,6 @@ typedef struct {
 enum { FERRY_TOTAL_SUM = '+', FERRY_TOTAL_MIN = '<', FERRY_TOTAL_MAX = '>' };
 typedef enum { FERRY_RAN_ON_HOST, FERRY_RAN_ON_DEVICE, FERRY_RAN_ON_NVIDIA } ferry_ran_on;
 
-/* The plain kernel's teams take tiles, whose threads find each other's values in their cache. */
-typedef struct {
-  int size[3];
-  int64_t first_x, count[3];
-} ferry_point_tiles;
-
-FERRY_INLINE ferry_point_tiles ferry_point_tiles_of(const ferry_box *region, int axes) {
-  const int width = axes == 1 ? FERRY_TEAM_THREADS : 64, depth = axes == 3 ? 2 : 1;
-  const int height = FERRY_TEAM_THREADS / width / depth;
-  int64_t first = region->low[0] & -32;
-  return (ferry_point_tiles){{width, height, depth},
-                             first,
-                             {(region->high[0] - first + width - 1) / width,
-                              (region->high[1] - region->low[1] + height - 1) / height,
-                              (region->high[2] - region->low[2] + depth - 1) / depth}};
-}
-
 struct ferry_stencil_code {
   int layout;
   ferry_device_kernel *where; /* leaves a ferry_ran_on at the `int *` that is its task */
@@ -164,6 +176,7 @@ struct ferry_stencil_code {
   ferry_device_kernel *start; /* writes all of `from`; raises the alarm if start() reads a field */
   ferry_device_kernel *plain, *single;  /* one level; with many fields, the second is NULL */
   ferry_device_kernel *tiles, *patches; /* with regional fields, the first is NULL */
+  ferry_device_kernel *in_regions;      /* and this takes the plain one's place in their regions */
 
   /* NULL unless fields have their own boundary conditions. Only it and the patches follow those. */
   ferry_device_kernel *near_mirrors;
