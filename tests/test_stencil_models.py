@@ -95,22 +95,26 @@ def euler_rates(q):
         wide[1 + axis][:, [0, 1, 2, -3, -2, -1]] *= -1
         v = [wide[..., k:wide.shape[2] - 5 + k] for k in range(6)]
         left, right = weno(*v[:5]), weno(*v[:0:-1])
+        is_gas = np.all([(side[0] > 0) & (side[3] > (side[1] ** 2 + side[2] ** 2) / side[0] / 2)
+                         for side in (left, right)], 0)
+        left, right = np.where(is_gas, left, v[2]), np.where(is_gas, right, v[3])
         (f, a), (g, b) = flux(left, axis), flux(right, axis)
         rates -= np.diff(f + g - np.maximum(a, b) * (right - left)).swapaxes(2, 2 - axis) / 2
     return rates * q.shape[2], 0.8 / q.shape[2] / (flux(q, 0)[1] + flux(q, 1)[1]).max()
 
 
-@test
-def euler_between_walls_keeps_its_mass_and_agrees_with_numpy():
+@cases([0.4, 0.001])
+def euler_between_walls_keeps_its_mass_and_agrees_with_numpy(until):
+    """In the short step, WENO overshoots where the membrane meets its image."""
     options = ("--nx=24", "--ny=20", "--lean=1", "--output=q.npy", "--force")
     first = totals_of("euler", *options, "--steps=0", "--no-check")
     q, time, found = np.load("q.npy"), 0, []
-    while time < 0.4:
-        dt = min(euler_rates(q)[1], 0.4 - time)
+    while time < until:
+        dt = min(euler_rates(q)[1], until - time)
         second = 0.75 * q + 0.25 * ((one := q + dt * euler_rates(q)[0]) + dt * euler_rates(one)[0])
         q, time = q / 3 + 2 / 3 * (second + dt * euler_rates(second)[0]), time + dt
     for ranks, way in (1, "--kernel=auto"), (3, "--fuse=1"):
-        last = totals_of("euler", *options, "--until=0.4", way, ranks=ranks)
+        last = totals_of("euler", *options, "--until", until, way, ranks=ranks)
         found.append(np.load("q.npy"))
         assert all(abs(last[name] / first[name] - 1) < 1e-14 for name in ("mass", "energy"))
     assert (found[0] == found[1]).all() and abs(found[0] - q).max() < 1e-10

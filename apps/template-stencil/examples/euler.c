@@ -45,15 +45,24 @@ static real flux_of(const point *p, const real q[4], int axis, real flux[4]) {
   return fabs(u) + sqrt(p->gamma * pressure * volume);
 }
 
-/* Through the face after the cell that is `shift` along the axis. */
+static bool is_gas(const real q[4]) {
+  return q[0] > 0 && 2 * q[0] * q[3] > q[1] * q[1] + q[2] * q[2];
+}
+
+/* Through the face after the cell that is `shift` along the axis. Between two close jumps, WENO may
+ * overshoot to a negative density or pressure; the cells' own values then take its place. */
 static void face_flux(const point *p, int axis, int shift, real flux[4]) {
-  real left[4], right[4], from_left[4], from_right[4];
+  real v[4][6], left[4], right[4], from_left[4], from_right[4];
   for (int k = 0; k < 4; k++) {
-    real v[6];
     for (int n = 0; n < 6; n++)
-      v[n] = axis == 0 ? AT(q[k], shift + n - 2, 0) : AT(q[k], 0, shift + n - 2);
-    left[k] = weno(v[0], v[1], v[2], v[3], v[4]);
-    right[k] = weno(v[5], v[4], v[3], v[2], v[1]);
+      v[k][n] = axis == 0 ? AT(q[k], shift + n - 2, 0) : AT(q[k], 0, shift + n - 2);
+    left[k] = weno(v[k][0], v[k][1], v[k][2], v[k][3], v[k][4]);
+    right[k] = weno(v[k][5], v[k][4], v[k][3], v[k][2], v[k][1]);
+  }
+  bool has_overshot = !is_gas(left) || !is_gas(right);
+  for (int k = 0; k < 4; k++) {
+    left[k] = has_overshot ? v[k][2] : left[k];
+    right[k] = has_overshot ? v[k][3] : right[k];
   }
   real speed = fmax(flux_of(p, left, axis, from_left), flux_of(p, right, axis, from_right));
   for (int k = 0; k < 4; k++)
