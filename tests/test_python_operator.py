@@ -16,6 +16,14 @@ def solve(*source, **options):
     return ferry.solve(*source, device=DEVICE, **options)
 
 
+@test
+def positions_that_f32_has_rounded_by_over_a_quarter_step_are_even():
+    y = (4.2e6 + 0.6 * np.arange(7)).astype("f4")
+    even = np.linspace(float(y[0]), float(y[-1]), 7)
+    assert np.abs(y - even).max() > 0.6 / 4
+    assert np.allclose(solve(F, coordinates=(y, X)), solve(F, coordinates=(even, X)), 0, 1e-9)
+
+
 @cases(["point", "cell"])
 def a_direct_solve_preconditions_scipys_iteration(centring):
     linalg, draw = module("scipy.sparse.linalg"), np.random.default_rng(0)

@@ -44,6 +44,17 @@ def outputs_carry_the_positions(centring, ranks):
 
 
 @test
+def positions_that_f32_has_rounded_by_over_a_quarter_step_are_even():
+    y = (4.2e6 + 0.6 * np.arange(12)).astype("f4")
+    assert np.abs(y - np.linspace(float(y[0]), float(y[-1]), 12)).max() > 0.6 / 4
+    arguments = command(source=F, coordinates=[X, np.linspace(float(y[0]), float(y[-1]), 12)])
+    even, _ = solve(arguments)
+    np.save("y.npy", y)
+    np.save("x.npy", X)
+    assert np.allclose(solve(arguments, "--coordinates", "x.npy,y.npy")[0], even, 0, 1e-9)
+
+
+@test
 def fluxes_of_an_even_box_go_to_hdf5_in_its_precision():
     need(built_with("HDF5"), "HDF5")
     shape = (5, 6, 7)

@@ -1,21 +1,6 @@
 /* Where a stretched grid's points and faces lie. The solver checks their number and their order. */
 #include "poisson.h"
 
-#include <float.h>
-#include <math.h>
-
-/* An even grid that was saved as f32 is still even. */
-static void undo_rounding(double *positions, int64_t count) {
-  double first = positions[0], last = positions[count - 1],
-         step = (last - first) / (double)(count - 1);
-  double rounding = fmin(FLT_EPSILON * fmax(fabs(first), fabs(last)), step / 4);
-  for (int64_t k = 0; k < count; k++)
-    if (!(fabs(positions[k] - (first + (double)k * step)) <= rounding))
-      return;
-  for (int64_t k = 0; k < count; k++)
-    positions[k] = first + (double)k * step;
-}
-
 /* A table may have them in a row or in a column. */
 static void read_file(const argument *a, int64_t most, ferry_positions *positions,
                       ferry_error *error) {
@@ -33,7 +18,7 @@ static void read_file(const argument *a, int64_t most, ferry_positions *position
   else if ((values = allocate(count, sizeof *values, error)) &&
            ferry_array_read(file, all, FERRY_F64, values, error) &&
            ferry_array_fits(file, FERRY_F32))
-    undo_rounding(values, count);
+    ferry_positions_undo_rounding(values, count, true, 0);
   *positions = (ferry_positions){values, count};
   ferry_array_close(file);
 }
@@ -57,37 +42,26 @@ bool positions_read(run_state *run, ferry_error *error) {
   return !error->status;
 }
 
-/* Midway between the points, and as far beyond the outer ones. */
-static void put_faces_around(double *positions, int64_t points) {
-  double first = positions[0] - (positions[1] - positions[0]) / 2;
-  positions[points] = positions[points - 1] + (positions[points - 1] - positions[points - 2]) / 2;
-  for (int64_t k = points - 1; k > 0; k--)
-    positions[k] = (positions[k - 1] + positions[k]) / 2;
-  positions[0] = first;
-}
-
 static void take_uneven(run_state *run, int a, ferry_error *error) {
   ferry_poisson_options *options = &run->options;
   double *values = allocate(options->size[a] + 1, sizeof *values, error);
   options->coordinates[a] = (ferry_positions){values, options->size[a] + options->cells};
   if (!values)
     return;
-  ferry_coordinates_list_uneven(run->coordinates, a, values);
-  if (options->cells) {
-    put_faces_around(values, options->size[a]);
+  ferry_coordinates_list_uneven(run->coordinates, a, options->cells, values);
+  if (options->cells)
     ferry_job_notice(
         run->job,
         "note: the inputs are stretched along %c, and the cells' faces are taken to lie "
         "midway between their coordinates. --coordinates gives other faces.",
         "xyz"[a]);
-  }
 }
 
 bool positions_complete(run_state *run, ferry_error *error) {
   ferry_poisson_options *options = &run->options;
   for (int a = 0; a < axes_of(options) && !error->status; a++) {
     const ferry_positions *p = &options->coordinates[a];
-    if (!p->values && ferry_coordinates_list_uneven(run->coordinates, a, NULL))
+    if (!p->values && ferry_coordinates_list_uneven(run->coordinates, a, false, NULL))
       take_uneven(run, a, error);
     if (!p->values || p->count < options->size[a] + options->cells)
       continue;

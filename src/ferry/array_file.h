@@ -115,6 +115,9 @@ typedef struct {
   int64_t count;
 } ferry_positions;
 
+/* Makes them evenly spaced, if only their rounding and that part of a step keep them from it. */
+void ferry_positions_undo_rounding(double *positions, int64_t count, bool is_f32, double of_step);
+
 typedef struct {
   int axes;
   double origin[3], spacing[3]; /* x first; as they were given, or else the defaults */
@@ -132,8 +135,9 @@ typedef struct {
 bool ferry_coordinates_settle(const ferry_coordinates *coordinates, ferry_grid_places *places,
                               ferry_error *error);
 
-/* If the inputs' coordinates along an axis are not evenly spaced, writes them, rising. */
-bool ferry_coordinates_list_uneven(const ferry_coordinates *coordinates, int axis,
+/* If the inputs' coordinates along an axis are not evenly spaced, writes them, rising; or else the
+ * faces midway between them, with the outer ones as far beyond. */
+bool ferry_coordinates_list_uneven(const ferry_coordinates *coordinates, int axis, bool as_faces,
                                    double *positions);
 
 /* Gives outputs `count` points along an axis, unless an input has coordinates there. With

@@ -8,10 +8,25 @@
 #include <stdlib.h>
 #include <string.h>
 
-bool ferry_coordinates_list_uneven(const ferry_coordinates *coordinates, int axis,
+/* In the axis's own units. */
+static void find_faces(const ferry_axis *axis, bool ends_on_points, double *faces) {
+  int64_t n = axis->size;
+  for (int64_t k = 0; k <= n; k++)
+    faces[k] = (ferry_axis_position(axis, greater(k - 1, 0)) +
+                ferry_axis_position(axis, lesser(k, n - 1))) /
+               2;
+  if (!ends_on_points && n > 1) {
+    faces[0] -= faces[1] - faces[0];
+    faces[n] += faces[n] - faces[n - 1];
+  }
+}
+
+bool ferry_coordinates_list_uneven(const ferry_coordinates *coordinates, int axis, bool as_faces,
                                    double *positions) {
   const ferry_axis *own = &coordinates->along[axis];
-  for (int64_t i = 0; own->is_uneven && positions && i < own->size; i++)
+  if (own->is_uneven && positions && as_faces)
+    find_faces(own, false, positions);
+  for (int64_t i = 0; own->is_uneven && positions && !as_faces && i < own->size; i++)
     positions[i] = ferry_axis_position(own, i);
   return own->is_uneven;
 }
@@ -43,21 +58,6 @@ bool ferry_coordinates_place(ferry_coordinates *coordinates, int axis, const dou
   return own->has_values || place(own, positions, count, are_faces, error);
 }
 
-/* In the axis's own units. For free(). */
-static double *faces_between(const ferry_axis *axis, bool ends_on_points, ferry_error *error) {
-  int64_t n = axis->size;
-  double *faces = ferry_allocate(n + 1, sizeof *faces, error);
-  for (int64_t k = 0; faces && k <= n; k++)
-    faces[k] = (ferry_axis_position(axis, greater(k - 1, 0)) +
-                ferry_axis_position(axis, lesser(k, n - 1))) /
-               2;
-  if (faces && !ends_on_points && n > 1) {
-    faces[0] -= faces[1] - faces[0];
-    faces[n] += faces[n] - faces[n - 1];
-  }
-  return faces;
-}
-
 ferry_coordinates *ferry_coordinates_on_faces(const ferry_coordinates *coordinates, int axis,
                                               ferry_positions faces, bool ends_on_points,
                                               ferry_error *error) {
@@ -78,8 +78,10 @@ ferry_coordinates *ferry_coordinates_on_faces(const ferry_coordinates *coordinat
            *from->name ? from->name : (char[]){"xyz"[axis], 0});
   own->role = (char)(*from->name ? from->role : "XYZ"[axis]);
   double *between = from->has_values && !ferry_are_lengths(coordinates)
-                        ? faces_between(from, ends_on_points, error)
+                        ? ferry_allocate(from->size + 1, sizeof *between, error)
                         : NULL;
+  if (between)
+    find_faces(from, ends_on_points, between);
   place(own, between ? between : faces.values, faces.count, false, error);
   free(between);
   return copy;

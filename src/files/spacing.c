@@ -29,11 +29,33 @@ bool ferry_runs_backwards(const ferry_array_file *values, const ferry_axis *axis
          (axis->points_down ? ends[0] < ends[1] : ends[0] > ends[1]);
 }
 
+static double rounding_of(double first, double step, int64_t count, bool is_f32) {
+  return 2 * (is_f32 ? FLT_EPSILON : DBL_EPSILON) * (fabs(first) + fabs(step) * (double)count);
+}
+
+/* How far even positions may lie from their places. Beyond a quarter of a step, only their rounding
+ * excuses that. */
+static double allowance(double step, double rounding, double of_step) {
+  return fmin(rounding + of_step * fabs(step), fmax(fabs(step) / 4, rounding / 2));
+}
+
+void ferry_positions_undo_rounding(double *positions, int64_t count, bool is_f32, double of_step) {
+  if (count < 2)
+    return;
+  double first = positions[0], step = (positions[count - 1] - first) / (double)(count - 1);
+  double allowed = allowance(step, rounding_of(first, step, count, is_f32), of_step);
+  for (int64_t k = 1; k < count; k++)
+    if (!(fabs(positions[k] - (first + (double)k * step)) <= allowed &&
+          step * (positions[k] - positions[k - 1]) > 0))
+      return;
+  for (int64_t k = 1; k < count - 1; k++)
+    positions[k] = first + (double)k * step;
+}
+
 static bool check_order(const ferry_array_file *file, const ferry_array_file *values,
                         ferry_axis *axis, double first, double step, ferry_error *error) {
-  double rounding = 2 * (axis->is_f32 ? FLT_EPSILON : DBL_EPSILON) *
-                    (fabs(first) + fabs(step) * (double)axis->size);
-  double allowed = fmin(rounding + decimal_slack * fabs(step), fmax(fabs(step) / 4, rounding / 2));
+  double rounding = rounding_of(first, step, axis->size, axis->is_f32);
+  double allowed = allowance(step, rounding, decimal_slack);
   axis->slack = rounding;
   ferry_chunks bands = ferry_chunks_of_size((ferry_range){0, axis->size}, FERRY_MOST_COORDINATES);
   for (int64_t k = 0; k < bands.count; k++) {

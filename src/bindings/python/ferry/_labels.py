@@ -66,7 +66,7 @@ class _Axis:
             raise InputError(f"{name} has coordinates {dimension!r} that neither rise nor fall. "
                              "Sort it along them.")
         self.rounding = 4 * float(np.finfo("f4" if labels.dtype == "f4" else "f8").eps)
-        self.positions = evened(positions, _DECIMAL_SLACK, self.rounding)
+        self.positions = evened(positions, labels.dtype == "f4", _DECIMAL_SLACK)
 
     def has_spacing(self, spacing: float, may_vary: bool) -> bool:
         """A stretched grid's outer faces, and so its mean spacing, do not follow from points."""
@@ -205,7 +205,7 @@ class Labels:
                      f"{places:.9g}. `spacing` sets another.")
             elif cells:  # midway between the points, and as far beyond the outer ones
                 padded = np.pad(places, 1, "reflect", reflect_type="odd")
-                places = evened((padded[1:] + padded[:-1]) / 2, 1e-9, 1e-15)
+                places = evened((padded[1:] + padded[:-1]) / 2, False, 1e-9)
             coordinates.append(places)
         return coordinates
 

@@ -120,6 +120,7 @@ _FUNCTIONS: dict[str, tuple[Any, ...]] = {  # the result's type, and the argumen
     "ferry_poisson_face_fluxes": (c_bool, c_void_p, c_int, POINTER(ferry_values), _error),
     "ferry_poisson_apply":
         (c_bool, c_void_p, POINTER(ferry_values), POINTER(ferry_values), _error),
+    "ferry_positions_undo_rounding": (None, c_void_p, c_int64, c_bool, c_double),
     "ferry_axis_meaning_of": (None, c_char_p, POINTER(c_char_p), c_double, c_void_p),
     # These are found in the MPI that the library was linked with.
     "MPI_Finalized": (c_int, POINTER(c_int)),

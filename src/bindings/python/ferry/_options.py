@@ -110,19 +110,16 @@ def _set_coordinates(options: c.ferry_poisson_options, coordinates: Any, axes: i
             options.spacing[axis] = positive("a spacing in coordinates", float(positions))
             continue
         if "float32" in str(getattr(given, "dtype", "")):
-            positions = evened(positions, 0, float(np.finfo("f4").eps))
+            positions = evened(positions, is_f32=True)
         options.coordinates[axis] = c.ferry_positions((c_double * len(positions))(*positions),
                                                       len(positions))
 
 
-def evened(positions: Any, of_step: float, of_size: float) -> Any:
-    """Even steps, if no position is further from them than those parts of a step and of the largest
-    position."""
-    if len(positions) < 2:
-        return positions
-    even, step = np.linspace(positions[0], positions[-1], len(positions), retstep=True)
-    allowed = min(of_step * step + of_size * np.abs(positions).max(), step / 4)
-    return even if np.abs(positions - even).max() <= allowed else positions
+def evened(positions: Any, is_f32: bool, of_step: float = 0) -> Any:
+    """Even steps, if only rounding and that part of a step keep the positions from them."""
+    copy = np.array(positions, float, order="C")
+    c.library().ferry_positions_undo_rounding(copy.ctypes.data, copy.size, is_f32, of_step)
+    return copy
 
 
 def _set_division(options: c.ferry_poisson_options, grid: Optional[Sequence[int]],

@@ -38,8 +38,7 @@ def _keywords(flat: dict[str, Any], *names: str) -> dict[str, Any]:
 def _steps(positions: Any) -> Any:
     """As the solver takes them: those in f32 are even if only their rounding is not."""
     values = np.atleast_1d(on_host("coordinates", positions))
-    rounding = float(np.finfo("f4").eps) * (values.dtype == "f4")
-    return np.diff(evened(values.astype(float), 0, rounding))
+    return np.diff(evened(values, values.dtype == "f4"))
 
 
 class _Problem:
@@ -126,7 +125,7 @@ def solve(source: Any = None, *, shape: Optional[Sequence[int]] = None,
     moving = {name for name, value in given.items() if getattr(value, "requires_grad", False)}
     if "open" in str(options.get("bc")) and any(
             name != "source" and (name != "coefficient" or given[name].ndim) for name in moving):
-        raise InputError("with open sides, only the source and one number for k have gradients.")
+        raise InputError("with open boundaries, only the source and a single k have gradients.")
     tensors = [value for value in given.values() if torch.is_tensor(value)]
     data = {name: value if torch.is_tensor(value) else torch.tensor(on_host(name, value).copy())
             for name, value in given.items()}
