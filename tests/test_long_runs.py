@@ -52,6 +52,30 @@ def a_kill_while_a_dead_draft_is_removed_leaves_no_lock():
     assert sorted(os.listdir()) == ["a.npy", "c.ckpt"]
 
 
+def steps_shown():
+    return [int(step) for step in re.findall(r"step (\d+),", Path("log").read_text())]
+
+
+@cases([("stencil-walls", 1, 8, 0), ("stencil-walls", 2, 8, 0), ("stencil-adaptive", 2, 5, 1)])
+def steps_go_on_while_a_disk_holds_a_snapshot_up(program, ranks, reached, status):
+    """They end at the next snapshot, or in the last case at a time step of zero."""
+    job = (program, "--nx", 20, "--ny", 16, "--mistake", 2 * status, "--totals-every", 1)
+    slow = disk(file="t4.", fault="pwrite 2 pause")  # the first is the header
+    with open("log", "w") as log:
+        process = start(*job, "--steps", 10, "--snapshot-every", 4, "--output", "t%d.npy", env=slow,
+                        ranks=ranks, stderr=log)
+    deadline = time.monotonic() + 60
+    wait_for(lambda: (reached in steps_shown() and os.path.exists("paused"))
+             or time.monotonic() > deadline, process)
+    held_up = max(steps_shown()), os.path.exists("t4.npy")
+    os.remove("paused")
+    finish(process, status)
+    assert held_up == (reached, False)
+    for step in [4] if status else [4, 8, 10]:
+        run(*job, "--steps", step, "--output", "alone.npy")
+        assert np.array_equal(load(f"t{step}.npy"), load("alone.npy"))
+
+
 def has_rows_in_a_draft():
     with contextlib.suppress(FileNotFoundError):  # the draft was only a trial
         return any(draft.stat().st_size > 1000 for draft in Path().glob("*.npy.partial-*"))

@@ -16,7 +16,7 @@ from simulations import ELECTRODES, FLAGS, HEAT, WAVE, package, run_script, scri
 from stencils import MODELS, program
 
 warnings.simplefilter("error", RuntimeWarning)
-SHAPE = (21, 34)
+SHAPE, WALLS = (21, 34), SOURCE / "tests/helpers/stencils/walls.c"
 U = np.random.default_rng(0).random(SHAPE)
 
 
@@ -116,11 +116,11 @@ def a_run_ends_at_a_time_as_the_program_does():
     """Its steps are adaptive, and some of its fields exist only in a region."""
     words = "--nx 34 --ny 21 --until 0.77 --output t.npy --totals all.csv --traces all.npy".split()
     row = report("stencil-adaptive", *words, "--probes", "9.5,7.25")["results"][0]
-    with simulation(SOURCE / "tests/helpers/stencils/walls.c", SHAPE, until=0.77, totals="mine.csv",
-                    probes=[(7.25, 9.5)], flags=f"{FLAGS} -DADAPTIVE -DREGIONS") as sim:
+    with simulation(WALLS, SHAPE, until=0.77, totals="mine.csv", probes=[(7.25, 9.5)],
+                    flags=f"{FLAGS} -DADAPTIVE -DREGIONS") as sim:
         view = view_of(sim["t"])
         sim.advance(1)
-        assert 0 < sim.time < 0.77 and not sim.finished and sim.fields == ("t", "u", "v")
+        assert 0 < sim.time < 0.77 and not sim.finished
         sim.advance()
         assert (sim.time, sim.step, sim.finished) == (0.77, row["steps"], True)
         assert np.array_equal(sim.traces(), np.load("all.npy"))
@@ -128,6 +128,44 @@ def a_run_ends_at_a_time_as_the_program_does():
             sim.advance(1)
     assert np.array_equal(view, np.load("t.npy"))
     assert Path("mine.csv").read_text() == Path("all.csv").read_text()
+
+
+@cases([("stencil-walls", ""), ("stencil-adaptive", "-DADAPTIVE -DREGIONS")])
+def advance_stops_at_times_as_the_program_and_its_restarts_do(name, flags):
+    sim = simulation(WALLS, SHAPE, until=2, flags=f"{FLAGS} {flags}")
+    for until in 0.25, 0.25, 1.13:
+        row = report(name, "--nx", 34, "--ny", 21, "--until", until, "--output", "t.npy",
+                     "--checkpoint", "c", "--resume")["results"][0]
+        sim.advance(until=until)
+        assert (sim.time, sim.step, sim.finished) == (until, row["steps"], False)
+        assert np.array_equal(sim["t"], np.load("t.npy"))
+    for until, words in [(1, "before"), (np.nan, "finite"), (2.1, "the last"), ("2", "number")]:
+        with raises(package().InputError, words):
+            sim.advance(until=until)
+    sim.advance(2, until=1.9)
+    assert sim.step == row["steps"] + 2
+    for until in np.arange(16, 21) / 10:
+        sim.advance(until=until)
+        sim.totals()
+        assert sim.time == until and sim.finished == (until == 2)
+    with raises(package().InputError, "STENCIL_TIME_STEP"):
+        simulation(HEAT, SHAPE).advance(until=1)
+
+
+@test
+def regional_fields_are_copied_in_and_out():
+    planes = np.random.default_rng(1).random((2, *SHAPE))
+    sim = simulation(WALLS, SHAPE, flags=f"{FLAGS} -DADAPTIVE -DREGIONS")
+    assert sim.fields == ("t", "u", "v", "rim", "planes")
+    sim["rim"], sim["planes"] = U, planes
+    assert np.array_equal(sim["rim"], U * np.isin(np.arange(34), [0, 1, 2, 32, 33]))
+    sim.advance(3)
+    np.save("rim.npy", U), np.save("planes.npy", planes)
+    run("stencil-adaptive", "--steps", 3, *(f"--{way}-{name}={name}.npy" for name in sim.fields[3:]
+                                            for way in ("input", "output")))
+    assert all(np.array_equal(sim[name], np.load(f"{name}.npy")) for name in ("rim", "planes"))
+    with raises(ValueError, "read-only"):
+        sim["rim"][0, 0] = 1
 
 
 @test

@@ -32,9 +32,9 @@ size_t ferry_describe_declarations(const ferry_stencil *stencil, const ferry_opt
   json_t *list = json_array();
   for (const ferry_stencil_field *f = stencil->fields; f < stencil->fields + stencil->field_count;
        f++)
-    json_array_append_new(fields,
-                          json_pack("{ss ss sb}", "name", f->name, "array", f->array, "has_view",
-                                    f->role != FERRY_TEMPORARY && f->role != FERRY_REGIONAL));
+    json_array_append_new(fields, json_pack("{ss ss sb sb}", "name", f->name, "array", f->array,
+                                            "is_temporary", f->role == FERRY_TEMPORARY,
+                                            "is_regional", f->role == FERRY_REGIONAL));
   for (int k = 0; k < stencil->parameter_count; k++)
     json_array_append_new(parameters, json_pack("{ss sb}", "name", stencil->parameters[k].name,
                                                 "is_integer", stencil->parameters[k].is_integer));
@@ -59,10 +59,11 @@ size_t ferry_session_describe(const ferry_session *session, char *text, size_t r
                              facts->fused, "halo", ferry_halo_path_name(grid->path), "verified",
                              facts->checked_points > 0, "seconds", facts->seconds, "halo_seconds",
                              facts->halo_seconds, "check_seconds", facts->check_seconds);
-  return dump(json_pack("{so so so sI si so so}", "size", three(grid->size), "low",
+  return dump(json_pack("{so so so sI sf si so so}", "size", three(grid->size), "low",
                         three(grid->share->low), "high", three(grid->share->high), "last_step",
-                        (json_int_t)session->options->steps, "probes",
-                        ferry_simulation_probe_count(session->simulation), "report", report, "time",
+                        (json_int_t)session->options->steps, "last_time", session->options->until,
+                        "probes", ferry_simulation_probe_count(session->simulation), "report",
+                        report, "time",
                         session->stencil->time ? json_real(facts->time) : json_null()),
               text, room);
 }

@@ -54,9 +54,10 @@ static ferry_field *field_of(const ferry_session *s, int field) {
   return ferry_stepper_field(s->stepper, field);
 }
 
-void ferry_session_begin_steps(ferry_session *session, int64_t steps) {
+void ferry_session_begin_steps(ferry_session *session, int64_t steps, double until) {
   ferry_session *s = session;
   s->stretch.steps = (ferry_range){ferry_session_step(s), steps};
+  s->stretch.until = until;
   s->stretch.progress = ferry_progress_start(s->job);
   for (int k = 0; k < s->stencil->field_count; k++)
     s->homes[k] = field_of(s, k)->values[0];
@@ -96,6 +97,14 @@ static grid_view view_of(const ferry_strided *array) {
 
 static ferry_box box_of(const ferry_strided *array) {
   return (ferry_box){.high = {array->size[0], array->size[1], array->size[2]}};
+}
+
+bool ferry_session_copy_field(const ferry_session *session, int field, const ferry_strided *values,
+                              bool to_field, ferry_error *error) {
+  const ferry_field *own = field_of(session, field);
+  const grid_part *part = &own->grid->parts[0];
+  ferry_copy_field_box(own, 0, view_of(values), part->box, to_field);
+  return ferry_queue_wait(part->queue, error);
 }
 
 bool ferry_session_is_finite(const ferry_session *session, const ferry_strided *values) {

@@ -51,13 +51,16 @@ int64_t ferry_session_step(const ferry_session *session);
 /* A stretch of steps. The first is not collective. The second takes a batch, and returns whether
  * more are to come. The last leaves each `viewed` field where it was at the start, and returns the
  * run's ending. */
-void ferry_session_begin_steps(ferry_session *session, int64_t steps);
+void ferry_session_begin_steps(ferry_session *session, int64_t steps, double until);
 bool ferry_session_take_steps(ferry_session *session, ferry_error *error);
 int ferry_session_end_steps(ferry_session *session, const bool *viewed, ferry_error *error);
 
 ferry_strided ferry_session_field(const ferry_session *session, int field);
 
-/* Not collective. The values are on the session's device. */
+/* These two are not collective, and their values are on the session's device. The first is for a
+ * regional field, which has no view. */
+bool ferry_session_copy_field(const ferry_session *session, int field, const ferry_strided *values,
+                              bool to_field, ferry_error *error);
 bool ferry_session_is_finite(const ferry_session *session, const ferry_strided *values);
 
 /* Just before the close: gives up the field's memory, for ferry_device_free. */

@@ -59,6 +59,7 @@ bool ferry_simulation_run(ferry_simulation *simulation, ferry_error *error);
 typedef struct {
   ferry_range steps;        /* that you want taken, from the present one on */
   ferry_progress *progress; /* shows how many of them are; may be NULL */
+  double until;             /* unless 0, `steps` is cut short so as to end at this time */
   int64_t batch;            /* the library's business */
 } ferry_simulation_stretch;
 

@@ -157,20 +157,31 @@ bool ferry_array_write_trailer(const ferry_array_file *file, const void *from, i
          ferry_write_failed(file->path, error);
 }
 
-bool ferry_array_commit(ferry_array_file *file, ferry_error *error) {
-  if (!file->job)
-    return ferry_fail(error, FERRY_BAD_INPUT, "%s was opened for reading.", file->path);
+static void flush_draft(void *context, ferry_error *error) {
+  ferry_array_file *file = context;
   if (!file->draft_is_bare)
     ferry_draft_close(file->descriptor, file->path, error);
   else if (close(file->descriptor) != 0) /* its values are flushed where they go */
     ferry_write_failed(file->path, error);
   file->descriptor = -1;
-  if (ferry_job_agree(file->job, error) && ferry_job_rank(file->job) == 0) {
-    if (file->dataset_name)
-      ferry_insert_publish(file, error);
-    else
-      ferry_draft_publish(&file->draft, error);
-  }
+}
+
+static void publish_draft(void *context, ferry_error *error) {
+  ferry_array_file *file = context;
+  if (ferry_job_rank(file->job) != 0)
+    return;
+  if (file->dataset_name)
+    ferry_insert_publish(file, error);
+  else
+    ferry_draft_publish(&file->draft, error);
+}
+
+bool ferry_array_commit(ferry_array_file *file, ferry_error *error) {
+  if (!file->job)
+    return ferry_fail(error, FERRY_BAD_INPUT, "%s was opened for reading.", file->path);
+  ferry_job_do_slow_work(file->job, flush_draft, file, error);
+  if (ferry_job_agree(file->job, error))
+    ferry_job_do_slow_work(file->job, publish_draft, file, error);
   ferry_job_agree(file->job, error);
   ferry_array_end_draft(file);
   return !error->status;

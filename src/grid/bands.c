@@ -117,29 +117,47 @@ void ferry_copy_band(void *context, ferry_box band, void *values, ferry_error *e
   (void)error;
 }
 
+/* Parts of a field on their way. */
 typedef struct {
-  const ferry_field *field;
-  int index;
-  bool inward;
-} field_part;
+  int count;
+  struct part_stream {
+    const ferry_field *field;
+    int index;
+    band_stream stream;
+  } parts[FERRY_MOST_DEVICES];
+} part_streams;
 
 static void copy_band_of_part(void *context, grid_view band, ferry_box box, ferry_error *error) {
-  const field_part *part = context;
-  ferry_copy_field_box(part->field, part->index, band, box, part->inward);
+  const struct part_stream *part = context;
+  ferry_copy_field_box(part->field, part->index, band, box, part->stream.inward);
   (void)error;
 }
 
-static void stream_part(band_stream s, const ferry_field *field, int index, ferry_error *error) {
+static void add_part(part_streams *all, band_stream s, const ferry_field *field, int index,
+                     ferry_error *error) {
   const grid_part *part = &field->grid->parts[index];
-  field_part values = {field, index, s.inward};
-  const ferry_device *device = part->queue->device;
+  struct part_stream *own = &all->parts[all->count++];
   s.queue = part->queue;
   s.on_device = copy_band_of_part;
-  s.device_context = &values;
-  if (ferry_bands_create(&s.buffers, device, s.place, part->box, value_bytes(s.type), error) &&
-      box_points(part->box) > 0)
-    ferry_move_bands(&s, part->box, error);
-  ferry_bands_destroy(&s.buffers, device, s.place);
+  s.device_context = own;
+  ferry_bands_create(&s.buffers, part->queue->device, s.place, part->box, value_bytes(s.type),
+                     error);
+  *own = (struct part_stream){field, index, s};
+}
+
+/* It allocates nothing on a device, which could hold up another thread's launches. */
+static void move_parts(void *context, ferry_error *error) {
+  const part_streams *all = context;
+  for (const struct part_stream *p = all->parts; p < all->parts + all->count; p++) {
+    ferry_box box = p->field->grid->parts[p->index].box;
+    if (!error->status && box_points(box) > 0)
+      ferry_move_bands(&p->stream, box, error);
+  }
+}
+
+static void release_parts(part_streams *all) {
+  for (struct part_stream *p = all->parts; p < all->parts + all->count; p++)
+    ferry_bands_destroy(&p->stream.buffers, p->stream.queue->device, p->stream.place);
 }
 
 static bool stream_through_host(band_stream s, const ferry_field *field, ferry_error *error) {
@@ -151,8 +169,11 @@ static bool stream_through_host(band_stream s, const ferry_field *field, ferry_e
   ferry_check_real_type(s.type, error);
   if (!ferry_job_settle(grid->job, error))
     return false;
+  part_streams all = {0};
   for (int part = 0; part < grid->part_count && !error->status; part++)
-    stream_part(s, field, part, error);
+    add_part(&all, s, field, part, error);
+  ferry_job_do_slow_work(grid->job, move_parts, &all, error);
+  release_parts(&all);
   return ferry_job_agree(grid->job, error);
 }
 
@@ -185,11 +206,15 @@ static void copy_part(void *context, int index, ferry_error *error) {
                         .type = c->field->type,
                         .function = ferry_copy_band,
                         .context = &array};
-  if (array.queue == part->queue)
+  if (array.queue == part->queue) {
     ferry_copy_field_box(c->field, index, view_from(array.view, array.box, part->box), part->box,
                          array.inward);
-  else
-    stream_part(stream, c->field, index, error);
+    return;
+  }
+  part_streams own = {0};
+  add_part(&own, stream, c->field, index, error);
+  move_parts(&own, error);
+  release_parts(&own);
 }
 
 static bool copy_array(const ferry_field *field, ferry_share_array array, bool inward,

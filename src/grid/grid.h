@@ -177,6 +177,18 @@ void ferry_copy_field_box(const ferry_field *field, int part, grid_view other, f
 ferry_grid *ferry_grid_of_slice(const ferry_grid *grid, const ferry_grid_slice *slice,
                                 ferry_error *error);
 
+/* aside.c */
+
+typedef struct {
+  ferry_grid *grid;
+  ferry_field *fields[FERRY_MOST_FIELDS];
+} fields_aside;
+
+/* Collective. Copies fields of one grid and type within their devices, for files alone. False if
+ * memory does not allow it. Destroy the copies in any case. */
+bool ferry_fields_put_aside(const ferry_field *fields, int count, fields_aside *aside);
+void ferry_fields_aside_destroy(fields_aside *aside);
+
 /* bands.c: values on their way between a device and another place, a band at a time. */
 
 ferry_device ferry_host_device(const ferry_job *job);

@@ -1,4 +1,5 @@
-libferry_a_SOURCES += %D%/bands.c %D%/boxes.h %D%/checkpoint.c %D%/coordinates.c %D%/division.c \
+libferry_a_SOURCES += %D%/aside.c %D%/bands.c %D%/boxes.h %D%/checkpoint.c %D%/coordinates.c \
+  %D%/division.c \
   %D%/exchange.c %D%/exchange.h %D%/exchange_mailboxes.c %D%/exchange_plan.c \
   %D%/paths.c %D%/field.c %D%/field_files.c \
   %D%/given_division.c %D%/grid.c %D%/grid.h %D%/halos.c %D%/kernels.c %D%/loopback.c \

@@ -116,6 +116,20 @@ bool ferry_job_settle(const ferry_job *job, ferry_error *error);
 /* Collective. Joins the ranks' totals. */
 void ferry_job_reduce(const ferry_job *job, ferry_reduction reduction, double *totals);
 
+/* meanwhile.c: these are collective. */
+
+/* Short and collective. Returns false, on all ranks, if it had nothing to do. */
+typedef bool ferry_turn(void *context);
+
+/* Until ferry_job_end_turns, turns are taken while slow work is done. False if they cannot be. */
+bool ferry_job_offer_turns(const ferry_job *job, ferry_turn *take_turn, void *context);
+void ferry_job_end_turns(const ferry_job *job);
+
+/* The work may run on another thread, so it must use no MPI and none of the job's queues. */
+typedef void ferry_slow_work(void *context, ferry_error *error);
+void ferry_job_do_slow_work(const ferry_job *job, ferry_slow_work *work, void *context,
+                            ferry_error *error);
+
 /* messages.c */
 
 bool ferry_is_on_this_node(const ferry_job *job, int rank);

@@ -11,6 +11,9 @@
 bool ferry_complete_sides(const ferry_stencil *stencil, ferry_grid_options *grid,
                           ferry_error *error);
 
+/* time.c: not collective. In place of the option's time. */
+void ferry_stepper_set_until(ferry_stepper *stepper, double until);
+
 /* totals.c: collective. Measures the bytes per second at which all devices together copy a field
  * within their memory. */
 double ferry_measure_copy_speed(ferry_stepper *stepper, ferry_error *error);

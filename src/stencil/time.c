@@ -9,6 +9,15 @@ static double until_of(const ferry_stepper *s) {
   return s->options.until ? s->options.until : INFINITY;
 }
 
+/* A time that has been reached stays exactly that, though the steps' sum may round otherwise. */
+void ferry_stepper_set_until(ferry_stepper *stepper, double until) {
+  ferry_stepper_facts *facts = &stepper->facts;
+  if (facts->is_at_until && facts->time != ferry_time_of(&facts->timing, facts->step))
+    facts->timing = (ferry_step_times){facts->time, facts->timing.dt, facts->step};
+  facts->is_at_until = false;
+  stepper->options.until = until;
+}
+
 /* After a step whose length was its own. One that was cut short ends exactly at `until`. */
 FERRY_INLINE ferry_step_times after_step(ferry_step_times t, int64_t step, double until) {
   double end = t.dt >= until - t.origin ? until : t.origin + t.dt;

@@ -605,7 +605,7 @@ contains
     passed%kind = FERRY_ON_HOST
     if (.not. is_same(values%extent(:values%axes), extent)) then
       call fail(error, name // " has shape " // list_of(values%extent(:values%axes)) // &
-                ", but this rank's share needs " // list_of(extent) // ".")
+                ", but this rank's subdomain needs " // list_of(extent) // ".")
     else if (product(min(extent, 1)) > 0 .and. solver%kind == dp) then
       passed%data = c_loc(values%doubles(1))
     else if (product(min(extent, 1)) > 0) then
@@ -700,12 +700,12 @@ contains
       passed%ghosts(:size(ghosts)) = ghosts
     else if (.not. is_same(view%extent(:view%axes), n)) then
       call fail(error, name // " has shape " // list_of(view%extent(:view%axes)) // &
-                ", but this rank's share has " // list_of(n) // ", with `ghosts` " // &
+                ", but this rank's subdomain has " // list_of(n) // ", with `ghosts` " // &
                 list_of(ghosts) // ".")
     end if
   end subroutine
 
-  ! Solving. u is the first guess, holds the values of fixed points, and gets the answer.
+  ! Solving. u is the initial guess, holds the values of fixed points, and gets the answer.
 
   subroutine solve_2d(solver, f, u, result, error, ghosts, west, east, south, north, &
                       tolerance, iterations)

@@ -169,38 +169,60 @@ bool ferry_outputs_check(const ferry_simulation *s, ferry_error *error) {
                                   o->checkpoint, error);
 }
 
-static bool is_due(const ferry_simulation *s, const ferry_run_file *output) {
-  return output->path && (s->facts.ending || output->kind == FERRY_SERIES);
+/* The outputs of one step. */
+typedef struct {
+  ferry_run_moment now;
+  bool ends;
+  int places[FIELDS], count; /* of each field in `fields`, if it is needed */
+  ferry_field fields[FIELDS];
+} due_outputs;
+
+static bool is_due(const due_outputs *due, const ferry_run_file *output) {
+  return output->path && (due->ends || output->kind == FERRY_SERIES);
 }
 
-static void write_field(ferry_simulation *s, int field, ferry_run_moment now, ferry_error *error) {
-  ferry_field sliced[FIELDS];
+static void write_field(ferry_simulation *s, const due_outputs *due, int field,
+                        ferry_error *error) {
   const ferry_field *fields[FIELDS];
   int count = 0;
   for (int k = field; k < s->stencil->field_count; k++)
-    if (s->writers[k] == field) {
-      sliced[k] = ferry_sliced_field(s, k);
-      fields[count++] = &sliced[k];
-    }
-  ferry_run_write_fields(s->run, now, fields, count, &s->outputs[field], error);
+    if (s->writers[k] == field)
+      fields[count++] = &due->fields[due->places[k]];
+  ferry_run_write_fields(s->run, due->now, fields, count, &s->outputs[field], error);
 }
 
-bool ferry_outputs_write(ferry_simulation *s, ferry_error *error) {
-  ferry_run_moment now = {present_step(s),
-                          s->facts.ending && s->facts.ending != FERRY_SIMULATION_INTERRUPTED};
-  ferry_field drawn = ferry_sliced_field(s, s->options.image_field);
-  if (is_due(s, &s->outputs[IMAGE_FILE]))
-    ferry_run_write_field(s->run, now, &drawn, NULL, &s->outputs[IMAGE_FILE], &s->facts.picture,
-                          error);
+static void write_outputs(ferry_simulation *s, const due_outputs *due, ferry_error *error) {
+  if (is_due(due, &s->outputs[IMAGE_FILE]))
+    ferry_run_write_field(s->run, due->now, &due->fields[due->places[s->options.image_field]], NULL,
+                          &s->outputs[IMAGE_FILE], &s->facts.picture, error);
 
   /* An input is replaced only after all else is written. */
   int in_place[FIELDS];
   for (int k = 0; k < s->stencil->field_count; k++)
-    in_place[k] = s->facts.ending && ferry_is_same_array(s->outputs[k].path, s->inputs[k].path);
+    in_place[k] = due->ends && ferry_is_same_array(s->outputs[k].path, s->inputs[k].path);
   ferry_job_combine(s->job, in_place, s->stencil->field_count, MPI_INT, MPI_MAX);
   for (int replacing = 0; replacing <= 1; replacing++)
     for (int k = 0; k < s->stencil->field_count; k++)
-      if (is_due(s, &s->outputs[k]) && in_place[k] == replacing)
-        write_field(s, k, now, error);
+      if (is_due(due, &s->outputs[k]) && in_place[k] == replacing)
+        write_field(s, due, k, error);
+}
+
+bool ferry_outputs_write(ferry_simulation *s, ferry_turn *take_steps, void *context,
+                         ferry_error *error) {
+  ferry_simulation_ending ending = s->facts.ending;
+  due_outputs due = {{present_step(s), ending && ending != FERRY_SIMULATION_INTERRUPTED}, ending};
+  for (int k = 0; k < s->stencil->field_count; k++)
+    if (is_due(&due, &s->outputs[s->writers[k]]) ||
+        (k == s->options.image_field && is_due(&due, &s->outputs[IMAGE_FILE])))
+      due.fields[due.places[k] = due.count++] = ferry_sliced_field(s, k);
+  fields_aside aside = {0};
+  bool overlaps = take_steps && ferry_fields_put_aside(due.fields, due.count, &aside) &&
+                  ferry_job_offer_turns(s->job, take_steps, context);
+  for (int k = 0; overlaps && k < due.count; k++)
+    due.fields[k] = *aside.fields[k];
+  write_outputs(s, &due, error);
+  if (overlaps)
+    ferry_job_end_turns(s->job);
+  ferry_fields_aside_destroy(&aside);
   return !error->status;
 }

@@ -188,8 +188,10 @@ ferry_field ferry_sliced_field(const ferry_simulation *s, int field);
 bool ferry_outputs_claim(ferry_simulation *s, ferry_error *error);
 bool ferry_outputs_check(const ferry_simulation *s, ferry_error *error);
 
-/* The fields and the picture, as a snapshot or at the end. */
-bool ferry_outputs_write(ferry_simulation *s, ferry_error *error);
+/* The fields and the picture, as a snapshot or at the end. Where memory allows, `take_steps` gets
+ * turns meanwhile; it may be NULL. */
+bool ferry_outputs_write(ferry_simulation *s, ferry_turn *take_steps, void *context,
+                         ferry_error *error);
 
 /* checkpoint.c */
 

@@ -133,7 +133,7 @@ def _assign(to: Any, values: Any) -> None:
 
 
 def _refuse_shape(at: Place, found: Shape) -> InputError:
-    wanted = f"{at.shape}" + f" for this rank's share, or {at.whole}" * (at.whole != at.shape)
+    wanted = f"{at.shape}" + f" for this rank's subdomain, or {at.whole}" * (at.whole != at.shape)
     hint = " Was it transposed?" if found[::-1] in (at.shape, at.whole) else ""
     return InputError(f"{at.name} has shape {found}, but the solver needs {wanted}.{hint}")
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from . import _library as c
 from ._arrays import Arguments, place
-from ._device_array import Array, Memory, Shape
+from ._device_array import Array, Memory, Shape, _call, empty
 from ._errors import InputError
 from ._job import Job
 from ._session import library
@@ -25,9 +25,10 @@ class Fields:
                  share: tuple[slice, ...]) -> None:
         self._session, self._job, self._shape, self._share = session, job, shape, share
         self._own_names = [field["name"] for field in declared]
+        self._regional = {number for number, field in enumerate(declared) if field["is_regional"]}
         self._numbers: dict[str, list[int]] = {}
         for number, field in enumerate(declared):
-            if field["has_view"]:
+            if not field["is_temporary"]:
                 self._numbers.setdefault(field["array"], []).append(number)
         self.names = tuple(self._numbers)
         self._numbers.update({self._own_names[k]: [k] for ks in self._numbers.values() for k in ks})
@@ -48,9 +49,27 @@ class Fields:
     def view(self, number: int) -> Array:
         return self._view(number, self._viewed.setdefault(number, Memory(self._job.device)))
 
+    def _room(self) -> Array:
+        return empty(self._job.device, tuple(part.stop - part.start for part in self._share),
+                     self.dtype)
+
+    def _copy_of(self, number: int) -> Any:
+        """For a regional field, which has no memory for most of its points."""
+        room = self._room()
+        _call(library().ferry_session_copy_field, self._session, number, room._strided(), False)
+        return room[...]
+
     def get(self, name: str) -> Any:
-        views = tuple(map(self.view, self.numbers(name)))
-        return views[0] if name in self._own_names else views
+        arrays = tuple(self._copy_of(number) if number in self._regional else self.view(number)
+                       for number in self.numbers(name))
+        return arrays[0] if name in self._own_names else arrays
+
+    def set(self, number: int, values: Any) -> None:
+        if number not in self._regional:
+            return self.view(number)._set(values)
+        room = self._room()
+        room._set(values)
+        _call(library().ferry_session_copy_field, self._session, number, room._strided(), True)
 
     def viewed(self) -> list[bool]:
         return [number in self._viewed for number in range(len(self._own_names))]
@@ -81,6 +100,7 @@ class Fields:
             if not (library().ferry_session_is_finite(self._session, array._strided())
                     if isinstance(array, Array) else np.isfinite([array.min(), array.max()]).all()):
                 raise InputError(f"the values for {own_name} must be finite in {self.dtype}.")
-            is_own = any(_overlap(array, self.view(other)) for other in changed)
+            is_own = any(_overlap(array, self.view(other))
+                         for other in changed if other not in self._regional)
             checked.append(array.copy() if is_own else array)
         return checked

@@ -175,8 +175,8 @@ class Poisson:
               west: Values = None, east: Values = None, south: Values = None, north: Values = None,
               bottom: Values = None, top: Values = None, tolerance: Optional[float] = None,
               iterations: Optional[int] = None) -> Result:
-        """`initial` has the first guess, and the values of points that are held. `out` gets the
-        answer; without `initial` it is the first guess too, but never gives held values.
+        """`initial` has the initial guess, and the values of points that are held. `out` gets the
+        answer; without `initial` it is the initial guess too, but never gives held values.
 
         Not to converge gives a warning, and no exception."""
         result, fell_short = self._solve(source, out, initial, tolerance, iterations,

@@ -142,6 +142,7 @@ class Simulation:
         self.shape = tuple(facts["size"][a] for a in axes)
         self.share = tuple(slice(facts["low"][a], facts["high"][a]) for a in axes)
         self._last_step, self._probes = facts["last_step"], facts["probes"]
+        self._last_time = facts["last_time"] or math.inf
         self._run.fields = Fields(self._handle(), self._run.job, self._declared["fields"],
                                   self.shape, self.share)
         self.fields, self.dtype = self._run.fields.names, self._run.fields.dtype
@@ -189,7 +190,7 @@ class Simulation:
 
     def __getitem__(self, name: str) -> Any:
         """This rank's part of a field, as a ferry.Array that always shows the present step. An
-        array of fields gives a tuple of them."""
+        array of fields gives a tuple of them, and a regional field a NumPy copy."""
         with LOCK:
             self._handle()
             return self._run.fields.get(name)
@@ -206,7 +207,7 @@ class Simulation:
             with self._call(check) as error:
                 for field, array in zip(fields.numbers(name), checked):
                     try:
-                        fields.view(field)._set(array)
+                        fields.set(field, array)
                     except Error as problem:
                         self._run.job.spread(problem, error)
                     library().ferry_simulation_take_field(self._run.simulation, field, error)
@@ -232,10 +233,23 @@ class Simulation:
         if self._run.has_failed:
             raise Error("this simulation has failed. Its fields can still be read.")
 
-    def _steps_to_take(self, steps: Any) -> int:
+    def _time_to_reach(self, until: Any) -> float:
+        """0 if there is none."""
+        if until is None:
+            return 0
+        if self.time is None:
+            raise InputError("until needs a STENCIL_TIME_STEP, or STENCIL_ADAPTIVE_STEP.")
+        until = float(number("until", until))
+        if not self.time * (1 - 1e-12) <= until < math.inf:
+            raise InputError(f"until must be finite, and not before the time {self.time}.")
+        if until > self._last_time * (1 + 1e-12):
+            raise InputError(f"the time {until} would pass the last, which is {self._last_time}.")
+        return float(until)
+
+    def _steps_to_take(self, steps: Any, until: Any) -> int:
         self._check_health()
         left: int = self._last_step - self.step
-        if steps is None and not self._has_end:
+        if steps is None and until is None and not self._has_end:
             raise InputError("give a number of steps, here or as the simulation's `steps`.")
         if isinstance(steps, float) and steps.is_integer():
             steps = int(steps)
@@ -243,16 +257,21 @@ class Simulation:
             raise InputError(f"{steps} more steps would pass the last, which is {self._last_step}.")
         if steps and self._ending == FERRY_SIMULATION_AT_UNTIL:
             raise InputError(f"the run has reached `until`, at the time {self.time}.")
-        return left if steps is None else int(steps)
+        return 0 if until == 0 else left if steps is None else int(steps)
 
-    def advance(self, steps: Union[int, float, None] = None) -> None:
-        """Takes so many steps, or all that are left. The totals or `until` may end that sooner."""
-        run, c_library = self._run, library()
+    def advance(self, steps: Union[int, float, None] = None, *,
+                until: Optional[float] = None) -> None:
+        """Takes so many steps, or all that are left; but none beyond the time `until`, which the
+        last is cut short to reach. The totals or the run's own `until` may end that sooner."""
+        def check() -> object:
+            stretch.extend([self._time_to_reach(until), self._steps_to_take(steps, until)])
+            return "advance", stretch
+
+        run, c_library, stretch = self._run, library(), list[float]()
         with LOCK:
             handle = self._handle()
-            with self._call(lambda: ("advance", self._steps_to_take(steps))) as error, Interrupts(
-                    run.job, 1) as interrupts:
-                c_library.ferry_session_begin_steps(handle, self._steps_to_take(steps))
+            with self._call(check) as error, Interrupts(run.job, 1) as interrupts:
+                c_library.ferry_session_begin_steps(handle, *stretch[::-1])
                 try:
                     run.has_begun = True
                     while c_library.ferry_session_take_steps(handle, error):
