@@ -37,13 +37,15 @@ check_PROGRAMS = $(unit_tests) tests/bin/array-copy tests/bin/pipeline-probe \
   tests/bin/queue-probe
 peer_sources = tests/baselines/copies.cu tests/baselines/cublas.cu tests/baselines/cuda_check.h \
   tests/baselines/jacobi.cu tests/baselines/streams.cu tests/baselines/triad.cu \
-  tests/baselines/launch.cu \
+  tests/baselines/launch.cu tests/baselines/packs.h tests/baselines/euler.cu \
+  tests/baselines/models.cu tests/baselines/model_problems.h \
   tests/baselines/stencils.cu tests/baselines/stencil_kernels.h tests/baselines/stencil_problems.h
 EXTRA_DIST += $(program_tests) $(peer_sources) tests/release tests/run tests/harness.py tests/poisson.py \
   tests/installed.py tests/jobs.py tests/grids.py tests/helpers/guest.c tests/helpers/guest.cpp \
   tests/finite_volumes.py tests/media.py tests/random_problems.py tests/helpers/fortran_operator.f90 tests/solver_case.py \
   tests/array_files.py tests/runs.py tests/stencils.py tests/helpers/disk_faults.c \
-  tests/stand_ins.py tests/helpers/message_path.c tests/helpers/other_cuda.c \
+  tests/stand_ins.py tests/helpers/message_path.c tests/helpers/callers_gpu.c \
+  tests/helpers/other_cuda.c \
   tests/helpers/other_job.c tests/helpers/other_mpi.c tests/helpers/thread_levels.c \
   tests/helpers/pipeline_guest.c tests/helpers/real_options.c tests/helpers/faults.c tests/data
 EXTRA_DIST += tests/baselines/hypre.c tests/baselines/cufft.cu tests/baselines/cufft_box.cu
@@ -127,7 +129,7 @@ tests_bin_poisson_model_LDFLAGS = $(AM_LDFLAGS) -rdynamic -Wl,--allow-multiple-d
 
 if PEERS
 peers = baseline-copies baseline-jacobi baseline-streams baseline-triad
-peers += baseline-launch baseline-stencils
+peers += baseline-launch baseline-stencils baseline-models baseline-euler
 if CUBLAS_PEER
 peers += baseline-cublas
 endif

@@ -39,3 +39,23 @@ tests_bin_stencil_timed_LDADD = libferry-stencil.a tests/libtimed.a $(LDADD)
 tests_bin_stencil_timed_walls_SOURCES = $(tests_bin_stencil_timed_SOURCES)
 tests_bin_stencil_timed_walls_LDFLAGS = $(tests_bin_stencil_timed_LDFLAGS)
 tests_bin_stencil_timed_walls_LDADD = libferry-stencil.a tests/libtimed_walls.a $(LDADD)
+
+# Users' models of the last release, for the benchmark never-slower. Ferry's main() replaces euler's.
+users_models = tests/bin/model-cahn-hilliard tests/bin/model-cylinder tests/bin/model-elastic \
+  tests/bin/model-euler
+EXTRA_PROGRAMS = $(users_models)
+CLEANFILES += $(users_models)
+users-models: $(users_models)
+.PHONY: users-models
+tests_bin_model_cahn_hilliard_SOURCES = tests/data/release-0.2.0/models/cahn_hilliard.c
+tests_bin_model_cahn_hilliard_CFLAGS = $(stencil_cflags) -w
+tests_bin_model_cahn_hilliard_LDADD = $(stencil_libs)
+tests_bin_model_cylinder_SOURCES = tests/data/release-0.2.0/models/cylinder.c
+tests_bin_model_cylinder_CFLAGS = $(stencil_cflags) -w
+tests_bin_model_cylinder_LDADD = $(stencil_libs)
+tests_bin_model_elastic_SOURCES = tests/data/release-0.2.0/models/elastic.c
+tests_bin_model_elastic_CFLAGS = $(stencil_cflags) -w
+tests_bin_model_elastic_LDADD = $(stencil_libs)
+tests_bin_model_euler_SOURCES = tests/data/release-0.2.0/models/euler.c
+tests_bin_model_euler_CFLAGS = $(stencil_cflags) -w -Dmain=own_main
+tests_bin_model_euler_LDADD = $(stencil_libs)

@@ -47,7 +47,8 @@ def the_ratio_is_against_the_peers_best():
 @cases([("pipeline", "emulated", True, 3), ("pipeline", "nvptx", False, 1),
         ("poisson", "nvptx", True, 2), ("growth", "nvptx", True, 2),
         ("solver", "nvptx", True, 2), ("hypre", "nvptx", True, 2), ("spe10", "nvptx", True, 2),
-        ("stencils", "nvptx", True, 2), ("nonesuch", "nvptx", True, 2)])
+        ("stencils", "nvptx", True, 2), ("models", "nvptx", True, 2),
+        ("nonesuch", "nvptx", True, 2)])
 def no_figure_without_a_gpu_a_verified_result_or_a_program(name, backend, verified, status):
     assert bench(name, backend=backend, verified=verified).returncode == status
     assert Path("out.json").read_text() == "earlier"
@@ -80,6 +81,20 @@ def no_stencil_figure_unless_it_is_checked_and_right(name, row, differing, sayin
     result = run_bench(name)
     assert result.returncode == 1 and saying in result.stderr, result.stderr
     assert Path("out.json").read_text() == "earlier"
+
+
+@cases([("G", 0, 2), ("NVIDIA H200", 0, 40 / 50.2), ("G", 0.01, None)])
+def a_model_needs_the_peers_fields_and_meets_no_less_than_the_floor(gpu, difference, ratio):
+    Path("apps/template-stencil").mkdir(parents=True)
+    stand_in("apps/template-stencil/fdtd", {"backend": "nvptx", "devices": [{"name": gpu}],
+                                            "results": [{"gpoints_per_s": 40, "verified": True}]})
+    np.save("last.npy", np.zeros((3, 64, 64, 64), "f4"))
+    with open("apps/template-stencil/fdtd", "a") as script:
+        script.write('for w; do case $w in --output-*) cp last.npy "${w#*=}"; esac; done\n')
+    stand_in("baseline-models", {"gpoints_per_s": 20, "difference": difference})
+    result = run_bench("fdtd")
+    assert result.returncode == (ratio is None) == ("differ" in result.stderr), result.stderr
+    assert not ratio or json.loads(Path("out.json").read_text())[0]["ratio"] == ratio
 
 
 @cases([(0, 1.0, 0), (64, 1.0, 3), (0, 1.001, 1)])

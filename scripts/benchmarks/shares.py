@@ -32,7 +32,7 @@ def share(bench: Bench, name: str, n: int, halo: str, method: tuple[object, ...]
     for _ in range(bench.turns):
         row = solve(*problem, "--output", result, "--halo", halo, FERRY_LOOPBACK="y")
         if not filecmp.cmp(expected, result, shallow=False):
-            raise Failure("the share's field differs from that of a run without messages.", 1)
+            raise Failure("the subdomain's field differs from that of a run without messages.", 1)
         ferry.append(row["solve_seconds"])
         peer.append(solve("--source", write_source(bench, n))["solve_seconds"] / RANKS)
     return compare(name, ferry, peer, "s", goal,

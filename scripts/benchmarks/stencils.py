@@ -1,4 +1,4 @@
-"""template-stencil and its examples, as users get them, against CUDA kernels or their figures."""
+"""template-stencil and its examples, as users get them, against CUDA kernels."""
 import random
 from dataclasses import dataclass
 from typing import Any, Callable
@@ -12,7 +12,7 @@ SQUARE = ("--nx", SIDE, "--ny", SIDE)  # the peer is compiled for these sizes
 CUBE = ("--nx", 512, "--ny", 512, "--nz", 512)
 SMALL_SIDE = 1024
 SMALL = ("--nx", SMALL_SIDE, "--ny", SMALL_SIDE)
-PROBES, RECEIVERS = 100, 1000
+PROBES = 100
 
 
 def noise(bench: Bench, side: int = SIDE) -> list[object]:
@@ -27,14 +27,6 @@ def probes(bench: Bench, side: int = SIDE) -> list[object]:
     return ["--probes", ":".join(places), "--traces", bench.scratch / "traces.npy"]
 
 
-def receivers(bench: Bench) -> list[object]:
-    """Between the points of the free surface."""
-    generator = random.Random(RECEIVERS)
-    places = (f"v[2]@{generator.uniform(20, 490):.2f},{generator.uniform(20, 490):.2f},511"
-              for _ in range(RECEIVERS))
-    return ["--probes", ":".join(places), "--traces", bench.scratch / "traces.npy"]
-
-
 @dataclass
 class Case:
     program: str
@@ -43,6 +35,7 @@ class Case:
     goal: float
     options: Callable[[Bench], list[object]] = lambda bench: []
     peer: str = ""  # the problem of the CUDA program, if that has another name
+    folder: str = FOLDER
 
 
 CASES = {
@@ -56,19 +49,10 @@ CASES = {
     "heat-1k": Case("stencil", SMALL, 24000, 1.3, lambda bench: noise(bench, SMALL_SIDE)),
     "wave-1k": Case("wave", SMALL, 24000, 1.0, lambda bench: probes(bench, SMALL_SIDE)),
 }
-UNBOUNDED = ["--layer=0", "--sources=none", "--bc=periodic"]
-MODELS = {
-    "lbm": Case("lbm", CUBE, 300, 1.0),
-    "elastic": Case("elastic", CUBE, 300, 1.1, lambda bench: [*UNBOUNDED]),
-    "fdtd": Case("fdtd", CUBE, 600, 1.15, lambda bench: [*UNBOUNDED]),
-}
-# Gpoint/s on an H200: FluidX3D's published figure, and untuned loops that update in place.
-FLOORS = {"lbm": 23.06, "elastic": 26.3, "fdtd": 50.2}
-WITH_CPML = Case("elastic", CUBE, 300, 0.7, receivers)
 
 
 def simulate(bench: Bench, case: Case, *options: object) -> dict[str, Any]:
-    row = bench.ferry(f"{FOLDER}/{case.program}", *case.size, "--steps", case.steps,
+    row = bench.ferry(f"{case.folder}/{case.program}", *case.size, "--steps", case.steps,
                       *case.options(bench), *options)[0]
     if not row.get("verified"):
         raise Failure(f"{case.program} did not check its result.", 1)
@@ -86,10 +70,10 @@ def require_same_bits(bench: Bench, case: Case) -> None:
 
 
 def require_program(bench: Bench, case: Case) -> None:
-    program = f"{FOLDER}/{case.program}"
+    program = f"{case.folder}/{case.program}"
     if not (bench.bindir / program).exists():
-        raise Failure(f"there is no {bench.bindir / program}. Run `make stencil-examples`, and "
-                      "check --bindir.", 2)
+        raise Failure(f"there is no {bench.bindir / program}. Run `make stencil-examples "
+                      "users-models`, and check --bindir.", 2)
     bench.require_gpu(program)
 
 
@@ -107,29 +91,4 @@ def stencil(bench: Bench, name: str) -> Row:
     return compare(name, ferry, peer, "Gpoint/s", case.goal, note)
 
 
-def speeds(bench: Bench, case: Case, *options: object) -> list[float]:
-    require_program(bench, case)
-    return [simulate(bench, case, *options)["gpoints_per_s"] for _ in range(bench.turns)]
-
-
-def model(bench: Bench, name: str) -> Row:
-    return compare(name, speeds(bench, MODELS[name]), [FLOORS[name]], "Gpoint/s", MODELS[name].goal,
-                   "against a fixed figure for an H200")
-
-
-def with_cpml(bench: Bench, name: str) -> Row:
-    return compare(name, speeds(bench, WITH_CPML), speeds(bench, MODELS["elastic"]), "Gpoint/s",
-                   WITH_CPML.goal, "against elastic")
-
-
-def never_slower(bench: Bench, name: str) -> Row:
-    """Of the examples that have another kernel than the plain one, the one that gains least."""
-    cases = {**CASES, "water": Case("water", SQUARE, 600, 1)}
-    rows = [compare(name, speeds(bench, case), speeds(bench, case, "--kernel", "plain"),
-                    "Gpoint/s", 0.97, worst) for worst, case in cases.items()]
-    return min(rows, key=lambda row: row.ratio)
-
-
-BENCHMARKS: dict[str, Callable[[Bench, str], Row]] = {
-    **dict.fromkeys(CASES, stencil), **dict.fromkeys(MODELS, model), "elastic-cpml": with_cpml,
-    "never-slower": never_slower}
+BENCHMARKS: dict[str, Callable[[Bench, str], Row]] = dict.fromkeys(CASES, stencil)

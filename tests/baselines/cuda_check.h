@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <cmath>
 #include <cstdint>
 #include <cstdio>
 #include <cstdlib>
@@ -16,6 +17,12 @@ inline void check(cudaError_t status) {
     fprintf(stderr, "CUDA: %s\n", cudaGetErrorString(status));
     exit(3);
   }
+}
+
+template <class T> T *allocate(size_t count) {
+  T *values = nullptr;
+  check(cudaMalloc(&values, count * sizeof(T)));
+  return values;
 }
 
 /* Times the work that `enqueue` puts on the default stream. */
@@ -97,6 +104,35 @@ inline size_t count_differing(const std::vector<double> &a, const std::vector<do
   for (size_t k = 0; k < a.size(); k++)
     differing += memcmp(&a[k], &b[k], sizeof(double)) != 0;
   return differing;
+}
+
+/* Between theirs[k] and ours(k). A NaN counts as a difference of 1e300. */
+template <class Ours> double largest_difference(const std::vector<double> &theirs, Ours ours) {
+  double largest = 0;
+  for (size_t k = 0; k < theirs.size(); k++)
+    largest = std::fmax(largest, std::fmin(std::fabs(theirs[k] - ours(k)), 1e300));
+  return largest;
+}
+
+template <class T>
+__global__ void find_difference(const T *got, const T *want, size_t count, T tolerance,
+                                bool *found) {
+  for (size_t i = blockIdx.x * blockDim.x + threadIdx.x; i < count; i += gridDim.x * blockDim.x)
+    if (!(fabs(got[i] - want[i]) <= tolerance))
+      *found = true;
+}
+
+/* Of two arrays on the GPU. */
+template <class T> bool agree(const T *got, const T *want, size_t count, T tolerance) {
+  bool *found = nullptr;
+  check(cudaMallocHost(&found, sizeof *found));
+  *found = false;
+  find_difference<<<1024, 256>>>(got, want, count, tolerance, found);
+  check(cudaGetLastError());
+  check(cudaDeviceSynchronize());
+  bool same = !*found;
+  check(cudaFreeHost(found));
+  return same;
 }
 
 inline void require(bool condition, const char *what) {

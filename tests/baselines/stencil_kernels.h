@@ -7,7 +7,6 @@
 
 #include <cuda_pipeline.h>
 
-#define UNROLL _Pragma("unroll")
 #define STEP_ARRAYS                                                                                \
   const typename P::real *__restrict__ from, const typename P::real *__restrict__ speed,           \
       typename P::real *__restrict__ to
@@ -24,34 +23,6 @@ template <class P> __global__ void plain_step(STEP_ARRAYS) {
   UNROLL for (int f = 0; f < P::FIELDS; f++) {
     to[f * P::POINTS + here] = P::is_fixed(x, y, z) ? centre(at, f) : P::next(at, f);
   }
-}
-
-/* V values of a row, which one instruction moves. */
-template <class T, int V> struct alignas(V * sizeof(T)) pack {
-  T value[V];
-};
-
-template <int V, class T> INLINE pack<T, V> load(const T *first) {
-  return *reinterpret_cast<const pack<T, V> *>(first);
-}
-
-template <int V, class T> INLINE void store(T *first, pack<T, V> values) {
-  *reinterpret_cast<pack<T, V> *>(first) = values;
-}
-
-/* From an array that the kernel does not write. nvcc would split a plain load of floats, and
- * would not merge equal calls of __ldg(), which is volatile. */
-template <int V, class T> INLINE pack<T, V> load_constant(const T *first) {
-  pack<T, V> p;
-  if constexpr (V == 4)
-    asm("ld.global.nc.v4.f32 {%0, %1, %2, %3}, [%4];"
-        : "=f"(p.value[0]), "=f"(p.value[1]), "=f"(p.value[2]), "=f"(p.value[3])
-        : "l"(first));
-  else if constexpr (V == 2 && sizeof(T) == 4)
-    asm("ld.global.nc.v2.f32 {%0, %1}, [%2];" : "=f"(p.value[0]), "=f"(p.value[1]) : "l"(first));
-  else
-    p = load<V>(first);
-  return p;
 }
 
 /* own[x], by a load of the whole pack around it. The compiler merges the loads of one pack. Beside

@@ -4,7 +4,7 @@
 #ifndef BASELINES_STENCIL_PROBLEMS_H
 #define BASELINES_STENCIL_PROBLEMS_H
 
-#define INLINE __device__ __forceinline__
+#include "packs.h"
 
 /* Changing fields count from 0. A wave also reads these two, at the point only, and its next value
  * replaces the previous one. Jacobi's source takes the place of the speed. */

@@ -85,13 +85,6 @@ template <class P> shapes<P> shapes_of() {
   return all;
 }
 
-template <class T>
-__global__ void find_difference(const T *got, const T *want, int count, T tolerance, bool *found) {
-  for (int i = blockIdx.x * blockDim.x + threadIdx.x; i < count; i += gridDim.x * blockDim.x)
-    if (!(fabs(got[i] - want[i]) <= tolerance))
-      *found = true;
-}
-
 /* The arrays last as long as the process. */
 template <class P> struct simulation {
   using real = typename P::real;
@@ -126,20 +119,6 @@ template <class P> struct simulation {
   }
 };
 
-/* Shapes may fuse different multiply-adds, so the last bits may differ. */
-template <class P> bool agree(const simulation<P> &got, const simulation<P> &want) {
-  constexpr auto tolerance = 32 * std::numeric_limits<typename P::real>::epsilon();
-  bool *found = nullptr;
-  check(cudaMallocHost(&found, sizeof *found));
-  *found = false;
-  find_difference<<<1024, 256>>>(got.from, want.from, got.COUNT, tolerance, found);
-  check(cudaGetLastError());
-  check(cudaDeviceSynchronize());
-  bool same = !*found;
-  check(cudaFreeHost(found));
-  return same;
-}
-
 /* A small grid's launches take longer than its steps, unless they are replayed as a graph. */
 template <class P> double gpoints_per_s(simulation<P> &run, const shape<P> &s, int steps) {
   if (P::POINTS > 1 << 22)
@@ -148,9 +127,11 @@ template <class P> double gpoints_per_s(simulation<P> &run, const shape<P> &s, i
   return 1e-9 * P::POINTS * steps / median_seconds(9, [&] { check(cudaGraphLaunch(graph, 0)); });
 }
 
-/* Short runs choose the shape, and a long one gives its figure. */
+/* Short runs choose the shape, and a long one gives its figure. Shapes may fuse different
+ * multiply-adds, so the last bits may differ. */
 template <class P> void report_best() {
   enum { CHECKED_STEPS = 2, TRIAL_STEPS = 40, FINAL_STEPS = 400 };
+  constexpr auto tolerance = 32 * std::numeric_limits<typename P::real>::epsilon();
   simulation<P> run, reference;
   shape<P> best = plain_shape<P>();
   double best_speed = 0;
@@ -159,7 +140,7 @@ template <class P> void report_best() {
   for (const shape<P> &s : shapes_of<P>()) {
     run.restart();
     run.advance(s, CHECKED_STEPS);
-    require(agree(run, reference), s.name.c_str());
+    require(agree(run.from, reference.from, run.COUNT, tolerance), s.name.c_str());
     double speed = gpoints_per_s(run, s, TRIAL_STEPS);
     fprintf(stderr, "%6.1f Gpoint/s  %s\n", speed, s.name.c_str());
     if (speed > best_speed) {
