@@ -64,7 +64,7 @@ def running_out_of_sweeps_is_exit_5_with_output():
 @test
 def the_default_tolerance_yields_to_rounding_with_a_notice():
     result = run("ferry-poisson", *JACOBI, "--nx", 33, "--ny", 33, "--precision", "f32", "--json")
-    assert "floor that rounding sets" in result.stderr and '"converged": true' in result.stdout
+    assert "rounding limit" in result.stderr and '"converged": true' in result.stdout
 
 
 @test

@@ -129,11 +129,12 @@ OBSTACLES = {"varies along more than one axis": {"coefficient": smooth((33, 33))
              "fixed points": {"fixed": np.eye(33)},
              "holes": {"coefficient": np.abs(np.arange(33.0) - 9) + np.zeros((33, 1))},
              "periodic and stretched": {"bc": "periodic", "coordinates": [PERIODIC] * 2},
-             "a stretched grid": {"coordinates": [PERIODIC[1:], 1]}, "open sides": {"bc": "open"}}
+             "a stretched grid": {"coordinates": [PERIODIC[1:], 1]},
+             "open boundaries": {"bc": "open"}}
 
 
 @cases([*(("direct", reason) for reason in list(OBSTACLES)[:4]), ("jacobi", "a stretched grid"),
-        *((method, "open sides") for method in ("multigrid", "algebraic", "jacobi"))])
+        *((method, "open boundaries") for method in ("multigrid", "algebraic", "jacobi"))])
 def a_named_method_refuses_what_it_cannot_take(method, reason):
     arguments = command(source=np.ones((33, 33)), **OBSTACLES[reason], output="u.npy")
     refuses("ferry-poisson", *arguments, "--method", method, saying=reason)

@@ -89,7 +89,7 @@ def f32_is_as_accurate_as_f32_allows_though_its_residual_is_not_small(method):
     result = run("ferry-poisson", "--nx", 1500, "--ny", 1500, "--precision", "f32", "--csv",
                  "--method", method)
     row = dict(zip(*(line.split(",") for line in result.stdout.splitlines())))
-    assert "floor that rounding sets" in result.stderr and row["converged"] == "true"
+    assert "rounding limit" in result.stderr and row["converged"] == "true"
     assert float(row["error"]) < 3e-6 and int(row["iterations"]) <= 12
 
 

@@ -186,7 +186,7 @@ def chain(words):
 
 
 @test
-def the_state_is_as_the_manual_says():
+def the_state_is_as_specified():
     problem, series, (fields, traces) = survey(23)
     run(program("wave"), *problem, *series, "--steps", 23, "--checkpoint", "c.ckpt",
         "--grid-origin", "1,2", "--grid-spacing", 3)

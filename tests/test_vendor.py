@@ -25,7 +25,7 @@ def other_cuda(**answers):
 
 
 @functools.lru_cache(maxsize=None)
-def gpu_program(helper="message_path.c"):
+def gpu_program(helper="message_path.c", *flags):
     """A program of helpers/, which takes emulated devices for the stand-in driver's GPUs."""
     need(BUILT_FOR == "emulated", "emulated devices")
     config = (BUILD / "src/base/config.h").read_text()
@@ -35,7 +35,7 @@ def gpu_program(helper="message_path.c"):
     Path(SCRATCH.name, "base/config.h").write_text(config)
     sources = ["job/discovery.c", "job/messages.c", "device/vendor/absence.c",
                "device/vendor/cuda_driver.c", *["device/buffer.c"] * (helper == "pinning.c")]
-    return ferry_program(helper, "-I" + SCRATCH.name, driver(),
+    return ferry_program(helper, "-I" + SCRATCH.name, driver(), *flags,
                          "-Dllvm_omp_target_alloc_host=other_cuda_alloc_host",
                          "-Dllvm_omp_target_free_host=other_cuda_free_host",
                          "-Domp_get_num_devices=other_cuda_usable_gpus",
@@ -108,6 +108,12 @@ class OnlyDlpack:
     def __dlpack__(self):
         return ferry._dlpack.relabel(self.array.__dlpack__(), (2, 1))
 """
+
+
+@test
+def a_guests_job_leaves_the_callers_context():
+    program = gpu_program("callers_gpu.c", "-Wl,--wrap=ferry_job_share_devices")
+    assert run(program, env=other_cuda(gpus="ab")).stdout == "taken\ngiven back\n"
 
 
 @test

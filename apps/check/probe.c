@@ -1,3 +1,7 @@
+/* On a GPU, the pattern and its complement fill 72% of the free memory, the triad has three
+ * arrays of 512 MiB, the product is 2048^2 in f32, copies have 128 MiB and messages 16 MiB. The
+ * memory is tried last, because for half a second after 100 GB are freed, an H200 copies in at
+ * half its speed. */
 #include "check.h"
 
 #include "base/base.h"

@@ -127,7 +127,7 @@ int parse_boundaries(ferry_poisson_options *options, const char *text, ferry_err
   bool known = true;
   if (strstr(text, "symmetric"))
     return ferry_fail(error, FERRY_BAD_INPUT,
-                      "--bc %s: the solver has no symmetric sides. For no flux, use neumann.",
+                      "--bc %s: the solver has no symmetric boundaries. For no flux, use neumann.",
                       text);
   for (item i = first_item(text); known && i.text; i = next_item(i), count++) {
     ferry_bc kind = FERRY_BC_DIRICHLET;

@@ -1,5 +1,28 @@
 /* A solve's checkpoint is u, and a state that says which problem it is and how far it has come.
- * docs/checkpoint-format.md specifies it. */
+ * docs/checkpoint-format.md has the rest of the file, and the checksums.
+ *
+ *   0-2     nx, ny, and the bytes of a value
+ *   3       the boundaries, a byte each from west to top: 0 Dirichlet, 1 Neumann, 2 periodic, 3
+ * Robin 4       hx, as f64 5       the checksum of f's non-zero values, but for points of Dirichlet
+ * sides; 1 for the built-in problem 6       the checksum of the non-zero values of --initial at the
+ * points of --fixed, and at points of Dirichlet sides that no side gives a value. In version 2 they
+ * are first rounded to the precision 7, 8    the method, which is 0 for Jacobi and 1 for any other;
+ * and the iterations so far 9, 10   the norm of r0 for g = h^2 f; and the least residual norm at
+ * any check, with Neumann edges at half weight. Both are f64, times s 11      the checks in a row
+ * that gained too little 12, 13  nz, or 0; and 1 for cells, or 0 14, 15  hy, or 0 if it equals hx;
+ * and hz, or 0 in two dimensions; as f64 16      the checksum of the Robin sides' H; the index is
+ * the side, from 0 for west 17      the checksum of the entries of --coefficient, with indices from
+ * 0, or of --faces, from
+ *           3. That of position i along axis a is added, with the index 6 + 3i + a
+ *   18, 19  the checksums of --shift and of --fixed, each at index 0
+ *   20      the checksum of the side values; the index is the side
+ *   21      the checksum of --initial, or of a file of zeros in its place, at index 0. Where it is
+ *           0, it is not compared
+ *
+ * In words 17 to 21, only what was given counts, and the bits of a file are the checksum of its
+ * non-zero values. s is 2^-floor(log2 m), kept within 2^+-1000, where m is the largest size of g at
+ * an unknown or of a fixed value beside one; it is 1 if m is 0. For conjugate gradients, words 9 to
+ * 11 are only a record: a restart measures r0 again. */
 #include "poisson.h"
 
 #include "common/common.h"
@@ -183,7 +206,7 @@ static bool check_same_problem(const run_state *run, const word *words, bool wit
         "--restart %s is from another problem: it has another %s. Give the first "
         "run's options%s. To start afresh, leave --restart out.",
         s->restart, what,
-        has_same_size(run, words) ? ", or add --force to take its field as the first guess" : "");
+        has_same_size(run, words) ? ", or add --force to take its field as the initial guess" : "");
   uint64_t most = s->iterations_given ? (uint64_t)s->iterations : INT64_MAX;
   return words[ITERATIONS].bits <= most ||
          ferry_fail(error, FERRY_BAD_INPUT,
@@ -195,9 +218,9 @@ static bool check_same_problem(const run_state *run, const word *words, bool wit
 static void take_as_guess(run_state *run, const char *what, ferry_error *error) {
   const char *path = run->settings->restart;
   run->guess = (input){ferry_array_open(path, error), axes_of(&run->options), {0, 1, 2}, -1};
-  ferry_job_notice(run->job,
-                   "note: %s has another %s, so its field is only the first guess of a new solve.",
-                   path, what);
+  ferry_job_notice(
+      run->job, "note: %s has another %s, so its field is only the initial guess of a new solve.",
+      path, what);
 }
 
 /* Of either length. */

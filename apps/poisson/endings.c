@@ -24,10 +24,10 @@ static bool has_checkerboard(const ferry_poisson_options *options) {
 void explain_problem(const run_state *run) {
   const argument *inputs = run->settings->inputs;
   if (run->facts->unknowns == 0)
-    ferry_job_notice(run->job, "warning: every point is fixed or a hole, and keeps its value.");
+    ferry_job_notice(run->job, "warning: every point is fixed or inactive, and keeps its value.");
   else if (inputs[FIXED].option && !inputs[INITIAL].option && run->result.reference == 0)
     ferry_job_notice(run->job, "warning: the answer is 0. --fixed says only which points are "
-                               "held; give their values with --initial.");
+                               "fixed; give their values with --initial.");
 }
 
 void explain_method(const run_state *run) {
@@ -38,7 +38,7 @@ void explain_method(const run_state *run) {
   else if (depth < wish)
     ferry_job_notice(
         run->job, "--fuse %" PRId64 " is lowered to %d, %s. The result is the same.", wish, depth,
-        depth == MOST_FUSED_SWEEPS ? "the most there is" : "the width of the thinnest share");
+        depth == MOST_FUSED_SWEEPS ? "the most there is" : "the width of the thinnest subdomain");
   if (run->options.jacobi && has_checkerboard(&run->options) && !is_exact_count(run->settings))
     ferry_job_notice(run->job, "warning: with no Dirichlet side, Jacobi does not converge for "
                                "most sources. --method multigrid does.");
@@ -47,11 +47,12 @@ void explain_method(const run_state *run) {
 static const char *advice(const run_state *run) {
   static const char *const when_spoilt[] = {
       [FERRY_POISSON_NO_REASON] = "",
-      [FERRY_POISSON_WEAK_SOURCE] = " Subtract a large constant from --initial and the sides.",
+      [FERRY_POISSON_WEAK_SOURCE] =
+          " Subtract a large constant from --initial and the boundary values.",
       [FERRY_POISSON_SMALL_SWEEPS] =
-          " Use --method multigrid, or subtract a large constant from --initial and the sides.",
+          " Use --method multigrid, or subtract the boundary values' large constant.",
       [FERRY_POISSON_HIGH_CONTRAST] =
-          " Hold a conductor's points with --fixed, and give an insulator a k of 0."};
+          " Fix a conductor's points with --fixed, and give an insulator a k of 0."};
   switch (run->result.ending) {
   case FERRY_POISSON_SPOILT:
     return when_spoilt[run->result.reason];

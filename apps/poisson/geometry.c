@@ -72,7 +72,7 @@ static bool check_inputs(const settings *s, const ferry_poisson_options *options
   if (is_built_in(s) && (options->sides[0] == FERRY_BC_OPEN || has_positions))
     return ferry_fail(error, FERRY_BAD_INPUT,
                       "the built-in problem takes no %s. Give a --source of your own.",
-                      has_positions ? "file of --coordinates" : "open sides");
+                      has_positions ? "file of --coordinates" : "open boundaries");
   return true;
 }
 

@@ -49,7 +49,8 @@ edge_role role_of(const run_state *run, const int64_t *at) {
   return role;
 }
 
-/* The first guess of a forced restart: the checkpoint's field, with this problem's held values. */
+/* The initial guess of a forced restart: the checkpoint's field, with this problem's held values.
+ */
 static void read_guess(void *context, ferry_box box, void *values, ferry_error *error) {
   run_state *run = context;
   int64_t count = box_values(box), at[3], k = 0;

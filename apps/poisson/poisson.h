@@ -155,7 +155,7 @@ typedef struct {
   const phase_list *phases; /* if it has labels; else NULL */
 } input;
 
-/* Of the inputs, as docs/checkpoint-format.md defines them. */
+/* Of the inputs, as checkpoint.c defines them. */
 typedef struct {
   uint64_t source, given_held, held; /* the held values as they came, and as rounded */
   uint64_t whole[INPUTS];

@@ -81,7 +81,7 @@ static ferry_option *list_problem_options(settings *s, typed_options *t, ferry_o
   const ferry_option options[] = {
       {"--source", "FILE", "f; zero if only other files or side values are given",
        .text = &t->source},
-      {"--initial", "FILE", "the first guess, with the values of fixed points; else zero",
+      {"--initial", "FILE", "the initial guess, with the values of fixed points; else zero",
        .text = &t->initial},
       {"--nx", "N", "without files: the columns; alone, of a problem with a known solution",
        .count = &size[0], .least = 1},
@@ -107,7 +107,8 @@ static ferry_option *list_problem_options(settings *s, typed_options *t, ferry_o
       {"--shift", "C", "c, as a number or a file (default: 0)", .text = &t->shift},
       {"--fixed", "FILE", "points where it is not 0 keep their --initial value", .text = &t->fixed},
       {"--bc", "KIND|W,E,S,N[,B,T]",
-       "the sides, each dirichlet (u = V), neumann (k du/dn = V), robin:H (k du/dn = H (V - u)) "
+       "the boundary conditions, each dirichlet (u = V), neumann (k du/dn = V), robin:H (k du/dn = "
+       "H (V - u)) "
        "or periodic; or all open, for free space",
        .text = &s->boundaries, .preset = "dirichlet"},
       {"--west", "V",
@@ -134,8 +135,8 @@ static void list_solve_options(settings *s, typed_options *t, ferry_option *list
        "iterations of conjugate gradients, or 1000000 sweeps)",
        .count = &s->iterations, .given = &s->iterations_given},
       {"--tolerance", "T",
-       "stop when the residual is T times that of a zero guess (default: 1e-8, or the floor "
-       "that rounding sets)",
+       "stop when the residual is T times that of a zero guess (default: 1e-8, or the rounding "
+       "limit)",
        .real = &s->tolerance},
       {"--precision", "f64|f32", "of the arithmetic and the output", .choice = &t->precision,
        .preset = "f64"},

@@ -1,4 +1,7 @@
-/* A pair of queues is made, and proves that it may use streams. */
+/* A pair of queues is made, and proves that it may use streams.
+ *
+ * A kernel that digests its whole task runs on the stream and in a graph. A compiler whose
+ * launches are not understood then gets the blocking queue, and a warning. */
 #include "queue.h"
 
 #include "base/config.h"

@@ -118,11 +118,11 @@ bool ferry_poisson_set_coefficients(ferry_poisson *solver,
 /* Values that are not given are 0, but a Dirichlet side of points then has those of `initial`. */
 typedef struct {
   ferry_values source;   /* f */
-  ferry_values initial;  /* the first guess, and the values of fixed points */
+  ferry_values initial;  /* the initial guess, and the values of fixed points */
   ferry_values sides[6]; /* each for the share's outermost layer, on ranks that reach that side */
   ferry_values solution; /* an array or field to write, which may be that of `initial`; or none */
 
-  double tolerance;   /* 0: 1e-8, or the floor that rounding sets */
+  double tolerance;   /* 0: 1e-8, or the rounding limit */
   int64_t iterations; /* the most; 0: the method's own limit; below 0: none */
   bool exactly;       /* make just so many, whatever the residual */
 

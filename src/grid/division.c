@@ -1,3 +1,7 @@
+/* Ranks divide a grid first, and then each rank's devices its subdomain: a caller's own division
+ * knows only ranks, and a rank can work out a neighbour's parts from its number of devices.
+ * Neighbours are found by bisection among the cuts, so planning needs no message and no loop
+ * over the ranks. */
 #include "grid.h"
 
 #include <stdlib.h>

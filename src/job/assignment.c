@@ -1,4 +1,6 @@
-/* Minimum-cost assignment by augmenting paths: O(items^2 bins^2) at worst, for one node. */
+/* Minimum-cost assignment by augmenting paths: O(items^2 bins^2) at worst, for one node.
+ *
+ * A greedy choice would let an unbound rank take the GPU that a bound one needs. */
 #include "state.h"
 
 #include <limits.h>

@@ -1,6 +1,7 @@
 /* A job's beginning and end. */
 #include "state.h"
 
+#include "device/vendor/gpu.h"
 #include "ferry/timer.h"
 
 #include <stdlib.h>
@@ -101,6 +102,7 @@ bool ferry_job_place(ferry_job *job, ferry_error *error) {
 }
 
 ferry_job *ferry_job_create(MPI_Comm comm, const ferry_job_options *options, ferry_error *error) {
+  KEEP_CALLERS_GPU;
   ferry_job_setup setup = {.options = options ? *options : (ferry_job_options){0}};
   ferry_job *job = check_comm(comm, error) ? ferry_job_open(comm, &setup, error) : NULL;
   if (job && ferry_job_place(job, error))
@@ -143,6 +145,7 @@ static void release(ferry_job *job) {
 }
 
 void ferry_job_destroy(ferry_job *job) {
+  KEEP_CALLERS_GPU;
   if (job)
     ferry_job_close_queues(job);
   if (job && !job->parent)

@@ -1,5 +1,8 @@
 /* The job has a list of the arrays on its devices. Every call goes through it, whether its arrays
- * are resident or not, so that no pipeline reads an old value from either side. */
+ * are resident or not, so that no pipeline reads an old value from either side.
+ *
+ * An array is loaded by the slices of its first call, which so overlaps as any other does. Later
+ * calls need one slice for each device. */
 #include "state.h"
 
 #include "base/hash.h"

@@ -1,3 +1,7 @@
+/* Workers are threads and not `nowait` tasks, so that they can time their stages, read files and
+ * report errors, with no allocation for a slice. Ranks learn of a failure from a chain of non-
+ * blocking reductions. Each costs a rank O(log P) messages, however many ranks fail, and none is
+ * left for the next run. */
 #include "state.h"
 
 #include "ferry/progress.h"

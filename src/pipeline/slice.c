@@ -1,3 +1,6 @@
+/* Pageable memory is staged through small pinned buffers, since pinning the user's 2 GiB takes
+ * longer than the whole run. The check runs here too, in the workers, so it serves files of any
+ * size. */
 #include "state.h"
 
 #include "ferry/buffer.h"

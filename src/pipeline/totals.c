@@ -1,3 +1,5 @@
+/* A worker keeps many copies of a total for all its slices, up to 256 in 8 MiB on a GPU. Atomic
+ * additions then seldom meet, and a long total is copied out once. */
 #include "state.h"
 
 #include "device/teams.h"

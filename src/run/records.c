@@ -1,5 +1,10 @@
 /* A checkpoint's records of what its run has written; docs/checkpoint-format.md specifies them.
- * Without them a restart only takes more care: it replaces no result until it has finished. */
+ * Without them a restart only takes more care: it replaces no result until it has finished.
+ *
+ * They follow the checkpoint's trailer, since the checkpoint must reach the disk before the
+ * outputs, and one file is all that a restart needs. A result is known by its file's stamp, so
+ * that it is replaced only if it is certainly the run's. A series is known by a sample of its
+ * last snapshot, so that a copied folder still restarts. */
 #include "state.h"
 
 #include "base/hash.h"

@@ -43,7 +43,7 @@ static bool check_operands(const ferry_poisson *s, const ferry_values *u,
   if (is_open(s))
     return ferry_fail(
         error, FERRY_BAD_INPUT,
-        "with open sides the operator cannot be applied: it needs u beyond the grid.");
+        "with open boundaries the operator cannot be applied: it needs u beyond the grid.");
   if (!u || !product || product->kind < FERRY_ON_HOST || product->kind > FERRY_IN_FIELD)
     return ferry_fail(error, FERRY_BAD_INPUT,
                       "applying the operator needs u, and an array or a field for the product.");
@@ -53,7 +53,7 @@ static bool check_operands(const ferry_poisson *s, const ferry_values *u,
 
 bool ferry_poisson_apply(ferry_poisson *s, const ferry_values *u, const ferry_values *product,
                          ferry_error *error) {
-  HOLD_TRAPS;
+  KEEP_CALLERS_STATE;
   if (!s)
     return ferry_fail(error, FERRY_BAD_INPUT, "a solver is NULL.");
   check_operands(s, u, product, error);

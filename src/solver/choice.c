@@ -65,7 +65,7 @@ static choice choose(const ferry_poisson *s, const ferry_poisson_problem *p) {
     return (choice){s->options.method, "it was asked for"};
   if (has_only_direct(s))
     return (choice){FERRY_METHOD_DIRECT,
-                    is_open(s) ? "the sides are open" : "the problem is separable"};
+                    is_open(s) ? "the boundaries are open" : "the problem is separable"};
   if (p->exactly)
     return (choice){FERRY_METHOD_MULTIGRID, "a count of iterations was given"};
   if (s->options.kernel != FERRY_KERNEL_BEST)

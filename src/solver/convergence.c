@@ -2,7 +2,13 @@
  * the residual of zeros, and an error that is smooth, or lies where k is small, hardly shows in it.
  * So a method also states how large its error may be, and both must be small.
  *
- * All ranks hold the same numbers here, so they decide alike. */
+ * All ranks hold the same numbers here, so they decide alike.
+ *
+ * A method takes the error to be at most the following. Jacobi: the residual over the stencil's
+ * least eigenvalue. V-cycles: the same, or the first error over 16 for each cycle. The direct
+ * method: its last correction, times the relative error of a solve. Conjugate gradients: the
+ * last correction over the least eigenvalue of the preconditioned operator, which is estimated
+ * from the iterations, or from the weakest link that an island hangs by. */
 #include "state.h"
 
 #include <inttypes.h>
@@ -87,11 +93,11 @@ static void explain_floor(ferry_poisson *s, const assessment *a) {
            residual, s->tolerance);
   else if (s->options.jacobi || !error_is_within(s, a, error_tolerance(s)))
     REMARK(s,
-           "the residual stopped at %.3g, the floor that rounding sets. A typical value may be "
+           "the residual stopped at %.3g, the rounding limit. A typical value may be "
            "wrong by %.2g.",
            residual, typical_error(s, a));
   else
-    REMARK(s, "the residual stopped at %.3g, the floor that rounding sets.", residual);
+    REMARK(s, "the residual stopped at %.3g, the rounding limit.", residual);
 }
 
 static void explain_spoilt(ferry_poisson *s, const assessment *a) {

@@ -61,7 +61,7 @@ static void write_piece(void *context, grid_view view, ferry_box box, ferry_erro
 
 bool ferry_poisson_face_fluxes(ferry_poisson *s, int axis, const ferry_values *fluxes,
                                ferry_error *error) {
-  HOLD_TRAPS;
+  KEEP_CALLERS_STATE;
   bool is_array = fluxes && (fluxes->kind == FERRY_ON_HOST || fluxes->kind == FERRY_ON_DEVICE);
   if (s && (axis < 0 || axis >= s->axes))
     ferry_error_set(error, FERRY_BAD_INPUT, "a grid of %d axes has no axis %d.", s->axes, axis);

@@ -221,7 +221,7 @@ bool has_answer(const ferry_poisson *s, bool has_room, ferry_error *error) {
 }
 
 static bool has_fluxes(ferry_poisson *s, bool has_room, ferry_error *error) {
-  HOLD_TRAPS;
+  KEEP_CALLERS_STATE;
   if (!has_answer(s, has_room, error))
     return false;
   if (s->phase == ANSWERED)

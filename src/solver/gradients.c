@@ -3,7 +3,11 @@
  * far. Once the true one is only the noise of u's last digit, the recursive one goes on alone until
  * u has settled. A new round then starts from the true one, for as long as rounds gain.
  *
- * The device works out beta and alpha itself, so on one rank an iteration waits only once. */
+ * The device works out beta and alpha itself, so on one rank an iteration waits only once.
+ *
+ * A step's length minimises the energy along its direction, with r . p measured and not assumed,
+ * so neither rounding nor a replaced residual can make a step harmful. A pass over u is the
+ * dearest of an iteration, so u takes two steps at a time, and may be one behind. */
 #include "gradients.h"
 
 #include "stencil/launcher.h"

@@ -2,7 +2,7 @@
 
 #include <stdio.h>
 
-/* A first guess with so many times a constant's residual would only cost cycles. */
+/* An initial guess with so many times a constant's residual would only cost cycles. */
 static const double hopeless_guess = 1e5, poor_constant = 4;
 
 static void write_notice(ferry_poisson *s, const char *start, double constant, const char *end) {
@@ -13,7 +13,7 @@ static void write_notice(ferry_poisson *s, const char *start, double constant, c
   snprintf(s->guess_notice, sizeof s->guess_notice,
            s->data.guess_is_uniform || !s->problem.initial.kind
                ? "%s%s%s"
-               : "%s%s%s Values inside %s are only a first guess: just its edges are held fixed.",
+               : "%s%s%s Values inside %s are only an initial guess: just its edges are fixed.",
            start, value, end, name);
 }
 
@@ -22,8 +22,8 @@ void note_poor_guess(ferry_poisson *s, double residual) {
   if (s->problem.initial.kind && !s->data.guess_is_uniform &&
       (residual > 0.999 * s->result.reference || s->result.reference == 0))
     snprintf(s->guess_notice, sizeof s->guess_notice,
-             "note: the first guess fits no better than zeros. Values inside %s are only a first "
-             "guess, except at fixed points.",
+             "note: the initial guess fits no better than zeros. Values inside %s are only an "
+             "initial guess, except at fixed points.",
              name);
 }
 
@@ -45,9 +45,9 @@ bool survey_guess(ferry_poisson *s, stationary *it, double residual) {
     write_notice(s, "with this source and these edge values, the solution is ", mean,
                  " everywhere inside.");
   else if (replaced && !uniform && s->problem.initial.kind)
-    write_notice(s, "the first guess is far worse than ", mean, ", which is used in its place.");
+    write_notice(s, "the initial guess is far worse than ", mean, ", which is used in its place.");
   else if (!uniform && s->problem.initial.kind && residual > constant)
-    write_notice(s, "note: the first guess fits worse than a constant", NAN, ".");
+    write_notice(s, "note: the initial guess fits worse than a constant", NAN, ".");
   if (replaced)
     set_unknowns(s, s->fine.u, mean);
   return replaced;

@@ -1,4 +1,4 @@
-/* The source, the first guess and the sides on their way in, and what a method needs to know of
+/* The source, the initial guess and the sides on their way in, and what a method needs to know of
  * them. */
 #include "state.h"
 
@@ -72,9 +72,9 @@ static double survey_u(ferry_poisson *s, ferry_error *error) {
   const char *name = s->problem.solution.name ? s->problem.solution.name : "solution";
   if (starts_from_solution(s) && totals[FROM_GUESS] > 0)
     ferry_error_set(error, FERRY_BAD_INPUT,
-                    "%s has values of up to %g in size at points that are held, but these take "
-                    "theirs only from `initial` and the sides. Pass initial=%s to hold them, or "
-                    "initial=0.",
+                    "%s has values of up to %g in size at fixed points, but these take "
+                    "theirs only from `initial` and the boundary values. Pass initial=%s to keep "
+                    "them, or initial=0.",
                     name, totals[FROM_GUESS], name);
   data->guess_is_uniform = totals[MOST_GUESS] <= totals[LEAST_GUESS];
   if (totals[EDGE_COUNT] > 0) { /* exact where all are equal */
@@ -90,7 +90,7 @@ static double load_u(ferry_poisson *s, ferry_error *error) {
   bool is_warm = starts_from_solution(s);
   const ferry_values *guess = is_warm ? &p->solution : &p->initial;
   intake how = {.role = is_warm ? AS_LEFTOVER : AS_GUESS,
-                .name = "the first guess",
+                .name = "the initial guess",
                 .field = s->fine.u,
                 .factor = 1};
   bool is_there = guess->kind == FERRY_LAST_ANSWER || (!guess->kind && s->fine.is_fresh);

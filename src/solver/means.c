@@ -316,8 +316,9 @@ void look_for_imbalance(ferry_poisson *s) {
   if (s->axes == 3)
     snprintf(plane, sizeof plane, "plane %" PRId64 ", ", worst->first / size[0] / size[1]);
   snprintf(s->result.remark, sizeof s->result.remark,
-           "there is no solution: holes cut off a region of %" PRId64 " points, from %srow %" PRId64
-           ", column %" PRId64 " on, whose sources do not balance. They add up to %.3g.",
+           "there is no solution: inactive cells cut off a region of %" PRId64
+           " points, from %srow %" PRId64 ", column %" PRId64
+           " on, whose sources do not balance. They add up to %.3g.",
            worst->points, plane, worst->first / size[0] % size[1], worst->first % size[0],
            as_flow(s, worst->source));
   s->result.ending = FERRY_POISSON_NO_SOLUTION;

@@ -38,7 +38,7 @@ void release_method(ferry_poisson *s) {
 
 static const solver_method *find_method(const ferry_poisson *s, ferry_poisson_method kind,
                                         ferry_error *error) {
-  const char *obstacle = is_open(s) && kind != FERRY_METHOD_DIRECT ? "open sides" : NULL;
+  const char *obstacle = is_open(s) && kind != FERRY_METHOD_DIRECT ? "open boundaries" : NULL;
   for (size_t k = 0, count = obstacle ? 0 : sizeof methods / sizeof(void *); k < count; k++)
     if (methods[k]->kind == kind && !(methods[k]->obstacle && (obstacle = methods[k]->obstacle(s))))
       return methods[k];

@@ -96,9 +96,10 @@ static void measure_axis(ferry_poisson *s, int a, ferry_error *error) {
   if (is_even(p))
     return;
   if (is_open(s))
-    ferry_error_set(error, FERRY_BAD_INPUT,
-                    "open sides need even spacings, but the coordinates along %c are stretched.",
-                    "xyz"[a]);
+    ferry_error_set(
+        error, FERRY_BAD_INPUT,
+        "open boundaries need even spacings, but the coordinates along %c are stretched.",
+        "xyz"[a]);
   m->on_host[a] = ferry_allocate(o->size[a], sizeof(point_metric), error);
   for (int64_t i = 0; m->on_host[a] && i < o->size[a]; i++)
     m->on_host[a][i] = metric_of(o, a, i);

@@ -39,7 +39,7 @@ static bool check_problem(const ferry_poisson *s, const ferry_poisson_problem *p
     ferry_error_set(error, FERRY_BAD_INPUT, "the tolerance cannot be %g.", p->tolerance);
   check_values(s, &p->source, "the source", share, error);
   if (p->initial.kind != FERRY_LAST_ANSWER)
-    check_values(s, &p->initial, "the first guess", share, error);
+    check_values(s, &p->initial, "the initial guess", share, error);
   if (p->solution.kind == FERRY_NUMBER || p->solution.kind == FERRY_BY_FUNCTION)
     ferry_error_set(error, FERRY_BAD_INPUT, "the solution must be an array or a field.");
   check_values(s, &p->solution, "the solution", share, error);
@@ -107,7 +107,7 @@ static bool prepare(ferry_poisson *s, const ferry_poisson_problem *problem, ferr
 
 ferry_poisson_result ferry_poisson_begin(ferry_poisson *s, const ferry_poisson_problem *problem,
                                          ferry_error *error) {
-  HOLD_TRAPS;
+  KEEP_CALLERS_STATE;
   if (!s || !problem)
     ferry_error_set(error, FERRY_BAD_INPUT, "a solve needs a solver and a problem, not NULL.");
   if (!s)
@@ -129,7 +129,7 @@ ferry_poisson_result ferry_poisson_begin(ferry_poisson *s, const ferry_poisson_p
 
 ferry_poisson_result ferry_poisson_resume(ferry_poisson *s, const ferry_poisson_result *saved,
                                           ferry_error *error) {
-  HOLD_TRAPS;
+  KEEP_CALLERS_STATE;
   if (!is_solving(s, error))
     return failed;
   if (!saved || saved->iterations < 0)
@@ -162,7 +162,7 @@ static void give_guess_notice(ferry_poisson *s) {
 /* One step, or all that are left. */
 static ferry_poisson_result take_steps(ferry_poisson *s, int64_t most, bool all,
                                        ferry_error *error) {
-  HOLD_TRAPS;
+  KEEP_CALLERS_STATE;
   if (!is_solving(s, error))
     return failed;
   ferry_job_wait(s->job, error);
@@ -186,7 +186,7 @@ static void write_piece(void *solver, grid_view view, ferry_box box, ferry_error
 }
 
 ferry_poisson_result ferry_poisson_end(ferry_poisson *s, ferry_error *error) {
-  HOLD_TRAPS;
+  KEEP_CALLERS_STATE;
   if (!is_solving(s, error))
     return failed;
   s->phase = NO_ANSWER;

@@ -112,7 +112,7 @@ static bool divide(ferry_poisson *s, ferry_error *error) {
 
 ferry_poisson *ferry_poisson_create(const ferry_job *job, const ferry_poisson_options *options,
                                     ferry_error *error) {
-  HOLD_TRAPS;
+  KEEP_CALLERS_STATE;
   if (!job || !options) {
     ferry_error_set(error, FERRY_BAD_INPUT, "a solver needs a job and options, not NULL.");
     return NULL;
@@ -132,6 +132,7 @@ ferry_poisson *ferry_poisson_create(const ferry_job *job, const ferry_poisson_op
 }
 
 void ferry_poisson_destroy(ferry_poisson *s) {
+  KEEP_CALLERS_GPU;
   if (s && s->division) {
     release_method(s);
     release_fine(s, &s->fine);
@@ -195,7 +196,7 @@ static bool take_coefficients(ferry_poisson *s, const ferry_poisson_coefficients
     return false;
   if (is_open(s) && (!constant || shift > 0))
     return ferry_fail(error, FERRY_BAD_INPUT,
-                      "open sides need a number above 0 for k, no c, and no fixed points.");
+                      "open boundaries need a number above 0 for k, no c, and no fixed points.");
   if (constant && !must_store(s))
     return true;
   s->is_stored = true;
@@ -212,7 +213,7 @@ static bool take_coefficients(ferry_poisson *s, const ferry_poisson_coefficients
 
 bool ferry_poisson_set_coefficients(ferry_poisson *s, const ferry_poisson_coefficients *given,
                                     ferry_error *error) {
-  HOLD_TRAPS;
+  KEEP_CALLERS_STATE;
   if (!s)
     return ferry_fail(error, FERRY_BAD_INPUT, "a solver is NULL.");
   if (!given)

@@ -3,6 +3,7 @@
 #ifndef SOLVER_STATE_H
 #define SOLVER_STATE_H
 
+#include "device/vendor/gpu.h"
 #include "equation.h"
 #include "ferry/poisson.h"
 #include "regions.h"
@@ -11,8 +12,9 @@
 #include <float.h>
 
 /* The solver computes with infinities and NaNs on purpose, which a caller may have set to trap.
- * This holds that off until the block ends, and then restores the caller's flags too. */
-#define HOLD_TRAPS                                                                                 \
+ * This holds that off until the block ends, and then restores the caller's flags and its GPU. */
+#define KEEP_CALLERS_STATE                                                                         \
+  KEEP_CALLERS_GPU;                                                                                \
   __attribute__((cleanup(fesetenv))) fenv_t callers_environment;                                   \
   feholdexcept(&callers_environment)
 

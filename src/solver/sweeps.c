@@ -6,7 +6,7 @@ const char *beyond_plane(const ferry_poisson *s) {
     if (s->options.sides[side] == FERRY_BC_ROBIN)
       return "a Robin side";
   if (is_open(s))
-    return "open sides";
+    return "open boundaries";
   return s->axes == 3                                 ? "three dimensions"
          : s->options.cells                           ? "cells"
          : e->is_stretched                            ? "a stretched grid"

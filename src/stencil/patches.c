@@ -1,6 +1,8 @@
 /* Finds the places where something acts between the levels of a pass: around sources, at probes and
  * along mirrored sides. Space is cut into cells, and a cell's patch is the least box that holds all
- * such points in it. So patches never overlap, and planning costs what the places cost. */
+ * such points in it. So patches never overlap, and planning costs what the places cost.
+ *
+ * A deep mirrored halo would need no patch, but would be right only for a symmetric function. */
 #include "state.h"
 
 #include <stdlib.h>

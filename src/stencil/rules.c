@@ -82,7 +82,7 @@ static bool check_axis(const ferry_stencil *stencil, const ferry_grid_options *g
   return a >= stencil->axes || grid->size[a] >= least ||
          ferry_fail(error, FERRY_BAD_INPUT,
                     "n%c is %" PRId64
-                    ". With a radius of %d and these sides, it must be at least %d.",
+                    ". With a radius of %d and these boundary conditions, it must be at least %d.",
                     "xyz"[a], grid -> size[a], stencil -> radius, least);
 }
 

@@ -1,4 +1,6 @@
-/* Takes datasets, or their last records, out of a copy of an HDF5 or netCDF-4 file. */
+/* Takes datasets, or their last records, out of a copy of an HDF5 or netCDF-4 file.
+ *
+ * netCDF's own library cannot do that. */
 #include "datasets.h"
 
 #include <string.h>

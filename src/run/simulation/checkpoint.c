@@ -1,5 +1,38 @@
 /* A simulation's checkpoint is all fields, and its description as the state.
- * docs/checkpoint-format.md specifies it. */
+ * docs/checkpoint-format.md has the rest of the file, and the hashes.
+ *
+ * The fields are those that change, regional ones with zeros round them, histories and constants.
+ * Each component of an array is a field, named as f[3]. Words that are not listed are zero.
+ *
+ *   0, 1      the bytes FSTENCIL, and the version
+ *   2         the hash of the axes, radius, stages, and 1 for f32 or 0; of each field's name and
+ *             role (0 changing, 1 history, 2 constant, 3 temporary, 4 regional; in the order 0, 4,
+ *             3, 1, 2); and of each parameter's name
+ *   3-5       nx, ny, nz; 0 for an axis that the grid lacks
+ *   6         the sides, a byte each from west to top: 0 dirichlet, 1 neumann, 2 periodic,
+ *             3 symmetric
+ *   7         the steps so far
+ *   8         the hash of each source's field, x, y and z, and then of the rows of --signals so far
+ *   9, 10     the hashes of each probe's field, x, y and z; and of the traces so far
+ *   11        the hash of the axes, 1 for f32 or 0, and each field's name and role
+ *   12        the checksum of the code, from source-sum; 0 if the build took none
+ *   13        the sides of STENCIL_SIDES, as in word 6
+ *   16-47     16 parameters, and then their defaults, as f64; integer ones come last
+ *   48-63     the checksum of each field's input, in the stencil's precision; 0 without one, and 1
+ *             if it is unknown. An array's is with its first component
+ *   64-69     the origin and the spacing, as f64
+ *   70-129    the inputs' x, y and z, in 20 words each. The first has the role (X, Y, Z or 0) in
+ *             byte 0, and the place among a file's axes, from the last, in byte 1. Its bits 16 to
+ *             19 say that there are coordinates, and that they run against the grid, count down,
+ *             and are f32. Then come their origin, spacing and greatest unevenness as f64, and 64
+ *             bytes each of name and units
+ *   130       1 if words 70 to 129 hold axes
+ *   131-133   t0 and dt as f64, and k0: step k begins at t0 + (k - k0) dt
+ *   134, 135  the rows of --totals so far, without a last one that was not due; and their hash
+ *   138-185   as words 48 to 63, for further fields
+ *
+ * A signal, a trace or a total is its bits as f64, in C order. For a source or a probe between
+ * points, x, y and z are rounded down, and followed by the three fractions as f64. */
 #include "state.h"
 
 #include <endian.h>

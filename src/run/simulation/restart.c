@@ -1,5 +1,8 @@
 /* Compares a restart with the run that it continues. What is not given comes from the checkpoint,
- * unless its default has been edited, or `resume` says that the options are complete. */
+ * unless its default has been edited, or `resume` says that the options are complete.
+ *
+ * Code is compared as text, after the preprocessor. Trying the function would miss a branch for
+ * a later step or another place. */
 #include "state.h"
 
 #include <stdarg.h>

@@ -70,7 +70,8 @@ static void add_grid(command_line *c, ferry_simulation_options *o) {
        "100 for one, two or three axes)",
        .count = &o->default_size, .least = 1},
       {"--bc", "KIND|W,E,...",
-       "the sides, each dirichlet (fixed), neumann (mirrored at its points), symmetric (mirrored "
+       "the boundary conditions, each dirichlet (fixed), neumann (mirrored at its points), "
+       "symmetric (mirrored "
        "beyond them) or periodic (default: STENCIL_SIDES, or dirichlet)",
        .text = &c->bc},
       {"--grid-origin", "X[,Y,...]",
@@ -88,12 +89,12 @@ static void add_grid(command_line *c, ferry_simulation_options *o) {
                        .real = &o->until});
   if (stencil.total_count)
     add(c, "",
-        (ferry_option){"--totals", "FILE", "record the totals in a table, such as t.csv",
+        (ferry_option){"--totals", "FILE", "record the reductions in a table, such as t.csv",
                        .text = &o->totals});
   if (stencil.total_count)
     add(c, "",
         (ferry_option){"--totals-every", "K",
-                       "take the totals every K steps; if typed without --totals, print them",
+                       "take the reductions every K steps; if typed without --totals, print them",
                        .count = &o->totals_every, .preset = "100", .least = 1,
                        .given = &o->tells_totals});
 }

@@ -124,7 +124,7 @@ static void start_from_measure(direct *d) {
   judge(s, &a);
 }
 
-/* A first guess saves nothing. It is measured only to be returned, or to be remarked on. */
+/* An initial guess saves nothing. It is measured only to be returned, or to be remarked on. */
 static void begin(ferry_poisson *s) {
   direct *d = s->state;
   bool is_kept = s->limit == 0 && !s->data.u_is_zero;

@@ -173,7 +173,7 @@ static const char *lay_out_profiles(ferry_poisson *s, ferry_error *error) {
     unknowns *= (double)count;
   }
   if (s->has_gaps || s->facts.unknowns != unknowns)
-    return "holes or fixed points";
+    return "inactive cells or fixed points";
   profile_point *next = p->points = ferry_allocate(count_points(p), sizeof *next, error);
   for (int a = 0; next && a < AXES; next += p->axes[a++].count)
     p->axes[a].points = next;

@@ -1,5 +1,9 @@
 /* Levels for coefficients that vary: each halves one axis. Interpolation follows the coefficients,
- * and the coarse operator is the fine one between it and its transpose. */
+ * and the coarse operator is the fine one between it and its transpose.
+ *
+ * A level halves its most strongly coupled axis, so the coarse ones follow jumps, inactive cells
+ * and flat cells. Where the axes couple about equally, the levels right below the finest have no
+ * sweeps. That saves a third of a cycle, and costs about one iteration in ten. */
 #include "halving.h"
 
 static int offset_step(int axis) {

@@ -1,4 +1,8 @@
-/* The levels' grids and memory, and the cycle over them. */
+/* The levels' grids and memory, and the cycle over them.
+ *
+ * A level with few points for each rank joins pairs of ranks along each axis, so that no rank
+ * hears from more than eight. On GPUs, a small level of the plane goes to one rank at once,
+ * since a pass over it takes less time than an exchange. */
 #include "levels.h"
 
 void hierarchy_release(hierarchy *h) {

@@ -71,7 +71,7 @@ static const stationary_rules rules = {.steps = "sweeps",
                                        .stall = stall,
                                        .verify = verify_last_pass};
 
-/* Halos are as deep as a pass has sweeps, which the thinnest share limits. */
+/* Halos are as deep as a pass has sweeps, which the thinnest subdomain limits. */
 static halo_kind create(ferry_poisson *s, ferry_error *error) {
   static const int fastest[] = {
       [PLAIN_KERNEL] = 1, [TEAM_KERNEL] = 4, [WARP_KERNEL] = MOST_FUSED, [HOST_KERNEL] = 8};

@@ -1,6 +1,11 @@
 /* The plane's levels work in passes: [add the coarse correction], smooth, [restrict the residual].
  * On the finest level, one pass ends a cycle and starts the next, so a cycle visits that memory
- * once. That pass's total is the squared residual, where one kernel makes all of it. */
+ * once. That pass's total is the squared residual, where one kernel makes all of it.
+ *
+ * With six weighted sweeps in a pass, a cycle gains a factor of 25 to 45, so conjugate gradients
+ * are not needed. Nor is a full-multigrid start, which saves no cycle at 5000^2. Coarse levels
+ * keep the working precision: f32 could save only a sixth of a cycle's traffic, and its noise
+ * grows with n^2. */
 #include "plane.h"
 
 typedef struct {
