@@ -1,10 +1,14 @@
 dist_doc_DATA = docs/architecture.md docs/check.md docs/checkpoint-format.md docs/checkpoints.md \
-  docs/coordinates.md docs/elsewhere.md docs/formats.md docs/fortran.md docs/grids.md \
-  docs/installing.md docs/jobs.md docs/ladder.md docs/library.md docs/measuring.md \
+  docs/coordinates.md docs/elsewhere.md docs/formats.md docs/fortran.md docs/gallery.md docs/grids.md \
+  docs/installing.md docs/jobs.md docs/library.md docs/measuring.md \
   docs/methods.md docs/netcdf.md docs/python-gradients.md docs/python-simulations.md \
   docs/performance.md docs/poisson.md docs/porting.md docs/python.md docs/results.md \
   docs/running.md docs/solver.md docs/stencils.md docs/troubleshooting.md docs/tutorial.md \
-  docs/break-even.png docs/reaction.png docs/roofline.png
+  docs/break-even.png docs/roofline.png
+gallerydir = $(docdir)/gallery
+dist_gallery_DATA = docs/gallery/convection.png docs/gallery/elastic.png \
+  docs/gallery/electrodes.png docs/gallery/euler.png docs/gallery/fdtd.png docs/gallery/lbm.png \
+  docs/gallery/reaction.png docs/gallery/water.png docs/gallery/wave.png
 
 # Man pages come from --help. A tarball brings its own, for machines without help2man.
 if MAN_PAGES

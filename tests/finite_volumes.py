@@ -225,7 +225,7 @@ class Equations:
 
     def solution(self):
         """By sparse LU, which is refined, since it loses as many digits as k has decades. A closed
-        region has one point pinned, and then gets the mean of its first guess."""
+        region has one point pinned, and then gets the mean of its initial guess."""
         free, u = self.unknown.flatten(), np.where(self.unknown, 0, self.initial)
         regions, first = np.unique(self.closed, return_index=True)
         free[first[regions >= 0]] = False

@@ -11,7 +11,7 @@ DTYPES = {"f64": np.float64, "f32": np.float32}
 
 
 def random_problem(ny, nx, seed=0):
-    """Saves and returns a source and a first guess, with rough edges."""
+    """Saves and returns a source and an initial guess, with rough edges."""
     f, u = np.random.default_rng([seed, ny, nx]).normal(size=(2, ny, nx))
     return save_problem(100 * f, u)
 

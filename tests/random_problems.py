@@ -60,7 +60,7 @@ def random_options(draw, shape, cells):
 
 
 def solvable(options, shape):
-    """Balances the sources of the regions that holes cut off."""
+    """Balances the sources of the regions that inactive cells cut off."""
     equations = Equations(command(**options), shape)
     if equations.closed.max() >= equations.singular:
         excess = equations.imbalance(np.zeros(shape))

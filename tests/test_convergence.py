@@ -14,7 +14,7 @@ from solver_case import Case
 
 PRECISIONS = ["f64", "f32"]
 warnings.simplefilter("error", RuntimeWarning)
-warnings.filterwarnings("ignore", ".*(first guess|zero mean|not converged)")
+warnings.filterwarnings("ignore", ".*(initial guess|zero mean|not converged)")
 
 
 def error_of(u, expected):
@@ -28,7 +28,7 @@ def any_shape(draw, most):
 
 
 def balanced(options):
-    """With a source that every closed region can take, and a first guess."""
+    """With a source that every closed region can take, and an initial guess."""
     shape = options["coefficient"].shape
     draw = np.random.default_rng(shape)
     source = draw.normal(size=shape) * options["coefficient"]

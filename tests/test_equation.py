@@ -75,7 +75,7 @@ def a_constant_in_the_sides_is_added_to_the_answer(shape, centring, k):
 def an_electrode_that_is_not_fixed_gets_a_notice(options):
     electrode = np.pad(np.ones((3, 4, 5)), 3)
     arguments = command(initial=electrode, **options)
-    assert "only a first guess" in run("ferry-poisson", *arguments, ranks=2).stderr
+    assert "only an initial guess" in run("ferry-poisson", *arguments, ranks=2).stderr
     assert "guess" not in run("ferry-poisson", *arguments, "--fixed", "initial.npy").stderr
 
 
@@ -280,7 +280,7 @@ def a_change_below_the_tolerance_is_not_dropped():
 
 
 @cases([("--fixed m.npy", "give their values with --initial", 0),
-        ("--source m.npy --coefficient 0", "every point is fixed or a hole", 0),
+        ("--source m.npy --coefficient 0", "every point is fixed or inactive", 0),
         ("--coefficient k.npy --bc neumann --west 1", "through the sides", 0),
         (f"--nx 9 --ny 9 --nz 9 --bc {ALONG_X}", "four sides", 2)])
 def a_likely_slip_is_named(typed, words, status):

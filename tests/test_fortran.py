@@ -125,7 +125,7 @@ def methods_coordinates_and_the_operator():
     np.concatenate([x, f.ravel(), mask.ravel()]).tofile("inputs")
     printed = run(program(SOURCE / "tests/helpers/fortran_operator.f90", *STRICT), *WHERE,
                   as_typed=True).stdout
-    assert "fluxes has shape (10, 7), but this rank's share has (9, 8)" in printed
+    assert "fluxes has shape (10, 7), but this rank's subdomain has (9, 8)" in printed
     outputs = np.fromfile("outputs")
     for found, fixed in zip(outputs[:-f.size].reshape(3, -1), [0 * mask, 0 * mask, mask]):
         equations = Equations(command(source=f, coordinates=[x, 0.5], centring="cell", fixed=fixed),

@@ -3,9 +3,11 @@ import functools
 import os
 import re
 import subprocess
+import sys
 from pathlib import Path
 
 from harness import BUILD, BUILT_FOR, MPIEXEC, SOURCE, backend, cases, main, module, need, run, test
+from stencils import program
 
 PAGES = [SOURCE / "README.md", SOURCE / "CHANGELOG.md", SOURCE / "CONTRIBUTING.md",
          *sorted((SOURCE / "docs").glob("*.md"))]
@@ -32,6 +34,27 @@ def the_tutorials_commands_print_what_it_says(number):
     assert result.returncode == 0 and result.stdout, result.stderr
     printed = [line.split() for line in result.stdout.splitlines()]
     assert all(line.split() in printed for line in promised.splitlines()), result.stdout
+
+
+@cases(re.findall(r"\(gallery/(\w+)", (SOURCE / "docs/gallery.md").read_text()))
+def the_gallerys_commands_draw_its_pictures(name):
+    """But after only a few steps."""
+    need(backend() == BUILT_FOR and os.path.exists(program(name)), "a device, and the examples")
+    module("matplotlib"), module("scipy")
+    commands = re.search(rf"(?s)gallery/{name}\.png.*?```sh\n(.*?)```",
+                         (SOURCE / "docs/gallery.md").read_text())[1]
+    commands = re.sub(r"--until \S+", "--until 1e-4", re.sub(r"--steps \S+", "--steps 2", commands))
+    os.symlink(Path(BUILD, "apps/template-stencil"), "examples")
+    result = subprocess.run(["bash", "-ec", f'python3() {{ {sys.executable} "$@"; }}\n{commands}'],
+                            env={**os.environ, "PATH": f"{BUILD}:{os.environ['PATH']}"},
+                            capture_output=True, text=True, stdin=subprocess.DEVNULL)
+    assert result.returncode == 0, result.stderr
+    assert Path(f"{name}.png").read_bytes().startswith(b"\x89PNG")
+
+
+@test
+def the_manual_keeps_within_its_length():
+    assert sum(len(page.read_text().split()) for page in [PAGES[0], *PAGES[3:]]) <= 32000
 
 
 @functools.lru_cache(maxsize=None)
@@ -69,14 +92,14 @@ def the_readmes_point_function_is_that_of_a_tested_example():
 
 
 @cases(PROGRAMS)
-def the_manual_and_the_man_page_have_every_option(program):
-    text = run(program, "--help").stdout
+def the_manual_and_the_man_page_have_every_option(name):
+    text = run(name, "--help").stdout
     options = re.findall(r"(?m)^  (--[a-z-]+)", text)
     manual = "".join(page.read_text() for page in PAGES)
-    assert max(map(len, text.splitlines())) <= 80 and program in text.split("Examples:")[1]
+    assert max(map(len, text.splitlines())) <= 80 and name in text.split("Examples:")[1]
     assert not [option for option in options if option not in manual]
-    need(Path(BUILD, program + ".1").exists(), "help2man")
-    page = Path(BUILD, program + ".1").read_text().replace("\\-", "-")
+    need(Path(BUILD, name + ".1").exists(), "help2man")
+    page = Path(BUILD, name + ".1").read_text().replace("\\-", "-")
     assert not [option for option in options if option not in page]
     assert ".SH SYNOPSIS" in page and "usage:" not in page and "share/doc/ferry" in page
 

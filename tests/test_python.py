@@ -18,7 +18,7 @@ from finite_volumes import SIDES, Equations, command
 from harness import BUILT_FOR, backend, cases, finish, main, need, on_gpu, start, test
 
 warnings.simplefilter("error", RuntimeWarning)
-warnings.filterwarnings("ignore", ".*first guess")
+warnings.filterwarnings("ignore", ".*initial guess")
 SHAPE = (9, 12)
 F = np.random.default_rng(0).integers(0, 100, SHAPE).astype(float)
 

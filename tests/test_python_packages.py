@@ -22,7 +22,7 @@ from stencils import MODELS  # noqa: E402
 
 SIDES = ["west", "east", "south", "north", "bottom", "top"]
 PLACE = "cuda" if on_gpu() else "cpu"
-warnings.filterwarnings("ignore", ".*(first guess|mean)")
+warnings.filterwarnings("ignore", ".*(initial guess|mean)")
 CACHE = tempfile.TemporaryDirectory()  # which PyTorch's optimisers would make in TMPDIR, and leave
 os.environ["TORCHINDUCTOR_CACHE_DIR"] = CACHE.name
 
@@ -93,7 +93,7 @@ def gradcheck_passes_as_it_comes(bc):
 def free_space_has_gradients(shape):
     values = {"source": np.random.default_rng(0).normal(size=shape), "coefficient": np.array(2.5)}
     check_gradients({"shape": shape, "bc": "open", "spacing": 0.7}, values, atol=1e-7, rtol=1e-5)
-    with raises(package().InputError, "open sides"):
+    with raises(package().InputError, "open boundaries"):
         check_gradients({"shape": shape, "bc": "open"}, {**values, "shift": np.array(0.0)})
 
 

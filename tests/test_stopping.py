@@ -122,7 +122,7 @@ def an_electrode_in_the_guess_gets_a_notice(edge, source):
     for electrode in (0, 1):
         u[30:40, 30:40] = electrode
         np.save("u0.npy", u)
-        assert run(*files, ranks=2).stderr.count("only a first guess") == electrode
+        assert run(*files, ranks=2).stderr.count("only an initial guess") == electrode
     np.save("u0.npy", np.load("u.npy"))
     assert "guess" not in run(*files).stderr
 

@@ -48,7 +48,7 @@ def find_programs(given: argparse.Namespace) -> None:
         if word.partition("=")[0] in ("--bc", "--grid", "--device", "--halo", "--nx", "--ny"):
             raise Failure(f"--options cannot hold {word}, which the study sets. See --help.", 2)
         if given.predict and word.startswith(("--output", "--image", "--checkpoint")):
-            raise Failure(f"--options cannot hold {word}: a prediction runs only a share.", 2)
+            raise Failure(f"--options cannot hold {word}: a prediction runs only a subdomain.", 2)
     if not given.launch or not shutil.which(given.launch[0]):
         raise Failure(f"there is no launcher {given.launcher!r}. Give --launcher.", 2)
 
