@@ -1,6 +1,7 @@
 """ferry.Simulation against NumPy's steps and against ./stencil."""
 import ctypes
 import gc
+import importlib.util
 import os
 import re
 import signal
@@ -150,6 +151,8 @@ def advance_stops_at_times_as_the_program_and_its_restarts_do(name, flags):
         assert sim.time == until and sim.finished == (until == 2)
     with raises(package().InputError, "STENCIL_TIME_STEP"):
         simulation(HEAT, SHAPE).advance(until=1)
+    with raises(package().InputError, "the last step, 3,"):
+        simulation(WALLS, SHAPE, steps=3, flags=f"{FLAGS} {flags}").advance(until=2)
 
 
 @test
@@ -206,6 +209,17 @@ raise SystemExit(9)""", status=9)
     assert "u.unfinished.npy" in result.stderr and np.load("u.npy").shape == (3,)
     sim = simulation(HEAT, restart="c")
     assert sim.step == 7 and np.array_equal(sim["u"], np.load("u.unfinished.npy"))
+
+
+@test
+def the_callers_netcdf_stays_quiet_after_ferrys():
+    need(built_with("NETCDF"), "netCDF")
+    need(importlib.util.find_spec("netCDF4"), "Python's netCDF4")
+    result = run_script(f"""
+simulation(HEAT, {SHAPE}).write("u", "u.nc")
+import netCDF4
+print(netCDF4.Dataset("u.nc")["u"].shape)""")
+    assert (result.stdout.strip(), "HDF5" in result.stderr) == (str(SHAPE), False)
 
 
 @test

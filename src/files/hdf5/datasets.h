@@ -21,6 +21,8 @@
  * The brackets may nest. */
 void ferry_hdf5_enter(void);
 void ferry_hdf5_leave(void);
+/* Within them: leaves the printing off afterwards too. */
+void ferry_hdf5_stay_quiet(void);
 
 /* Sets the error, with the library's reason, and returns false. Call it before any other HDF5 call.
  */

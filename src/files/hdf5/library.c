@@ -21,6 +21,10 @@ void ferry_hdf5_enter(void) {
   H5Eset_auto2(H5E_DEFAULT, NULL, NULL);
 }
 
+void ferry_hdf5_stay_quiet(void) {
+  users_printer = NULL;
+}
+
 void ferry_hdf5_leave(void) {
   if (--brackets == 0) {
     H5Eclear2(H5E_DEFAULT);

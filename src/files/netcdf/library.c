@@ -35,9 +35,24 @@ bool ferry_nc_check(int status, const char *action, const char *path, ferry_erro
                                           action, path, nc_strerror(status));
 }
 
+/* At its first use, netCDF turns HDF5's printing off, since it expects some calls to fail. The
+ * caller's own use of netCDF depends on that. */
+static void note_use(void) {
+  static bool is_used;
+  if (!is_used)
+    ferry_hdf5_stay_quiet();
+  is_used = true;
+}
+
+int ferry_nc_create(const char *path, int *root) {
+  note_use();
+  return nc_create(path, NC_NETCDF4 | NC_CLOBBER, root);
+}
+
 /* The library would take some relative names for URLs. */
 int ferry_nc_open(const char *path, int mode, int *root) {
   char absolute[PATH_MAX];
+  note_use();
   return realpath(path, absolute) ? nc_open(absolute, mode, root) : errno;
 }
 

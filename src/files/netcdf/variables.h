@@ -17,6 +17,7 @@ typedef struct {
 /* Returns whether the status is NC_NOERR, and otherwise sets the error. */
 bool ferry_nc_check(int status, const char *action, const char *path, ferry_error *error);
 
+int ferry_nc_create(const char *path, int *root);
 int ferry_nc_open(const char *path, int mode, int *root);
 
 bool ferry_nc_find_group(int parent, const char *name, int *group);

@@ -213,8 +213,7 @@ static int64_t add_variable(const ferry_array_file *file, const char *path, bool
   int root;
   ferry_hdf5_enter();
   if (is_new || make_way(file, path, &old, error)) {
-    int status = is_new ? nc_create(path, NC_NETCDF4 | NC_CLOBBER, &root)
-                        : ferry_nc_open(path, NC_WRITE, &root);
+    int status = is_new ? ferry_nc_create(path, &root) : ferry_nc_open(path, NC_WRITE, &root);
     if (!status) {
       status = write_variable(file, root, &old, values);
       int closed = close_copy(root, path);

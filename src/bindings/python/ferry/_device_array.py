@@ -5,7 +5,7 @@ import math
 import sys
 import weakref
 from types import SimpleNamespace
-from typing import Any, Iterator, Optional
+from typing import TYPE_CHECKING, Any, Iterator, Optional
 
 import numpy as np
 
@@ -99,6 +99,10 @@ class Array:
 
     def __iter__(self) -> Iterator[Any]:
         return iter(self[...])
+
+    if not TYPE_CHECKING:  # which would then take any attribute
+        def __getattr__(self, name: str) -> Any:
+            raise AttributeError(f"a ferry.Array has no {name!r}. numpy.asarray gives a copy.")
 
     def __reduce__(self) -> Any:
         raise TypeError("a ferry.Array cannot be pickled; numpy.asarray gives one that can.")

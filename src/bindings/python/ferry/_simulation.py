@@ -281,6 +281,10 @@ class Simulation:
                     viewed = run.fields.viewed()
                     self._ending = c_library.ferry_session_end_steps(
                         handle, (c_bool * len(viewed))(*viewed), error)
+            if (steps is None and until and self.step == self._last_step
+                    and self.time < until * (1 - 1e-12) and not self.finished):
+                raise InputError(f"the last step, {self.step}, ended at the time {self.time}, "
+                                 f"before {until}. Give the simulation more `steps`, or none.")
 
     def totals(self) -> dict[str, float]:
         """The stencil's reductions over the whole grid, at the present step."""
