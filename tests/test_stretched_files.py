@@ -214,6 +214,18 @@ def a_segmented_stack_gives_its_tortuosity(ranks):
     assert np.isclose(row["porosity"], (k > 0).mean())
 
 
+@cases([0, 1e-9])
+def a_layer_across_the_flow_blocks_it_only_with_a_k_of_zero(barrier):
+    labels = np.zeros((12, 10, 14), "u1")
+    labels[5:8] = 1
+    np.save("labels.npy", labels)
+    row, = report("ferry-poisson", "--coefficient", "labels.npy", "--phases", f"0=1,1={barrier}",
+                  *command(centring="cell", bc=["neumann"] * 4 + ["dirichlet"] * 2, bottom=1)
+                  )["results"]
+    assert np.isclose(row["effective_k"], 12 * barrier / (9 * barrier + 3), 2e-3, 0)
+    assert (row["tortuosity"] is None) == (barrier == 0)
+
+
 @cases([(3, "0=1,2=1", ""), (3, "0=1,7=1", "label 7"), (99, "0=1", "grey levels")])
 def labels_that_look_like_a_mistake_get_a_warning(count, phases, words):
     np.save("k.npy", np.arange(600).reshape(20, 30) % count)

@@ -27,6 +27,20 @@ static int driven_axis(const run_state *run) {
   return is_plain && driving == 2 ? axis : -1;
 }
 
+/* Of any sample that has a path along the axis: all cells in a row, with the least k above 0. */
+static double least_effective_k(const run_state *run, int axis) {
+  const ferry_poisson_options *o = &run->options;
+  const phase_list *phases = &run->settings->phases;
+  double least = INFINITY, widest = 0, cells = 1;
+  for (int k = 0; k < phases->count; k++)
+    least = phases->k[k] > 0 ? fmin(least, phases->k[k]) : least;
+  for (int a = 0; a < axes_of(o); a++) {
+    widest = fmax(widest, o->spacing[a]);
+    cells *= (double)o->size[a];
+  }
+  return least * pow(extent_along(o, axis) / (cells * widest), 2);
+}
+
 /* The tortuosity factor is the mean of k over the effective k. */
 static void take_tortuosity(run_state *run) {
   const ferry_poisson_options *o = &run->options;
@@ -39,6 +53,10 @@ static void take_tortuosity(run_state *run) {
     volume *= extent_along(o, a);
   run->effective_k =
       run->fluxes[low] * pow(extent_along(o, axis), 2) / volume / (ends[0].number - ends[1].number);
+  if (fabs(run->effective_k) < least_effective_k(run, axis) / 2) { /* so it is rounding */
+    ferry_job_notice(run->job, "warning: no path joins the two Dirichlet sides.");
+    run->effective_k = 0;
+  }
   run->tortuosity = run->mean_k / run->effective_k;
 }
 

@@ -40,10 +40,11 @@ static void add_multigrid_roofline(ferry_report *report, const run_state *run, d
   ferry_report_count(report, "levels", run->facts->levels);
   ferry_report_real(report, "bandwidth_gb_per_s", 1e-9 * run->bandwidth);
   ferry_report_real(report, "roofline_sweeps", sweeps);
-  ferry_report_remark(
-      report,
-      "Roofline: at the %.4g GB/s measured here, this solve took the time of %.0f plain sweeps.",
-      1e-9 * run->bandwidth, sweeps);
+  if (isfinite(sweeps))
+    ferry_report_remark(
+        report,
+        "Roofline: at the %.4g GB/s measured here, this solve took the time of %.0f plain sweeps.",
+        1e-9 * run->bandwidth, sweeps);
 }
 
 static void add_jacobi_roofline(ferry_report *report, const run_state *run, double seconds) {
