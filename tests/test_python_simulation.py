@@ -172,6 +172,19 @@ def regional_fields_are_copied_in_and_out():
 
 
 @test
+def a_mask_is_copied_in_and_out():
+    text = Path(ELECTRODES).read_text().replace("STENCIL_CONSTANTS", "STENCIL_MASKS")
+    sim, held = simulation(text, SHAPE), U > 0.8
+    sim["u"], sim["held"] = U, held * 255
+    for wrong in held / 2, -1, 256:
+        with raises(package().InputError, "0 to 255"):
+            sim["held"] = wrong
+    sim.advance(5)
+    assert np.array_equal(sim["held"], held * 255)
+    assert np.array_equal(sim["u"], MODELS["electrodes"].advance({"u": U, "held": held}, 5)[0]["u"])
+
+
+@test
 def checkpoints_pass_between_python_and_the_program():
     points = {"probes": "9,9:20,11", "traces": "t.npy"}
     words = ["--probes", points["probes"], "--nx", 34, "--ny", 21, "--layer", 3]

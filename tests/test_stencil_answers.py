@@ -117,13 +117,16 @@ def a_parameter_may_be_called_force():
 
 MASKED = """
 #define STENCIL_HISTORY u
-#define STENCIL_CONSTANTS solid, wall
+#define STENCIL_CONSTANTS solid
+#define STENCIL_MASKS wall, labels[2]
+#define STENCIL_PARAMETERS (label, 255)
 #include <ferry/stencil.h>
-static void update(const point *p, next_values *next) { next->u = AT(u, 0); }
+static void update(const point *p, next_values *next) { next->u = AT(labels[1], -1); }
 static void start(const point *p, start_values *first) {
   if (!STENCIL_GIVEN(wall))
     first->wall = p->x == 0;
   first->u = first->solid ? 0 : first->wall ? 2 : 1;
+  first->labels[1] = p->x == 3 ? p->label : 7;
 }"""
 
 
@@ -135,6 +138,21 @@ def start_sees_the_inputs(name, expected, ranks):
     assert np.load("before.npy").tolist() == expected
     assert (np.load("same.npy") == np.load("mask.npy")).all()
     assert name == "u" or np.load("u.npy").tolist() == expected
+
+
+@test
+def masks_go_through_snapshots_and_a_restart():
+    run(built(MASKED), "--nx=6", "--bc=periodic", "--steps=1", "--checkpoint=c.ckpt", ranks=2)
+    run(built(MASKED), "--restart=c.ckpt", "--steps=3", "--snapshot-every=2", "--output=u%d.npy",
+        "--output-labels=labels%d.npy", ranks=3)
+    assert np.load("u3.npy").tolist() == [7, 7, 7, 7, 255, 7]
+    assert np.load("labels2.npy").tolist() == [[0] * 6, [7, 7, 7, 255, 7, 7]]
+
+
+@cases([256, -1, 0.5])
+def start_cannot_give_a_mask_what_it_cannot_hold(label):
+    refuses(built(MASKED), "--nx=6", f"--label={label}", ranks=2, status=1,
+            saying=["labels[1]", "STENCIL_CONSTANTS"])
 
 
 # Each device adds `drift` in each step; the one with MATHS also rounds expf otherwise.

@@ -32,9 +32,10 @@ size_t ferry_describe_declarations(const ferry_stencil *stencil, const ferry_opt
   json_t *list = json_array();
   for (const ferry_stencil_field *f = stencil->fields; f < stencil->fields + stencil->field_count;
        f++)
-    json_array_append_new(fields, json_pack("{ss ss sb sb}", "name", f->name, "array", f->array,
-                                            "is_temporary", f->role == FERRY_TEMPORARY,
-                                            "is_regional", f->role == FERRY_REGIONAL));
+    json_array_append_new(fields,
+                          json_pack("{ss ss sb sb sb}", "name", f->name, "array", f->array,
+                                    "is_temporary", f->role == FERRY_TEMPORARY, "is_regional",
+                                    f->role == FERRY_REGIONAL, "is_mask", f->is_mask));
   for (int k = 0; k < stencil->parameter_count; k++)
     json_array_append_new(parameters, json_pack("{ss sb}", "name", stencil->parameters[k].name,
                                                 "is_integer", stencil->parameters[k].is_integer));

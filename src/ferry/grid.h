@@ -105,13 +105,19 @@ typedef struct {
   int64_t step[3];
 } ferry_grid_slice;
 
-/* Of FERRY_F64 or FERRY_F32 values, all zero. A NULL grid gives NULL. */
+/* Of FERRY_F64 or FERRY_F32 values, or a mask of FERRY_U8; all zero. A NULL grid gives NULL. Values
+ * that a mask cannot hold are refused, and its files are written as f32. */
 ferry_field *ferry_field_create(ferry_grid *grid, ferry_type type, ferry_error *error);
 void ferry_field_destroy(ferry_field *field); /* accepts NULL */
 
-/* A part's values, for is_device_ptr. NULL if the field has the other type, or no such part. */
+static inline bool ferry_fits_mask(double value) {
+  return value >= 0 && value <= UINT8_MAX && value == (uint8_t)value;
+}
+
+/* A part's values, for is_device_ptr. NULL if the field has another type, or no such part. */
 double *ferry_field_f64(const ferry_field *field, int part);
 float *ferry_field_f32(const ferry_field *field, int part);
+uint8_t *ferry_field_u8(const ferry_field *field, int part);
 
 /* Collective. Fill the halos of fields of one grid, with one message to each neighbour. The first
  * takes the points that others need, so kernels that write those must have ended. The second
@@ -145,7 +151,7 @@ typedef struct {
 bool ferry_field_set(ferry_field *field, ferry_share_array from, ferry_error *error);
 bool ferry_field_get(const ferry_field *field, ferry_share_array to, ferry_error *error);
 
-/* Writes or reads a box of the grid in a scratch buffer on the host, as `type` and without gaps.
+/* Writes or reads a box of the grid in a scratch buffer on the host, as f64 or f32, without gaps.
  * These pass the share through it, up to two million points at a time, on the calling thread. It
  * sets `error` to end that. */
 typedef void ferry_box_function(void *context, ferry_box box, void *values, ferry_error *error);

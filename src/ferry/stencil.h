@@ -52,6 +52,7 @@ typedef struct {
   int of;                    /* the field whose history it is */
   const char *array;         /* the name without an index */
   int component, components; /* both 0 unless it has an index */
+  bool is_mask;              /* a constant field of FERRY_U8 */
 } ferry_stencil_field;
 
 /* What the STENCIL_ macros declare. Only this header makes these. */

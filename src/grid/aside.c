@@ -18,7 +18,7 @@ static ferry_grid *grid_like(const ferry_grid *grid, ferry_error *error) {
     like->parts[k] = (grid_part){&queues[k],
                                  box,
                                  {1, box_size(box, 0), box_size(box, 0) * box_size(box, 1)},
-                                 .length = rounded_up(box_points(box) + 1, 4)};
+                                 .length = box_points(box) + 1};
   }
   return like;
 }

@@ -177,9 +177,37 @@ static bool stream_through_host(band_stream s, const ferry_field *field, ferry_e
   return ferry_job_agree(grid->job, error);
 }
 
+typedef struct {
+  const ferry_field *field;
+  band_stream given;
+} mask_filling;
+
+static void produce_for_mask(void *context, ferry_box band, void *values, ferry_error *error) {
+  const mask_filling *m = context;
+  m->given.function(m->given.context, band, values, error);
+  for (int64_t k = 0; k < box_points(band) && !error->status; k++) {
+    double value = value_at(values, m->given.type, k);
+    if (ferry_fits_mask(value))
+      continue;
+    ferry_shape at = {m->field->grid->axes};
+    box_point(band, k, at.size);
+    ferry_error_set(
+        error, FERRY_BAD_INPUT,
+        "the mask%s%s holds whole numbers from 0 to 255, but is given %.9g at the point "
+        "%s.",
+        m->field->name ? " " : "", m->field->name ? m->field->name : "", value,
+        ferry_describe_shape(&at).text);
+  }
+}
+
 bool ferry_field_fill(ferry_field *field, ferry_type type, ferry_box_function *produce,
                       void *context, ferry_error *error) {
   band_stream s = {.inward = true, .type = type, .function = produce, .context = context};
+  mask_filling mask = {field, s};
+  if (field && field->type == FERRY_U8) {
+    s.function = produce_for_mask;
+    s.context = &mask;
+  }
   return stream_through_host(s, field, error);
 }
 

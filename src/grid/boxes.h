@@ -55,9 +55,15 @@ static inline void box_point(ferry_box box, int64_t index, int64_t *at) {
 }
 
 static inline int value_bytes(ferry_type type) {
-  return type == FERRY_F32 ? sizeof(float) : sizeof(double);
+  return type == FERRY_U8 ? 1 : type == FERRY_F32 ? sizeof(float) : sizeof(double);
 }
 
+/* In which a field's values pass through the host. */
+static inline ferry_type real_type_for(ferry_type type) {
+  return type == FERRY_U8 ? FERRY_F32 : type;
+}
+
+/* These two are for FERRY_F64 and FERRY_F32. */
 static inline double value_at(const void *values, ferry_type type, int64_t index) {
   return type == FERRY_F32 ? ((const float *)values)[index] : ((const double *)values)[index];
 }

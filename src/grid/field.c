@@ -15,8 +15,7 @@ bool ferry_check_real_type(ferry_type type, ferry_error *error) {
 
 /* A part's values, and the place of its first point among them. */
 static int64_t length_of(const grid_part *part, const ferry_region *region) {
-  return region ? rounded_up(box_points(ferry_region_layout(*region, part->box)) + 1, 4)
-                : part->length;
+  return region ? box_points(ferry_region_layout(*region, part->box)) + 1 : part->length;
 }
 
 static int64_t origin_of(const ferry_field *field, int part) {
@@ -26,7 +25,8 @@ static int64_t origin_of(const ferry_field *field, int part) {
 static void allocate_part(void *context, int index, ferry_error *error) {
   ferry_field *field = context;
   const grid_part *part = &field->grid->parts[index];
-  int64_t size = value_bytes(field->type), bytes = length_of(part, field->region) * size;
+  int64_t size = value_bytes(field->type),
+          bytes = rounded_up(length_of(part, field->region) * size, 16);
   char *storage = ferry_device_alloc(part->queue->device, bytes, error);
   if (storage) {
     ferry_zero(part->queue, storage, bytes);
@@ -47,7 +47,7 @@ ferry_field *ferry_field_create_in(ferry_grid *grid, ferry_type type, const ferr
   double values = 0; /* for each of the job's devices, of which a small share leaves some idle */
   for (int k = 0; k < grid->part_count; k++)
     values = fmax(values, (double)length_of(&grid->parts[k], region));
-  ferry_check_real_type(type, error);
+  ferry_check_real_type(real_type_for(type), error);
   if (region && values > INT_MAX)
     ferry_error_set(
         error, FERRY_CANNOT_RUN,
@@ -89,6 +89,10 @@ double *ferry_field_f64(const ferry_field *field, int part) {
 
 float *ferry_field_f32(const ferry_field *field, int part) {
   return values_of(field, FERRY_F32, part);
+}
+
+uint8_t *ferry_field_u8(const ferry_field *field, int part) {
+  return values_of(field, FERRY_U8, part);
 }
 
 static void total_part(void *field, int index, double *totals, ferry_error *error) {

@@ -18,7 +18,7 @@ bool ferry_shapes_match(const ferry_shape *a, const ferry_shape *b) {
 typedef struct {
   const ferry_field *field;
   ferry_array_file *file, *original;
-  ferry_type type; /* of the bands that are written */
+  ferry_type type; /* of the bands */
   grid_picture picture;
   bool is_stacked; /* the file has several fields along its first axis, */
   int component;   /* and this is that one */
@@ -39,7 +39,7 @@ static void read_band(void *context, ferry_box band, void *values, ferry_error *
   const field_file *f = context;
   ferry_range ranges[1 + AXES];
   band_ranges(f, band, ranges);
-  ferry_array_read_box(f->file, ranges, f->field->type, values, error);
+  ferry_array_read_box(f->file, ranges, f->type, values, error);
 }
 
 ferry_array_file *ferry_open_field_file(const char *path, int axes, const ferry_coordinates *inputs,
@@ -65,8 +65,9 @@ bool ferry_field_read_component(ferry_field *field, const ferry_array_file *file
                     orders[field->grid->axes - 1]);
   if (file)
     ferry_array_give_notice(field->grid->job, file);
-  field_file f = {field, (ferry_array_file *)file, .is_stacked = count > 1, .component = component};
-  return ferry_field_fill(field, field->type, read_band, &f, error);
+  field_file f = {field, (ferry_array_file *)file, .type = real_type_for(field->type),
+                  .is_stacked = count > 1, .component = component};
+  return ferry_field_fill(field, f.type, read_band, &f, error);
 }
 
 bool ferry_field_read_from(ferry_field *field, const ferry_array_file *file, ferry_error *error) {
@@ -164,7 +165,7 @@ bool ferry_fields_write(const ferry_field_output *output, ferry_error *error) {
   const ferry_job *job = field->grid->job;
   field_file f = {field, .is_stacked = output->count > 1 && path && !ferry_names_vtk_image(path)};
   f.original = open_original(field, output->original, f.is_stacked ? output->count : 1);
-  f.type = f.original ? FERRY_F64 : field->type;
+  f.type = f.original ? FERRY_F64 : real_type_for(field->type);
   ferry_draft drawing = {0};
   bool draws = picture && picture->path;
   if (draws && ferry_picture_check(picture->path, error))

@@ -1,4 +1,4 @@
-/* The grid's device code. Each kernel serves both types, on which all its threads branch alike. */
+/* The grid's device code. Each kernel serves all types, on which all its threads branch alike. */
 #include "grid.h"
 
 typedef int sixteen_bytes __attribute__((vector_size(16), may_alias));
@@ -56,11 +56,22 @@ FERRY_INLINE int64_t index_in(const grid_view *view, stretch s) {
   return s.x * view->stride[0] + s.y * view->stride[1] + s.z * view->stride[2];
 }
 
+FERRY_INLINE double value_in(const grid_view *view, stretch s) {
+  return view->type == FERRY_U8 ? ((const uint8_t *)view->values)[index_in(view, s)]
+                                : value_at(view->values, view->type, index_in(view, s));
+}
+
+FERRY_INLINE void store_in(const grid_view *view, stretch s, double value) {
+  if (view->type == FERRY_U8)
+    ((uint8_t *)view->values)[index_in(view, s)] = (uint8_t)value;
+  else
+    store_at(view->values, view->type, index_in(view, s), value);
+}
+
 FERRY_INLINE void copy_stretches(const box_task *t) {
   FERRY_FOR_EACH (k, t->stretches)
     for (stretch s = stretch_of(t, k); s.x < s.end; s.x += s.step)
-      store_at(t->to.values, t->to.type, index_in(&t->to, s),
-               t->from.values ? value_at(t->from.values, t->from.type, index_in(&t->from, s)) : 0);
+      store_in(&t->to, s, t->from.values ? value_in(&t->from, s) : 0);
 }
 
 FERRY_KERNEL(box_copier, box_task, copy_stretches)
@@ -76,7 +87,7 @@ void ferry_copy_box(ferry_queue *queue, grid_view to, grid_view from, ferry_box 
 FERRY_INLINE void total_stretches(const box_task *t, ferry_one_of block, double *totals) {
   FERRY_FOR_BLOCKS_SHARE (k, t->stretches, block)
     for (stretch s = stretch_of(t, k); s.x < s.end; s.x += s.step) {
-      double value = value_at(t->from.values, t->from.type, index_in(&t->from, s));
+      double value = value_in(&t->from, s);
       FERRY_FOR_TOTALS (n, BOX_TOTALS)
         totals[n] = ferry_joined(BOX_TOTALS.signs[n], totals[n], value);
     }
@@ -152,8 +163,10 @@ FERRY_INLINE void move_point(const packing_task *t, int64_t point) {
     // NOLINTBEGIN(clang-analyzer-core.NullDereference): unpacking skips the kept points
     if (size == sizeof(float))
       *(float *)target = *(const float *)source;
-    else
+    else if (size == sizeof(double))
       *(double *)target = *(const double *)source;
+    else
+      *target = *source;
     // NOLINTEND(clang-analyzer-core.NullDereference)
   }
 }

@@ -46,14 +46,18 @@ static void make_tables(ferry_stepper *s, ferry_error *error) {
 static bool make_fields(ferry_stepper *s, ferry_error *error) {
   const ferry_stencil *stencil = s->stencil;
   ferry_grid *grid = s->facts.grid;
-  double values = 0;
+  int point_bytes = s->facts.stored_values * value_bytes(stencil->type);
+  for (int f = 0; f < stencil->field_count; f++)
+    point_bytes -= stencil->fields[f].is_mask * (value_bytes(stencil->type) - 1);
+  double bytes = 0;
   for (int part = 0; part < grid->part_count; part++)
-    values = fmax(values, (double)grid->parts[part].length * s->facts.stored_values);
-  if (!ferry_job_check_memory(s->job, values * value_bytes(stencil->type), 0, "the stencil", error))
+    bytes = fmax(bytes, (double)grid->parts[part].length * point_bytes);
+  if (!ferry_job_check_memory(s->job, bytes, 0, "the stencil", error))
     return false;
   for (int f = 0; f < stencil->field_count; f++) {
-    s->fields[f] = ferry_field_create_in(grid, stencil->type,
-                                         s->regional >> f & 1 ? &s->regions[f] : NULL, error);
+    s->fields[f] =
+        ferry_field_create_in(grid, stencil->fields[f].is_mask ? FERRY_U8 : stencil->type,
+                              s->regional >> f & 1 ? &s->regions[f] : NULL, error);
     if (s->fields[f])
       s->fields[f]->name = stencil->fields[f].name;
     s->spares[f] = s->with_spares >> f & 1 ? ferry_field_create(grid, stencil->type, error) : NULL;
@@ -117,6 +121,11 @@ static void start_part(void *context, int index, ferry_error *error) {
     ferry_error_set(error, FERRY_WRONG_RESULT,
                     "start() uses AT, but it sees only its own point. A field that an input gives "
                     "is in `first`; work the others out from the position.");
+  else if (!error->status && part->seen.suspicion)
+    ferry_error_set(error, FERRY_WRONG_RESULT,
+                    "start() gives the mask %s a value that is not a whole number from 0 to 255. "
+                    "Declare such a field in STENCIL_CONSTANTS.",
+                    s->stencil->fields[part->seen.suspicion - 1].name);
 }
 
 bool ferry_stepper_start(ferry_stepper *stepper, const bool *given, ferry_error *error) {

@@ -10,6 +10,7 @@ enum { FERRY_ON_WARPS = true };
 #define FERRY_WARPS_MEMORY static _Thread_local
 #define ferry_prefetch(address) ((void)*(volatile const char *)(address)) /* for the sanitizers */
 #define ferry_lane_f64 warp_model_shuffle
+#define ferry_lane_word(word, distance) ((int)warp_model_shuffle(word, distance))
 #define ferry_from_lane(value, distance) ((real)warp_model_shuffle(value, distance))
 #define FERRY_WARP_KERNEL(name, task_type, body)                                                   \
   static void name(int device, ferry_teams teams, const uint64_t words[FERRY_TASK_WORDS]) {        \

@@ -10,7 +10,7 @@
 #define STENCIL_RADIUS 1
 #define STENCIL_TYPE float
 #define STENCIL_FIELDS f[19] /* after collision, less their weights, which keeps more digits */
-#define STENCIL_CONSTANTS solid
+#define STENCIL_MASKS solid
 #define STENCIL_SIDES "periodic"
 #define STENCIL_PARAMETERS (viscosity, 0.1, "kinematic"), (push, 1e-5, "the force per volume")
 #define STENCIL_TOTALS (permeability, SUM), (porosity, SUM)

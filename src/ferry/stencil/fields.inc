@@ -4,8 +4,8 @@
 // clang-format off
 typedef struct { char STENCIL_FIELDS; } stencil_everywhere;
 
-/* The members of a struct that has the fields in their order: those that update() sets, histories
- * and constants. */
+/* The members of a struct that has the fields in their order: those that update() sets, histories,
+ * constants and masks. */
 #ifdef STENCIL_REGIONAL
 #define STENCIL_LASTING_MEMBERS(type) type STENCIL_FIELDS, STENCIL_REGIONAL;
 #else
@@ -21,6 +21,11 @@ typedef struct { char STENCIL_FIELDS; } stencil_everywhere;
 #else
 #define STENCIL_CONSTANT_MEMBERS(type)
 #endif
+#ifdef STENCIL_MASKS
+#define STENCIL_MASK_MEMBERS(type) type STENCIL_MASKS;
+#else
+#define STENCIL_MASK_MEMBERS(type)
+#endif
 #define STENCIL_BYTES_BEFORE(name) __typeof__((stencil_everywhere){0}.name) name##_before;
 #define STENCIL_REALS_BEFORE(name) __typeof__((next_values){0}.name) name##_before;
 
@@ -28,6 +33,7 @@ typedef struct {
   STENCIL_SET_MEMBERS(char)
   STENCIL_EACH_HISTORY(STENCIL_BYTES_BEFORE)
   STENCIL_CONSTANT_MEMBERS(char)
+  STENCIL_MASK_MEMBERS(char)
 } stencil_numbers;
 
 enum {
@@ -37,7 +43,9 @@ enum {
   STENCIL_CHANGING = sizeof(struct { STENCIL_SET_MEMBERS(char) }), /* those and temporaries */
   STENCIL_MOVING = /* those and histories */
       sizeof(struct { STENCIL_SET_MEMBERS(char) STENCIL_EACH_HISTORY(STENCIL_BYTES_BEFORE) }),
-  STENCIL_ALL = sizeof(stencil_numbers)
+  STENCIL_ALL = sizeof(stencil_numbers),
+  STENCIL_MASK_COUNT = sizeof(struct { char stencil_one; STENCIL_MASK_MEMBERS(char) }) - 1,
+  STENCIL_REALS = STENCIL_ALL - STENCIL_MASK_COUNT
 };
 
 _Static_assert(FERRY_MOST_STENCIL_FIELDS - STENCIL_ALL >= 0,
@@ -53,6 +61,7 @@ typedef struct {
   STENCIL_SET_MEMBERS(real)
   STENCIL_EACH_HISTORY(STENCIL_REALS_BEFORE)
   STENCIL_CONSTANT_MEMBERS(real)
+  STENCIL_MASK_MEMBERS(real)
 } start_values;
 
 #ifdef STENCIL_BOUNDARY
@@ -77,6 +86,10 @@ STENCIL_INLINE bool stencil_is_regional(int field) {
   return (field >= STENCIL_EVERYWHERE) & (field < STENCIL_LASTING);
 }
 
+STENCIL_INLINE bool stencil_is_mask(int field) {
+  return STENCIL_MASK_COUNT > 0 && field >= STENCIL_REALS;
+}
+
 static ferry_stencil_field stencil_fields[STENCIL_ALL];
 
 /* `text` is a declarator, or for a history the name of field `of`. Returns the next number. */
@@ -93,8 +106,13 @@ static int stencil_name_fields(int first, const char *text, int count, ferry_fie
     char *name = is_array ? names[first + k] : array;
     if (is_array)
       snprintf(name, sizeof *names, "%s[%d]", array, k);
-    stencil_fields[first + k] =
-        (ferry_stencil_field){name, role, is_history ? of + k : 0, array, k, is_array ? count : 0};
+    stencil_fields[first + k] = (ferry_stencil_field){name,
+                                                      role,
+                                                      is_history ? of + k : 0,
+                                                      array,
+                                                      k,
+                                                      is_array ? count : 0,
+                                                      stencil_is_mask(first)};
   }
   return first + count;
 }
@@ -123,6 +141,10 @@ __attribute__((constructor)) static void stencil_list_fields(void) {
 #ifdef STENCIL_CONSTANTS
   role = FERRY_CONSTANT;
   STENCIL_EACH(STENCIL_LIST, STENCIL_CONSTANTS)
+#endif
+#ifdef STENCIL_MASKS
+  role = FERRY_CONSTANT;
+  STENCIL_EACH(STENCIL_LIST, STENCIL_MASKS)
 #endif
   (void)next;
 }

@@ -72,17 +72,18 @@
  * `for`: an array stays in a GPU's registers only if the loops over it are unrolled. The last
  * unrolls a loop for a CPU too, so that the compiler can tell the fields apart. */
 #if defined __NVPTX__ || defined __AMDGCN__
-#define STENCIL_GLOBAL(address)                                                                    \
-  ((real *)*(__attribute__((address_space(1))) void *const *)(address))
+#define STENCIL_GLOBAL_AS(type, address)                                                           \
+  ((type *)*(__attribute__((address_space(1))) void *const *)(address))
 #define STENCIL_UNROLLED _Pragma("unroll") for
 #define STENCIL_ROLLED _Pragma("nounroll") for
 #define STENCIL_BY_FIELD _Pragma("unroll")
 #else
-#define STENCIL_GLOBAL(address) ((real *)*(address))
+#define STENCIL_GLOBAL_AS(type, address) ((type *)*(address))
 #define STENCIL_UNROLLED for
 #define STENCIL_ROLLED for
 #define STENCIL_BY_FIELD _Pragma("GCC unroll 64")
 #endif
+#define STENCIL_GLOBAL(address) STENCIL_GLOBAL_AS(real, address)
 
 // clang-format off
 #include "lists.inc"

@@ -112,7 +112,10 @@ STENCIL_INLINE void stencil_step_point(const ferry_call *call, stencil_index at,
       stencil_leave_regions(&view);
     STENCIL_BY_FIELD
     for (int f = 0; f < STENCIL_ALL; f++) {
-      view.at[f] = stencil_is_regional(f) ? view.at[f] : STENCIL_GLOBAL(&task->from[f]) + place;
+      if (stencil_is_mask(f))
+        view.bytes[f] = STENCIL_GLOBAL_AS(uint8_t, &task->from[f]) + place;
+      else if (!stencil_is_regional(f))
+        view.at[f] = STENCIL_GLOBAL(&task->from[f]) + place;
       view.dy[f] = STENCIL_AXES > 1 ? call->tiles.stride[0] : 0;
       view.dz[f] = STENCIL_AXES > 2 ? call->tiles.stride[1] : 0;
     }
@@ -198,7 +201,7 @@ FERRY_KERNEL(STENCIL_OWN(near_mirrors), ferry_call,
 STENCIL_INLINE void stencil_take_given(const point *p, real *values) {
   for (int f = 0; f < STENCIL_ALL; f++)
     if (p->stencil_given >> f & 1 && stencil_has(p, f))
-      values[f] = *p->stencil_near->at[f];
+      values[f] = stencil_value_at(p->stencil_near, f, 0, 0, 0);
 }
 
 STENCIL_INLINE void stencil_start_history(ferry_fields_mask given, real *values, int field,
@@ -229,9 +232,14 @@ STENCIL_INLINE void stencil_start_point(const ferry_call *call, stencil_index at
     stencil_start_history(task->given, first.all, STENCIL_NUMBER(name) + k,                        \
                           STENCIL_NUMBER(name##_before) + k);
   STENCIL_EACH_HISTORY(STENCIL_START_HISTORY)
-  for (int f = 0; f < STENCIL_ALL; f++)
+  for (int f = 0; f < STENCIL_REALS; f++)
     if (stencil_has(p, f))
-      *p->stencil_near->at[f] = first.all[f];
+      *view.at[f] = first.all[f];
+  for (int f = STENCIL_REALS; f < STENCIL_ALL; f++)
+    if (ferry_fits_mask(first.all[f]))
+      *view.bytes[f] = (uint8_t)first.all[f];
+    else
+      __atomic_store_n(&call->clock->suspicion, 1 + f, __ATOMIC_RELAXED);
 }
 
 STENCIL_INLINE void stencil_start_points(const ferry_call *call) {

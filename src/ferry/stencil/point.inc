@@ -28,7 +28,10 @@ _Static_assert(FERRY_MOST_STENCIL_TOTALS - STENCIL_TOTAL_COUNT >= 0, "at most 8 
 // clang-format off
 /* Each field from some point on. It may lie in device memory, in a tile, or in registers. */
 typedef struct {
-  real *at[STENCIL_ALL];
+  union {
+    real *at[STENCIL_ALL];
+    uint8_t *bytes[STENCIL_ALL]; /* for masks */
+  };
   int64_t dy[STENCIL_ALL], dz[STENCIL_ALL];
 #ifdef STENCIL_REGIONAL /* of just that point */
   bool has[STENCIL_REGIONAL_COUNT];
@@ -268,7 +271,10 @@ STENCIL_INLINE stencil_view stencil_view_of(const ferry_task *task, void *const 
   for (int f = 0; f < STENCIL_ALL; f++) {
     view.dy[f] = STENCIL_AXES > 1 ? task->stride[1] : 0;
     view.dz[f] = STENCIL_AXES > 2 ? task->stride[2] : 0;
-    view.at[f] = STENCIL_GLOBAL(&fields[f]) + x + y * view.dy[f] + z * view.dz[f];
+    if (stencil_is_mask(f))
+      view.bytes[f] = STENCIL_GLOBAL_AS(uint8_t, &fields[f]) + x + y * view.dy[f] + z * view.dz[f];
+    else
+      view.at[f] = STENCIL_GLOBAL(&fields[f]) + x + y * view.dy[f] + z * view.dz[f];
   }
   return view;
 }
@@ -278,12 +284,26 @@ STENCIL_INLINE real *stencil_address(const stencil_view *view, int field, int64_
   return view->at[field] + x + y * view->dy[field] + z * view->dz[field];
 }
 
+STENCIL_INLINE uint8_t *stencil_mask_address(const stencil_view *view, int field, int64_t x,
+                                             int64_t y, int64_t z) {
+  return view->bytes[field] + x + y * view->dy[field] + z * view->dz[field];
+}
+
+STENCIL_INLINE real stencil_value_at(const stencil_view *view, int field, int64_t x, int64_t y,
+                                     int64_t z) {
+  return stencil_is_mask(field) ? (real)*stencil_mask_address(view, field, x, y, z)
+                                : *stencil_address(view, field, x, y, z);
+}
+
 STENCIL_INLINE stencil_view stencil_view_from(const stencil_view *view, int64_t x, int64_t y,
                                               int64_t z) {
   stencil_view moved = *view;
   STENCIL_BY_FIELD
   for (int f = 0; f < STENCIL_ALL; f++)
-    moved.at[f] = stencil_address(view, f, x, y, z);
+    if (stencil_is_mask(f))
+      moved.bytes[f] = stencil_mask_address(view, f, x, y, z);
+    else
+      moved.at[f] = stencil_address(view, f, x, y, z);
   return moved;
 }
 

@@ -9,7 +9,7 @@ STENCIL_INLINE int stencil_distance(int dx, int dy, int dz) {
 }
 
 STENCIL_INLINE real stencil_read_by_mirrors(const point *p, int field, int dx, int dy, int dz) {
-  real value = *stencil_address(p->stencil_near, field, stencil_image_offset(p, field, 0, dx),
+  real value = stencil_value_at(p->stencil_near, field, stencil_image_offset(p, field, 0, dx),
                                 stencil_image_offset(p, field, 1, dy),
                                 stencil_image_offset(p, field, 2, dz));
   value = stencil_reflect(p, field, 0, dx, value);
@@ -48,6 +48,8 @@ STENCIL_INLINE real stencil_read(const point *p, int field, int dx, int dy, int 
     return stencil_has(p, field) ? *near->at[field] : 0;
   if (STENCIL_HAS_MIRROR_RULES && p->stencil_mirrors.are_met)
     return stencil_read_by_mirrors(p, field, dx, dy, dz);
+  if (stencil_is_mask(field))
+    return stencil_value_at(near, field, p->stencil_block.column + dx, dy, dz);
 
   const real *row = near->at[field] + dy * near->dy[field] + dz * near->dz[field];
   if (!STENCIL_HAS_BLOCKS || !p->stencil_block.by_vectors)

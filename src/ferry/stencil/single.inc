@@ -24,12 +24,12 @@ typedef struct {
   real along_z[STENCIL_BLOCK_ROWS][STENCIL_VECTOR][STENCIL_ALL][STENCIL_SPAN];
 
   /* What this plane and the next take from memory: a changing field's value a radius further up,
-   * and any other's in the plane itself. */
+   * and any other's in the plane itself. Masks are read where they lie. */
   stencil_vector now[STENCIL_ALL], ahead[STENCIL_ALL];
 } stencil_block;
 
 STENCIL_INLINE void stencil_load_plane(stencil_block *b, int plane, bool is_ahead) {
-  STENCIL_UNROLLED (int f = 0; f < STENCIL_ALL; f++)
+  STENCIL_UNROLLED (int f = 0; f < STENCIL_REALS; f++)
     STENCIL_UNROLLED (int j = 0; j < STENCIL_BLOCK_ROWS; j++) {
       stencil_vector values = is_ahead && f < STENCIL_CHANGING
                                   ? b->now[f]
@@ -111,7 +111,7 @@ STENCIL_INLINE const real *stencil_new_vector(const stencil_block *b, int field,
 }
 
 STENCIL_INLINE void stencil_load_ahead(stencil_block *b, int plane) {
-  STENCIL_UNROLLED (int f = 0; f < STENCIL_ALL; f++) {
+  STENCIL_UNROLLED (int f = 0; f < STENCIL_REALS; f++) {
     b->now[f] = b->ahead[f];
     b->ahead[f] = *(const stencil_vector *)stencil_new_vector(
         b, f, plane < b->planes ? plane : b->planes - 1);
@@ -151,7 +151,9 @@ STENCIL_INLINE void stencil_reach_plane(stencil_block *b, int k) {
   stencil_load_plane(b, k + STENCIL_RADIUS, true);
   if (k + 2 < b->planes)
     STENCIL_UNROLLED (int f = 0; f < STENCIL_ALL; f++)
-      ferry_prefetch(stencil_new_vector(b, f, k + 2));
+      ferry_prefetch(stencil_is_mask(f)
+                         ? (const void *)stencil_mask_address(&b->from, f, 0, 0, k + 2)
+                         : stencil_new_vector(b, f, k + 2));
 }
 
 STENCIL_INLINE void stencil_climb(const ferry_call *call, const ferry_task *task, int stage,

@@ -9,7 +9,7 @@
 #include "../device/reduction.h"
 
 enum {
-  FERRY_STENCIL_LAYOUT = 7,
+  FERRY_STENCIL_LAYOUT = 8,
   FERRY_MOST_BOXES = 6,        /* in one launch: the rims of a part */
   FERRY_TEAM_BYTES = 47 << 10, /* of the 48 KiB that any GPU gives a team; the runtime needs some */
   FERRY_TEAM_THREADS = 256,
@@ -173,7 +173,9 @@ struct ferry_stencil_code {
   ferry_device_kernel *where; /* leaves a ferry_ran_on at the `int *` that is its task */
 
   /* The others take a ferry_call. */
-  ferry_device_kernel *start; /* writes all of `from`; raises the alarm if start() reads a field */
+  /* This one writes all of `from`. It raises the alarm if start() reads a field, and suspects the
+   * mask, counted from 1, that cannot hold its value. */
+  ferry_device_kernel *start;
   ferry_device_kernel *plain, *single;  /* one level; with many fields, the second is NULL */
   ferry_device_kernel *tiles, *patches; /* with regional fields, the first is NULL */
   ferry_device_kernel *in_regions;      /* and this takes the plain one's place in their regions */

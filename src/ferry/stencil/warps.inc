@@ -25,6 +25,11 @@ enum {
 typedef real stencil_lane
     __attribute__((vector_size(STENCIL_COLUMNS * sizeof(real)), aligned(16), may_alias));
 
+/* A lane's bytes of a mask, which stay packed in its first word. */
+typedef __typeof__(_Generic((real)0, float: (uint32_t)0, default: (uint16_t)0)) stencil_mask_lane
+    __attribute__((may_alias));
+typedef int stencil_lane_words __attribute__((vector_size(sizeof(stencil_lane))));
+
 typedef struct {
   stencil_lane rows[STENCIL_ALL][STENCIL_ROWS];
 } stencil_slice;
@@ -42,12 +47,29 @@ FERRY_WARPS_MEMORY stencil_rims STENCIL_OWN(rims)[STENCIL_RIM_COUNT];
 #define STENCIL_RIMS(level, field) (((stencil_rims *)NULL)[level]) /* never reached */
 #endif
 
-/* A lane's values of a row, with a radius more on each side. */
-STENCIL_INLINE void stencil_widen(real *wide, const stencil_lane *row) {
+enum {
+  STENCIL_WIDE_ROWS = STENCIL_ROWS + 2 * STENCIL_RIM,
+  STENCIL_WIDE_COLUMNS = STENCIL_COLUMNS + 2 * STENCIL_RADIUS
+};
+
+/* A lane's values of a field in a window, with a radius more on each side. */
+typedef struct {
+  real values[STENCIL_SPAN][STENCIL_WIDE_ROWS][STENCIL_WIDE_COLUMNS];
+  uint8_t bytes[STENCIL_SPAN][STENCIL_WIDE_ROWS][STENCIL_WIDE_COLUMNS]; /* for a mask */
+} stencil_wide;
+
+STENCIL_INLINE void stencil_widen(stencil_wide *wide, int field, int k, int j,
+                                  const stencil_lane *row) {
   STENCIL_UNROLLED (int i = -STENCIL_RADIUS; i < STENCIL_COLUMNS + STENCIL_RADIUS; i++) {
     int column = i & (STENCIL_COLUMNS - 1), distance = (i - column) / STENCIL_COLUMNS;
-    real value = (*row)[column];
-    wide[STENCIL_RADIUS + i] = distance ? ferry_from_lane(value, distance) : value;
+    if (stencil_is_mask(field)) {
+      int word = ((stencil_lane_words)*row)[0];
+      word = distance ? ferry_lane_word(word, distance) : word;
+      wide->bytes[k][j][STENCIL_RADIUS + i] = (uint8_t)((unsigned)word >> 8 * column);
+    } else {
+      real value = (*row)[column];
+      wide->values[k][j][STENCIL_RADIUS + i] = distance ? ferry_from_lane(value, distance) : value;
+    }
   }
 }
 
@@ -74,21 +96,25 @@ STENCIL_INLINE stencil_slice stencil_walk_level(const stencil_walker *w,
                                                 bool at_edge) {
   enum {
     radius = STENCIL_RADIUS,
-    rows = STENCIL_ROWS + 2 * STENCIL_RIM,
-    width = STENCIL_COLUMNS + 2 * radius
+    rows = STENCIL_WIDE_ROWS,
+    width = STENCIL_WIDE_COLUMNS,
+    middle = (radius * rows + STENCIL_RIM) * width + radius
   };
-  real wide[STENCIL_ALL][STENCIL_SPAN][rows][width];
+  stencil_wide wide[STENCIL_ALL];
   stencil_view near;
   STENCIL_UNROLLED (int f = 0; f < STENCIL_ALL; f++) {
     STENCIL_UNROLLED (int k = 0; k < STENCIL_SPAN; k++)
       STENCIL_UNROLLED (int j = 0; j < STENCIL_ROWS; j++)
-        stencil_widen(wide[f][k][STENCIL_RIM + j], &window[k].rows[f][j]);
+        stencil_widen(&wide[f], f, k, STENCIL_RIM + j, &window[k].rows[f][j]);
     if (STENCIL_RIM) {
       int south = w->warp - (w->warp > 0), north = w->warp + (w->warp < STENCIL_WARPS - 1);
-      stencil_widen(wide[f][radius][0], &STENCIL_RIMS(level, f)[south][1][w->lane]);
-      stencil_widen(wide[f][radius][rows - 1], &STENCIL_RIMS(level, f)[north][0][w->lane]);
+      stencil_widen(&wide[f], f, radius, 0, &STENCIL_RIMS(level, f)[south][1][w->lane]);
+      stencil_widen(&wide[f], f, radius, rows - 1, &STENCIL_RIMS(level, f)[north][0][w->lane]);
     }
-    near.at[f] = (real *)wide[f] + (ptrdiff_t)(radius * rows + STENCIL_RIM) * width + radius;
+    if (stencil_is_mask(f))
+      near.bytes[f] = (uint8_t *)wide[f].bytes + middle;
+    else
+      near.at[f] = (real *)wide[f].values + middle;
     near.dy[f] = width;
     near.dz[f] = (int64_t)rows * width;
   }
@@ -129,10 +155,18 @@ STENCIL_INLINE stencil_slice stencil_read_slice(stencil_reader *r) {
   stencil_slice oldest = r->ahead[0];
   STENCIL_UNROLLED (int k = 1; k < STENCIL_AHEAD; k++)
     r->ahead[k - 1] = r->ahead[k];
-  STENCIL_UNROLLED (int f = 0; f < STENCIL_ALL; f++)
+  STENCIL_UNROLLED (int f = 0; f < STENCIL_REALS; f++)
     STENCIL_UNROLLED (int j = 0; j < STENCIL_ROWS; j++) {
       const real *row = r->fields.at[f] + r->at + r->rows[j];
       r->ahead[STENCIL_AHEAD - 1].rows[f][j] = *(const stencil_lane *)row;
+      if (r->left > STENCIL_PREFETCHED)
+        ferry_prefetch(row + STENCIL_PREFETCHED * r->step);
+    }
+  STENCIL_UNROLLED (int f = STENCIL_REALS; f < STENCIL_ALL; f++)
+    STENCIL_UNROLLED (int j = 0; j < STENCIL_ROWS; j++) {
+      const uint8_t *row = r->fields.bytes[f] + r->at + r->rows[j];
+      stencil_lane_words words = {(int)*(const stencil_mask_lane *)row};
+      r->ahead[STENCIL_AHEAD - 1].rows[f][j] = (stencil_lane)words;
       if (r->left > STENCIL_PREFETCHED)
         ferry_prefetch(row + STENCIL_PREFETCHED * r->step);
     }

@@ -141,6 +141,7 @@ static bool will_be_cleared(const ferry_simulation *s, int field, ferry_error *e
 static void check_field(const ferry_simulation *s, int field, ferry_error *error) {
   const char *typed = s->options.outputs[field];
   const ferry_field sliced = ferry_sliced_field(s, field), *values = &sliced;
+  ferry_type type = real_type_for(values->type);
   ferry_name trial;
   snprintf(trial.text, sizeof trial.text, "%s%s", typed,
            !takes_records(s, field)  ? ""
@@ -149,11 +150,11 @@ static void check_field(const ferry_simulation *s, int field, ferry_error *error
   ferry_shape stack = ferry_stack_shape(values->grid, components_of(s, field));
   if (s->stencil->fields[field].components && !ferry_names_vtk_image(typed))
     ferry_array_check_writable(s->job, ferry_name_at(s->outputs[field].path, s->options.steps).text,
-                               values->type, &stack, error);
+                               type, &stack, error);
   else if (!will_be_cleared(s, field, error))
     ferry_array_close(ferry_grid_create_file(values->grid,
-                                             ferry_name_at(trial.text, s->options.steps).text,
-                                             values->type, &values->name, 1, NULL, error));
+                                             ferry_name_at(trial.text, s->options.steps).text, type,
+                                             &values->name, 1, NULL, error));
   ferry_field_write_snapshot(values, NULL, 0, s->outputs[field].collection, false, error);
 }
 

@@ -55,13 +55,14 @@ static void add_set_up(ferry_report *report, const outcome *run) {
 
 /* A step on its own must at least read every field, and write those that change. */
 static double bytes_per_point(void) {
-  int values = 0;
-  for (int k = 0; k < stencil.field_count; k++)
-    values +=
-        stencil.fields[k].role == FERRY_CHANGING
-            ? 2
-            : stencil.fields[k].role == FERRY_HISTORY || stencil.fields[k].role == FERRY_CONSTANT;
-  return values * (stencil.type == FERRY_F32 ? 4.0 : 8.0);
+  int bytes = 0;
+  for (const ferry_stencil_field *f = stencil.fields; f < stencil.fields + stencil.field_count;
+       f++) {
+    int moves =
+        f->role == FERRY_CHANGING ? 2 : f->role == FERRY_HISTORY || f->role == FERRY_CONSTANT;
+    bytes += moves * (f->is_mask ? 1 : stencil.type == FERRY_F32 ? 4 : 8);
+  }
+  return bytes;
 }
 
 static void add_speed(ferry_report *report, const outcome *run, double updates) {

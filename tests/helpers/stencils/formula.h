@@ -43,6 +43,9 @@ static void update(const point *p, next_values *next) {
 #ifdef STENCIL_CONSTANTS
   value *= NEAR(c, 0, -1, 0);
 #endif
+#ifdef STENCIL_MASKS
+  value += (NEAR(m, -R, 0, 0) + NEAR(m, 1, 0, 0) - NEAR(m, 0, R, 0) - NEAR(m, 0, 0, -1)) / 4096;
+#endif
   if (NEAR(a, 0, 0, 0) > (real)0.3)
     value += p->gain * (real)((p->x + 2 * p->y + 3 * p->z + p->step) % 7) - NEAR(a, 1, 0, 0) / 8;
   next->a = value;

@@ -4,4 +4,5 @@
 #define STENCIL_RADIUS 1
 #define STENCIL_STAGES 2
 #define CORNERS
+#define STENCIL_MASKS m
 #include "formula.h"

@@ -18,6 +18,10 @@ def _overlap(a: Any, b: Any) -> bool:
                                       for x in (a, b))))
 
 
+def _fits_mask(values: Any) -> bool:
+    return bool((values == values.clip(0, 255).astype("u1")).all())
+
+
 class Fields:
     """An array of fields, such as f[19], goes by the names of its components too."""
 
@@ -25,7 +29,9 @@ class Fields:
                  share: tuple[slice, ...]) -> None:
         self._session, self._job, self._shape, self._share = session, job, shape, share
         self._own_names = [field["name"] for field in declared]
-        self._regional = {number for number, field in enumerate(declared) if field["is_regional"]}
+        self._masks = {number for number, field in enumerate(declared) if field["is_mask"]}
+        self._viewless = self._masks | {number for number, field in enumerate(declared)
+                                        if field["is_regional"]}
         self._numbers: dict[str, list[int]] = {}
         for number, field in enumerate(declared):
             if not field["is_temporary"]:
@@ -54,18 +60,18 @@ class Fields:
                      self.dtype)
 
     def _copy_of(self, number: int) -> Any:
-        """For a regional field, which has no memory for most of its points."""
+        """For a mask, or a regional field, whose memory is not an array of the dtype."""
         room = self._room()
         _call(library().ferry_session_copy_field, self._session, number, room._strided(), False)
         return room[...]
 
     def get(self, name: str) -> Any:
-        arrays = tuple(self._copy_of(number) if number in self._regional else self.view(number)
+        arrays = tuple(self._copy_of(number) if number in self._viewless else self.view(number)
                        for number in self.numbers(name))
         return arrays[0] if name in self._own_names else arrays
 
     def set(self, number: int, values: Any) -> None:
-        if number not in self._regional:
+        if number not in self._viewless:
             return self.view(number)._set(values)
         room = self._room()
         room._set(values)
@@ -100,7 +106,9 @@ class Fields:
             if not (library().ferry_session_is_finite(self._session, array._strided())
                     if isinstance(array, Array) else np.isfinite([array.min(), array.max()]).all()):
                 raise InputError(f"the values for {own_name} must be finite in {self.dtype}.")
+            if number in self._masks and not _fits_mask(array[...]):
+                raise InputError(f"the mask {own_name} holds whole numbers from 0 to 255.")
             is_own = any(_overlap(array, self.view(other))
-                         for other in changed if other not in self._regional)
+                         for other in changed if other not in self._viewless)
             checked.append(array.copy() if is_own else array)
         return checked

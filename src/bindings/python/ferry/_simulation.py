@@ -190,7 +190,7 @@ class Simulation:
 
     def __getitem__(self, name: str) -> Any:
         """This rank's part of a field, as a ferry.Array that always shows the present step. An
-        array of fields gives a tuple of them, and a regional field a NumPy copy."""
+        array of fields gives a tuple of them, and a mask or a regional field a NumPy copy."""
         with LOCK:
             self._handle()
             return self._run.fields.get(name)
