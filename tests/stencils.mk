@@ -15,7 +15,7 @@ tests_bin_stencil_model_LDADD = tests/libstencil_model.a $(LDADD)
 
 # Whole programs.
 program_tests += tests/test_stencil_fields.py tests/test_stencil_models.py \
-  tests/test_stencil_walls.py
+  tests/test_stencil_walls.py tests/test_snapshot_times.py
 check_PROGRAMS += tests/bin/stencil-many tests/bin/stencil-walls tests/bin/stencil-adaptive \
   tests/bin/stencil-timed tests/bin/stencil-timed-walls
 tests_bin_stencil_many_SOURCES = tests/helpers/stencils/many.c

@@ -7,7 +7,7 @@ import numpy as np
 
 from array_files import (check_read, check_refused, is_same, read_all, refused, with_damage,
                          written)
-from harness import built_with, cases, main, module, need, run, test
+from harness import built_with, cases, main, module, need, refuses, run, test
 
 STACK = np.arange(5 * 6 * 7, dtype="u2").reshape(5, 6, 7)
 
@@ -155,6 +155,45 @@ def a_solve_takes_a_stack_as_it_takes_an_array():
         run("ferry-poisson", "--coefficient", "k." + suffix, "--west", 1, "--output",
             f"of-{suffix}.npy", ranks=2)
     assert Path("of-tif.npy").read_bytes() == Path("of-npy.npy").read_bytes()
+
+
+def by_imagej(resolution=(4, 2), **metadata):
+    return saved(STACK + 1, imagej=True, resolution=resolution,
+                 metadata={"axes": "ZYX", "unit": "um", **metadata})
+
+
+def by_ome(**sizes):
+    return saved(STACK + 1, ome=True, metadata={"axes": "ZYX", **{
+        "PhysicalSize" + key: value for key, value in sizes.items()}})
+
+
+def solved(coefficient, *options):
+    run("ferry-poisson", "--coefficient", coefficient, "--west", 1, "--shift", 9, *options,
+        "--output", "u.npy", ranks=2)
+    return np.load("u.npy")
+
+
+@cases([("imagej", {"spacing": 2e-1}, "0.25,0.5,0.2"), ("imagej", {}, "0.25,0.5,1"),
+        ("imagej", {"resolution": (10, 10), "spacing": 0.1000001, "zunit": "micron"}, "0.1"),
+        ("imagej", {"unit": "pixel"}, None), ("imagej", {"unit": "inch"}, None),
+        ("ome", {"X": 5e-05, "Y": 1e-4, "Z": 3e-4}, "5e-5,1e-4,3e-4"), ("ome", {}, None),
+        ("ome", {"X": 2, "Y": 3, "XUnit": "nm", "YUnit": "nm"}, "2,3,2")])
+def the_voxels_are_the_default_spacing(writer, metadata, spacing):
+    Path("k.tif").write_bytes({"imagej": by_imagej, "ome": by_ome}[writer](**metadata))
+    np.save("k.npy", STACK + 1)
+    assert (solved("k.tif") == solved("k.npy", *["--spacing", spacing] * bool(spacing))).all()
+    assert (solved("k.tif", "--spacing", 7) == solved("k.npy", "--spacing", 7)).all()
+
+
+@test
+def voxels_that_cannot_be_used_need_a_spacing():
+    Path("k.tif").write_bytes(by_imagej(spacing=2))
+    command = ("ferry-poisson", "--coefficient", "k.tif", "--source", "f.tif")
+    for stored in (by_imagej(spacing=3), by_imagej(spacing=2, zunit="nm"), by_imagej(spacing="?"),
+                   by_ome(X=0.25, Y=0.5, Z=2, ZUnit="nm")):
+        Path("f.tif").write_bytes(stored)
+        refuses(*command, saying=[".tif", "voxels", "--spacing"])
+    run(*command, "--spacing", 1)
 
 
 @test

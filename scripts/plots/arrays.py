@@ -218,7 +218,7 @@ def snapshots(names: list[str]) -> list[tuple[Optional[int], str]]:
     for name in names:
         with reading(name):
             if name.lower().endswith(".pvd"):
-                found += [(int(entry.attrib["timestep"]),
+                found += [(int(entry.get("step", entry.attrib["timestep"])),
                            str(Path(name).parent / entry.attrib["file"]))
                           for entry in ElementTree.parse(name).iter("DataSet")]
             elif re.search(MARK, name) and not Path(name).exists():

@@ -76,7 +76,8 @@ bool ferry_run_write_checkpoint(ferry_run *run, const ferry_checkpoint *contents
 
 typedef struct {
   int64_t step; /* negative: the run counts none */
-  bool is_finished;
+  bool is_finished, has_time;
+  double time; /* which files record beside the step */
 } ferry_run_moment;
 
 /* Writes a field to one of the outputs, and draws it in another; either may be NULL. An output that

@@ -167,11 +167,26 @@ static bool add_axis(ferry_coordinates *c, const ferry_grid_input *in, int slot,
   return true;
 }
 
+static void add_voxel(ferry_coordinates *c, const ferry_grid_input *in) {
+  if (in->is_side || in->file->voxel[0] == 0)
+    return;
+  for (int slot = 0; slot < in->count; slot++) {
+    double *known = &c->voxel[in->axes[slot]], own = in->file->voxel[slot];
+    if (isnan(*known) || fabs(own - *known) <= 1e-3 * *known)
+      continue;
+    *known = *known == 0 ? own : NAN;
+    snprintf(c->voxel_source, sizeof c->voxel_source, "%s", in->file->path);
+  }
+}
+
 bool ferry_coordinates_add(ferry_coordinates *coordinates, const ferry_grid_input *input,
                            ferry_error *error) {
   input_survey survey;
-  if (!survey_input(coordinates, input, &survey, error) || !survey.is_named)
+  if (!survey_input(coordinates, input, &survey, error))
     return !error->status;
+  add_voxel(coordinates, input);
+  if (!survey.is_named)
+    return true;
   for (int slot = 0; slot < survey.count && !error->status; slot++) {
     ferry_axis *axis = &survey.axes[slot];
     if (!survey.values[slot] || ferry_measure_axis(input->file, survey.values[slot], axis, error))

@@ -3,6 +3,7 @@
 #define FERRY_FILES_FILES_H
 
 #include "ferry/array_file.h"
+#include "files/stamp.h"
 
 #include <limits.h>
 
@@ -69,6 +70,8 @@ struct ferry_coordinates {
   int place[3]; /* a file's axes come in the order of these, the least last */
   bool has_order;
   char source[3][256]; /* the file that each comes from */
+  double voxel[3];     /* of the first scan that has a size, or 0; NaN if it cannot be used */
+  char voxel_source[256];
 };
 
 /* What a field's file says beside its values. Lists run x first. */
@@ -78,8 +81,7 @@ typedef struct {
   int more_count;
   double origin[3], spacing[3];
   const ferry_coordinates *like; /* the inputs', or NULL */
-  bool has_step;
-  int64_t step;
+  ferry_stamp when;
 } ferry_labels;
 
 /* As ferry_array_create, for a field: HDF5 gets coordinates, and the path may be a .vti file. */
@@ -239,9 +241,9 @@ typedef ferry_name ferry_column_namer(const void *context, int64_t column);
 bool ferry_table_write(const char *path, const ferry_growing_table *table, ferry_column_namer *name,
                        const void *context, ferry_error *error);
 
-/* vtk/collection.c: drafts the .pvd file `path` with its entries before `step`, and then
+/* vtk/collection.c: drafts the .pvd file `path` with its entries before that step, and then
  * `snapshot`. If that is NULL, the draft is only a trial. */
 bool ferry_collection_draft(ferry_draft *draft, const char *path, const char *snapshot,
-                            int64_t step, bool anew, ferry_error *error);
+                            ferry_stamp when, bool anew, ferry_error *error);
 
 #endif

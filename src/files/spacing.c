@@ -265,6 +265,31 @@ static bool settle_axis(const ferry_coordinates *c, int a, ferry_grid_places *p,
   return true;
 }
 
+/* A scan's voxels are only the default, since their unit is seldom that of the user's equation. Its
+ * tags are f32, so sizes that differ by their rounding are made equal. */
+static bool take_voxel(const ferry_coordinates *c, ferry_grid_places *p, ferry_error *error) {
+  char sizes[96] = "";
+  bool is_usable = true;
+  for (int a = 0; a < p->axes; a++)
+    is_usable &= c->voxel[a] > 0;
+  if (!is_usable)
+    return !p->needs_lengths ||
+           ferry_fail(
+               error, FERRY_BAD_INPUT,
+               "the size of the voxels of %s is damaged, is in several units, or is not that "
+               "of another input. Give the distances between points with %s.",
+               c->voxel_source, p->spacing_option);
+  for (int a = 0, used = 0; a < p->axes; a++) {
+    p->spacing[a] = fabs(c->voxel[a] / c->voxel[0] - 1) < 1e-5 ? c->voxel[0] : c->voxel[a];
+    used += snprintf(sizes + used, 32, "%s%.6g", a ? " by " : "", p->spacing[a]);
+  }
+  if (p->needs_lengths && ferry_program_job())
+    ferry_job_notice(ferry_program_job(),
+                     "note: the spacing is %s, as the voxels of %s are. %s sets another.", sizes,
+                     c->voxel_source, p->spacing_option);
+  return true;
+}
+
 bool ferry_coordinates_settle(const ferry_coordinates *coordinates, ferry_grid_places *places,
                               ferry_error *error) {
   if (!check_uneven(coordinates, places, error))
@@ -279,6 +304,8 @@ bool ferry_coordinates_settle(const ferry_coordinates *coordinates, ferry_grid_p
       return false;
     first = first < 0 && axis->has_values && axis->size > 1 ? a : first;
   }
+  if (first < 0 && !places->spacing_is_given && *coordinates->voxel_source)
+    return take_voxel(coordinates, places, error);
   for (int a = 0; a < places->axes && first >= 0 && places->needs_lengths; a++) {
     const ferry_axis *axis = &coordinates->along[a];
     if (places->spacing_is_given || (axis->has_values && axis->size > 1))

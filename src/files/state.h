@@ -147,6 +147,7 @@ struct ferry_array_file {
   ferry_attribute fills; /* what values that were never written read as */
   char notice[1024];
   ferry_error doubt;   /* of a table's columns, which a caller who knows their number may ignore */
+  double voxel[3];     /* the size of a scan's voxels, x first, or 0; NaN if it cannot be used */
   char column_axes[4]; /* the first names in a table's header, while they are x, y and z */
 
   /* An output */

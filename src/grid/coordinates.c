@@ -34,15 +34,14 @@ void ferry_grid_follow_inputs(ferry_grid *grid, const ferry_coordinates *coordin
 }
 
 ferry_array_file *ferry_grid_create_file(const ferry_grid *grid, const char *path, ferry_type type,
-                                         const char *const *names, int count, const int64_t *step,
+                                         const char *const *names, int count, ferry_stamp when,
                                          ferry_error *error) {
   ferry_shape shape = ferry_grid_shape(grid);
   ferry_labels labels = {.name = names[0],
                          .more_names = names + 1,
                          .more_count = count - 1,
                          .like = grid->inputs,
-                         .has_step = step != NULL,
-                         .step = step ? *step : 0};
+                         .when = when};
   memcpy(labels.origin, grid->origin, sizeof labels.origin);
   memcpy(labels.spacing, grid->spacing, sizeof labels.spacing);
   return ferry_array_create_labelled(grid->job, path, type, &shape, &labels, error);

@@ -143,7 +143,7 @@ static bool write_fields(field_file *f, const ferry_field_output *output, ferry_
     f->file = ferry_array_create(grid->job, output->path, f->type, &stack, error);
   else if (output->path)
     f->file = ferry_grid_create_file(grid, output->path, f->type, names, output->count,
-                                     output->step, error);
+                                     output->when, error);
   bool whole = ferry_field_visit(f->field, f->type, write_band, f, error);
   for (int k = 1; whole && k < output->count; k++) {
     field_file next = {
@@ -206,8 +206,8 @@ bool ferry_grid_check_outputs(const ferry_grid *grid, ferry_type type, const cha
   if (checkpoint)
     ferry_check_checkpoint_path(checkpoint, error);
   if (ferry_job_agree(grid->job, error) && array)
-    ferry_array_close(
-        ferry_grid_create_file(grid, array, type, &(const char *){NULL}, 1, NULL, error));
+    ferry_array_close(ferry_grid_create_file(grid, array, type, &(const char *){NULL}, 1,
+                                             (ferry_stamp){0}, error));
   return !error->status &&
          (!checkpoint || ferry_array_check_writable(grid->job, checkpoint, type, &shape, error));
 }

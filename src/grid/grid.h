@@ -4,6 +4,7 @@
 #define FERRY_GRID_GRID_H
 
 #include "ferry/checkpoint.h"
+#include "files/stamp.h"
 #include "grid/boxes.h"
 #include "job/mailboxes.h"
 
@@ -413,7 +414,7 @@ typedef struct {
   const ferry_field *const *fields; /* of one grid. But for .vti, several make a first axis */
   int count;
   const char *path;
-  const int64_t *step; /* may be NULL */
+  ferry_stamp when;
 
   /* If this array has more digits than the field, so has the file, and a point that still has its
    * value there gets them back. */
@@ -446,9 +447,9 @@ bool ferry_checkpoint_read_records(const char *path, ferry_records *records);
 void ferry_checkpoint_replace_records(const char *path, const ferry_records *records);
 
 /* coordinates.c: collective. Starts a file for fields of these names, of which the first may be
- * NULL. So may `step`. */
+ * NULL. */
 ferry_array_file *ferry_grid_create_file(const ferry_grid *grid, const char *path, ferry_type type,
-                                         const char *const *names, int count, const int64_t *step,
+                                         const char *const *names, int count, ferry_stamp when,
                                          ferry_error *error);
 
 #endif

@@ -11,8 +11,7 @@ bool ferry_fields_write_listed(const ferry_field_output *output, const char *col
   bool lists = collection && ferry_job_rank(job) == 0;
   ferry_draft list = {0};
   if (lists && !error->status)
-    ferry_collection_draft(&list, collection, output->path, output->step ? *output->step : 0, anew,
-                           error);
+    ferry_collection_draft(&list, collection, output->path, output->when, anew, error);
   if (ferry_job_agree(job, error) && ferry_fields_write(output, error) && lists && output->path)
     ferry_draft_publish(&list, error);
   ferry_draft_discard(&list);
@@ -21,6 +20,7 @@ bool ferry_fields_write_listed(const ferry_field_output *output, const char *col
 
 bool ferry_field_write_snapshot(const ferry_field *field, const char *path, int64_t step,
                                 const char *collection, bool anew, ferry_error *error) {
-  return ferry_fields_write_listed(&(ferry_field_output){&field, 1, path, &step}, collection, anew,
-                                   error);
+  return ferry_fields_write_listed(
+      &(ferry_field_output){&field, 1, path, {.has_step = true, .step = step}}, collection, anew,
+      error);
 }

@@ -115,7 +115,8 @@ static bool write_output(ferry_run *run, ferry_run_moment moment, ferry_field_ou
     return false;
   bool is_first = !run->options.restart && array && !ferry_run_path(run, array);
   output.path = ferry_run_place(run, moment, array);
-  output.step = moment.step < 0 ? NULL : &moment.step;
+  output.when = (ferry_stamp){moment.step >= 0, moment.has_time, moment.step < 0 ? 0 : moment.step,
+                              moment.time};
   output.original = original_of(run, array);
   if (output.picture)
     output.picture->path = ferry_run_place(run, moment, image);

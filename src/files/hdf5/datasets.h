@@ -24,6 +24,11 @@ void ferry_hdf5_leave(void);
 /* Within them: leaves the printing off afterwards too. */
 void ferry_hdf5_stay_quiet(void);
 
+/* Beside the steps of records, such as `time`, a variable of this suffix and long_name has their
+ * times. */
+#define FERRY_TIME_VALUES_SUFFIX "_value"
+#define FERRY_TIME_VALUES_NAME "time of the run at this step"
+
 /* Sets the error, with the library's reason, and returns false. Call it before any other HDF5 call.
  */
 bool ferry_hdf5_failed(const char *action, const char *path, ferry_status status,

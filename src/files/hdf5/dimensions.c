@@ -102,10 +102,11 @@ static bool attach(hid_t dataset, hid_t group, const char *name, int axis) {
 static bool set_labels(const ferry_array_file *file, hid_t dataset) {
   double origin[3], spacing[3];
   int axes = ferry_output_places(file, origin, spacing);
+  const ferry_stamp *when = &file->labels.when;
   return set_numbers(dataset, "origin", H5T_NATIVE_DOUBLE, axes, origin) &&
          set_numbers(dataset, "spacing", H5T_NATIVE_DOUBLE, axes, spacing) &&
-         (!file->labels.has_step ||
-          set_numbers(dataset, "step", H5T_NATIVE_INT64, 0, &file->labels.step));
+         (!when->has_step || set_numbers(dataset, "step", H5T_NATIVE_INT64, 0, &when->step)) &&
+         (!when->has_time || set_numbers(dataset, "time", H5T_NATIVE_DOUBLE, 0, &when->time));
 }
 
 static hid_t open_group(const ferry_array_file *file, hid_t container, hid_t access) {
@@ -142,7 +143,7 @@ bool ferry_hdf5_name_axes(const ferry_array_file *file, hid_t container, hid_t a
 /* netCDF numbers its dimensions in the order of the groups, so only a new group may get new ones.
  */
 bool ferry_hdf5_continues_series(const ferry_array_file *file) {
-  if (!file->labels.has_step || file->is_record || file->name_is_default)
+  if (!file->labels.when.has_step || file->is_record || file->name_is_default)
     return false;
   ferry_hdf5_enter();
   hid_t container = ferry_hdf5_open(file->disk_path, H5P_DEFAULT);

@@ -21,13 +21,19 @@ static bool cut_to(hid_t dataset, int64_t records) {
   return is_short || H5Dset_extent(dataset, sizes) >= 0;
 }
 
+static bool are_time_values(hid_t dataset) {
+  return strcmp(ferry_hdf5_attribute(dataset, "long_name").text, FERRY_TIME_VALUES_NAME) == 0;
+}
+
 static herr_t visit_user(hid_t root, const char *name, const H5L_info_t *link, void *context) {
   const scale_search *search = context;
   hid_t dataset = link->type == H5L_TYPE_HARD ? H5Dopen2(root, name, H5P_DEFAULT) : -1;
   herr_t verdict = 0;
   for (int axis = ferry_hdf5_axes(dataset) - 1; axis >= 0 && !verdict; axis--)
     if (ferry_hdf5_has_scale(dataset, axis, search->scale))
-      verdict = !search->records ? 1 : axis > 0 || cut_to(dataset, search->records) ? 0 : -1;
+      verdict = !search->records                               ? !are_time_values(dataset)
+                : axis > 0 || cut_to(dataset, search->records) ? 0
+                                                               : -1;
   ferry_hdf5_release(dataset);
   return verdict;
 }
@@ -52,6 +58,19 @@ static bool is_left_over(const ferry_hdf5_copy *copy, hid_t scale) {
           !ferry_hdf5_has_arrays(copy->container, copy->access));
 }
 
+static void drop_scale(const ferry_hdf5_copy *copy, hid_t scale) {
+  char path[FERRY_MEMBER_ROOM + sizeof FERRY_TIME_VALUES_SUFFIX];
+  ssize_t length = H5Iget_name(scale, path, FERRY_MEMBER_ROOM);
+  if (length <= 0 || length >= FERRY_MEMBER_ROOM)
+    return;
+  H5Ldelete(copy->container, path, copy->access);
+  memcpy(path + length, FERRY_TIME_VALUES_SUFFIX, sizeof FERRY_TIME_VALUES_SUFFIX);
+  hid_t times = H5Dopen2(copy->container, path, copy->access);
+  if (times >= 0 && are_time_values(times))
+    H5Ldelete(copy->container, path, copy->access);
+  ferry_hdf5_release(times);
+}
+
 bool ferry_hdf5_drop(const ferry_hdf5_copy *copy, const char *name, bool with_scales) {
   H5L_info_t link;
   if (H5Lget_info(copy->container, name, &link, copy->access) < 0)
@@ -67,10 +86,8 @@ bool ferry_hdf5_drop(const ferry_hdf5_copy *copy, const char *name, bool with_sc
   ferry_hdf5_release(dataset);
   bool dropped = H5Ldelete(copy->container, name, copy->access) >= 0;
   for (int axis = 0; axis < axes; axis++) {
-    char path[FERRY_MEMBER_ROOM];
-    if (dropped && with_scales && scales[axis] >= 0 && is_left_over(copy, scales[axis]) &&
-        H5Iget_name(scales[axis], path, sizeof path) > 0)
-      H5Ldelete(copy->container, path, copy->access);
+    if (dropped && with_scales && scales[axis] >= 0 && is_left_over(copy, scales[axis]))
+      drop_scale(copy, scales[axis]);
     ferry_hdf5_release(scales[axis]);
   }
   return dropped;

@@ -1,11 +1,13 @@
 /* Snapshots as records along an unlimited dimension, whose coordinates are their steps. The fields
- * of one job share that. Another job gets its own, since its steps may be others. */
+ * of one job share that. Another job gets its own, since its steps may be others. A run's
+ * time is an auxiliary coordinate. */
 #include "variables.h"
 
 #include "base/base.h"
 #include "job/job.h"
 
 #include <errno.h>
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -33,6 +35,16 @@ bool ferry_nc_has_steps(nc_variable variable, int *time, size_t *records) {
   return !nc_inq_dimlen(variable.group, *time, records) && is_steps(variable.group, *time);
 }
 
+static ferry_name name_of_values(const char *time) {
+  ferry_name name;
+  snprintf(name.text, sizeof name.text, "%s" FERRY_TIME_VALUES_SUFFIX, time);
+  return name;
+}
+
+static bool are_time_values(nc_variable v) {
+  return strcmp(ferry_nc_attribute(v, "long_name").text, FERRY_TIME_VALUES_NAME) == 0;
+}
+
 int ferry_nc_provide_time(const ferry_array_file *file, int group, const char *variable,
                           int *time) {
   const last_time *last = ferry_job_attached(file->job, &last_times);
@@ -40,8 +52,9 @@ int ferry_nc_provide_time(const ferry_array_file *file, int group, const char *v
       !nc_inq_dimid(group, last->name, time) && is_steps(group, *time))
     return NC_NOERR;
   char name[32] = "time";
-  for (int n = 2; strcmp(name, variable) == 0 || !nc_inq_dimid(group, name, time) ||
-                  !nc_inq_varid(group, name, time);
+  for (int n = 2;
+       strcmp(name, variable) == 0 || !nc_inq_dimid(group, name, time) ||
+       !nc_inq_varid(group, name, time) || !nc_inq_varid(group, name_of_values(name).text, time);
        n++)
     snprintf(name, sizeof name, "time_%d", n);
   nc_variable steps = {group};
@@ -52,6 +65,25 @@ int ferry_nc_provide_time(const ferry_array_file *file, int group, const char *v
   status = status ? status : ferry_nc_set_text(steps, "axis", "T");
   status = status ? status : ferry_nc_set_text(steps, "source", "Ferry");
   return status ? status : nc_enddef(group);
+}
+
+int ferry_nc_provide_time_values(nc_variable field) {
+  int time;
+  char dimension[NC_MAX_NAME + 1];
+  if (!ferry_nc_has_steps(field, &time, &(size_t){0}) ||
+      nc_inq_dimname(field.group, time, dimension))
+    return NC_EBADDIM;
+  ferry_name name = name_of_values(dimension);
+  nc_variable v = {field.group};
+  int status = NC_NOERR;
+  if (nc_inq_varid(v.group, name.text, &v.id) || !are_time_values(v)) {
+    status = nc_def_var(v.group, name.text, NC_DOUBLE, 1, &time, &v.id);
+    status = status ? status : nc_def_var_fill(v.group, v.id, NC_FILL, &(double){NAN});
+    status = status ? status : ferry_nc_set_text(v, "long_name", FERRY_TIME_VALUES_NAME);
+  }
+  return status || ferry_nc_attribute(field, "coordinates").text[0]
+             ? status
+             : ferry_nc_set_text(field, "coordinates", name.text);
 }
 
 /* By bisection, so that a late snapshot costs what an early one does. */
@@ -74,14 +106,20 @@ int ferry_nc_find_record(int group, int time, int64_t step, size_t *record, int6
 }
 
 int ferry_nc_put_step(const ferry_array_file *file, int group, int time, size_t *record) {
+  char name[NC_MAX_NAME + 1] = "";
   last_time *last = ferry_job_attach(file->job, &last_times, &(ferry_error){0});
-  if (last && !nc_inq_dimname(group, time, last->name))
+  if (!nc_inq_dimname(group, time, name) && last) {
     snprintf(last->path, sizeof last->path, "%s", file->disk_path);
-  nc_variable steps = ferry_nc_coordinate(group, time);
+    memcpy(last->name, name, sizeof name);
+  }
+  nc_variable steps = ferry_nc_coordinate(group, time), times = {group};
   int status = ferry_nc_find_record(group, time, file->record_step, record, &(int64_t){0});
-  return status
-             ? status
-             : nc_put_var1_longlong(steps.group, steps.id, record, &(long long){file->record_step});
+  if (!status)
+    status = nc_put_var1_longlong(steps.group, steps.id, record, &(long long){file->record_step});
+  if (!status && file->labels.when.has_time &&
+      !nc_inq_varid(group, name_of_values(name).text, &times.id))
+    status = nc_put_var1_double(group, times.id, record, &file->labels.when.time);
+  return status;
 }
 
 void ferry_nc_band(const ferry_array_file *file, int64_t *size) {

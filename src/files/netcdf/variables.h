@@ -62,10 +62,13 @@ bool ferry_nc_has_steps(nc_variable variable, int *time, size_t *records);
 /* The time of the job's last record, if that went to this group; else a new one. */
 int ferry_nc_provide_time(const ferry_array_file *file, int group, const char *variable, int *time);
 
+/* Gives a field of records the variable for their times. In define mode. */
+int ferry_nc_provide_time_values(nc_variable field);
+
 /* Sets `*record` to the first whose step is at least `step`, and `*found` to that step or -1. */
 int ferry_nc_find_record(int group, int time, int64_t step, size_t *record, int64_t *found);
 
-/* Writes the file's step in its place, which it sets. */
+/* Writes the file's step and time in their place, which it sets. */
 int ferry_nc_put_step(const ferry_array_file *file, int group, int time, size_t *record);
 
 /* The part of an array that one call writes, and that is a chunk of a record. */

@@ -110,10 +110,15 @@ static int set_labels(const ferry_array_file *file, nc_variable v, bool is_class
   size_t axes = (size_t)ferry_output_places(file, origin, spacing);
   int status = nc_put_att_double(v.group, v.id, "origin", NC_DOUBLE, axes, origin);
   status = status ? status : nc_put_att_double(v.group, v.id, "spacing", NC_DOUBLE, axes, spacing);
-  return status || !file->labels.has_step || file->is_record
-             ? status
-             : nc_put_att_longlong(v.group, v.id, "step", is_classic ? NC_DOUBLE : NC_INT64, 1,
-                                   &(long long){file->labels.step});
+  const ferry_stamp *when = &file->labels.when;
+  if (status || file->is_record || !when->has_step)
+    return status;
+  status = nc_put_att_longlong(v.group, v.id, "step", is_classic ? NC_DOUBLE : NC_INT64, 1,
+                               &(long long){when->step});
+  if (status || when->has_time)
+    return status ? status : nc_put_att_double(v.group, v.id, "time", NC_DOUBLE, 1, &when->time);
+  nc_del_att(v.group, v.id, "time"); /* of the field that this replaces */
+  return NC_NOERR;
 }
 
 /* A field that lacks a record of its file's time shows NaN there. */
@@ -172,6 +177,8 @@ static int write_variable(const ferry_array_file *file, int root, const earlier_
   nc_redef(root);
   if (!status && file->is_field && !(old->fits && file->is_record))
     status = set_labels(file, v, old->is_classic);
+  if (!status && file->is_record && file->labels.when.has_time)
+    status = ferry_nc_provide_time_values(v);
   status = status ? status : nc_enddef(root);
   return status ? status : put(file, v, old->is_classic, values);
 }

@@ -79,6 +79,7 @@ static bool open_stack(ferry_array_file *file, ferry_error *error) {
   if (!ferry_tiff_promised_planes(file, stack, &planes, error) ||
       (planes > (double)stack->page_count && !take_planes_in_a_row(file, stack, planes, error)))
     return false;
+  ferry_tiff_find_voxel(stack, file->voxel);
   if (file->layout.shape.size[0] == 1)
     file->layout.shape = (ferry_shape){2, {stack->height, stack->width}};
   stack->cache = ferry_allocate(2 * stack->most_across, sizeof *stack->cache, error);

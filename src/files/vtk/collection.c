@@ -1,5 +1,6 @@
-/* ParaView's .pvd file, which lists snapshots by their steps. It is its own memory: each snapshot
- * reads it and writes it anew, so a restarted run carries it on. */
+/* ParaView's .pvd file, which lists snapshots by their steps; or by their times, with the step
+ * beside each. It is its own memory: each snapshot reads it and writes it anew, so a restarted run
+ * carries it on. */
 #include "vtk.h"
 
 #include "base/base.h"
@@ -15,7 +16,8 @@
 enum { LONGEST_COLLECTION = 1 << 30 };
 
 static const char opening[] = "<VTKFile type=\"Collection\" version=\"1.0\">\n  <Collection>\n";
-static const char before_step[] = "    <DataSet timestep=\"", before_file[] = "\" file=\"";
+static const char before_time[] = "    <DataSet timestep=\"", before_step[] = "\" step=\"";
+static const char before_file[] = "\" file=\"";
 static const char after_file[] = "\"/>\n", closing[] = "  </Collection>\n</VTKFile>\n";
 
 typedef struct {
@@ -31,8 +33,10 @@ static const char *after(const char *text, const char *start) {
 /* Returns the next line, or NULL if this one is not an entry. */
 static const char *scan_entry(const char *line, entry *found) {
   char *end = NULL;
-  if ((line = after(line, before_step)))
-    found->step = strtoll(line, &end, 10);
+  line = after(line, before_time);
+  const char *step = line ? after(strchr(line, '"'), before_step) : NULL;
+  if (line)
+    found->step = strtoll(step ? step : line, &end, 10);
   line = after(end, before_file);
   return line && ferry_xml_scan(line, found->file, sizeof found->file)
              ? after(strchr(line, '"'), after_file)
@@ -138,17 +142,22 @@ static bool prepare(const char *path, const char *snapshot, char *folder, entry 
 }
 
 bool ferry_collection_draft(ferry_draft *draft, const char *path, const char *snapshot,
-                            int64_t step, bool anew, ferry_error *error) {
+                            ferry_stamp when, bool anew, ferry_error *error) {
   char folder[PATH_MAX], *contents = NULL;
-  entry added = {step};
+  entry added = {when.step};
   char *text = prepare(path, snapshot, folder, &added, error) ? load(path, error) : NULL;
   size_t bytes = 0;
   FILE *xml = text && !error->status ? open_memstream(&contents, &bytes) : NULL;
   if (xml) {
     fputs(opening, xml);
     if (!anew)
-      print_earlier_entries(xml, text, folder, step);
-    fprintf(xml, "%s%" PRId64 "%s", before_step, step, before_file);
+      print_earlier_entries(xml, text, folder, when.step);
+    fputs(before_time, xml);
+    if (when.has_time) {
+      ferry_xml_print_reals(xml, &when.time, 1);
+      fputs(before_step, xml);
+    }
+    fprintf(xml, "%" PRId64 "%s", when.step, before_file);
     ferry_xml_print(xml, added.file);
     fprintf(xml, "%s%s", after_file, closing);
     bool is_whole = !ferror(xml);

@@ -3,7 +3,6 @@
 #include "vtk.h"
 
 #include <inttypes.h>
-#include <locale.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -18,13 +17,15 @@ static void print_extent(FILE *xml, const ferry_shape *shape) {
 }
 
 /* ParaView takes TimeValue as the time of a numbered file. */
-static void print_step(FILE *xml, int64_t step) {
-  static const char array[] = "      <DataArray type=\"%s\" Name=\"%s\" NumberOfTuples=\"1\" "
-                              "format=\"ascii\">%" PRId64 "</DataArray>\n";
+static void print_step(FILE *xml, ferry_stamp when) {
+  static const char array[] =
+      "      <DataArray type=\"%s\" Name=\"%s\" NumberOfTuples=\"1\" format=\"ascii\">";
   fputs("    <FieldData>\n", xml);
-  fprintf(xml, array, "Int64", "step", step);
-  fprintf(xml, array, "Float64", "TimeValue", step);
-  fputs("    </FieldData>\n", xml);
+  fprintf(xml, array, "Int64", "step");
+  fprintf(xml, "%" PRId64 "</DataArray>\n", when.step);
+  fprintf(xml, array, "Float64", "TimeValue");
+  ferry_xml_print_reals(xml, &(double){when.has_time ? when.time : (double)when.step}, 1);
+  fputs("</DataArray>\n    </FieldData>\n", xml);
 }
 
 /* Each field's values follow their length. */
@@ -37,16 +38,18 @@ void ferry_array_next_field(ferry_array_file *file) {
 }
 
 static void print_header(FILE *xml, const ferry_array_file *file) {
-  const double *origin = file->labels.origin, *spacing = file->labels.spacing;
   fprintf(xml,
           "<VTKFile type=\"ImageData\" version=\"1.0\" byte_order=\"%sEndian\" "
           "header_type=\"UInt64\">\n  <ImageData WholeExtent=\"",
           __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ ? "Little" : "Big");
   print_extent(xml, &file->layout.shape);
-  fprintf(xml, "\" Origin=\"%.17g %.17g %.17g\" Spacing=\"%.17g %.17g %.17g\">\n", origin[0],
-          origin[1], origin[2], spacing[0], spacing[1], spacing[2]);
-  if (file->labels.has_step)
-    print_step(xml, file->labels.step);
+  fputs("\" Origin=\"", xml);
+  ferry_xml_print_reals(xml, file->labels.origin, AXES);
+  fputs("\" Spacing=\"", xml);
+  ferry_xml_print_reals(xml, file->labels.spacing, AXES);
+  fputs("\">\n", xml);
+  if (file->labels.when.has_step)
+    print_step(xml, file->labels.when);
   fputs("    <Piece Extent=\"", xml);
   print_extent(xml, &file->layout.shape);
   fputs("\">\n      <PointData Scalars=\"", xml);
@@ -65,19 +68,14 @@ static void print_header(FILE *xml, const ferry_array_file *file) {
   fputc('_', xml);
 }
 
-/* For free(); NULL without memory. The program's locale may have decimal commas. */
+/* For free(); NULL without memory. */
 static char *format_header(const ferry_array_file *file, size_t *bytes) {
   char *header = NULL;
-  locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0);
-  FILE *xml = plain ? open_memstream(&header, bytes) : NULL;
+  FILE *xml = open_memstream(&header, bytes);
   if (xml) {
-    locale_t programs = uselocale(plain);
     print_header(xml, file);
-    uselocale(programs);
     fclose(xml);
   }
-  if (plain)
-    freelocale(plain);
   return header;
 }
 

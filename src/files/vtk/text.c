@@ -1,7 +1,8 @@
-/* Users' names in XML. */
+/* Users' names and numbers in XML. */
 #include "vtk.h"
 
 #include <jansson.h>
+#include <locale.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -17,6 +18,15 @@ bool ferry_xml_can_hold(const char *text) {
 void ferry_xml_print(FILE *stream, const char *text) {
   for (; *text; text++)
     fprintf(stream, strchr("\"&<>\t\n\r", *text) ? "&#%d;" : "%c", *text);
+}
+
+void ferry_xml_print_reals(FILE *stream, const double *values, int count) {
+  locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0), programs = uselocale(plain);
+  for (int k = 0; k < count; k++)
+    fprintf(stream, k ? " %.17g" : "%.17g", values[k]);
+  uselocale(programs);
+  if (plain)
+    freelocale(plain);
 }
 
 bool ferry_xml_scan(const char *value, char *text, size_t room) {

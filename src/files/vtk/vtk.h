@@ -17,4 +17,7 @@ void ferry_xml_print(FILE *stream, const char *text);
 /* The reverse, up to the closing quote. False if there is none, or no room. */
 bool ferry_xml_scan(const char *value, char *text, size_t room);
 
+/* With blanks between them, and decimal points in any locale. */
+void ferry_xml_print_reals(FILE *stream, const double *values, int count);
+
 #endif

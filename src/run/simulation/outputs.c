@@ -154,7 +154,7 @@ static void check_field(const ferry_simulation *s, int field, ferry_error *error
   else if (!will_be_cleared(s, field, error))
     ferry_array_close(ferry_grid_create_file(values->grid,
                                              ferry_name_at(trial.text, s->options.steps).text, type,
-                                             &values->name, 1, NULL, error));
+                                             &values->name, 1, (ferry_stamp){0}, error));
   ferry_field_write_snapshot(values, NULL, 0, s->outputs[field].collection, false, error);
 }
 
@@ -211,7 +211,9 @@ static void write_outputs(ferry_simulation *s, const due_outputs *due, ferry_err
 bool ferry_outputs_write(ferry_simulation *s, ferry_turn *take_steps, void *context,
                          ferry_error *error) {
   ferry_simulation_ending ending = s->facts.ending;
-  due_outputs due = {{present_step(s), ending && ending != FERRY_SIMULATION_INTERRUPTED}, ending};
+  ferry_run_moment now = {present_step(s), ending && ending != FERRY_SIMULATION_INTERRUPTED,
+                          s->stencil->time != FERRY_TIMELESS, s->facts.stepper->time};
+  due_outputs due = {now, ending};
   for (int k = 0; k < s->stencil->field_count; k++)
     if (is_due(&due, &s->outputs[s->writers[k]]) ||
         (k == s->options.image_field && is_due(&due, &s->outputs[IMAGE_FILE])))
