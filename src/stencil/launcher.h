@@ -42,13 +42,30 @@ void ferry_launcher_release(ferry_launcher *launcher);
 bool ferry_upload_task(ferry_launcher *launcher, ferry_queue *queue, const ferry_task *task,
                        ferry_call *call, ferry_error *error);
 
-/* These take a call without its task. The first sets the task's tile, scratch and strips, and takes
- * the boxes in place of its region, in one launch if the kernel can. */
-void ferry_run_boxes(ferry_launcher *launcher, ferry_queue *queue, ferry_task *task,
-                     const box_set *boxes, ferry_call call, ferry_error *error);
+/* This, and all below that take a call, take it without its task. */
 void ferry_run_kernel(ferry_launcher *launcher, ferry_queue *queue, ferry_device_kernel *kernel,
                       ferry_teams teams, const ferry_task *task, ferry_call call,
                       ferry_error *error);
+
+/* For a kernel that takes a point of the task's region at a time. */
+ferry_teams ferry_teams_for_points(const ferry_queue *queue, const ferry_task *task);
+
+/* Gives the task `values` of scratch memory for each of up to `blocks`, and returns their teams. */
+ferry_teams ferry_give_scratch(ferry_launcher *launcher, ferry_queue *queue, ferry_task *task,
+                               int64_t values, int64_t blocks, ferry_error *error);
+
+/* The fields that update() sets and their histories, which are the first ones. */
+int ferry_moving_fields(const ferry_stencil *stencil);
+
+/* What a team needs to take a box of results through so many levels. */
+int64_t ferry_scratch_values(const ferry_stencil *stencil, ferry_box results, int levels);
+
+/* boxes.c. The first sets the task's tile, scratch and strips, and takes the boxes in place of its
+ * region, in one launch if the kernel can. The second is NULL if there is none for so many steps.
+ */
+void ferry_run_boxes(ferry_launcher *launcher, ferry_queue *queue, ferry_task *task,
+                     const box_set *boxes, ferry_call call, ferry_error *error);
+ferry_device_kernel *ferry_warp_kernel(const ferry_stencil *stencil, int steps);
 
 /* plain.c: one level. The second takes the task's region, which must be far from mirrors. */
 void ferry_run_plain(ferry_launcher *launcher, ferry_queue *queue, ferry_task *task,
@@ -58,21 +75,5 @@ void ferry_run_points(ferry_launcher *launcher, ferry_queue *queue, const ferry_
 
 /* For a box that is not empty. */
 ferry_point_tiles ferry_tiles_of(const ferry_task *task, ferry_box box, int axes);
-
-/* For a kernel that takes a point of the task's region at a time. */
-ferry_teams ferry_teams_for_points(const ferry_queue *queue, const ferry_task *task);
-
-/* Gives the task `values` of scratch memory for each of up to `blocks`, and returns their teams. */
-ferry_teams ferry_give_scratch(ferry_launcher *launcher, ferry_queue *queue, ferry_task *task,
-                               int64_t values, int64_t blocks, ferry_error *error);
-
-/* NULL if there is none for so many steps. */
-ferry_device_kernel *ferry_warp_kernel(const ferry_stencil *stencil, int steps);
-
-/* The fields that update() sets and their histories, which are the first ones. */
-int ferry_moving_fields(const ferry_stencil *stencil);
-
-/* What a team needs to take a box of results through so many levels. */
-int64_t ferry_scratch_values(const ferry_stencil *stencil, ferry_box results, int levels);
 
 #endif
