@@ -127,7 +127,7 @@ def with_too_little_memory_auto_takes_a_method_that_fits(name):
 PERIODIC = np.cumsum(np.arange(34.0) + 1)
 OBSTACLES = {"varies along more than one axis": {"coefficient": smooth((33, 33))},
              "fixed points": {"fixed": np.eye(33)},
-             "holes": {"coefficient": np.abs(np.arange(33.0) - 9) + np.zeros((33, 1))},
+             "inactive cells": {"coefficient": np.abs(np.arange(33.0) - 9) + np.zeros((33, 1))},
              "periodic and stretched": {"bc": "periodic", "coordinates": [PERIODIC] * 2},
              "a stretched grid": {"coordinates": [PERIODIC[1:], 1]},
              "open boundaries": {"bc": "open"}}

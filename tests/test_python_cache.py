@@ -60,7 +60,8 @@ def processes_that_start_at_once_compile_once_and_later_ones_need_no_compiler():
     need("/" not in compiler, "a compiler from the PATH")
     stand_in(compiler, f'echo "$@" >>asked; exec {shutil.which(compiler)} "$@"')
     env = {"PATH": f"{Path('bin').resolve()}:{os.environ['PATH']}"}
-    for process in [start(*script(USE), as_typed=True, env=env) for _ in range(3)]:
+    command = script(USE)
+    for process in [start(*command, as_typed=True, env=env) for _ in range(3)]:
         assert finish(process).stdout == "6.0\n"
     assert Path("asked").read_text().split().count("-shared") == 1
     assert not list(Path("cache").glob("ferry/stencils/tmp-*"))
