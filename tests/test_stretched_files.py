@@ -122,6 +122,23 @@ def cells_of_a_file_get_faces_midway_unless_they_are_given():
             saying=["--coordinates", "f.nc"])
 
 
+@cases([("netcdf4", "f8"), ("scipy", "f4"), ("h5netcdf", "f8")])
+def cells_get_their_faces_from_bounds_that_join_up(engine, dtype):
+    """y is a depth, so it is stored from the north."""
+    f, depth = F[1:, 1:], 9 - Y[::-1]
+    data = xarray().Dataset({"f": (("depth", "x"), f[::-1])})
+    for name, faces in ("x", X), ("depth", depth):
+        data[name + "_bnds"] = (name, "nv"), np.c_[faces[:-1], faces[1:]].astype(dtype)
+        data.coords[name] = name, middles(faces).astype(dtype), {"bounds": name + "_bnds"}
+    arguments = ("ferry-poisson", "--source", "f.nc", "--centring", "cell", "--output", "u.npy")
+    data.to_netcdf("f.nc", engine=engine)
+    assert "midway" not in run(*arguments, ranks=2).stderr
+    assert np.allclose(np.load("u.npy")[::-1], expected(f, centring="cell"), 0, 1e-6)
+    data.x_bnds[3, 1] *= 0.99
+    data.to_netcdf("f.nc", engine=engine)
+    assert "stretched along x" in run(*arguments).stderr
+
+
 @test
 def uneven_coordinates_of_faces_lie_round_the_cells():
     f, fx, fy = F[1:, 1:], np.exp(F[1:]), np.exp(F[:, 1:])

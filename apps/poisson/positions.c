@@ -46,15 +46,8 @@ static void take_uneven(run_state *run, int a, ferry_error *error) {
   ferry_poisson_options *options = &run->options;
   double *values = allocate(options->size[a] + 1, sizeof *values, error);
   options->coordinates[a] = (ferry_positions){values, options->size[a] + options->cells};
-  if (!values)
-    return;
-  ferry_coordinates_list_uneven(run->coordinates, a, options->cells, values);
-  if (options->cells)
-    ferry_job_notice(
-        run->job,
-        "note: the inputs are stretched along %c, and the cells' faces are taken to lie "
-        "midway between their coordinates. --coordinates gives other faces.",
-        "xyz"[a]);
+  if (values)
+    ferry_coordinates_list_uneven(run->coordinates, a, options->cells, values);
 }
 
 bool positions_complete(run_state *run, ferry_error *error) {

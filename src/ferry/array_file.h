@@ -136,7 +136,7 @@ bool ferry_coordinates_settle(const ferry_coordinates *coordinates, ferry_grid_p
                               ferry_error *error);
 
 /* If the inputs' coordinates along an axis are not evenly spaced, writes them, rising; or else the
- * faces midway between them, with the outer ones as far beyond. */
+ * cells' faces: an input's bounds, or midway between them with the outer ones as far beyond. */
 bool ferry_coordinates_list_uneven(const ferry_coordinates *coordinates, int axis, bool as_faces,
                                    double *positions);
 

@@ -23,8 +23,10 @@ ferry_coordinates *ferry_coordinates_create(ferry_error *error) {
 }
 
 void ferry_coordinates_destroy(ferry_coordinates *coordinates) {
-  for (int a = 0; coordinates && a < 3; a++)
+  for (int a = 0; coordinates && a < 3; a++) {
     free(coordinates->along[a].values);
+    free((void *)coordinates->faces[a].values);
+  }
   free(coordinates);
 }
 
@@ -189,11 +191,15 @@ bool ferry_coordinates_add(ferry_coordinates *coordinates, const ferry_grid_inpu
     return true;
   for (int slot = 0; slot < survey.count && !error->status; slot++) {
     ferry_axis *axis = &survey.axes[slot];
-    if (!survey.values[slot] || ferry_measure_axis(input->file, survey.values[slot], axis, error))
+    int a = input->axes[slot];
+    if (!survey.values[slot] || ferry_measure_axis(input->file, survey.values[slot], axis, error)) {
+      if (axis->is_uneven && !input->on_faces[a] && !coordinates->faces[a].values)
+        coordinates->faces[a] = ferry_read_bounds(survey.values[slot], axis);
       add_axis(coordinates, input, slot, axis, error);
+    }
     free(axis->values);
     if (!coordinates->has_order && !input->is_side)
-      coordinates->place[input->axes[slot]] = input->count - 1 - survey.index[slot];
+      coordinates->place[a] = input->count - 1 - survey.index[slot];
   }
   coordinates->has_order |= !input->is_side;
   end_survey(&survey);

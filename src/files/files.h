@@ -67,7 +67,8 @@ const char *ferry_symbol_of(const char *units);
 /* What a grid's inputs say of its axes, x first. */
 struct ferry_coordinates {
   ferry_axis along[3];
-  int place[3]; /* a file's axes come in the order of these, the least last */
+  ferry_positions faces[3]; /* of a stretched axis, if an input has them */
+  int place[3];             /* a file's axes come in the order of these, the least last */
   bool has_order;
   char source[3][256]; /* the file that each comes from */
   double voxel[3];     /* of the first scan that has a size, or 0; NaN if it cannot be used */

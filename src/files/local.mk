@@ -4,7 +4,7 @@ libferry_a_SOURCES += %D%/array_create.c %D%/array_file.c %D%/array_open.c %D%/a
   %D%/labels.c %D%/listing.c %D%/lock.c %D%/marks.c %D%/names.c %D%/notices.c %D%/npy_header.c \
   %D%/readers.c %D%/positions.c %D%/records.c %D%/same_array.c %D%/series.c %D%/shape.c \
   %D%/sources.c %D%/coordinates.c %D%/spacing.c %D%/stamp.h %D%/state.h %D%/threads.c \
-  %D%/view.c
+  %D%/bounds.c %D%/view.c
 libferry_a_SOURCES += %D%/update/insert.c %D%/update/journal.c %D%/update/original.c \
   %D%/update/spare.c %D%/update/update.h
 libferry_a_SOURCES += %D%/vtk/collection.c %D%/vtk/image.c %D%/vtk/text.c %D%/vtk/vtk.h

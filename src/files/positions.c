@@ -2,6 +2,7 @@
 #include "state.h"
 
 #include "base/base.h"
+#include "job/job.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -21,11 +22,25 @@ static void find_faces(const ferry_axis *axis, bool ends_on_points, double *face
   }
 }
 
+static void list_faces(const ferry_coordinates *c, int a, double *faces) {
+  if (c->faces[a].count == c->along[a].size + 1) {
+    memcpy(faces, c->faces[a].values, (size_t)c->faces[a].count * sizeof *faces);
+    return;
+  }
+  find_faces(&c->along[a], false, faces);
+  if (ferry_program_job())
+    ferry_job_notice(ferry_program_job(),
+                     "note: the inputs are stretched along %c, and have no bounds that join up. "
+                     "The cells' faces are taken to lie midway between their coordinates. "
+                     "--coordinates gives other faces.",
+                     "xyz"[a]);
+}
+
 bool ferry_coordinates_list_uneven(const ferry_coordinates *coordinates, int axis, bool as_faces,
                                    double *positions) {
   const ferry_axis *own = &coordinates->along[axis];
   if (own->is_uneven && positions && as_faces)
-    find_faces(own, false, positions);
+    list_faces(coordinates, axis, positions);
   for (int64_t i = 0; own->is_uneven && positions && !as_faces && i < own->size; i++)
     positions[i] = ferry_axis_position(own, i);
   return own->is_uneven;
@@ -67,6 +82,7 @@ ferry_coordinates *ferry_coordinates_on_faces(const ferry_coordinates *coordinat
   *copy = *coordinates;
   for (int a = 0; a < 3; a++) {
     const ferry_axis *from = &coordinates->along[a];
+    copy->faces[a] = (ferry_positions){0};
     double *values =
         from->values && a != axis ? ferry_allocate(from->size, sizeof *values, error) : NULL;
     copy->along[a].values =

@@ -240,6 +240,9 @@ ferry_array_file *ferry_array_open_stored(const char *path, ferry_opening how, f
 /* Sets all but the values of an axis that a caller sees. Returns their array, or NULL. */
 ferry_array_file *ferry_open_axis(const ferry_array_file *file, int index, ferry_axis *axis);
 
+/* bounds.c: for a measured axis, its rising faces, for free(); none unless the file has them. */
+ferry_positions ferry_read_bounds(const ferry_array_file *coordinates, const ferry_axis *axis);
+
 /* roles.c */
 
 void ferry_name_axis(ferry_axis *axis, const char *name); /* with the role that the name tells */
