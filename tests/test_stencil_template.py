@@ -110,8 +110,10 @@ def the_most_fields_parameters_and_totals_pass_through_a_restart():
 
 @cases([("FIELDS u", "FIELDS u, f[64]", "at most 64 fields"),
         ("PARAMETERS ", "PARAMETERS " + "".join(f"(p{k}, 1), " for k in range(16)),
-         "at most 16 parameters")])
-def passing_a_limit_is_the_compilers_first_error(old, new, words):
+         "at most 16 parameters"),
+        ("FIELDS u", "SIGNAL\n#define STENCIL_FIELDS u", "signal_at")])
+def passing_a_limit_or_leaving_out_a_function_is_the_compilers_first_error(old, new, words):
+    need(words != "signal_at" or BUILT_FOR != "host", "Clang, since GCC only warns")
     try:
         edited((f"#define STENCIL_{old}", f"#define STENCIL_{new}"))
         output = ""

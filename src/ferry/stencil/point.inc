@@ -108,6 +108,10 @@ typedef struct {
   else
 
 /* The user's functions. Once they are inlined, what they do not read costs nothing. */
+#ifdef __clang__ /* or else only the linker would miss one */
+#pragma clang diagnostic push
+#pragma clang diagnostic error "-Wundefined-internal"
+#endif
 STENCIL_INLINE __attribute__((flatten)) void update(const point *p, next_values *next);
 STENCIL_INLINE void start(const point *p, start_values *first);
 #ifdef STENCIL_TOTALS
@@ -125,6 +129,9 @@ STENCIL_INLINE __attribute__((flatten)) void regions(const point *p, region_valu
 #endif
 #ifdef STENCIL_SIGNAL
 static double signal_at(const point *p);
+#endif
+#ifdef __clang__
+#pragma clang diagnostic pop
 #endif
 
 STENCIL_INLINE int64_t stencil_min(int64_t a, int64_t b) {
