@@ -40,12 +40,17 @@ typedef struct {
   ferry_region regions[FERRY_MOST_STENCIL_FIELDS]; /* empty, but for regional fields */
 } level;
 
+/* On a CPU, fewer points are worth a thread if each has more to read. */
+static ferry_teams teams_for(const ferry_launcher *l, int64_t points) {
+  return ferry_loop_teams(l->device, points, points * l->stencil->field_count * l->stencil->radius);
+}
+
 static void run_box(level *l, ferry_device_kernel *kernel, ferry_box box) {
   const ferry_device *device = l->launcher->device;
   l->call.tiles = ferry_tiles_of(l->task, box, l->launcher->stencil->axes);
   ferry_teams teams = device->kind == FERRY_GPU
                           ? ferry_device_teams(device, l->call.tiles.count, FERRY_TEAM_THREADS)
-                          : ferry_loop_teams(device, box_points(box), box_points(box));
+                          : teams_for(l->launcher, box_points(box));
   ferry_run_kernel(l->launcher, l->queue, kernel, teams, l->task, l->call, l->error);
 }
 
@@ -112,8 +117,8 @@ static void run_near_mirrors(ferry_launcher *l, ferry_queue *queue, ferry_task *
     rims.strips[k] = (ferry_strips){rim, .end = (int)(points += box_points(rim))};
   }
   if (points)
-    ferry_run_kernel(l, queue, l->stencil->code->near_mirrors,
-                     ferry_loop_teams(l->device, points, points), &rims, call, error);
+    ferry_run_kernel(l, queue, l->stencil->code->near_mirrors, teams_for(l, points), &rims, call,
+                     error);
 }
 
 void ferry_run_plain(ferry_launcher *launcher, ferry_queue *queue, ferry_task *task,
