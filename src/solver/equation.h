@@ -92,6 +92,12 @@ INLINE bool is_unknown_at(const equation *e, run point, int64_t at) {
   return e->stored ? !signbit(value_at(e->stored, e->type, at)) : !holding_sides(e, point);
 }
 
+/* Whether a kernel that has nothing to do at a fixed point may leave now. Most of a porous sample
+ * is fixed. A GPU's other loads would wait for this one, so it goes on. */
+INLINE bool can_skip(const equation *e, run point) {
+  return !FERRY_ON_GPU && e->stored && !is_unknown_at(e, point, offset_of(e, point));
+}
+
 INLINE int64_t stride_along(const equation *e, run r) {
   return r.up ? e->axis[1].stride : e->axis[2].stride;
 }

@@ -44,6 +44,10 @@ INLINE double link_toward(const label_task *t, const equation_row *point, int ax
 INLINE void start_run(const label_task *t, run r, double *totals) {
   const equation e = *t->equation;
   ALONG (r) {
+    if (can_skip(&e, r)) {
+      t->labels[offset_of(&e, r)] = ANCHORED;
+      continue;
+    }
     equation_row point = row_at(&e, r);
     bool is_anchored = !point.is_unknown || is_strong(t, &e, point.volume * point.shift, point.at);
     UNROLLED (int a = 0; a < AXES; a++)
@@ -100,6 +104,8 @@ INLINE void join_run(const label_task *t, run r, double *totals) {
   const equation e = *t->equation;
   const volatile piece_label *labels = t->labels;
   ALONG (r) {
+    if (can_skip(&e, r)) /* what it would join is anchored already */
+      continue;
     equation_row point = row_at(&e, r);
     UNROLLED (int a = 0; a < AXES; a++)
       if (index_along(r, a) > 0 && joins_the_one_before(t, &e, &point, a))

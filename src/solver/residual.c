@@ -59,6 +59,11 @@ INLINE void typed_run(const residual_task *t, ferry_type type, row_kind kind, bo
   while (r.count > 0) {
     run alike =
         take_alike(&r, kind != UNIFORM ? INT32_MAX : layers->first_unknown, layers->last_unknown);
+    if (can_skip(&e, alike)) {
+      if (t->scaled)
+        t->scaled[offset_of(&e, alike)] = 0;
+      continue;
+    }
     equation_row point = row_at(&e, alike);
     double size = size_of_row(&e, &point, alike);
 #pragma GCC unroll 1

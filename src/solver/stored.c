@@ -124,6 +124,8 @@ enum { ROUGH_CONTRAST = 100 };
 INLINE void survey_run(const coefficient_task *t, run r, double *totals) {
   const equation e = *t->equation;
   ALONG (r) {
+    if (can_skip(&e, r))
+      continue;
     equation_row point = row_at(&e, r);
     look_ahead_of_row(&e, r, point.at);
     bool is_anchored = point.shift > 0, has_gap = false;

@@ -28,6 +28,7 @@ typedef struct {
   int *choices, *partners, *aggregates;
   tally *tallies;
   float bound;
+  int round;
 } pairing;
 
 INLINE void start_node(const pairing *t, int i) {
@@ -54,9 +55,10 @@ INLINE float jitter(int i, int j) {
   return 1 + 0.1F * 0x1p-24F * (float)((bits ^ bits >> 13) * 0x297a2d39U >> 8);
 }
 
+/* The last round's choice stands for as long as that node is free. */
 INLINE void choose_partner(const pairing *t, int i) {
   const graph *g = &t->graph;
-  if (t->partners[i] != FREE)
+  if (t->partners[i] != FREE || (t->round > 0 && t->partners[t->choices[i]] == FREE))
     return;
   float least = INFINITY;
   int choice = i;
@@ -213,7 +215,7 @@ static graph find_aggregates(ferry_queue *queue, const graph_level *l, const wor
   for (int pass = 1;; pass++) {
     int count = t.graph.count;
     t.to = w->partitions[pass % 2];
-    for (int round = 0; round < ROUNDS; round++) {
+    for (t.round = 0; t.round < ROUNDS; t.round++) {
       choose_partners(queue, count, &t);
       match_partners(queue, count, &t);
     }

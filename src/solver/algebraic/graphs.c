@@ -12,8 +12,8 @@ static void lay_out_level(graph_level *l, bool is_finest, layout *m) {
   int64_t count = g->count, with_ghosts = count + l->ghosts.received;
   g->begin = take_words(m, count + 1);
   g->end = g->begin ? g->begin + 1 : NULL;
-  g->columns = take_words(m, l->entries);
-  g->links = take_words(m, l->entries);
+  g->columns = take_words(m, (int64_t)l->entries + ROW_GROUP);
+  g->links = take_words(m, (int64_t)l->entries + ROW_GROUP);
   g->excess = take_words(m, count);
   l->diagonal = take_words(m, count);
   l->scaled = take_words(m, with_ghosts);
@@ -74,6 +74,8 @@ INLINE void sum_row(const diagonal_task *t, int i) {
   for (int k = t->graph.begin[i]; k < t->graph.end[i]; k++)
     sum += t->graph.links[k];
   t->diagonal[i] = sum;
+  for (int k = 0; i == t->graph.count - 1 && k < ROW_GROUP; k++)
+    t->graph.columns[t->graph.end[i] + k] = i;
 }
 
 DEFINE_NODE_KERNEL(sum_rows, diagonal_task, sum_row)

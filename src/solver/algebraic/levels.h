@@ -94,8 +94,28 @@ INLINE float inverse_diagonal(float diagonal) {
   return diagonal > 1e-36F ? 1 / diagonal : 0;
 }
 
+/* A CPU would mispredict the end of nearly every row. So it takes this many entries at once, and
+ * drops those beyond the row. As many valid columns follow the last row. */
+enum { ROW_GROUP = 8 };
+
+INLINE float links_product_in_groups(const graph *g, const float *x, int i) {
+  typedef float reals __attribute__((vector_size(16), aligned(4), may_alias));
+  typedef int words __attribute__((vector_size(16)));
+  reals sums = {0};
+  for (int k = g->begin[i], end = g->end[i]; k < end; k += ROW_GROUP)
+    UNROLLED (int first = 0; first < ROW_GROUP; first += 4) {
+      const int *columns = g->columns + k + first;
+      reals near = {x[columns[0]], x[columns[1]], x[columns[2]], x[columns[3]]};
+      reals terms = *(const reals *)(g->links + k + first) * (x[i] - near);
+      sums += (reals)((words)terms & ((words){0, 1, 2, 3} + first < end - k));
+    }
+  return (sums[0] + sums[2]) + (sums[1] + sums[3]);
+}
+
 INLINE float row_product(const graph *g, const float *x, int i) {
   float own = x[i], product = g->excess[i] * own;
+  if (!FERRY_ON_GPU)
+    return product + links_product_in_groups(g, x, i);
   for (int k = g->begin[i], end = g->end[i]; k < end; k++)
     product += g->links[k] * (own - x[g->columns[k]]);
   return product;
