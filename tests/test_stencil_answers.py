@@ -149,6 +149,36 @@ def masks_go_through_snapshots_and_a_restart():
     assert np.load("labels2.npy").tolist() == [[0] * 6, [7, 7, 7, 255, 7, 7]]
 
 
+OWN_MASK = MASKED + """
+int main(int argc, char **argv) {
+  ferry_job *job;
+  ferry_error error = {0};
+  uint8_t given[] = {9, 0, 255, 128, 1}, back[5] = {0};
+  if (ferry_job_start(&job, &(ferry_program){"stencil"}, argc, argv, &error)) {
+    ferry_stepper_options options = {.grid = {{5}, .sides = {FERRY_PERIODIC, FERRY_PERIODIC}}};
+    ferry_stepper *stepper = ferry_stepper_create(job, &stencil, &options, &error);
+    ferry_field *mask = ferry_stepper_field(stepper, STENCIL_NUMBER(labels[1]));
+    ferry_field *own = ferry_field_create(ferry_stepper_describe(stepper)->grid, FERRY_U8, &error);
+    ferry_field_set(own, (ferry_share_array){given}, &error);
+    ferry_field_copy(mask, own, &error);
+    ferry_stepper_advance(stepper, 1, NULL, NULL, &error);
+    ferry_field_write(ferry_stepper_field(stepper, 0), "u.npy", NULL, &error);
+    ferry_field_get(mask, (ferry_share_array){back}, &error);
+    printf("%d %d %d %g", memcmp(given, back, 5), !ferry_field_u8(mask, 0),
+           !ferry_field_f32(mask, 0), ferry_field_totals(mask, &error).sum);
+    ferry_field_destroy(own);
+    ferry_stepper_destroy(stepper);
+  }
+  return ferry_job_finish(job, &error);
+}"""
+
+
+@test
+def an_own_main_has_a_mask_as_bytes():
+    assert run(built(OWN_MASK)).stdout == "0 0 1 393"
+    assert np.load("u.npy").tolist() == [1, 9, 0, 255, 128]
+
+
 @cases([256, -1, 0.5])
 def start_cannot_give_a_mask_what_it_cannot_hold(label):
     refuses(built(MASKED), "--nx=6", f"--label={label}", ranks=2, status=1,

@@ -177,8 +177,8 @@ def the_warp_kernels_with_any_sides_and_sources(name, seed):
     assert row["kernel"] == "warp"
 
 
-@cases([("box", [400, 40]), ("wide", [200, 50]), ("staged", [200, 50]),
-        ("star", [170, 80, 9]), ("pores", [300, 80, 9]), ("box", [20, 2000]), ("star", [9, 9, 200])])
+@cases([("box", [400, 40]), ("wide", [200, 50]), ("staged", [200, 50]), ("star", [170, 80, 9]),
+        ("pores", [300, 80, 9]), ("box", [20, 2000]), ("star", [9, 9, 200])])
 def the_warp_kernels_on_inner_tall_and_short_strips(name, size):
     run = Run(name, size, ["dirichlet"] * 2 * len(size), 8)
     row = run.compare("--fuse", 12, program=with_warps(), env=ONE_DEVICE)

@@ -161,8 +161,6 @@ static void release_parts(part_streams *all) {
 }
 
 static bool stream_through_host(band_stream s, const ferry_field *field, ferry_error *error) {
-  if (!ferry_field_exists(field, error))
-    return false;
   const ferry_grid *grid = field->grid;
   ferry_device host = ferry_host_device(grid->job);
   s.place = &host;
@@ -191,12 +189,10 @@ static void produce_for_mask(void *context, ferry_box band, void *values, ferry_
       continue;
     ferry_shape at = {m->field->grid->axes};
     box_point(band, k, at.size);
-    ferry_error_set(
-        error, FERRY_BAD_INPUT,
-        "the mask%s%s holds whole numbers from 0 to 255, but is given %.9g at the point "
-        "%s.",
-        m->field->name ? " " : "", m->field->name ? m->field->name : "", value,
-        ferry_describe_shape(&at).text);
+    const char *name = m->field->name ? m->field->name : "field";
+    ferry_error_set(error, FERRY_BAD_INPUT,
+                    "the mask %s holds whole numbers from 0 to 255, but is given %.9g at %s.", name,
+                    value, ferry_describe_shape(&at).text);
   }
 }
 
@@ -204,7 +200,9 @@ bool ferry_field_fill(ferry_field *field, ferry_type type, ferry_box_function *p
                       void *context, ferry_error *error) {
   band_stream s = {.inward = true, .type = type, .function = produce, .context = context};
   mask_filling mask = {field, s};
-  if (field && field->type == FERRY_U8) {
+  if (!ferry_field_exists(field, error))
+    return false;
+  if (field->type == FERRY_U8) {
     s.function = produce_for_mask;
     s.context = &mask;
   }
@@ -214,7 +212,7 @@ bool ferry_field_fill(ferry_field *field, ferry_type type, ferry_box_function *p
 bool ferry_field_visit(const ferry_field *field, ferry_type type, ferry_box_function *consume,
                        void *context, ferry_error *error) {
   band_stream s = {.type = type, .function = consume, .context = context};
-  return stream_through_host(s, field, error);
+  return ferry_field_exists(field, error) && stream_through_host(s, field, error);
 }
 
 typedef struct {

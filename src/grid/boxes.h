@@ -55,7 +55,7 @@ static inline void box_point(ferry_box box, int64_t index, int64_t *at) {
 }
 
 static inline int value_bytes(ferry_type type) {
-  return type == FERRY_U8 ? 1 : type == FERRY_F32 ? sizeof(float) : sizeof(double);
+  return type == FERRY_U8 ? 1 : type == FERRY_F32 ? 4 : 8;
 }
 
 /* In which a field's values pass through the host. */

@@ -95,13 +95,13 @@ static void restore_digits(const field_file *f, ferry_box band, const ferry_rang
 
 /* Collective. NULL unless it is an array of the field's shape, with more digits. */
 static ferry_array_file *open_original(const ferry_field *field, const char *path, int stacked) {
-  if (!path || field->type != FERRY_F32)
+  if (!path || field->type == FERRY_F64)
     return NULL;
   ferry_shape shape = ferry_stack_shape(field->grid, stacked);
   ferry_array_file *file =
       ferry_open_field_file(path, shape.axes, field->grid->inputs, stacked > 1, &(ferry_error){0});
   bool has_more = file && ferry_shapes_match(ferry_array_shape(file), &shape) &&
-                  !ferry_array_fits(file, field->type);
+                  !ferry_array_fits(file, FERRY_F32);
   if (ferry_job_max(field->grid->job, !has_more) == 0)
     return file;
   ferry_array_close(file);

@@ -1,6 +1,6 @@
 /* Snapshots as records along an unlimited dimension, whose coordinates are their steps. The fields
- * of one job share that. Another job gets its own, since its steps may be others. A run's
- * time is an auxiliary coordinate. */
+ * of one job share that. Another job gets its own, since its steps may be others. A run's time is
+ * an auxiliary coordinate. */
 #include "variables.h"
 
 #include "base/base.h"

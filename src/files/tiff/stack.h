@@ -45,8 +45,7 @@ bool ferry_tiff_damaged(const ferry_array_file *file, int64_t page, ferry_error 
 bool ferry_tiff_promised_planes(const ferry_array_file *file, const tiff_stack *stack,
                                 double *planes, ferry_error *error);
 
-/* Sets the sizes along x, y and z, if ImageJ or OME gives them; to NaN where they cannot be used.
- */
+/* Sets the sizes along x, y and z if ImageJ or OME gives them, with NaN for an unusable one. */
 void ferry_tiff_find_voxel(const tiff_stack *stack, double voxel[3]);
 
 #endif
