@@ -116,6 +116,13 @@ def another_programs_netcdf_keeps_its_meaning():
     assert np.array_equal(cells(figure), [[4, np.nan, 6.5], [1, 2, 3]], equal_nan=True)
 
 
+@cases(["run.nc", "u.pvd"])
+def a_run_with_a_time_is_animated_by_its_steps(name):
+    module("h5py")
+    frames = plot("--animation", SOURCE / "tests/data/times-1" / name)
+    assert [shown(frame)[0].split(", ")[1] for frame in frames] == ["step 2", "step 4"]
+
+
 @cases([("u%d.vti", "u.pvd"), ("[a]%03d.npy", "[a]%03d.npy"), ("r.h5:/u%d", "r.h5:u%d"),
         ("u%d.nc", "u10.nc u5.nc"), ("u%d.h5:/u", "./u%d.h5:/u"), ("run.nc", "run.nc")])
 def an_animation_has_each_snapshot_in_order_on_one_scale(output, typed):

@@ -1,6 +1,7 @@
 """Opens the arrays that Ferry writes, without reading their values, and finds a series' files."""
 import contextlib
 import glob
+import os
 import re
 import xml.etree.ElementTree as ElementTree
 from dataclasses import dataclass, field
@@ -106,10 +107,14 @@ def h5py_module(path: str) -> Any:
 
 
 def dataset_names(file: Any) -> list[str]:
+    """Without those that only describe another one."""
     names: list[str] = []
     file.visititems(lambda name, item: names.append("/" + name) if getattr(item, "ndim", 0)
                     and item.attrs.get("CLASS") != b"DIMENSION_SCALE" else None)
-    return names
+    texts = (file[name].attrs.get(key, "") for name in names for key in ("coordinates", "bounds"))
+    helpers = {word for text in texts
+               for word in (os.fsdecode(text) if isinstance(text, bytes) else str(text)).split()}
+    return [name for name in names if Path(name).name not in helpers]
 
 
 def open_dataset(file: Any, path: str, name: str) -> Array:
