@@ -2,18 +2,23 @@
  * docs/checkpoint-format.md has the rest of the file, and the checksums.
  *
  *   0-2     nx, ny, and the bytes of a value
- *   3       the boundaries, a byte each from west to top: 0 Dirichlet, 1 Neumann, 2 periodic, 3
- * Robin 4       hx, as f64 5       the checksum of f's non-zero values, but for points of Dirichlet
- * sides; 1 for the built-in problem 6       the checksum of the non-zero values of --initial at the
- * points of --fixed, and at points of Dirichlet sides that no side gives a value. In version 2 they
- * are first rounded to the precision 7, 8    the method, which is 0 for Jacobi and 1 for any other;
- * and the iterations so far 9, 10   the norm of r0 for g = h^2 f; and the least residual norm at
- * any check, with Neumann edges at half weight. Both are f64, times s 11      the checks in a row
- * that gained too little 12, 13  nz, or 0; and 1 for cells, or 0 14, 15  hy, or 0 if it equals hx;
- * and hz, or 0 in two dimensions; as f64 16      the checksum of the Robin sides' H; the index is
- * the side, from 0 for west 17      the checksum of the entries of --coefficient, with indices from
- * 0, or of --faces, from
- *           3. That of position i along axis a is added, with the index 6 + 3i + a
+ *   3       the boundaries, a byte each from west to top: 0 Dirichlet, 1 Neumann, 2 periodic,
+ *           3 Robin
+ *   4       hx, as f64
+ *   5       the checksum of f's non-zero values, but for points of Dirichlet sides; 1 for the
+ *           built-in problem
+ *   6       the checksum of the non-zero values of --initial at the points of --fixed, and at
+ *           points of Dirichlet sides that no side gives a value. In version 2 they are first
+ *           rounded to the precision
+ *   7, 8    the method, which is 0 for Jacobi and 1 for any other; and the iterations so far
+ *   9, 10   the norm of r0 for g = h^2 f; and the least residual norm at any check, with Neumann
+ *           edges at half weight. Both are f64, times s
+ *   11      the checks in a row that gained too little
+ *   12, 13  nz, or 0; and 1 for cells, or 0
+ *   14, 15  hy, or 0 if it equals hx; and hz, or 0 in two dimensions; as f64
+ *   16      the checksum of the Robin sides' H; the index is the side, from 0 for west
+ *   17      the checksum of the entries of --coefficient, with indices from 0, or of --faces,
+ *           from 3. That of position i along axis a is added, with the index 6 + 3i + a
  *   18, 19  the checksums of --shift and of --fixed, each at index 0
  *   20      the checksum of the side values; the index is the side
  *   21      the checksum of --initial, or of a file of zeros in its place, at index 0. Where it is

@@ -107,9 +107,8 @@ static ferry_option *list_problem_options(settings *s, typed_options *t, ferry_o
       {"--shift", "C", "c, as a number or a file (default: 0)", .text = &t->shift},
       {"--fixed", "FILE", "points where it is not 0 keep their --initial value", .text = &t->fixed},
       {"--bc", "KIND|W,E,S,N[,B,T]",
-       "the boundary conditions, each dirichlet (u = V), neumann (k du/dn = V), robin:H (k du/dn = "
-       "H (V - u)) "
-       "or periodic; or all open, for free space",
+       "the boundary conditions, each dirichlet (u = V), neumann (k du/dn = V), "
+       "robin:H (k du/dn = H (V - u)) or periodic; or all open, for free space",
        .text = &s->boundaries, .preset = "dirichlet"},
       {"--west", "V",
        "a side's value, as a number or a file (default: 0, or the edge of --initial for Dirichlet "
