@@ -110,10 +110,6 @@ typedef struct {
 ferry_field *ferry_field_create(ferry_grid *grid, ferry_type type, ferry_error *error);
 void ferry_field_destroy(ferry_field *field); /* accepts NULL */
 
-static inline bool ferry_fits_mask(double value) {
-  return value >= 0 && value <= UINT8_MAX && value == (uint8_t)value;
-}
-
 /* A part's values, for is_device_ptr. NULL if the field has another type, or no such part. */
 double *ferry_field_f64(const ferry_field *field, int part);
 float *ferry_field_f32(const ferry_field *field, int part);

@@ -5,7 +5,8 @@ pkginclude_HEADERS = %D%/array_file.h %D%/buffer.h %D%/checkpoint.h %D%/chunks.h
 
 # The kernels that <ferry/stencil.h> compiles with a user's point function.
 device_includedir = $(pkgincludedir)/device
-device_include_HEADERS = %D%/device/kernel.h %D%/device/lanes.h %D%/device/reduction.h
+device_include_HEADERS = %D%/device/kernel.h %D%/device/lanes.h %D%/device/mask.h \
+  %D%/device/reduction.h
 stencil_includedir = $(pkgincludedir)/stencil
 stencil_include_HEADERS = %D%/stencil/instance.inc %D%/stencil/lists.inc \
   %D%/stencil/digest.inc %D%/stencil/marks.inc %D%/stencil/maths.inc %D%/stencil/plain.inc %D%/stencil/point.inc %D%/stencil/single.inc \

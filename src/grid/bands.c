@@ -2,6 +2,8 @@
  * one copy carries it between two devices, or a device and the host. */
 #include "grid.h"
 
+#include "ferry/device/mask.h"
+
 enum { BAND_POINTS = 2 << 20, LEAST_OVERLAPPED = 1 << 17 /* fewer do not repay a second thread */ };
 
 ferry_device ferry_host_device(const ferry_job *job) {

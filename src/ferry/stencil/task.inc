@@ -6,6 +6,7 @@
 #ifndef FERRY_STENCIL_TASK
 #define FERRY_STENCIL_TASK
 
+#include "../device/mask.h"
 #include "../device/reduction.h"
 
 enum {
@@ -172,9 +173,8 @@ struct ferry_stencil_code {
   int layout;
   ferry_device_kernel *where; /* leaves a ferry_ran_on at the `int *` that is its task */
 
-  /* The others take a ferry_call. */
-  /* This one writes all of `from`. It raises the alarm if start() reads a field, and suspects the
-   * mask, counted from 1, that cannot hold its value. */
+  /* The others take a ferry_call. The first writes all of `from`. It raises the alarm if start()
+   * reads a field, and suspects the mask, counted from 1, that cannot hold its value. */
   ferry_device_kernel *start;
   ferry_device_kernel *plain, *single;  /* one level; with many fields, the second is NULL */
   ferry_device_kernel *tiles, *patches; /* with regional fields, the first is NULL */
