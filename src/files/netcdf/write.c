@@ -115,10 +115,11 @@ static int set_labels(const ferry_array_file *file, nc_variable v, bool is_class
     return status;
   status = nc_put_att_longlong(v.group, v.id, "step", is_classic ? NC_DOUBLE : NC_INT64, 1,
                                &(long long){when->step});
-  if (status || when->has_time)
-    return status ? status : nc_put_att_double(v.group, v.id, "time", NC_DOUBLE, 1, &when->time);
-  nc_del_att(v.group, v.id, "time"); /* of the field that this replaces */
-  return NC_NOERR;
+  if (!when->has_time) /* the field that this replaces may have had one */
+    nc_del_att(v.group, v.id, "time");
+  else if (!status)
+    status = nc_put_att_double(v.group, v.id, "time", NC_DOUBLE, 1, &when->time);
+  return status;
 }
 
 /* A field that lacks a record of its file's time shows NaN there. */
