@@ -18,6 +18,7 @@
  * over the distances to its neighbours, or at a side, over that width. */
 typedef struct {
   double width, closeness[2];
+  double inverse_width;
 } point_metric;
 
 /* Indices count from the share's first point. */
@@ -59,13 +60,18 @@ INLINE int64_t offset_of(const equation *e, run r) {
   return r.x + r.y * e->axis[1].stride + r.z * e->axis[2].stride;
 }
 
+INLINE run point_at(const equation *e, int64_t at) {
+  int64_t z = e->axes == 3 ? at / e->axis[2].stride : 0, rest = at - z * e->axis[2].stride;
+  return (run){(int)(rest % e->axis[1].stride), (int)(rest / e->axis[1].stride), (int)z};
+}
+
 /* 1 over the volume along an axis. */
 INLINE double weight_along(const equation_axis *a, int index) {
   return ((index == a->first) | (index == a->last)) ? a->end_weight : 1;
 }
 
 INLINE point_metric metric_at(const equation_axis *a, int index) {
-  return a->metric ? a->metric[index] : (point_metric){1, {1, 1}};
+  return a->metric ? a->metric[index] : (point_metric){1, {1, 1}, 1};
 }
 
 /* The product of the point's widths: along all axes, or but for one, which gives a face's. */
@@ -106,14 +112,58 @@ INLINE int64_t link_index(const equation *e, int axis, int64_t at) {
   return (1 + axis) * e->length + at;
 }
 
-/* A side's leak has its closeness already. */
-INLINE void stretch_row(const equation *e, run point, equation_row *r) {
-  r->shift *= stretch_at(e, point, NO_AXIS);
+INLINE batch batch_of_field(const equation *e, run r, const void *field, ferry_type type) {
+  return batch_at(r, field, type, offset_of(e, r), stride_along(e, r));
+}
+
+/* A bit for each of a batch's points that is an unknown. */
+INLINE unsigned unknowns_of_batch(const equation *e, run r) {
+  unsigned unknowns = 0;
+  if (e->stored) {
+    const batch shifts = batch_of_field(e, r, e->stored, e->type);
+    UNROLLED (int k = 0; k < BATCH; k++)
+      unknowns |= (unsigned)!signbit(shifts.values[k]) << k;
+  } else {
+    UNROLLED (int k = 0; k < BATCH; k++, NEXT_STEP(r))
+      unknowns |= (unsigned)!holding_sides(e, r) << k;
+  }
+  return unknowns;
+}
+
+/* A point's weights, for kernels that need no more of its row. They are products over the axes. */
+typedef struct {
+  double volume, stretch, inverse_stretch;
+} cell;
+
+INLINE cell cell_along(const equation_axis *a, int index, cell of_others) {
+  point_metric metric = metric_at(a, index);
+  return (cell){weight_along(a, index) > 1 ? of_others.volume / 2 : of_others.volume,
+                of_others.stretch * metric.width, of_others.inverse_stretch * metric.inverse_width};
+}
+
+/* What all the cells of a run share. */
+typedef struct {
+  equation_axis axis; /* along which it goes */
+  cell of_others;
+} section;
+
+INLINE section section_of(const equation *e, run r) {
+  cell across = cell_along(&e->axis[0], r.x, (cell){1, 1, 1});
+  return r.up ? (section){e->axis[1], across}
+              : (section){e->axis[2], cell_along(&e->axis[1], r.y, across)};
+}
+
+INLINE cell cell_at(const section *s, run point) {
+  return cell_along(&s->axis, point.up ? point.y : point.z, s->of_others);
+}
+
+/* Along one axis. A side's leak has its closeness already. */
+INLINE void stretch_row(const equation_axis *axis, int along, int index, equation_row *r) {
+  point_metric metric = metric_at(axis, index);
+  r->shift *= metric.width;
   UNROLLED (int a = 0; a < AXES; a++) {
-    int index = index_along(point, a);
-    point_metric metric = metric_at(&e->axis[a], index);
-    r->low[a] *= stretch_at(e, point, a) * (index == e->axis[a].first ? 1 : metric.closeness[0]);
-    r->high[a] *= stretch_at(e, point, a) * (index == e->axis[a].last ? 1 : metric.closeness[1]);
+    r->low[a] *= a != along ? metric.width : index == axis->first ? 1 : metric.closeness[0];
+    r->high[a] *= a != along ? metric.width : index == axis->last ? 1 : metric.closeness[1];
   }
 }
 
@@ -141,7 +191,8 @@ INLINE equation_row row_at(const equation *e, run point) {
       r.high[a] = has * value_at(e->stored, e->type, link);
     }
   } else if (e->is_stretched) {
-    stretch_row(e, point, &r);
+    UNROLLED (int a = 0; a < AXES; a++)
+      stretch_row(&e->axis[a], a, index[a], &r);
   }
   return r;
 }

@@ -12,34 +12,54 @@ typedef struct {
 
 enum { MAGNITUDE, FAULT, INTAKE_TOTALS };
 
-INLINE void take_run(const intake_task *t, run r, double *totals) {
-  const equation e = *t->equation;
+INLINE void take_value(const intake_task *t, const equation *e, run r, double value, double stretch,
+                       bool is_unknown, double *totals) {
   intake_role role = t->how.role;
+  double size = fabs(t->how.factor * value) * stretch;
+  if (role == AS_LEFTOVER && !(size >= t->smallest && size <= t->largest))
+    value = size = 0;
+  size = size > 0 || value == 0 || value != value ? size : DBL_TRUE_MIN; /* still not nothing */
+  bool is_bad = role == AS_MASK ? value != value
+                : role == AS_COEFFICIENT
+                    ? value != 0 && !(value >= t->smallest && size <= t->largest)
+                    : !(size <= t->largest);
+  if (is_bad)
+    totals[FAULT] = fmax(totals[FAULT], fault_mark(t->piece.low, t->piece.size, r));
+  bool counts = role > AS_LEFTOVER || is_unknown == (role == AS_SOURCE);
+  if (counts && ((role != AS_GUESS && role != AS_LEFTOVER) || size < t->smallest))
+    totals[MAGNITUDE] = size > totals[MAGNITUDE] ? size : totals[MAGNITUDE];
+  store_at(t->how.field, e->type, offset_of(e, r),
+           role == AS_MASK          ? value != 0
+           : role == AS_COEFFICIENT ? size
+                                    : (t->how.factor * value - t->how.less) * stretch);
+}
+
+INLINE void take_batches(const intake_task *t, run r, double *totals) {
+  const equation e = *t->equation;
+  const section cells = section_of(&e, r);
   const grid_view *view = &t->piece.view;
-  ALONG (r) {
+  while (r.count > 0) {
+    batch given;
+    UNROLLED (int k = 0; k < BATCH; k++)
+      given.values[k] = t->piece.number;
     if (view->values)
-      look_ahead(r, view->values, view->type, piece_offset(&t->piece, r),
-                 r.up ? view->stride[1] : view->stride[2]);
-    double stretch = role == AS_SOURCE ? stretch_at(&e, r, NO_AXIS) : 1;
-    double value = piece_value(&t->piece, r), size = fabs(t->how.factor * value) * stretch;
-    if (role == AS_LEFTOVER && !(size >= t->smallest && size <= t->largest))
-      value = size = 0;
-    size = size > 0 || value == 0 || value != value ? size : DBL_TRUE_MIN; /* still not nothing */
-    bool is_bad = role == AS_MASK ? value != value
-                  : role == AS_COEFFICIENT
-                      ? value != 0 && !(value >= t->smallest && size <= t->largest)
-                      : !(size <= t->largest);
-    if (is_bad)
-      totals[FAULT] = fmax(totals[FAULT], fault_mark(t->piece.low, t->piece.size, r));
-    int64_t at = offset_of(&e, r);
-    bool counts = role > AS_LEFTOVER || is_unknown_at(&e, r, at) == (role == AS_SOURCE);
-    if (counts && ((role != AS_GUESS && role != AS_LEFTOVER) || size < t->smallest))
-      totals[MAGNITUDE] = fmax(totals[MAGNITUDE], size);
-    store_at(t->how.field, e.type, at,
-             role == AS_MASK          ? value != 0
-             : role == AS_COEFFICIENT ? size
-                                      : (t->how.factor * value - t->how.less) * stretch);
+      given = batch_at(r, view->values, view->type, piece_offset(&t->piece, r),
+                       r.up ? view->stride[1] : view->stride[2]);
+    unsigned unknowns = t->how.role > AS_LEFTOVER ? 0 : unknowns_of_batch(&e, r);
+    ALONG_BATCH(r, k)
+    take_value(t, &e, r, given.values[k], t->how.role == AS_SOURCE ? cell_at(&cells, r).stretch : 1,
+               unknowns >> k & 1, totals);
   }
+}
+
+/* Every solve takes a source, so that role has code of its own. */
+INLINE void take_run(const intake_task *t, run r, double *totals) {
+  intake_task of_source = *t;
+  of_source.how.role = AS_SOURCE;
+  if (t->how.role == AS_SOURCE)
+    take_batches(&of_source, r, totals);
+  else
+    take_batches(t, r, totals);
 }
 
 DEFINE_KERNEL(take_piece, intake_task, take_run, ">>")

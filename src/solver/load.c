@@ -94,10 +94,14 @@ static double load_u(ferry_poisson *s, ferry_error *error) {
                 .field = s->fine.u,
                 .factor = 1};
   bool is_there = guess->kind == FERRY_LAST_ANSWER || (!guess->kind && s->fine.is_fresh);
-  double lost = is_there ? 0 : take_in(s, guess, s->division->share, how, error);
+  s->data.u_is_zero = !guess->kind || (guess->kind == FERRY_NUMBER && guess->number == 0);
+  double lost = 0;
+  if (!is_there && s->data.u_is_zero)
+    zero_field(s, s->fine.grid, s->fine.u);
+  else if (!is_there)
+    lost = take_in(s, guess, s->division->share, how, error);
   hand_out_solution(s);
   double magnitude = fmax(lost, apply_sides(s, true, error));
-  s->data.u_is_zero = !guess->kind || (guess->kind == FERRY_NUMBER && guess->number == 0);
   for (int side = 0; side < 2 * s->axes; side++)
     s->data.u_is_zero &= !fixes_points(s, side) || !p->sides[side].kind;
   return magnitude;
@@ -117,9 +121,11 @@ typedef struct {
 
 /* The second turn takes what rounding left of a large mean. */
 static balance remove_mean(ferry_poisson *s) {
-  double first = shift_unknowns(s, s->fine.b, 0).mean;
-  double second = shift_unknowns(s, s->fine.b, first).mean;
-  return (balance){first + second, shift_unknowns(s, s->fine.b, second)};
+  balance b = {0, shift_unknowns(s, s->fine.b, 0)};
+  for (int turn = 0; turn < 2 && fabs(b.rest.mean) > epsilon_of(s) * b.rest.root_mean_square;
+       turn++)
+    b = (balance){b.mean + b.rest.mean, shift_unknowns(s, s->fine.b, b.rest.mean)};
+  return b;
 }
 
 /* With nothing to anchor u, only a source of zero mean has a solution. */

@@ -15,20 +15,6 @@ typedef struct {
   region_tables tables;
 } mean_task;
 
-INLINE double unstretched(const mean_task *t, const equation *e, run r, double value) {
-  return t->is_source && e->is_stretched ? value / stretch_at(e, r, NO_AXIS) : value;
-}
-
-/* Returns what is stored. */
-INLINE double subtract_at(const mean_task *t, const equation *e, run r, double amount) {
-  int64_t at = offset_of(e, r);
-  double value =
-      value_at(t->field, t->type, at) - amount * (t->is_source ? stretch_at(e, r, NO_AXIS) : 1);
-  if (amount != 0)
-    store_at(t->field, t->type, at, value);
-  return t->type == FERRY_F32 ? (float)value : value;
-}
-
 INLINE void set_run(const mean_task *t, run r, double *totals) {
   const equation e = *t->equation;
   ALONG (r)
@@ -41,14 +27,21 @@ DEFINE_KERNEL(set_points, mean_task, set_run, "")
 
 INLINE void shift_run(const mean_task *t, run r, double *totals) {
   const equation e = *t->equation;
-  ALONG (r) {
-    equation_row point = row_at(&e, r);
-    look_ahead(r, t->field, t->type, point.at, stride_along(&e, r));
-    double value = point.is_unknown ? t->scale * subtract_at(t, &e, r, t->amount) : 0;
-    double stretch = stretch_at(&e, r, NO_AXIS);
-    value = unstretched(t, &e, r, value);
-    totals[0] += point.volume * stretch * value;
-    totals[1] += stretch * value * value;
+  const section cells = section_of(&e, r);
+  while (r.count > 0) {
+    const batch field = batch_of_field(&e, r, t->field, t->type);
+    unsigned unknowns = unknowns_of_batch(&e, r);
+    ALONG_BATCH(r, k) {
+      cell c = cell_at(&cells, r);
+      double value = field.values[k] - t->amount * (t->is_source ? c.stretch : 1);
+      if (unknowns >> k & 1 && t->amount != 0)
+        store_at(t->field, t->type, offset_of(&e, r), value);
+      value = t->type == FERRY_F32 ? (float)value : value;
+      value = unknowns >> k & 1 ? t->scale * value : 0;
+      double stretched = t->is_source ? value : value * c.stretch;
+      totals[0] += c.volume * stretched;
+      totals[1] += stretched * (stretched * c.inverse_stretch);
+    }
   }
 }
 
@@ -56,17 +49,22 @@ DEFINE_KERNEL(shift_points, mean_task, shift_run, "++")
 
 enum { WEIGHT, SUM, SIZE, REGION_TOTALS };
 
-INLINE void add_point(const mean_task *t, const equation *e, run r, double *totals) {
-  equation_row point = row_at(e, r);
-  double value = unstretched(t, e, r, t->scale * value_at(t->field, t->type, point.at));
-  double weight =
-      point.volume * (t->by_rows ? size_of_row(e, &point, r) : stretch_at(e, r, NO_AXIS));
-  totals[WEIGHT] += point.is_unknown ? weight : 0;
-  totals[SUM] += point.is_unknown ? weight * value : 0;
-  totals[SIZE] += point.is_unknown ? weight * fabs(value) : 0;
+INLINE void add_value(const mean_task *t, cell c, double value, double *totals) {
+  double term = c.volume * (t->is_source ? 1 : c.stretch) * (t->scale * value);
+  totals[WEIGHT] += c.volume * c.stretch;
+  totals[SUM] += term;
+  totals[SIZE] += fabs(term);
 }
 
-INLINE void sum_run(const mean_task *t, run r, double *totals) {
+INLINE void add_point(const mean_task *t, const equation *e, run r, double *totals) {
+  equation_row point = row_at(e, r);
+  cell c = {point.volume, t->by_rows ? size_of_row(e, &point, r) : stretch_at(e, r, NO_AXIS)};
+  double value = value_at(t->field, t->type, point.at);
+  if (point.is_unknown)
+    add_value(t, c, value, totals);
+}
+
+INLINE void sum_rows_of_run(const mean_task *t, run r, double *totals) {
   const equation e = *t->equation;
   ALONG (r) {
     look_ahead(r, t->field, t->type, offset_of(&e, r), stride_along(&e, r));
@@ -74,26 +72,38 @@ INLINE void sum_run(const mean_task *t, run r, double *totals) {
   }
 }
 
+INLINE void sum_run(const mean_task *t, run r, double *totals) {
+  const equation e = *t->equation;
+  const section cells = section_of(&e, r);
+  while (r.count > 0) {
+    const batch field = batch_of_field(&e, r, t->field, t->type);
+    unsigned unknowns = unknowns_of_batch(&e, r);
+    ALONG_BATCH(r, k)
+    if (unknowns >> k & 1)
+      add_value(t, cell_at(&cells, r), field.values[k], totals);
+  }
+}
+
+DEFINE_KERNEL(sum_by_rows, mean_task, sum_rows_of_run, "+++")
 DEFINE_KERNEL(sum_unknowns, mean_task, sum_run, "+++")
 
 INLINE void subtract_run(const mean_task *t, run r, double *totals) {
   const equation e = *t->equation;
   double amount = t->tables.amounts[0];
+  if (amount == 0)
+    return;
   ALONG (r) {
     int64_t at = offset_of(&e, r);
     look_ahead(r, t->field, t->type, at, stride_along(&e, r));
     if (is_unknown_at(&e, r, at))
-      subtract_at(t, &e, r, amount);
+      store_at(t->field, t->type, at,
+               value_at(t->field, t->type, at) -
+                   amount * (t->is_source ? stretch_at(&e, r, NO_AXIS) : 1));
   }
   (void)totals;
 }
 
 DEFINE_KERNEL(subtract_from_unknowns, mean_task, subtract_run, "")
-
-INLINE run point_at(const equation *e, int64_t at) {
-  int64_t z = e->axes == 3 ? at / e->axis[2].stride : 0, rest = at - z * e->axis[2].stride;
-  return (run){(int)(rest % e->axis[1].stride), (int)(rest / e->axis[1].stride), (int)z};
-}
 
 INLINE void sum_chunk(const mean_task *t, run r, double *totals) {
   const equation e = *t->equation;
@@ -207,7 +217,8 @@ static void find_sums(ferry_poisson *s, mean_task task) {
   if (s->regions.are_listed)
     sum_chunks(over_chunks(s), &task, NULL);
   else
-    sum_unknowns(queued(over_share(s)), &task, (double *)s->regions.tables.sums);
+    (task.by_rows ? sum_by_rows : sum_unknowns)(queued(over_share(s)), &task,
+                                                (double *)s->regions.tables.sums);
   combine_sums(s);
 }
 

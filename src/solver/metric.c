@@ -78,9 +78,9 @@ static point_metric metric_of(const ferry_poisson_options *o, int a, int64_t i) 
     int64_t at = is_periodic(o, a) ? (i + k - 1 + steps) % steps : clamped(i + k - 1, 0, steps - 1);
     around[k] = step_after(p, at) / h;
   }
-  if (o->cells)
-    return (point_metric){around[1], {2 / (around[0] + around[1]), 2 / (around[1] + around[2])}};
-  return (point_metric){(around[0] + around[1]) / 2, {1 / around[0], 1 / around[1]}};
+  double before = (around[0] + around[1]) / 2, after = (around[1] + around[2]) / 2;
+  return o->cells ? (point_metric){around[1], {1 / before, 1 / after}, 1 / around[1]}
+                  : (point_metric){before, {1 / around[0], 1 / around[1]}, 1 / before};
 }
 
 static void measure_axis(ferry_poisson *s, int a, ferry_error *error) {

@@ -14,48 +14,108 @@ void release_regions(ferry_poisson *s) {
   *regions = (closed_regions){0};
 }
 
-/* The share's labels on the host. Each becomes 1 + the number of its region, or stays ANCHORED. */
+/* A point of a closed region. On the host, its label becomes 1 + the number of that region, or
+ * ANCHORED if another rank's piece turns out to be. */
 typedef struct {
-  const ferry_poisson *solver;
-  piece_label *labels;
-  int64_t rows, width;
-} label_table;
+  int64_t place;
+  piece_label label;
+} closed_point;
 
-static int64_t row_start(const label_table *t, int64_t row) {
-  int64_t height = box_size(t->solver->division->share, 1);
-  return offset_of(&t->solver->equation, (run){0, (int)(row % height), (int)(row / height)});
+/* Few points are in closed regions, so the device picks them out, by stretches of the field. */
+enum { STRETCH = 256 };
+
+typedef struct {
+  const equation *equation;
+  const piece_label *labels;
+  int64_t *starts; /* of each stretch's points; without room for those, their count */
+  closed_point *points;
+  int64_t width, height, rows;
+} picking;
+
+INLINE void pick_points(const picking *t) {
+  int64_t per_row = groups_of(t->width, STRETCH);
+  FERRY_FOR_EACH (k, per_row * t->rows) {
+    int64_t row = k / per_row, x = k % per_row * STRETCH, next = t->points ? t->starts[k] : 0;
+    int64_t at =
+        offset_of(t->equation, (run){(int)x, (int)(row % t->height), (int)(row / t->height)});
+    for (int64_t end = at + lesser(STRETCH, t->width - x); at < end; at++) {
+      if (t->points && t->labels[at] != ANCHORED)
+        t->points[next] = (closed_point){at, t->labels[at]};
+      next += t->labels[at] != ANCHORED;
+    }
+    t->starts[k] = next;
+  }
+}
+
+FERRY_KERNEL(point_picker, picking, pick_points)
+
+typedef struct {
+  closed_point *points; /* pinned, in the order of their places */
+  int64_t count;
+} point_list;
+
+static point_list list_closed_points(const ferry_poisson *s, const labelling *l,
+                                     ferry_error *error) {
+  const ferry_device *device = s->queue->device;
+  ferry_box share = s->division->share;
+  picking t = {s->equation_on_device, l->labels, .width = box_size(share, 0),
+               .height = box_size(share, 1),
+               .rows = box_is_empty(share) ? 0 : box_size(share, 1) * box_size(share, 2)};
+  int64_t stretches = groups_of(t.width, STRETCH) * t.rows;
+  ferry_teams teams = ferry_loop_teams(device, stretches, t.width * t.rows);
+  point_list list = {0};
+  if (stretches &&
+      (t.starts = ferry_pinned_alloc(device, stretches * (int64_t)sizeof *t.starts, error))) {
+    ferry_queue_launch(s->queue, point_picker, teams, &t, sizeof t);
+    bool are_counted = ferry_queue_wait(s->queue, error);
+    for (int64_t k = 0; are_counted && k < stretches; k++) {
+      list.count += t.starts[k];
+      t.starts[k] = list.count - t.starts[k];
+    }
+  }
+  if (list.count &&
+      (t.points = ferry_pinned_alloc(device, list.count * (int64_t)sizeof *t.points, error)))
+    ferry_queue_launch(s->queue, point_picker, teams, &t, sizeof t);
+  list.count = ferry_queue_wait(s->queue, error) && t.points ? list.count : 0;
+  list.points = t.points;
+  ferry_pinned_free(device, t.starts);
+  return list;
+}
+
+static int by_place(const void *a, const void *b) {
+  int64_t first = *(const int64_t *)a, second = *(const int64_t *)b;
+  return (first > second) - (first < second);
 }
 
 /* A piece's first point comes before its others, which then take the number from there. */
-static int64_t number_regions(const label_table *t, const labelling *l) {
+static int64_t number_regions(point_list list, const labelling *l) {
   int64_t count = l->shared;
-  for (int64_t row = 0; row < t->rows; row++)
-    for (int64_t at = row_start(t, row), end = at + t->width; at < end; at++) {
-      piece_label label = t->labels[at];
-      if (place_of(label) == at) {
-        const crossing_piece *crossing = find_crossing(l, label);
-        t->labels[at] = (piece_label)(1 + (crossing ? crossing->shared : count++));
-      } else if (label != ANCHORED) {
-        t->labels[at] = t->labels[place_of(label)];
-      }
+  const closed_point *first = list.points;
+  for (closed_point *p = list.points; p < list.points + list.count; p++) {
+    int64_t place = place_of(p->label);
+    if (place == p->place) {
+      const crossing_piece *crossing = find_crossing(l, p->label);
+      p->label = (piece_label)(1 + (crossing ? crossing->shared : count++));
     }
+    if (place != first->place)
+      first = place == p->place
+                  ? p
+                  : bsearch(&place, list.points, (size_t)(p - list.points), sizeof *p, by_place);
+    p->label = first->label;
+  }
   return count;
 }
 
-static void count_points(const label_table *t, closed_regions *regions) {
-  const int64_t *size = t->solver->options.size;
-  ferry_box share = t->solver->division->share;
+static void count_points(const ferry_poisson *s, point_list list, closed_regions *regions) {
+  const int64_t *size = s->options.size, *low = s->division->share.low;
   for (int64_t k = 0; k < regions->count; k++)
     regions->list[k].first = INFINITY;
-  for (int64_t row = 0; row < t->rows; row++) {
-    const piece_label *labels = t->labels + row_start(t, row);
-    int64_t y = share.low[1] + row % box_size(share, 1),
-            z = share.low[2] + row / box_size(share, 1);
-    for (int64_t x = 0; x < t->width; x++)
-      if (labels[x] != ANCHORED && regions->list[labels[x] - 1].points++ == 0)
-        regions->list[labels[x] - 1].first =
-            (double)(share.low[0] + x + size[0] * (y + size[1] * z));
-  }
+  for (const closed_point *p = list.points; p < list.points + list.count; p++)
+    if (p->label != ANCHORED && regions->list[p->label - 1].points++ == 0) {
+      run at = point_at(&s->equation, p->place);
+      regions->list[p->label - 1].first =
+          (double)(low[0] + at.x + size[0] * (low[1] + at.y + size[1] * (low[2] + at.z)));
+    }
 }
 
 static region_tables lay_out_tables(layout *m, const closed_regions *r, int64_t points) {
@@ -92,46 +152,41 @@ static void cut_into_chunks(const closed_regions *regions, region_tables t, int6
   }
 }
 
-static void sort_points(const label_table *t, closed_regions *regions, ferry_error *error) {
+static void sort_points(ferry_queue *queue, point_list list, closed_regions *regions,
+                        ferry_error *error) {
   int64_t points = 0;
   for (int64_t k = 0; k < regions->count; k++) {
     points += (int64_t)regions->list[k].points;
     regions->chunk_count += groups_of((int64_t)regions->list[k].points, CHUNK_POINTS);
   }
-  int64_t bytes = allocate_tables(t->solver->queue, regions, points, error);
+  int64_t bytes = allocate_tables(queue, regions, points, error);
   int64_t *next = ferry_allocate(regions->count, sizeof *next, error);
   char *draft = ferry_allocate(bytes, 1, error);
   if (!error->status && next && draft) {
     region_tables tables = lay_out_tables(&(layout){draft}, regions, points);
     cut_into_chunks(regions, tables, next);
-    for (int64_t row = 0; row < t->rows; row++)
-      for (int64_t at = row_start(t, row), end = at + t->width; at < end; at++)
-        if (t->labels[at] != ANCHORED)
-          tables.places[next[t->labels[at] - 1]++] = at;
-    ferry_queue_put(t->solver->queue, regions->storage, draft, bytes, error);
+    for (const closed_point *p = list.points; p < list.points + list.count; p++)
+      if (p->label != ANCHORED)
+        tables.places[next[p->label - 1]++] = p->place;
+    ferry_queue_put(queue, regions->storage, draft, bytes, error);
   }
   free(draft);
   free(next);
 }
 
 static void list_regions(ferry_poisson *s, const labelling *l, ferry_error *error) {
-  ferry_box share = s->division->share;
   closed_regions *regions = &s->regions;
-  label_table t = {s, .rows = box_is_empty(share) ? 0 : box_size(share, 1) * box_size(share, 2),
-                   .width = box_size(share, 0)};
-  int64_t length = t.rows ? row_start(&t, t.rows - 1) + t.width : 0;
-  if (!(t.labels = ferry_allocate_pages(8 * length, error)))
-    return;
-  if (!length || ferry_queue_fetch(s->queue, t.labels, l->labels, 8 * length, error)) {
+  point_list list = list_closed_points(s, l, error);
+  if (!error->status) {
     *regions = (closed_regions){
-        .exist = true, .are_listed = true, .count = number_regions(&t, l), .shared = l->shared};
+        .exist = true, .are_listed = true, .count = number_regions(list, l), .shared = l->shared};
     regions->list = ferry_allocate(regions->count, sizeof(closed_region), error);
   }
   if (!error->status) {
-    count_points(&t, regions);
-    sort_points(&t, regions, error);
+    count_points(s, list, regions);
+    sort_points(s->queue, list, regions, error);
   }
-  free(t.labels);
+  ferry_pinned_free(s->queue->device, list.points);
 }
 
 static void take_all_unknowns(ferry_poisson *s, ferry_error *error) {

@@ -33,10 +33,9 @@ INLINE void measure_point(const residual_task *t, const equation *e, equation_ro
   double b = value_at(t->b, e->type, point.at);
   double u = is_zero ? 0 : value_at(t->u, e->type, point.at);
   double residual = t->scale * (is_zero ? b : b - outflow(e, &point, t->u, u));
-  float inverse = size > 1e-35 ? 1 / (float)size : 0;
   residual = point.is_unknown ? residual : 0;
   if (t->scaled)
-    t->scaled[point.at] = (float)residual * inverse;
+    t->scaled[point.at] = (float)residual * (size > 1e-35 ? 1 / (float)size : 0);
   u = point.is_unknown ? t->scale * (u - t->offset) : 0;
   totals[RESIDUALS] += residual * residual;
   totals[WEIGHTED] += point.volume * (residual * residual);
@@ -47,32 +46,45 @@ INLINE void measure_point(const residual_task *t, const equation *e, equation_ro
 
 typedef enum { UNIFORM, STRETCHED, STORED } row_kind;
 
-/* If they are uniform, the points between the first and last layers share one row. */
+/* Unless they are stored, the points between the first and last layers share one row, but for
+ * their stretch along the run. */
 INLINE void typed_run(const residual_task *t, ferry_type type, row_kind kind, bool is_zero, run r,
                       double *totals) {
-  equation e = *t->equation;
-  e.type = type;
-  e.stored = kind == STORED ? e.stored : NULL;
-  e.is_stretched = kind == STRETCHED;
-  const equation_axis *layers = &t->equation->axis[r.up ? 1 : 2];
-  int64_t up = layers->stride;
   while (r.count > 0) {
+    if (FERRY_ON_GPU) /* or else all of the equation would wait in registers */
+      __asm__ volatile("" ::: "memory");
+    equation e = *t->equation;
+    e.type = type;
+    e.stored = kind == STORED ? e.stored : NULL;
+    e.is_stretched = kind == STRETCHED;
+    const equation_axis layers = t->equation->axis[r.up ? 1 : 2];
+    e.axis[1].metric = r.up ? NULL : e.axis[1].metric;
+    e.axis[2].metric = NULL;
+    int64_t up = layers.stride;
     run alike =
-        take_alike(&r, kind != UNIFORM ? INT32_MAX : layers->first_unknown, layers->last_unknown);
+        take_alike(&r, kind == STORED ? INT32_MAX : layers.first_unknown, layers.last_unknown);
     if (can_skip(&e, alike)) {
       if (t->scaled)
         t->scaled[offset_of(&e, alike)] = 0;
       continue;
     }
-    equation_row point = row_at(&e, alike);
-    double size = size_of_row(&e, &point, alike);
+    equation_row shared = row_at(&e, alike);
+    double size = size_of_row(&e, &shared, alike);
 #pragma GCC unroll 1
-    for (; alike.count > 0; alike.count--, point.at += up) {
+    for (; alike.count > 0; NEXT_STEP(alike), shared.at += up) {
       run rest = {.count = alike.count + r.count, .up = r.up};
       if (!is_zero)
-        look_ahead(rest, t->u, type, point.at + up, up);
-      look_ahead(rest, t->b, type, point.at, up);
-      look_ahead_of_row(&e, rest, point.at);
+        look_ahead(rest, t->u, type, shared.at + up, up);
+      look_ahead(rest, t->b, type, shared.at, up);
+      look_ahead_of_row(&e, rest, shared.at);
+      equation_row point = shared;
+      if (kind == STRETCHED) {
+        if (r.up)
+          stretch_row(&layers, 1, alike.y, &point);
+        else
+          stretch_row(&layers, 2, alike.z, &point);
+        size = size_of_row(&e, &point, alike);
+      }
       measure_point(t, &e, point, size, is_zero, totals);
     }
   }
@@ -102,6 +114,21 @@ INLINE void source_run(const residual_task *t, run r, double *totals) {
     typed_run(t, t->type, STRETCHED, true, r, totals);
   else
     typed_run(t, t->type, t->equation->stored ? STORED : UNIFORM, true, r, totals);
+}
+
+/* The same, if only the norms are wanted. */
+INLINE void source_norms_run(const residual_task *t, run r, double *totals) {
+  const equation e = *t->equation;
+  const section cells = section_of(&e, r);
+  while (r.count > 0) {
+    const batch b = batch_of_field(&e, r, t->b, t->type);
+    unsigned unknowns = unknowns_of_batch(&e, r);
+    ALONG_BATCH(r, k) {
+      double residual = unknowns >> k & 1 ? t->scale * b.values[k] : 0;
+      totals[RESIDUALS] += residual * residual;
+      totals[WEIGHTED] += cell_at(&cells, r).volume * (residual * residual);
+    }
+  }
 }
 
 INLINE void store_run(const residual_task *t, run r, double *totals) {
@@ -142,6 +169,7 @@ INLINE void rivals_run(const residual_task *t, run r, double *totals) {
 
 DEFINE_KERNEL(store_points, residual_task, store_run, "")
 DEFINE_KERNEL(measure_source, residual_task, source_run, "+++++")
+DEFINE_KERNEL(sum_source, residual_task, source_norms_run, "++")
 DEFINE_KERNEL(sum_rivals, residual_task, rivals_run, "+++++")
 
 static residual_task task_for(const ferry_poisson *s, double offset, float *scaled) {
@@ -151,11 +179,11 @@ static residual_task task_for(const ferry_poisson *s, double offset, float *scal
 
 norms measure_residual(ferry_poisson *s, double offset, float *scaled) {
   residual_task task = task_for(s, offset, scaled);
-  double sums[NORM_TOTALS];
+  double sums[NORM_TOTALS] = {0};
   row_kind kind = kind_of(&s->equation);
-  walk w = over_level(s, s->division, 1, 32, kind == UNIFORM ? 8 : 1); /* runs share a row */
+  walk w = over_level(s, s->division, 1, 32, kind == STORED ? 1 : 8); /* runs share a row */
   bool is_zero = s->data.u_is_zero && s->result.iterations == 0;
-  (is_zero             ? measure_source
+  (is_zero             ? (scaled ? measure_source : sum_source)
    : kind == STORED    ? measure_stored
    : kind == STRETCHED ? measure_stretched
                        : measure_uniform)(w, &task, sums);

@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-enum { WARP_LANES = 32, CPU_BLOCK = 1024, THREADS_PER_PROCESSOR = 4096 };
+enum { WARP_LANES = 32, CPU_BLOCK = 1024, THREADS_PER_PROCESSOR = 1536 };
 
 static tiling tile(const ferry_device *device, const walk *w, ferry_box box) {
   bool on_gpu = device->kind == FERRY_GPU;

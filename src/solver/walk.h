@@ -51,7 +51,30 @@ typedef struct {
   int up, along_z; /* a step, in y and z */
 } run;
 
-#define ALONG(r) for (; (r).count > 0; (r).count--, (r).y += (r).up, (r).z += (r).along_z)
+#define NEXT_STEP(r) ((r).count--, (r).y += (r).up, (r).z += (r).along_z)
+#define ALONG(r) for (; (r).count > 0; NEXT_STEP(r))
+
+/* With little to do at a step, a GPU would wait for each value in turn. So such a kernel loads a
+ * batch of steps at once, and then goes along that. */
+enum { BATCH = FERRY_ON_GPU ? 8 : 1 };
+typedef struct {
+  double values[BATCH];
+} batch;
+
+// NOLINTNEXTLINE(bugprone-macro-parentheses): it declares its argument
+#define ALONG_BATCH(r, k) UNROLLED (int k = 0; k < BATCH && (r).count > 0; k++, NEXT_STEP(r))
+
+INLINE batch typed_batch(run r, const void *values, ferry_type type, int64_t at, int64_t stride) {
+  batch b;
+  UNROLLED (int k = 0; k < BATCH; k++, at += k < r.count ? stride : 0)
+    b.values[k] = value_at(values, type, at);
+  return b;
+}
+
+INLINE batch batch_at(run r, const void *values, ferry_type type, int64_t at, int64_t stride) {
+  return type == FERRY_F32 ? typed_batch(r, values, FERRY_F32, at, stride)
+                           : typed_batch(r, values, FERRY_F64, at, stride);
+}
 
 /* Starts a later step's value on its way. */
 INLINE void look_ahead(run r, const void *values, ferry_type type, int64_t at, int64_t stride) {
@@ -108,13 +131,8 @@ INLINE run run_at(const tiling *t, unsigned row, unsigned lane) {
 #endif
 // NOLINTEND(bugprone-macro-parentheses)
 
-/* The kernels wait for memory, so many threads pay better than many registers. A bound of 768
- * threads leaves each 80. */
-#if FERRY_NVPTX
-#define FEW_REGISTERS ompx_attribute(__attribute__((launch_bounds(768))))
-#else
-#define FEW_REGISTERS
-#endif
+/* The kernels wait for memory, so many threads pay better than many registers. */
+#define FEW_REGISTERS FERRY_MOST_REGISTERS(80)
 
 /* Defines `static void name(walk, task, totals)`, which has body(task, run, totals) called for
  * every run. `signs` are those of a ferry_reduction. */

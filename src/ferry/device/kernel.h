@@ -35,6 +35,16 @@ enum { FERRY_ON_GPU = false };
 #define FERRY_AWAIT_LAST_KERNEL() ((void)0)
 #endif
 
+/* A clause for FERRY_KERNEL_WITH: so many for each thread of an NVIDIA GPU, or with 0 any. It is a
+ * bound on the threads of a team, which have 65,536 between them. */
+#ifdef __NVPTX__
+#define FERRY_MOST_REGISTERS(count)                                                                \
+  ompx_attribute(                                                                                  \
+      __attribute__((launch_bounds((count) ? 65536 / ((count) + !(count)) / 128 * 128 : 0))))
+#else
+#define FERRY_MOST_REGISTERS(count)
+#endif
+
 /* Values for num_teams and thread_limit. A CPU gets one team. */
 typedef struct {
   int count, size;

@@ -11,26 +11,33 @@ static const float visit_weights[] = {0.6003F, 1.8716F}, enlargement = 1.5F;
 /* Chebyshev's too, for eigenvalues of D^-1 A from 1/4 to 2. */
 static const float sweep_weights[] = {0.5735F, 1.9753F};
 
-/* out = of_x * x + of_scaled * scaled - weight * A x / D + plus */
+/* out = of_x * x + of_scaled * scaled - weight * A x / D + plus, or with no weight the residual. */
 typedef struct {
   graph graph;
   const float *diagonal, *scaled, *x, *plus;
   float *out;
   float of_x, of_scaled, weight;
+  int lane_bits;
 } sweep_task;
 
-INLINE void sweep_node(const sweep_task *t, int i) {
-  t->out[i] = t->of_x * t->x[i] + t->of_scaled * t->scaled[i] -
-              t->weight * inverse_diagonal(t->diagonal[i]) * row_product(&t->graph, t->x, i) +
-              (t->plus ? t->plus[i] : 0);
+/* A small level has long rows, and too few to fill a GPU. So lanes of a warp share each. */
+INLINE void sweep_nodes(const sweep_task *t) {
+  int bits = FERRY_ON_WARPS && ferry_this_thread().count % 32 == 0 ? t->lane_bits : 0;
+  int count = t->graph.count, lanes = 1 << bits;
+  FERRY_FOR_EACH (item, bits ? rounded_up((int64_t)count << bits, 32) : count) {
+    int i = (int)lesser(item >> bits, count - 1), lane = (int)item & (lanes - 1);
+    float diagonal = t->diagonal[i], scaled = t->scaled[i], plus = t->plus ? t->plus[i] : 0;
+    float product = part_of_row_product(&t->graph, t->x, i, lane, lanes);
+    for (int distance = lanes / 2; distance > 0; distance /= 2)
+      product += ferry_lane_f32(product, distance);
+    if (item == (int64_t)i << bits)
+      t->out[i] = t->weight == 0 ? diagonal * scaled - product
+                                 : t->of_x * t->x[i] + t->of_scaled * scaled -
+                                       t->weight * inverse_diagonal(diagonal) * product + plus;
+  }
 }
 
-INLINE void find_residual(const sweep_task *t, int i) {
-  t->out[i] = t->diagonal[i] * t->scaled[i] - row_product(&t->graph, t->x, i);
-}
-
-DEFINE_NODE_KERNEL(sweep_nodes, sweep_task, sweep_node)
-DEFINE_NODE_KERNEL(find_residuals, sweep_task, find_residual)
+FERRY_KERNEL(node_sweeper, sweep_task, sweep_nodes)
 
 typedef struct {
   const int *aggregates, *first_members, *members;
@@ -40,10 +47,13 @@ typedef struct {
 } transfer_task;
 
 INLINE void restrict_node(const transfer_task *t, int c) {
-  float sum = 0;
-  for (int m = t->first_members[c]; m < t->first_members[c + 1]; m++)
-    sum += t->fine[t->members[m]];
-  t->coarse[c] = sum * inverse_diagonal(t->diagonal[c]);
+  float sum = 0, diagonal = t->diagonal[c];
+  for (int m = t->first_members[c], end = t->first_members[c + 1]; m < end; m += BATCH)
+    UNROLLED (int k = 0; k < BATCH; k++) {
+      float value = t->fine[t->members[m + k < end ? m + k : m]];
+      sum += m + k < end ? value : 0;
+    }
+  t->coarse[c] = sum * inverse_diagonal(diagonal);
 }
 
 INLINE void prolong_node(const transfer_task *t, int i) {
@@ -54,7 +64,17 @@ INLINE void prolong_node(const transfer_task *t, int i) {
 DEFINE_NODE_KERNEL(restrict_nodes, transfer_task, restrict_node)
 DEFINE_NODE_KERNEL(prolong_nodes, transfer_task, prolong_node)
 
-static sweep_task task_on(ferry_poisson *s, const graph_level *l, float *x, float *out) {
+static int lane_bits_for(const ferry_device *device, const graph_level *l) {
+  int bits = 0;
+  int64_t count = l->graph.count;
+  while (FERRY_NVPTX && device->kind == FERRY_GPU && bits < 5 && 2 * count << bits < l->entries &&
+         count << bits < 1024 * (int64_t)device->processors)
+    bits++;
+  return bits;
+}
+
+static void sweep(ferry_poisson *s, const graph_level *l, float *x, float *out,
+                  const float weights[3], const float *plus) {
   sweep_task task;
   memset(&task, 0, sizeof task); /* a replay compares launches to the bit */
   memcpy(&task.graph, &l->graph, sizeof task.graph);
@@ -62,26 +82,24 @@ static sweep_task task_on(ferry_poisson *s, const graph_level *l, float *x, floa
   task.scaled = l->scaled;
   task.x = x;
   task.out = out;
-  fill_ghosts(s, l, x);
-  return task;
-}
-
-static void sweep(ferry_poisson *s, const graph_level *l, float *x, float *out,
-                  const float weights[3], const float *plus) {
-  sweep_task task = task_on(s, l, x, out);
+  task.plus = plus;
   task.of_x = weights[0];
   task.of_scaled = weights[1];
   task.weight = weights[2];
-  task.plus = plus;
-  sweep_nodes(s->queue, l->graph.count, &task);
+  task.lane_bits = lane_bits_for(s->queue->device, l);
+  fill_ghosts(s, l, x);
+  int64_t count = l->graph.count;
+  if (count > 0)
+    ferry_queue_launch(s->queue, node_sweeper,
+                       ferry_loop_teams(s->queue->device, count << task.lane_bits, 4 * count),
+                       &task, sizeof task);
 }
 
 // NOLINTBEGIN(misc-no-recursion): once for each level
 static void correct_from_below(algebraic *h, const graph_level *l) {
   ferry_poisson *s = solver_of(h);
   const graph_level *next = l + 1;
-  sweep_task residual = task_on(s, l, l->x, l->spare);
-  find_residuals(s->queue, l->graph.count, &residual);
+  sweep(s, l, l->x, l->spare, (float[3]){0}, NULL);
   transfer_task task = {l->aggregates,
                         l->first_members,
                         l->members,

@@ -112,13 +112,23 @@ INLINE float links_product_in_groups(const graph *g, const float *x, int i) {
   return (sums[0] + sums[2]) + (sums[1] + sums[3]);
 }
 
-INLINE float row_product(const graph *g, const float *x, int i) {
-  float own = x[i], product = g->excess[i] * own;
+/* One of so many lanes' part of the product. A GPU has the loads of several entries under way. */
+INLINE float part_of_row_product(const graph *g, const float *x, int i, int lane, int lanes) {
+  enum { AT_ONCE = 4 };
+  float own = x[i], product = lane ? 0 : g->excess[i] * own;
   if (!FERRY_ON_GPU)
     return product + links_product_in_groups(g, x, i);
-  for (int k = g->begin[i], end = g->end[i]; k < end; k++)
-    product += g->links[k] * (own - x[g->columns[k]]);
+  for (int k = g->begin[i] + lane, end = g->end[i]; k < end; k += AT_ONCE * lanes)
+    UNROLLED (int n = 0; n < AT_ONCE; n++) {
+      int entry = k + n * lanes < end ? k + n * lanes : k;
+      float term = g->links[entry] * (own - x[g->columns[entry]]);
+      product += k + n * lanes < end ? term : 0;
+    }
   return product;
+}
+
+INLINE float row_product(const graph *g, const float *x, int i) {
+  return part_of_row_product(g, x, i, 0, 1);
 }
 
 static inline ferry_poisson *solver_of(const algebraic *h) {

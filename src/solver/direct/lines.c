@@ -1,15 +1,15 @@
 /* A tridiagonal system for each mode, which may be periodic or singular.
  *
  * A line is cut into short segments. Eliminating all of a segment's points but its last leaves a
- * shorter line of the same kind, with one *knot* for each segment, and so on: for each rank, and
- * for the whole. That gives a GPU many threads, and ranks exchange five numbers for each mode. It
- * works on links and leaks, so that no pivot is a difference, and a singular line ends in an exact
- * 0. */
+ * shorter line of the same kind, with one *knot* for each segment, and so on: for segments of
+ * knots, for each rank, and for the whole. That gives a GPU many threads, and ranks exchange five
+ * numbers for each mode. It works on links and leaks, so that no pivot is a difference, and a
+ * singular line ends in an exact 0. */
 #include "direct.h"
 
 #include <stdlib.h>
 
-enum { SEGMENT = 16 };
+enum { SEGMENT = 16, KNOT_SEGMENT = 8 };
 
 /* A point with its link to the knot before it, and what it has handed to that. */
 typedef struct {
@@ -140,12 +140,12 @@ INLINE void fill_segments(const segment_task *t) {
   }
 }
 
-FERRY_KERNEL(segment_filler, segment_task, fill_segments)
+FERRY_KERNEL_WITH(segment_filler, segment_task, fill_segments, FERRY_MOST_REGISTERS(128))
 
 /* Without an outer table, the line is the whole, and both halves of the work are done at once. */
 typedef struct {
   knot_table knots, outer;
-  int64_t modes;
+  int64_t modes, span; /* the second: knots for each outer one; 0: all */
   bool is_back;
 } knot_task;
 
@@ -174,13 +174,17 @@ INLINE void fill_knots(const knot_table *t, int64_t mode, double before, double 
 
 /* The knot before the first is the last. Unless the line is periodic, it has no link to that. */
 INLINE void solve_knots(const knot_task *t) {
-  FERRY_FOR_EACH (mode, t->modes) {
-    knot own = t->is_back ? load_knot(&t->outer, 0, mode) : shorten_knots(&t->knots, mode);
+  int64_t span = t->span ? t->span : t->knots.count;
+  FERRY_FOR_EACH (item, t->modes * groups_of(t->knots.count, span)) {
+    int64_t number = item / t->modes, mode = item - number * t->modes;
+    const knot_table knots = {part_of(&t->knots, number * span, 0, 0), t->knots.stride,
+                              lesser(span, t->knots.count - number * span)};
+    knot own = t->is_back ? load_knot(&t->outer, number, mode) : shorten_knots(&knots, mode);
     double leak = own.leak + own.handed_leak, u = leak > 0 ? (own.rhs + own.handed_rhs) / leak : 0;
     if (t->outer.rows && !t->is_back)
-      store_knot(&t->outer, 0, mode, own);
+      store_knot(&t->outer, number, mode, own);
     else
-      fill_knots(&t->knots, mode, t->is_back ? own.link : u, t->is_back ? own.leak : u);
+      fill_knots(&knots, mode, t->is_back ? own.link : u, t->is_back ? own.leak : u);
   }
 }
 
@@ -192,10 +196,10 @@ static int64_t count_modes(const direct *d) {
 
 /* Few threads to a team spread the modes of a plane problem over a whole GPU. */
 static void launch_knots(ferry_queue *queue, knot_task task) {
-  ferry_teams teams =
-      queue->device->kind == FERRY_GPU
-          ? ferry_device_teams(queue->device, groups_of(task.modes, 32), 32)
-          : ferry_loop_teams(queue->device, task.modes, task.modes * task.knots.count);
+  int64_t items = task.modes * (task.span ? task.outer.count : 1);
+  ferry_teams teams = queue->device->kind == FERRY_GPU
+                          ? ferry_device_teams(queue->device, groups_of(items, 32), 32)
+                          : ferry_loop_teams(queue->device, items, task.modes * task.knots.count);
   if (task.modes && task.knots.count)
     ferry_queue_launch(queue, knot_solver, teams, &task, sizeof task);
 }
@@ -219,6 +223,30 @@ static void solve_over_ranks(direct *d, knot_task own) {
   launch_knots(s->queue, own);
 }
 
+/* A table of so many knots is shortened once more, into one that follows it in memory. */
+static int64_t outer_knots(int64_t count) {
+  return count > 2 * (int64_t)SEGMENT ? groups_of(count, KNOT_SEGMENT) : 0;
+}
+
+// NOLINTNEXTLINE(misc-no-recursion): the tables shrink quickly
+static void solve_table(direct *d, knot_table knots) {
+  ferry_queue *queue = d->solver->queue;
+  knot_task task = {knots, .modes = knots.stride};
+  if (outer_knots(knots.count)) {
+    task.span = KNOT_SEGMENT;
+    task.outer =
+        (knot_table){part_of(&knots, knots.count, 0, 0), knots.stride, outer_knots(knots.count)};
+    launch_knots(queue, task);
+    solve_table(d, task.outer);
+    task.is_back = true;
+    launch_knots(queue, task);
+  } else if (d->lines.by_rank.grid) {
+    solve_over_ranks(d, task);
+  } else {
+    launch_knots(queue, task);
+  }
+}
+
 void solve_lines(direct *d, work_view modes) {
   ferry_queue *queue = d->solver->queue;
   const line_solver *l = &d->lines;
@@ -234,10 +262,7 @@ void solve_lines(direct *d, work_view modes) {
       ferry_loop_teams(queue->device, knots.count * knots.stride, d->layers * knots.stride);
   if (d->layers)
     ferry_queue_launch(queue, segment_shortener, teams, &task, sizeof task);
-  if (l->by_rank.grid)
-    solve_over_ranks(d, (knot_task){knots, .modes = knots.stride});
-  else
-    launch_knots(queue, (knot_task){knots, .modes = knots.stride});
+  solve_table(d, knots);
   if (d->layers)
     ferry_queue_launch(queue, segment_filler, teams, &task, sizeof task);
 }
@@ -283,7 +308,10 @@ void plan_lines(direct *d, ferry_error *error) {
 void lay_out_lines(direct *d, layout *m) {
   line_solver *l = &d->lines;
   l->points = take_bytes(m, d->layers * (int64_t)sizeof *l->points);
-  l->knots = take_bytes(m, groups_of(d->layers, SEGMENT) * count_modes(d) * (int64_t)sizeof(knot));
+  int64_t knots = 0;
+  for (int64_t count = groups_of(d->layers, SEGMENT); count; count = outer_knots(count))
+    knots += count;
+  l->knots = take_bytes(m, knots * count_modes(d) * (int64_t)sizeof(knot));
   if (l->by_rank.grid) {
     l->by_rank.knots = take_fields(m, l->by_rank.grid, 1, sizeof(double));
     l->by_mode.knots = take_fields(m, l->by_mode.grid, 1, sizeof(double));

@@ -194,8 +194,14 @@ INLINE void project(const projection *t) {
       side_pair pair = has_q ? t->beside[0] : t->beside[1];
       const double *line = ((has_q ? p : q) < 0 ? pair.sources[0] : pair.sources[1]) +
                            (has_q ? q : p) * pair.along_other;
-      for (int64_t k = 0; k < t->depth; k++)
-        sum += factors[k] * line[k * pair.along_normal];
+      for (run rest = {.count = (int)t->depth}; rest.count > 0;) {
+        int64_t done = t->depth - rest.count;
+        batch weights = batch_at(rest, factors, FERRY_F64, done, 1);
+        batch sources =
+            batch_at(rest, line, FERRY_F64, done * pair.along_normal, pair.along_normal);
+        ALONG_BATCH(rest, k)
+        sum += weights.values[k] * sources.values[k];
+      }
     }
     t->to[item] = sum;
   }
@@ -225,7 +231,9 @@ INLINE void spread(const spreading *t) {
       UNROLLED (int j = 0; j < TILE; j++) {
         double value = k + j < t->length ? from[(k + j) * t->across] : 0;
         UNROLLED (int i = 0; i < TILE; i++)
-          sums[i] += factors[i - j - k] * value;
+          sums[i] = FERRY_ON_GPU
+                        ? __builtin_fma(factors[i - j - k], value, sums[i]) /* half the work */
+                        : factors[i - j - k] * value + sums[i];
       }
     UNROLLED (int i = 0; i < TILE; i++)
       if (first + i < t->count)

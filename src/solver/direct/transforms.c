@@ -18,32 +18,47 @@ INLINE tap tap_at(const tap *taps, int index) {
   return taps ? taps[index] : (tap){{index}, {1}};
 }
 
-INLINE void typed_run(const resample_task *t, ferry_type type, run r) {
+INLINE int64_t place_in(const work_view *v, int first, int y, int second) {
+  return first * v->stride[0] + y * v->stride[1] + along_second(v, second);
+}
+
+INLINE void resample_both_run(const resample_task *t, run r, double *totals) {
   const tap first = tap_at(t->first, r.x);
   ALONG (r) {
-    const tap second = tap_at(t->second, r.z);
+    const tap second = t->second[r.z];
     double sum = 0;
     UNROLLED (int j = 0; j < 2; j++)
       UNROLLED (int i = 0; i < 2; i++)
         if (second.weight[j] != 0 && first.weight[i] != 0)
           sum += first.weight[i] * second.weight[j] *
-                 value_at(t->from.values, type,
-                          first.index[i] * t->from.stride[0] + r.y * t->from.stride[1] +
-                              along_second(&t->from, second.index[j]));
-    store_at(t->to.values, type,
-             r.x * t->to.stride[0] + r.y * t->to.stride[1] + along_second(&t->to, r.z), sum);
+                 value_at(t->from.values, t->type,
+                          place_in(&t->from, first.index[i], r.y, second.index[j]));
+    store_at(t->to.values, t->type, place_in(&t->to, r.x, r.y, r.z), sum);
   }
-}
-
-INLINE void resample_run(const resample_task *t, run r, double *totals) {
-  if (t->type == FERRY_F32)
-    typed_run(t, FERRY_F32, r);
-  else
-    typed_run(t, FERRY_F64, r);
   (void)totals;
 }
 
-DEFINE_KERNEL(resample_points, resample_task, resample_run, "")
+/* Without taps along the second axis, neither view is paired. */
+INLINE void resample_first_run(const resample_task *t, run r, double *totals) {
+  const tap first = tap_at(t->first, r.x);
+  int64_t from = r.up ? t->from.stride[1] : t->from.stride[2],
+          to = r.up ? t->to.stride[1] : t->to.stride[2];
+  while (r.count > 0) {
+    batch taken[2] = {0};
+    UNROLLED (int i = 0; i < 2; i++)
+      if (first.weight[i] != 0)
+        taken[i] = batch_at(r, t->from.values, t->type,
+                            place_in(&t->from, first.index[i], r.y, r.z), from);
+    int64_t at = place_in(&t->to, r.x, r.y, r.z);
+    ALONG_BATCH(r, k)
+    store_at(t->to.values, t->type, at + k * to,
+             first.weight[0] * taken[0].values[k] + first.weight[1] * taken[1].values[k]);
+  }
+  (void)totals;
+}
+
+DEFINE_KERNEL(resample_both, resample_task, resample_both_run, "")
+DEFINE_KERNEL(resample_first, resample_task, resample_first_run, "")
 
 typedef struct {
   const tap *taps;
@@ -54,7 +69,8 @@ static void resample(direct *d, work_view from, work_view to, tap_list first, ta
   ferry_poisson *s = d->solver;
   walk w = over_level(s, s->division, 1, 8, 1);
   w.box = (ferry_box){.high = {first.count, d->layers, second.count}};
-  resample_points(w, &(resample_task){from, to, first.taps, second.taps, s->options.type}, NULL);
+  (second.taps ? resample_both : resample_first)(
+      w, &(resample_task){from, to, first.taps, second.taps, s->options.type}, NULL);
 }
 
 /* In the buffer that `other` is not in, with rows of that width. */

@@ -2,7 +2,12 @@
  * a few rows through the first three, which need no other block's. */
 #include "precision.h"
 
-enum { ROWS = 2, THREADS = 288, BATCH = 32 /* loads that are under way at once */, LONGEST = 288 };
+enum {
+  ROWS = 2,
+  THREADS = 288,
+  AT_ONCE = 32 /* loads that are under way at once */,
+  LONGEST = 288
+};
 typedef real row_block[ROWS][LONGEST];
 
 typedef struct {
@@ -16,20 +21,20 @@ INLINE void multiply(product p, row_block own_rows, int first, int rows, int col
 #ifdef __clang__
 #pragma clang fp contract(on)
 #endif
-  FERRY_FOR_THREADS (k, rounded_up(p.inner, BATCH))
+  FERRY_FOR_THREADS (k, rounded_up(p.inner, AT_ONCE))
     for (int64_t r = 0; r < ROWS; r++)
       own_rows[r][k] = k < p.inner && first + r < rows ? p.a[(first + r) * p.inner + k] : 0;
   FERRY_BLOCK_BARRIER
   FERRY_FOR_THREADS (column, columns) {
     double sums[ROWS] = {0};
 #pragma GCC unroll 1
-    for (int k = 0; k < p.inner; k += BATCH) {
-      real b[BATCH];
+    for (int k = 0; k < p.inner; k += AT_ONCE) {
+      real b[AT_ONCE];
 #pragma GCC unroll 32
-      for (int j = 0; j < BATCH; j++)
+      for (int j = 0; j < AT_ONCE; j++)
         b[j] = k + j < p.inner ? p.b[(k + j) * p.b_pitch + column] : 0;
 #pragma GCC unroll 32
-      for (int j = 0; j < BATCH; j++)
+      for (int j = 0; j < AT_ONCE; j++)
 #pragma GCC unroll 4
         for (int r = 0; r < ROWS; r++)
           sums[r] += (double)own_rows[r][k + j] * b[j];
