@@ -2,7 +2,7 @@
 test_stencils = tests/helpers/stencils/box.c tests/helpers/stencils/cube.c \
   tests/helpers/stencils/formula.h tests/helpers/stencils/line.c tests/helpers/stencils/slab.c \
   tests/helpers/stencils/staged.c tests/helpers/stencils/star.c tests/helpers/stencils/wide.c \
-  tests/helpers/stencils/pores.c
+  tests/helpers/stencils/pores.c tests/helpers/stencils/ample.c
 tests_bin_stencil_probe_SOURCES = tests/helpers/stencil_probe.c $(test_stencils)
 tests_bin_stencil_probe_CFLAGS = $(AM_CFLAGS) $(STENCIL_CFLAGS)
 check_LIBRARIES += tests/libstencil_model.a

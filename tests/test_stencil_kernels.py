@@ -14,6 +14,7 @@ STENCILS = {"line": Stencil(1, 3, "f8", 1, True, False, False),
             "star": Stencil(3, 1, "f8", 1, False, False, False),
             "cube": Stencil(3, 1, "f4", 1, False, False, True),
             "slab": Stencil(3, 2, "f4", 2, True, True, False, mask=True),
+            "ample": Stencil(3, 2, "f4", 2, True, True, False, mask=True),
             "pores": Stencil(3, 1, "f4", 1, False, False, False, mask=True)}
 PADS = {"dirichlet": "constant", "neumann": "reflect", "symmetric": "symmetric", "periodic": "wrap"}
 ONE_DEVICE = {"PROBE_ONE_DEVICE": "1"}
@@ -161,6 +162,14 @@ def one_exchange_serves_several_passes(name, size, along_x, along_others, ranks,
     run = Run(name, size, sides, 19, probes=[(0, (0,) * len(size))])
     run.compare("--fuse", 2, "--check", "--per-call", 11, ranks=ranks,
                 env={**ONE_DEVICE, "FERRY_LOOPBACK": loopback})
+
+
+@cases(["auto", "plain"])
+def wide_planes_are_taken_in_slabs_of_rows(kernel):
+    sides = ["dirichlet", "neumann", "periodic", "periodic", "symmetric", "dirichlet"]
+    run = Run("ample", [1101, 75, 6], sides, 3, [(1, (3, 74, 0))], [(0, (1100, 32, 3))])
+    row = run.compare("--kernel", kernel, "--fuse", 1, env=ONE_DEVICE)
+    assert (row["kernel"] == "plain") == (kernel == "plain")
 
 
 def with_warps():

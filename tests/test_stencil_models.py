@@ -1,9 +1,10 @@
 """The examples of whole models, against known answers and against NumPy."""
 import itertools
+import os
 
 import numpy as np
 
-from harness import cases, main, report, test
+from harness import BUILT_FOR, cases, main, need, report, test
 from stencils import as_list, inputs, program
 
 
@@ -178,6 +179,14 @@ def elastic_with_its_surface_and_layers_agrees_with_numpy():
         s[range(3), range(3)] += given["lambda"] * np.trace(e)
     assert_close_on_any_division("elastic", given, ["--steps=8", "--layer=3"],
                                  {"v": v, "normal": s[range(3), range(3)]})
+
+
+@cases([("elastic", 12, (10 + 3) + (11 + 6)), ("fdtd", 7, (6 + 3) + (7 + 3))])
+def leapfrog_stages_are_proved_to_work_in_place(name, stored, moved):
+    """If the compiler gave up on the proof, the results would be right, but slow."""
+    need(BUILT_FOR != "host" and "-O2" in os.environ["FERRY_CFLAGS"], "Clang's proofs")
+    row = totals_of(name, "--size=40", "--steps=1")
+    assert (row["stored_values"], row["moved_values"]) == (stored, moved)
 
 
 def delay(first, second):

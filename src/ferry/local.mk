@@ -12,7 +12,7 @@ stencil_include_HEADERS = %D%/stencil/instance.inc %D%/stencil/lists.inc \
   %D%/stencil/digest.inc %D%/stencil/marks.inc %D%/stencil/maths.inc %D%/stencil/plain.inc %D%/stencil/point.inc %D%/stencil/single.inc \
   %D%/stencil/strips.inc %D%/stencil/task.inc %D%/stencil/tiles.inc %D%/stencil/totals.inc \
   %D%/stencil/warps.inc %D%/stencil/fields.inc %D%/stencil/proofs.inc \
-  %D%/stencil/mirrors.inc %D%/stencil/regions.inc %D%/stencil/reads.inc
+  %D%/stencil/mirrors.inc %D%/stencil/regions.inc %D%/stencil/reads.inc %D%/stencil/points.inc
 
 # Each layer adds its sources.
 lib_LIBRARIES = libferry.a

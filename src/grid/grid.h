@@ -252,7 +252,8 @@ typedef struct {
   int64_t start, points; /* in the message */
   int64_t first;         /* in the field */
   int64_t width, height, step[AXES];
-  char *mailbox; /* if it goes through one, which holds the points from `mailbox_start` on */
+  unsigned beyond; /* a bit for each of the receiver's sides */
+  char *mailbox;   /* if it goes through one, which holds the points from `mailbox_start` on */
   int64_t mailbox_start;
 } grid_piece;
 
@@ -303,6 +304,10 @@ typedef struct {
    * fields stay as they are, for a look at what went wrong. */
   int64_t *const *alarms;
   int64_t when;
+
+  /* Unless NULL, a bit for each side of a part beyond which a field is needed. Along x, each point
+   * of a halo costs as much as a whole sector of memory. */
+  const unsigned char *sides;
 } exchange_load;
 
 /* Whether any of this rank's points go to another part, or come from one. */

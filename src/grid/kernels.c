@@ -2,6 +2,8 @@
 #include "grid.h"
 
 typedef int sixteen_bytes __attribute__((vector_size(16), may_alias));
+typedef uint64_t any_eight __attribute__((may_alias));
+typedef uint32_t any_four __attribute__((may_alias));
 
 typedef struct {
   sixteen_bytes *vectors;
@@ -68,10 +70,25 @@ FERRY_INLINE void store_in(const grid_view *view, stretch s, double value) {
     store_at(view->values, view->type, index_in(view, s), value);
 }
 
+/* The loads come first, so that they are all under way at once. */
+FERRY_INLINE void copy_on_gpu(const box_task *t, stretch s) {
+  double values[GPU_STRETCH];
+  stretch at = s;
+  FERRY_PRAGMA(GCC unroll 8)
+  for (int k = 0; k < GPU_STRETCH; k++, at.x += at.x + s.step < s.end ? s.step : 0)
+    values[k] = t->from.values ? value_in(&t->from, at) : 0;
+  FERRY_PRAGMA(GCC unroll 8)
+  for (int k = 0; k < GPU_STRETCH && s.x < s.end; k++, s.x += s.step)
+    store_in(&t->to, s, values[k]);
+}
+
 FERRY_INLINE void copy_stretches(const box_task *t) {
   FERRY_FOR_EACH (k, t->stretches)
-    for (stretch s = stretch_of(t, k); s.x < s.end; s.x += s.step)
-      store_in(&t->to, s, t->from.values ? value_in(&t->from, s) : 0);
+    if (FERRY_ON_GPU)
+      copy_on_gpu(t, stretch_of(t, k));
+    else
+      for (stretch s = stretch_of(t, k); s.x < s.end; s.x += s.step)
+        store_in(&t->to, s, t->from.values ? value_in(&t->from, s) : 0);
 }
 
 FERRY_KERNEL(box_copier, box_task, copy_stretches)
@@ -114,6 +131,7 @@ typedef struct {
   char *to[FIELDS_PER_LAUNCH];
   short skipped;                          /* the bytes of a point that come before these fields */
   unsigned char sizes[FIELDS_PER_LAUNCH]; /* 0 after the last */
+  unsigned char sides[FIELDS_PER_LAUNCH];
 } packing_task;
 
 FERRY_INLINE int64_t piece_of(const grid_packing *how, int64_t point) {
@@ -128,10 +146,32 @@ FERRY_INLINE int64_t piece_of(const grid_packing *how, int64_t point) {
   return first;
 }
 
-FERRY_INLINE int64_t place_in_field(const grid_piece *piece, int64_t point) {
+typedef struct {
+  int64_t x, y, z;
+} piece_index;
+
+FERRY_INLINE piece_index index_in_piece(const grid_piece *piece, int64_t point) {
   int64_t within = point - piece->start, row = within / piece->width, z = row / piece->height;
-  return piece->first + (within - row * piece->width) * piece->step[0] +
-         (row - z * piece->height) * piece->step[1] + z * piece->step[2];
+  return (piece_index){within - row * piece->width, row - z * piece->height, z};
+}
+
+FERRY_INLINE int64_t place_in_field(const grid_piece *piece, piece_index at) {
+  return piece->first + at.x * piece->step[0] + at.y * piece->step[1] + at.z * piece->step[2];
+}
+
+FERRY_INLINE uint64_t bits_at(const char *place, int size) {
+  return size == 8   ? *(const any_eight *)place
+         : size == 4 ? *(const any_four *)place
+                     : (uint8_t)*place;
+}
+
+FERRY_INLINE void set_bits(char *place, int size, uint64_t bits) {
+  if (size == 8)
+    *(any_eight *)place = bits;
+  else if (size == 4)
+    *(any_four *)place = (uint32_t)bits;
+  else
+    *place = (char)bits;
 }
 
 FERRY_INLINE char *packed_block(const grid_packing *how, const grid_piece *piece, int64_t point) {
@@ -143,32 +183,36 @@ FERRY_INLINE char *packed_block(const grid_packing *how, const grid_piece *piece
              : how->buffer + (first - how->first_by_message) * how->point_bytes;
 }
 
+/* The loads come first, so that they are all under way at once. */
 FERRY_INLINE void move_point(const packing_task *t, int64_t point) {
   const grid_packing *how = &t->how;
-  int64_t index = piece_of(how, point), lane = point % PACKED_BLOCK, before = t->skipped;
+  int64_t index = piece_of(how, point), before = t->skipped;
   const grid_piece *piece = &how->pieces[index];
-  if (point >= piece->start + piece->points)
-    return;
-  bool is_kept = point < how->kept;
-  int64_t from = place_in_field(piece, point);
-  int64_t to = is_kept ? place_in_field(&how->kept_targets[index], point) : from;
-  char *block = is_kept ? NULL : packed_block(how, piece, point);
+  int sizes[FIELDS_PER_LAUNCH], packed[FIELDS_PER_LAUNCH], any = 0;
   FERRY_PRAGMA(GCC unroll 6)
   for (int f = 0; f < FIELDS_PER_LAUNCH; before += t->sizes[f++]) {
-    int64_t size = t->sizes[f], packed = before * PACKED_BLOCK + lane * size;
-    if (!size)
-      continue;
-    const char *source = how->unpack ? block + packed : t->from[f] + from * size;
-    char *target = is_kept || how->unpack ? t->to[f] + to * size : block + packed;
-    // NOLINTBEGIN(clang-analyzer-core.NullDereference): unpacking skips the kept points
-    if (size == sizeof(float))
-      *(float *)target = *(const float *)source;
-    else if (size == sizeof(double))
-      *(double *)target = *(const double *)source;
-    else
-      *target = *source;
-    // NOLINTEND(clang-analyzer-core.NullDereference)
+    any |= sizes[f] = piece->beyond & ~t->sides[f] ? 0 : t->sizes[f];
+    packed[f] = (int)(before * PACKED_BLOCK + point % PACKED_BLOCK * sizes[f]);
   }
+  if (!any || point >= piece->start + piece->points)
+    return;
+  bool is_kept = point < how->kept;
+  piece_index at = index_in_piece(piece, point);
+  int64_t from = place_in_field(piece, at);
+  int64_t to = is_kept ? place_in_field(&how->kept_targets[index], at) : from;
+  char *block = is_kept ? NULL : packed_block(how, piece, point);
+  uint64_t bits[FIELDS_PER_LAUNCH] = {0};
+  // NOLINTBEGIN(clang-analyzer-core.NullDereference): unpacking skips the kept points
+  FERRY_PRAGMA(GCC unroll 6)
+  for (int f = 0; f < FIELDS_PER_LAUNCH; f++)
+    if (sizes[f])
+      bits[f] = bits_at(how->unpack ? block + packed[f] : t->from[f] + from * sizes[f], sizes[f]);
+  FERRY_PRAGMA(GCC unroll 6)
+  for (int f = 0; f < FIELDS_PER_LAUNCH; f++)
+    if (sizes[f])
+      set_bits(is_kept || how->unpack ? t->to[f] + to * sizes[f] : block + packed[f], sizes[f],
+               bits[f]);
+  // NOLINTEND(clang-analyzer-core.NullDereference)
 }
 
 FERRY_INLINE void move_points(const packing_task *t) {
@@ -193,6 +237,7 @@ void ferry_pack(ferry_queue *queue, grid_packing how, const exchange_load *load,
                       .skipped = (short)ferry_point_bytes(load->from, first)};
     for (int k = 0; k < lesser(load->count - first, FIELDS_PER_LAUNCH); k++) {
       t.sizes[k] = (unsigned char)value_bytes(load->from[first + k]->type);
+      t.sides[k] = load->sides ? load->sides[first + k] : UCHAR_MAX;
       t.from[k] = how.unpack ? NULL : load->from[first + k]->values[part];
       t.to[k] = how.unpack || how.kept ? load->to[first + k]->values[part] : NULL;
     }

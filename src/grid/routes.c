@@ -53,7 +53,6 @@ static void append(const grid_route *route, const run *runs, bool as_sender, con
                       .points = runs[0].length * runs[1].length * runs[2].length,
                       .width = runs[0].length,
                       .height = runs[1].length};
-  bool within = true;
   for (int a = 0; a < AXES; a++) {
     const grid_axis *axis = &route->to->division.axes[a];
     int side = axis->loopback ? (runs[a].at >= axis->points) - (runs[a].at < 0) : 0;
@@ -62,9 +61,12 @@ static void append(const grid_route *route, const run *runs, bool as_sender, con
     piece.first += stride[a] * (as_sender ? runs[a].source - route->sender.low[a]
                                           : runs[a].at - route->receiver.low[a]);
     piece.step[a] = stride[a] * (as_sender ? runs[a].step : 1);
-    within &= runs[a].at >= route->receiver.low[a] && runs[a].at < route->receiver.high[a];
+    piece.beyond |= (runs[a].at < route->receiver.low[a]     ? 1U
+                     : runs[a].at >= route->receiver.high[a] ? 2U
+                                                             : 0)
+                    << 2 * a;
   }
-  if (within && route->same_grid)
+  if (!piece.beyond && route->same_grid)
     return;
   if (list->pieces)
     list->pieces[list->count] = piece;

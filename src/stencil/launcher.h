@@ -73,7 +73,7 @@ void ferry_run_plain(ferry_launcher *launcher, ferry_queue *queue, ferry_task *t
 void ferry_run_points(ferry_launcher *launcher, ferry_queue *queue, const ferry_task *task,
                       ferry_call call, ferry_error *error);
 
-/* For a box that is not empty. */
-ferry_point_tiles ferry_tiles_of(const ferry_task *task, ferry_box box, int axes);
+/* For a box that is not empty, and threads that take so many points each. */
+ferry_point_tiles ferry_tiles_of(const ferry_task *task, ferry_box box, int axes, int width);
 
 #endif

@@ -47,7 +47,7 @@ static void take_levels(ferry_stepper *s, stencil_pass pass, ferry_error *error)
     alarms[part] = &s->parts[part].clock->alarm;
   /* Only halos that travel are unpacked while the pass itself may raise an alarm. */
   int64_t when = ferry_exchange_travels(halos) ? ferry_alarm_at(s, pass.stage) : INT64_MAX;
-  halo_overlap how = {.load = {fields, fields, count, alarms, when},
+  halo_overlap how = {.load = {fields, fields, count, alarms, when, is_fused ? NULL : plan->sides},
                       .reach = reach,
                       .work = run_boxes,
                       .context = &p,

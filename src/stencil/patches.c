@@ -2,7 +2,7 @@
  * along mirrored sides. Space is cut into cells, and a cell's patch is the least box that holds all
  * such points in it. So patches never overlap, and planning costs what the places cost.
  *
- * A deep mirrored halo would need no patch, but would be right only for a symmetric function. */
+ * A mirror needs no patch if the function is symmetric: its deep halo then stays an image. */
 #include "state.h"
 
 #include <stdlib.h>
@@ -87,7 +87,8 @@ static void list_needs(planner *p) {
     ferry_box rim = p->part;
     rim.low[side / 2] = side % 2 ? options->grid.size[side / 2] - width : 0;
     rim.high[side / 2] = rim.low[side / 2] + width;
-    if (options->grid.sides[side] != FERRY_FIXED && options->grid.sides[side] != FERRY_PERIODIC)
+    if (options->grid.sides[side] != FERRY_FIXED && options->grid.sides[side] != FERRY_PERIODIC &&
+        !p->stepper->is_symmetric[side / 2])
       add_need(p, RIM, (ferry_mark){0}, rim);
   }
   for (int k = 0; k < options->source_count; k++)

@@ -4,16 +4,32 @@
 
 enum { LONGEST = 1 << 30 }; /* side of a launch's box */
 
-/* A warp's accesses start on a line of the cache, but a thin layer gets narrow tiles. No field that
- * fits a device has 2^31 tiles. */
-ferry_point_tiles ferry_tiles_of(const ferry_task *task, ferry_box box, int axes) {
-  enum { TEAM_BITS = __builtin_ctz(FERRY_TEAM_THREADS), WIDE_BITS = 6, NARROWEST_BITS = 3 };
+/* Points of a slab's plane; and values that are on their way, of which more would push each other
+ * out of the L2 cache. */
+enum { SLAB_POINTS = 32768, LEAST_SLAB_ROWS = 32, VALUES_AHEAD = 900000 };
+
+/* A warp's accesses start on a line of the cache, but a thin layer gets narrow tiles. */
+static void shape_tiles(ferry_point_tiles *t, int axes, unsigned width) {
+  enum { TEAM_BITS = __builtin_ctz(FERRY_POINT_THREADS), NARROWEST_BITS = 2, LINE = 32 };
+  unsigned wide_bits = axes == 1 ? TEAM_BITS : width > 1 ? 5 : 6;
+  t->idle = t->low[0] & (width - 1);
+  t->width_bits = wide_bits;
+  while (axes > 1 && t->width_bits > NARROWEST_BITS &&
+         t->idle + t->size[0] <= width << (t->width_bits - 1))
+    t->width_bits--;
+  t->height_bits = TEAM_BITS - t->width_bits;
+  t->idle = t->width_bits < wide_bits ? t->idle : t->low[0] & (LINE - 1);
+  t->sharing = (int)lesser(LINE / 2 / width, 1 << t->width_bits);
+}
+
+/* No field that fits a device has 2^31 tiles. */
+ferry_point_tiles ferry_tiles_of(const ferry_task *task, ferry_box box, int axes, int width) {
   ferry_point_tiles t = {.stride = {task->stride[1], task->stride[2]},
                          .unwritten = task->unwritten,
-                         .width_bits = axes == 1 ? TEAM_BITS : WIDE_BITS,
-                         .depth = box_size(box, 2) > 1 ? 2 : 1,
                          .stage = task->stage,
-                         .all_move = true};
+                         .all_move = true,
+                         .read = task->read_count,
+                         .read_reals = task->read_reals};
   for (int a = 0; a < AXES; a++) {
     t.low[a] = box.low[a];
     t.size[a] = (unsigned)box_size(box, a);
@@ -21,13 +37,17 @@ ferry_point_tiles ferry_tiles_of(const ferry_task *task, ferry_box box, int axes
     t.all_move &=
         a >= axes || (box.low[a] >= task->movable.low[a] && box.high[a] <= task->movable.high[a]);
   }
-  while (axes > 1 && t.width_bits > NARROWEST_BITS && t.size[0] <= 1U << (t.width_bits - 1))
-    t.width_bits--;
-  t.height_bits = TEAM_BITS - t.width_bits - (t.depth == 2);
-  t.idle = t.width_bits < WIDE_BITS ? 0 : box.low[0] & 31;
-  t.across = ferry_divisor_of((unsigned)groups_of(t.idle + t.size[0], 1 << t.width_bits));
-  t.deep = ferry_divisor_of((unsigned)groups_of(t.size[1], 1 << t.height_bits));
-  t.count = (int)(groups_of(t.size[2], t.depth) * t.across.value * t.deep.value);
+  shape_tiles(&t, axes, (unsigned)width);
+  int64_t rows = groups_of(t.size[1], 1 << t.height_bits);
+  int64_t slabs =
+      axes < 3 ? 1 : groups_of(t.size[1], greater(SLAB_POINTS / t.size[0], LEAST_SLAB_ROWS));
+  t.across =
+      ferry_divisor_of((unsigned)groups_of(t.idle + t.size[0], (int64_t)width << t.width_bits));
+  t.deep = ferry_divisor_of((unsigned)groups_of(rows, slabs));
+  t.tall = ferry_divisor_of(t.size[2]);
+  t.count = (int)(rounded_up(rows, t.deep.value) * t.across.value * t.size[2]);
+  int64_t layer = t.size[0] * (axes < 3 ? 1 : groups_of(t.size[1], slabs));
+  t.ahead = (unsigned)groups_of(VALUES_AHEAD, layer * greater(t.read, 1));
   return t;
 }
 
@@ -47,9 +67,11 @@ static ferry_teams teams_for(const ferry_launcher *l, int64_t points) {
 
 static void run_box(level *l, ferry_device_kernel *kernel, ferry_box box) {
   const ferry_device *device = l->launcher->device;
-  l->call.tiles = ferry_tiles_of(l->task, box, l->launcher->stencil->axes);
+  const ferry_stencil *stencil = l->launcher->stencil;
+  int width = kernel == stencil->code->pairs ? 2 : 1;
+  l->call.tiles = ferry_tiles_of(l->task, box, stencil->axes, width);
   ferry_teams teams = device->kind == FERRY_GPU
-                          ? ferry_device_teams(device, l->call.tiles.count, FERRY_TEAM_THREADS)
+                          ? ferry_device_teams(device, l->call.tiles.count, FERRY_POINT_THREADS)
                           : teams_for(l->launcher, box_points(box));
   ferry_run_kernel(l->launcher, l->queue, kernel, teams, l->task, l->call, l->error);
 }
@@ -80,7 +102,7 @@ static void run_by_regions(level *l, int axis, ferry_box box) {
     if (cut_at_regions(l, axis, &slab))
       run_box(l, code->in_regions, slab);
     else if (axis == 0)
-      run_box(l, code->plain, slab);
+      run_box(l, l->task->by_pairs ? code->pairs : code->plain, slab);
     else
       run_by_regions(l, axis - 1, slab);
     box.low[axis] = slab.high[axis];
@@ -96,14 +118,18 @@ void ferry_run_points(ferry_launcher *launcher, ferry_queue *queue, const ferry_
 }
 
 /* Takes the layers whose reads may meet a mirror off the task's region, and gives them to their own
- * kernel. */
+ * kernel. Along x, a GPU's memory moves whole sectors of 32 bytes. */
 static void run_near_mirrors(ferry_launcher *l, ferry_queue *queue, ferry_task *task,
                              ferry_call call, ferry_error *error) {
   ferry_task rims = *task;
   ferry_box *rest = &task->region;
+  call.tiles = ferry_tiles_of(task, *rest, l->stencil->axes, 1);
   int64_t points = 0;
   for (int k = 0; k < FERRY_MOST_BOXES; k++) {
     int side = FERRY_MOST_BOXES - 1 - k, a = side / 2, layers = l->stencil->radius + 1;
+    layers = a == 0 && l->device->kind == FERRY_GPU
+                 ? (int)rounded_up(layers, 32 / value_bytes(l->stencil->type))
+                 : layers;
     ferry_box rim = *rest;
     int64_t edge = (side % 2 ? task->size[a] - layers : layers) - task->first[a];
     edge = clamped(edge, rest->low[a], rest->high[a]);

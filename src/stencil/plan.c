@@ -37,6 +37,16 @@ static ferry_fields_mask with_histories(const ferry_stepper *s) {
   return fields;
 }
 
+/* By the rules for each field, a read toward one mirror may come back beyond the other. */
+static unsigned char sides_read(const ferry_stepper *s, const ferry_footprint *found, int field) {
+  unsigned sides = 0;
+  for (int side = 0; side < 2 * AXES; side++) {
+    bool turns = s->stencil->code->near_mirrors && s->options.grid.sides[side] != FERRY_PERIODIC;
+    sides |= ((found->toward[side] | (turns ? found->toward[side ^ 1] : 0)) >> field & 1) << side;
+  }
+  return (unsigned char)sides;
+}
+
 /* Collective: ranks may have been compiled otherwise, and must exchange the same fields. */
 static stage_plan plan_of(const ferry_stepper *s, ferry_footprint found) {
   ferry_job_combine(s->job, &found, sizeof found / sizeof(uint64_t), MPI_UINT64_T, MPI_BOR);
@@ -48,6 +58,9 @@ static stage_plan plan_of(const ferry_stepper *s, ferry_footprint found) {
     plan.reach = far ? distance : plan.reach;
   }
   plan.moved = (plan.written & plan.exchanged) | with_histories(s);
+  for (int f = 0, count = 0; f < s->moving; f++)
+    if (plan.exchanged >> f & 1)
+      plan.sides[count++] = sides_read(s, &found, f);
   return plan;
 }
 
@@ -62,6 +75,11 @@ void ferry_plan_stages(ferry_stepper *s) {
     ferry_footprint found;
     s->stencil->code->find_footprint(&task, s->facts.step, &found);
     s->stages[task.stage] = plan_of(s, found);
+  }
+  for (int a = 0; a < s->stencil->axes; a++) {
+    s->is_symmetric[a] = true;
+    for (task.stage = 0; task.stage < s->stencil->stages; task.stage++)
+      s->is_symmetric[a] &= s->stencil->code->is_symmetric(&task, s->facts.step, a);
   }
   for (int k = 0; k < s->options.source_count; k++)
     s->with_sources |= (ferry_fields_mask)1 << s->options.sources[k].field;
@@ -88,14 +106,18 @@ void ferry_settle_plan(ferry_stepper *s) {
 
 bool ferry_has_quick_level(const ferry_stepper *s) {
   const struct ferry_stencil_code *code = s->stencil->code;
-  return s->kind == HOST_KERNEL ? code->tiles && !code->near_mirrors : code->single != NULL;
+  return s->kind == HOST_KERNEL ? code->tiles && !code->near_mirrors : code->single || code->pairs;
 }
 
 /* Unless the stepper works in place, a pass leaves its input whole, though sources act on it. */
 stencil_pass ferry_pass_of(const ferry_stepper *s, int stage, int levels, bool is_plain) {
   const stage_plan *plan = &s->stages[stage];
-  stencil_pass pass = {stage, levels, is_plain || s->kind == PLAIN_KERNEL, plan->written};
+  stencil_pass pass = {stage, levels, is_plain || s->kind == PLAIN_KERNEL,
+                       .written = plan->written};
   pass.is_plain |= levels == 1 && !ferry_has_quick_level(s);
+  pass.by_pairs =
+      levels == 1 && !pass.is_plain && s->kind != HOST_KERNEL && s->stencil->code->pairs;
+  pass.is_plain |= pass.by_pairs;
   if (levels > 1)
     pass.written = ferry_first_fields(s->moving);
   else if (!pass.is_plain && s->kind != HOST_KERNEL)

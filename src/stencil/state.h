@@ -44,7 +44,7 @@ typedef struct {
 /* What one pass does to which fields. */
 typedef struct {
   int stage, levels;
-  bool is_plain;
+  bool is_plain, by_pairs; /* the second is the plain kernel, with several points to a thread */
   ferry_fields_mask written;
   ferry_fields_mask moved; /* those that go to their spares; others are written in place */
 } stencil_pass;
@@ -53,6 +53,7 @@ typedef struct {
 typedef struct {
   ferry_fields_mask written, moved, read, exchanged;
   int reach;
+  unsigned char sides[FERRY_MOST_STENCIL_FIELDS]; /* for an exchange_load of those exchanged */
 } stage_plan;
 
 /* A way to take steps is the steps per pass, from 1 up; or else a pass for each stage. */
@@ -89,6 +90,7 @@ struct ferry_stepper {
   ferry_fields_mask with_sources, with_spares, regional;
   ferry_region regions[FERRY_MOST_STENCIL_FIELDS];
   ferry_fields_mask read_by_time_step; /* at an offset */
+  bool is_symmetric[AXES];             /* so that a mirror image in a halo stays one */
   double last_dt;
   bool in_place; /* some passes overwrite their input, and none is fused */
   ferry_field *fields[FERRY_MOST_STENCIL_FIELDS], *spares[FERRY_MOST_STENCIL_FIELDS];

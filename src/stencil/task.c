@@ -32,6 +32,10 @@ ferry_task ferry_part_task(const ferry_stepper *s, int part, stencil_pass pass) 
   for (int f = 0; f < s->stencil->field_count; f++) {
     task.from[f] = s->fields[f]->values[part];
     task.to[f] = output_of(s, pass, f)->values[part];
+    if ((s->stages[pass.stage].read & ~s->regional) >> f & 1) {
+      task.read[task.read_count++] = task.from[f];
+      task.read_reals += !s->stencil->fields[f].is_mask;
+    }
   }
   for (int a = 0; a < AXES; a++) {
     task.stride[a] = layout->stride[a];
@@ -43,6 +47,7 @@ ferry_task ferry_part_task(const ferry_stepper *s, int part, stencil_pass pass) 
   task.movable = box_from(ferry_movable_box(s->stencil, &s->options.grid), task.first);
   task.stage = pass.stage;
   task.levels = pass.levels;
+  task.by_pairs = pass.by_pairs;
   task.unwritten = ferry_first_fields(s->changing) & ~pass.written;
   task.backwards = s->passes % 2;
   return task;

@@ -10,7 +10,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-extern const ferry_stencil line, box, wide, staged, star, cube, slab, pores;
+extern const ferry_stencil line, box, wide, staged, star, cube, slab, pores, ample;
 
 typedef struct {
   const ferry_stencil *stencil;
@@ -98,7 +98,7 @@ int main(int argc, char **argv) {
   double gain = 0;
   const char *sides = NULL, *ranks = NULL;
   const ferry_option options[] = {
-      {"STENCIL", "line|box|wide|staged|star|cube|slab|pores", "", .choice = &which},
+      {"STENCIL", "line|box|wide|staged|star|cube|slab|pores|ample", "", .choice = &which},
       {"--nx", "N", "", .count = &o->grid.size[0]},
       {"--ny", "N", "", .count = &o->grid.size[1]},
       {"--nz", "N", "", .count = &o->grid.size[2]},
@@ -118,8 +118,8 @@ int main(int argc, char **argv) {
   ferry_job *job;
   ferry_error error = {0};
   if (ferry_job_start(&job, &program, argc, argv, &error)) {
-    s.stencil =
-        (const ferry_stencil *[]){&line, &box, &wide, &staged, &star, &cube, &slab, &pores}[which];
+    s.stencil = (const ferry_stencil *[]){&line, &box,  &wide,  &staged, &star,
+                                          &cube, &slab, &pores, &ample}[which];
     o->fused = (int)fused;
     o->kernel = (ferry_stencil_kernel)kernel;
     o->parameters = gain ? &gain : NULL;

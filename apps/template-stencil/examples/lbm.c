@@ -26,22 +26,23 @@ static real weight(int i) {
   return i < 3 ? 1.0f / 18 : 1.0f / 36;
 }
 
-/* What arrives at the point along each direction; from a solid, that is its own, turned round. */
+/* What arrives at the point along each direction; from a solid, that is its own, turned round.
+ * A GPU is quickest if the loads that most points need wait for no test. */
 static void stream(const point *p, real f[19]) {
+  bool from_solid[18], is_by_a_wall = false;
   for (int i = 0; i < 18; i++) {
     int sign = i < 9 ? -1 : 1, x = sign * c[i % 9][0], y = sign * c[i % 9][1],
         z = sign * c[i % 9][2];
-    real arriving = AT(f[i], x, y, z), bounced = AT(f[(i + 9) % 18], 0, 0, 0);
-    f[i] = AT(solid, x, y, z) ? bounced : arriving;
+    f[i] = AT(f[i], x, y, z);
+    from_solid[i] = AT(solid, x, y, z);
+    is_by_a_wall |= from_solid[i];
   }
   f[18] = AT(f[18], 0, 0, 0);
+  for (int i = 0; is_by_a_wall && i < 18; i++)
+    f[i] = from_solid[i] ? AT(f[(i + 9) % 18], 0, 0, 0) : f[i];
 }
 
 static void update(const point *p, next_values *next) {
-  if (AT(solid, 0, 0, 0)) {
-    *next = (next_values){{0}};
-    return;
-  }
   real f[19];
   stream(p, f);
   real density = f[18], u[3] = {p->push / 2, 0, 0};
@@ -57,7 +58,10 @@ static void update(const point *p, next_values *next) {
   real still = density - 1.5f * (u[0] * u[0] + u[1] * u[1] + u[2] * u[2]);
   next->f[18] = f[18] + even_rate * (1.0f / 3 * still - f[18]);
   for (int i = 0; i < 9; i++) {
-    real cu = (real)c[i][0] * u[0] + (real)c[i][1] * u[1] + (real)c[i][2] * u[2];
+    real cu = 0;
+    for (int a = 0; a < 3; a++)
+      if (c[i][a])
+        cu += (real)c[i][a] * u[a];
     real kick = (1 - odd_rate / 2) * 3 * weight(i) * (real)c[i][0] * p->push;
     real even = (f[i] + f[i + 9]) / 2, odd = (f[i] - f[i + 9]) / 2;
     even += even_rate * (weight(i) * (still + 4.5f * cu * cu) - even);
@@ -65,6 +69,8 @@ static void update(const point *p, next_values *next) {
     next->f[i] = even + odd;
     next->f[i + 9] = even - odd;
   }
+  for (int i = 0; i < 19; i++)
+    next->f[i] = AT(solid, 0, 0, 0) ? 0 : next->f[i];
 }
 
 static void start(const point *p, start_values *first) {

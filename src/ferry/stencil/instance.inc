@@ -94,6 +94,7 @@
 #include "regions.inc"
 #include "reads.inc"
 #include "plain.inc"
+#include "points.inc"
 #include "proofs.inc"
 #include "digest.inc"
 #include "marks.inc"
@@ -122,6 +123,8 @@ static const struct ferry_stencil_code stencil_code = {
     .start = STENCIL_OWN(start),
     .plain = STENCIL_OWN(plain),
     .single = STENCIL_HAS_BLOCKS ? STENCIL_OWN(single) : NULL,
+    .pairs = STENCIL_HAS_PAIRS ? STENCIL_OWN(pairs) : NULL,
+    .in_regions = STENCIL_OWN(in_regions),
     .tiles = STENCIL_HAS_TILES ? STENCIL_OWN(tiles) : NULL,
     .near_mirrors = STENCIL_HAS_MIRROR_RULES ? STENCIL_OWN(near_mirrors) : NULL,
     .patches = STENCIL_OWN(patches),
@@ -131,6 +134,7 @@ static const struct ferry_stencil_code stencil_code = {
     .define = stencil_define,
     .find_footprint = stencil_find_footprint,
     .may_read_diagonals = stencil_may_read_diagonals,
+    .is_symmetric = stencil_is_symmetric,
     .may_call_maths = stencil_may_call_maths,
 #ifdef STENCIL_TOTALS
     .measure = STENCIL_OWN(measure),
@@ -144,7 +148,6 @@ static const struct ferry_stencil_code stencil_code = {
     .time_steps_footprint = stencil_time_steps_footprint,
 #endif
 #ifdef STENCIL_REGIONAL
-    .in_regions = STENCIL_OWN(in_regions),
     .find_regions = stencil_find_regions,
 #endif
 #ifdef STENCIL_SIGNAL

@@ -39,6 +39,10 @@ typedef struct {
 #endif
 } stencil_view;
 
+typedef struct {
+  bool at[3][STENCIL_SPAN]; /* whether it is read at that offset along that axis */
+} stencil_field_notes;
+
 /* It has no array, so that the compiler sees its stage and its flags before it unrolls any loop. */
 typedef struct {
   int64_t x, y, z, nx, ny, nz, step;
@@ -53,7 +57,7 @@ typedef struct {
   STENCIL_EACH_INTEGER(STENCIL_INTEGER_MEMBER)
   ferry_fields_mask stencil_given;
   const stencil_view *stencil_near;
-  struct { /* for the kernel in single.inc, where the view starts at the point's vector */
+  struct { /* for the kernels whose view starts at the point's vector */
     bool by_vectors;
     int column;
     const real (*along_z)[STENCIL_SPAN]; /* of each field, in registers */
@@ -62,7 +66,8 @@ typedef struct {
   ferry_watch *stencil_watch;                /* NULL in the quick kernels */
   struct {                    /* for proofs.inc */
     bool are_taken;           /* a test of the pointer would keep the notes in memory */
-    bool (*reads)[1 + STENCIL_RADIUS]; /* by field and distance */
+    stencil_field_notes *reads;
+    unsigned flipped;         /* a bit for each axis */
   } stencil_notes;
   struct { /* see mirrors.inc */
     bool are_wanted, are_met;
@@ -159,6 +164,25 @@ STENCIL_INLINE stencil_vector stencil_load(const real *address) {
 #else
   return *(const stencil_vector *)address;
 #endif
+}
+
+/* LLVM would split the load of a pair. It takes this one for arithmetic, so all that is made of it
+ * must pass stencil_finish before a store in place. */
+STENCIL_INLINE real stencil_of_pair(const real *first, int column) {
+#ifdef __NVPTX__
+  float pair[2];
+  __asm__("ld.global.v2.f32 {%0, %1}, [%2];" : "=f"(pair[0]), "=f"(pair[1]) : "l"(first));
+  return column ? pair[1] : pair[0];
+#else
+  return first[column];
+#endif
+}
+
+STENCIL_INLINE void stencil_finish(real value) {
+#ifdef __NVPTX__
+  __asm__ volatile("" ::"f"((float)value) : "memory");
+#endif
+  (void)value;
 }
 
 STENCIL_INLINE void stencil_store(real *address, stencil_vector values) {

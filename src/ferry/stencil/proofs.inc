@@ -3,7 +3,7 @@
  * which costs only time and memory. */
 
 STENCIL_INLINE point stencil_noting_point(stencil_view *view, const ferry_task *task, int64_t step,
-                                          int stage, bool reads[][1 + STENCIL_RADIUS]) {
+                                          int stage, stencil_field_notes *reads) {
   point p = stencil_point_at(view, task, step, 0, 0, 0);
   p.stage = stage;
   p.stencil_notes.are_taken = true;
@@ -11,19 +11,26 @@ STENCIL_INLINE point stencil_noting_point(stencil_view *view, const ferry_task *
   return p;
 }
 
-STENCIL_INLINE void stencil_note_reads(bool reads[][1 + STENCIL_RADIUS], ferry_footprint *found) {
+STENCIL_INLINE ferry_fields_mask stencil_unless_ruled_out(bool happens) {
+  return !__builtin_constant_p(happens) || happens;
+}
+
+STENCIL_INLINE void stencil_note_reads(stencil_field_notes *reads, ferry_footprint *found) {
   STENCIL_BY_FIELD
-  for (int f = 0; f < STENCIL_ALL; f++)
+  for (int k = 0; k < STENCIL_AXES * STENCIL_SPAN; k++) {
+    int axis = k / STENCIL_SPAN, offset = k % STENCIL_SPAN - STENCIL_RADIUS;
+    ferry_fields_mask fields = 0;
     STENCIL_BY_FIELD
-  for (int distance = 0; distance <= STENCIL_RADIUS; distance++) {
-    bool is_read = reads[f][distance];
-    found->read[distance] |= (ferry_fields_mask)(!__builtin_constant_p(is_read) || is_read) << f;
+    for (int f = 0; f < STENCIL_ALL; f++)
+      fields |= stencil_unless_ruled_out(reads[f].at[axis][STENCIL_RADIUS + offset]) << f;
+    found->read[__builtin_abs(offset)] |= fields;
+    found->toward[2 * axis + (offset > 0)] |= offset ? fields : 0;
   }
 }
 
 STENCIL_INLINE void stencil_follow_stage(const ferry_task *task, int64_t step,
                                          ferry_footprint *result, int stage) {
-  bool reads[STENCIL_ALL][1 + STENCIL_RADIUS] = {{false}};
+  stencil_field_notes reads[STENCIL_ALL] = {0};
   stencil_view view;
   point p = stencil_noting_point(&view, task, step, stage, reads);
   ferry_footprint found = {.written = ~stencil_next_but_idle(&p, &(stencil_values){{0}})};
@@ -49,6 +56,40 @@ static bool stencil_may_read_diagonals(const ferry_task *task, int64_t step) {
   p.stencil_mirrors.are_wanted = false;
   stencil_next(&p, true, &(stencil_values){{0}});
   return !__builtin_constant_p(watch.diagonal) || watch.diagonal;
+}
+
+/* The point's image reads its neighbours backwards, and has another position along that axis. */
+STENCIL_INLINE void stencil_compare_image(const ferry_task *task, int64_t step, int axis,
+                                          bool *is_alike, int stage) {
+  stencil_view view;
+  point p = stencil_point_at(&view, task, step, 0, 0, 0);
+  p.stage = stage;
+  point image = p;
+  image.stencil_notes.flipped = 1U << axis;
+  image.x = axis == 0 ? task->extent[0] : p.x;
+  image.y = axis == 1 ? task->extent[1] : p.y;
+  image.z = axis == 2 ? task->extent[2] : p.z;
+  stencil_values own, other;
+  stencil_next(&p, true, &own);
+  stencil_next(&image, true, &other);
+  STENCIL_BY_FIELD
+  for (int f = 0; f < STENCIL_CHANGING; f++)
+    *is_alike &=
+        !stencil_unless_ruled_out(stencil_bits_of(own.all[f]) != stencil_bits_of(other.all[f]));
+}
+
+/* Whether the task's stage makes the same bits of a mirror image. A sum must pair the neighbours
+ * along the axis for that. It matters only where levels are fused. */
+static bool stencil_is_symmetric(const ferry_task *task, int64_t step, int axis) {
+  bool is_alike = STENCIL_HAS_BLOCKS;
+  if (STENCIL_HAS_BLOCKS && axis == 0) {
+    STENCIL_FOR_STAGE(task->stage, stencil_compare_image, task, step, 0, &is_alike);
+  } else if (STENCIL_HAS_BLOCKS && STENCIL_AXES > 1 && axis == 1) {
+    STENCIL_FOR_STAGE(task->stage, stencil_compare_image, task, step, 1, &is_alike);
+  } else if (STENCIL_HAS_BLOCKS && STENCIL_AXES > 2) {
+    STENCIL_FOR_STAGE(task->stage, stencil_compare_image, task, step, 2, &is_alike);
+  }
+  return is_alike;
 }
 
 /* A library's function may set errno, so this also sees those that maths.inc cannot. */

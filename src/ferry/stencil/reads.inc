@@ -4,10 +4,6 @@ STENCIL_INLINE bool stencil_is_near(int offset) {
   return offset >= -STENCIL_RADIUS && offset <= STENCIL_RADIUS;
 }
 
-STENCIL_INLINE int stencil_distance(int dx, int dy, int dz) {
-  return (int)stencil_max(stencil_max(__builtin_abs(dx), __builtin_abs(dy)), __builtin_abs(dz));
-}
-
 STENCIL_INLINE real stencil_read_by_mirrors(const point *p, int field, int dx, int dy, int dz) {
   real value = stencil_value_at(p->stencil_near, field, stencil_image_offset(p, field, 0, dx),
                                 stencil_image_offset(p, field, 1, dy),
@@ -21,6 +17,9 @@ STENCIL_INLINE real stencil_read_by_mirrors(const point *p, int field, int dx, i
 STENCIL_INLINE real stencil_read(const point *p, int field, int dx, int dy, int dz) {
   const stencil_view *near = p->stencil_near;
   ferry_watch *watch = p->stencil_watch;
+  dx = p->stencil_notes.flipped & 1 ? -dx : dx;
+  dy = p->stencil_notes.flipped & 2 ? -dy : dy;
+  dz = p->stencil_notes.flipped & 4 ? -dz : dz;
   bool is_near = stencil_is_near(dx) && stencil_is_near(dy) && stencil_is_near(dz) && field >= 0 &&
                  field < STENCIL_ALL &&
                  !(STENCIL_REGIONAL_COUNT > 0 && stencil_is_regional(field) && (dx || dy || dz));
@@ -40,7 +39,9 @@ STENCIL_INLINE real stencil_read(const point *p, int field, int dx, int dy, int 
   if (stencil_is_temporary(field) && p->stage == 0)
     return 0;
   if (!FERRY_ON_GPU && p->stencil_notes.are_taken) { /* a mirror may make any value of a read */
-    p->stencil_notes.reads[field][stencil_distance(dx, dy, dz)] = true;
+    stencil_field_notes *notes = &p->stencil_notes.reads[field];
+    notes->at[0][STENCIL_RADIUS + dx] = notes->at[1][STENCIL_RADIUS + dy] = true;
+    notes->at[2][STENCIL_RADIUS + dz] = true;
     return *(volatile const real *)near->at[0];
   }
 
@@ -52,12 +53,14 @@ STENCIL_INLINE real stencil_read(const point *p, int field, int dx, int dy, int 
     return stencil_value_at(near, field, p->stencil_block.column + dx, dy, dz);
 
   const real *row = near->at[field] + dy * near->dy[field] + dz * near->dz[field];
-  if (!STENCIL_HAS_BLOCKS || !p->stencil_block.by_vectors)
+  if (!p->stencil_block.by_vectors)
     return row[dx];
-  if (STENCIL_AXES == 3 && !dx && !dy)
+  if (STENCIL_HAS_BLOCKS && STENCIL_AXES == 3 && !dx && !dy)
     return dz || field < STENCIL_CHANGING ? p->stencil_block.along_z[field][STENCIL_RADIUS + dz]
                                           : p->stencil_block.centre[field][p->stencil_block.column];
-  int x = p->stencil_block.column + dx, column = x & (STENCIL_VECTOR - 1);
+  int x = p->stencil_block.column + dx, column = x & (STENCIL_HAS_BLOCKS ? STENCIL_VECTOR - 1 : 1);
+  if (!STENCIL_HAS_BLOCKS)
+    return stencil_of_pair(row + (x - column), column);
   stencil_vector values = stencil_load(row + (x - column));
   return values[column];
 }
@@ -113,13 +116,16 @@ STENCIL_INLINE void stencil_next(const point *p, bool moves, stencil_values *nex
   }
 }
 
-/* The same for a point that moves, is far from any mirror, and has a view of memory. Returns the
+/* The same for a point that moves, and has a view of memory. Returns the
  * fields that the compiler can prove to be left alone; it soonest sees that of integers. */
 STENCIL_INLINE ferry_fields_mask stencil_next_but_idle(const point *p, stencil_values *next) {
   stencil_bits before[STENCIL_CHANGING] = {0};
   STENCIL_BY_FIELD
   for (int f = 0; f < STENCIL_CHANGING; f++) {
-    if ((!stencil_is_temporary(f) || p->stage > 0) && stencil_has(p, f))
+    bool is_kept = (!stencil_is_temporary(f) || p->stage > 0) && stencil_has(p, f);
+    if (is_kept && p->stencil_block.by_vectors)
+      before[f] = stencil_bits_of(stencil_read(p, f, 0, 0, 0));
+    else if (is_kept)
       __builtin_memcpy(&before[f], p->stencil_near->at[f], sizeof(real));
     __builtin_memcpy(&next->all[f], &before[f], sizeof(real));
   }
@@ -130,6 +136,10 @@ STENCIL_INLINE ferry_fields_mask stencil_next_but_idle(const point *p, stencil_v
     bool is_same = stencil_bits_of(next->all[f]) == before[f];
     is_same = is_same && (!stencil_is_temporary(f) || p->stage > 0);
     idle |= (ferry_fields_mask)(__builtin_constant_p(is_same) && is_same) << f;
+    real old;
+    __builtin_memcpy(&old, &before[f], sizeof old);
+    if (STENCIL_HAS_MIRROR_RULES && p->stencil_mirrors.are_met && !stencil_is_regional(f))
+      next->all[f] = stencil_held(p, f, old, next->all[f]);
   }
   return idle;
 }

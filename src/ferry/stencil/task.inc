@@ -10,10 +10,11 @@
 #include "../device/reduction.h"
 
 enum {
-  FERRY_STENCIL_LAYOUT = 8,
+  FERRY_STENCIL_LAYOUT = 9,
   FERRY_MOST_BOXES = 6,        /* in one launch: the rims of a part */
   FERRY_TEAM_BYTES = 47 << 10, /* of the 48 KiB that any GPU gives a team; the runtime needs some */
   FERRY_TEAM_THREADS = 256,
+  FERRY_POINT_THREADS = 128, /* in a team of points.inc */
   FERRY_MOST_RADIUS = 4,
   FERRY_MOST_STAGES = 8
 };
@@ -48,6 +49,7 @@ FERRY_INLINE ferry_fields_mask ferry_first_fields(int count) {
 /* What a stage may do at any point, as far as the compiler could not rule it out. */
 typedef struct {
   ferry_fields_mask read[1 + FERRY_MOST_RADIUS]; /* at that distance along some axis */
+  ferry_fields_mask toward[6];                   /* at an offset toward that side */
   ferry_fields_mask written;
 } ferry_footprint;
 
@@ -68,8 +70,11 @@ typedef struct {
   const ferry_step_times *timing;
   int64_t extent[3]; /* of the part, for regional fields; 0 if they are stored like the others */
   ferry_side sides[6];
-  ferry_fields_mask given;     /* for start(): those that have their values already */
-  ferry_fields_mask unwritten; /* by a lone level, so that they need no copy */
+  ferry_fields_mask given;               /* for start(): those that have their values already */
+  ferry_fields_mask unwritten;           /* by a lone level, so that they need no copy */
+  void *read[FERRY_MOST_STENCIL_FIELDS]; /* those of `from` that it may read, with the masks last */
+  int read_count, read_reals;
+  int64_t by_pairs; /* in place of the plain kernel */
 
   int64_t tile[3];        /* the results of a tile kernel's team */
   void *scratch;          /* its two copies of a tile and its margins; NULL: team memory */
@@ -126,16 +131,19 @@ FERRY_INLINE unsigned ferry_quotient(unsigned number, ferry_divisor by) {
   return (unsigned)((uint64_t)number * by.factor >> by.shift);
 }
 
-/* The plain kernel's teams take tiles of a box, whose threads find each other's values in their
- * cache. Finding its one point must cost a thread less than a light function does. So this comes
- * with the launch, where it takes no load and no register, and its numbers are short. */
+/* The teams of points.inc take tiles of a box, whose threads find each other's values in their
+ * cache. In three dimensions they climb through one slab of rows after another, so that the planes
+ * that they share stay in the L2 cache. Finding its point must cost a thread less than a light
+ * function does. So this comes with the launch, where it takes no load and no register. */
 typedef struct {
   int64_t low[3], place, stride[2]; /* the place is that of the box's first point */
   ferry_fields_mask unwritten;
-  unsigned size[3], idle;           /* the threads before that point */
-  ferry_divisor across, deep;       /* tiles along x and y */
-  unsigned width_bits, height_bits; /* the rest of a team's threads go along z */
-  int count, depth, stage, all_move;
+  unsigned size[3], idle;           /* the columns before that point */
+  ferry_divisor across, deep, tall; /* a slab's tiles along x, y and z */
+  unsigned width_bits, height_bits;
+  int count, stage, all_move;
+  unsigned ahead; /* layers along the last axis, from where the fields are asked for */
+  int sharing, read, read_reals; /* see stencil_ask_for_fields */
 } ferry_point_tiles;
 
 /* What a kernel is launched with. The task is too large for that, but a run repeats just a few.
@@ -151,7 +159,7 @@ typedef struct {
   ferry_few_marks marks;
   union {
     uint64_t digest[18];     /* see digest.inc */
-    ferry_point_tiles tiles; /* for the plain kernel */
+    ferry_point_tiles tiles; /* for points.inc */
   };
 } ferry_call;
 
@@ -176,7 +184,8 @@ struct ferry_stencil_code {
   /* The others take a ferry_call. The first writes all of `from`. It raises the alarm if start()
    * reads a field, and suspects the mask, counted from 1, that cannot hold its value. */
   ferry_device_kernel *start;
-  ferry_device_kernel *plain, *single;  /* one level; with many fields, the second is NULL */
+  ferry_device_kernel *plain;           /* one level */
+  ferry_device_kernel *single, *pairs;  /* the same, for few fields and for more; or NULL */
   ferry_device_kernel *tiles, *patches; /* with regional fields, the first is NULL */
   ferry_device_kernel *in_regions;      /* and this takes the plain one's place in their regions */
 
@@ -202,6 +211,7 @@ struct ferry_stencil_code {
   void (*find_regions)(const ferry_task *task, ferry_region *of_fields);
   void (*find_footprint)(const ferry_task *task, int64_t step, ferry_footprint *of_its_stage);
   bool (*may_read_diagonals)(const ferry_task *task, int64_t step);
+  bool (*is_symmetric)(const ferry_task *task, int64_t step, int axis);
   bool (*may_call_maths)(const ferry_task *task, int64_t step);
   bool (*finished)(const ferry_task *task, int64_t step, const double *totals);
   double (*signal)(const ferry_task *task, int64_t step, const int64_t *at);

@@ -84,7 +84,7 @@ static void stencil_watch_time_step(const ferry_task *task, int64_t step, ferry_
 
 static void stencil_time_steps_footprint(const ferry_task *task, int64_t step,
                                          ferry_footprint *result) {
-  bool reads[STENCIL_ALL][1 + STENCIL_RADIUS] = {{false}};
+  stencil_field_notes reads[STENCIL_ALL] = {0};
   stencil_view view;
   point p = stencil_noting_point(&view, task, step, 0, reads);
   stencil_reduce_point(&(double){0}, &p, true);

@@ -30,7 +30,7 @@ static void check_patch(const ferry_poisson *s, ferry_box patch, ferry_error *er
     ferry_task task = sweeps_of(&copy, 1);
     task.region = box_from(box_grown(patch, 2, depth - sweep), read.low);
     task.movable = box_from(task.movable, read.low);
-    ferry_call call = {&task, .tiles = ferry_tiles_of(&task, task.region, 2)};
+    ferry_call call = {&task, .tiles = ferry_tiles_of(&task, task.region, 2, 1)};
     ferry_queue_launch(&(ferry_queue){&cpu}, j->launcher.stencil->code->plain, (ferry_teams){1, 1},
                        &call, sizeof call);
   }
