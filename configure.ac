@@ -1,5 +1,5 @@
 AC_PREREQ([2.69])
-AC_INIT([Ferry], [0.2.0], [], [ferry])
+AC_INIT([Ferry], [0.3.0], [], [ferry])
 AC_CONFIG_SRCDIR([src/ferry/job.h])
 AC_CONFIG_AUX_DIR([build-aux])
 AC_CONFIG_MACRO_DIR([m4])

@@ -5,7 +5,7 @@ PY_LOG_DRIVER = $(LOG_DRIVER)
 PY_LOG_COMPILER = $(LOG_COMPILER)
 
 unit_tests = tests/bin/chunks tests/bin/npy-fuzz tests/bin/numbers tests/bin/placement \
-  tests/bin/division tests/bin/nearness tests/bin/setup-rules
+  tests/bin/decomposition tests/bin/nearness tests/bin/setup-rules
 # The longest come first, for `make -j check`.
 program_tests = tests/test_promises.py tests/test_templates.py tests/test_stencil_kernels.py \
   tests/test_lost_work.py tests/test_long_runs.py tests/test_restarts.py \
@@ -78,7 +78,7 @@ tests_bin_nearness_LDFLAGS = $(AM_LDFLAGS) -Wl,--wrap=ferry_own_cores,--wrap=fer
 tests_bin_rejudge_SOURCES = tests/helpers/rejudge.c
 tests_bin_rejudge_LDADD = libjudge.a $(LDADD)
 tests_bin_array_copy_SOURCES = tests/helpers/array_copy.c
-tests_bin_division_SOURCES = tests/unit/division.c
+tests_bin_decomposition_SOURCES = tests/unit/decomposition.c
 tests_bin_grid_probe_SOURCES = tests/helpers/grid_probe.c tests/helpers/gpu_aware.c
 tests_bin_grid_probe_LDFLAGS = $(AM_LDFLAGS) -rdynamic
 tests_bin_queue_probe_SOURCES = tests/helpers/queue_probe.c

@@ -85,7 +85,7 @@ def halos_are_numpys_pad(ranks, devices):
 
 
 @cases(JOBS)
-def a_copy_between_any_two_divisions(ranks, devices):
+def a_copy_between_any_two_decompositions(ranks, devices):
     draw, run = job(ranks, devices, 2)
     steps, expected = [], []
     for number in range(GRIDS_PER_JOB):
@@ -160,7 +160,7 @@ def a_lone_process_uses_all_its_devices():
 
 
 @test
-def the_default_division_has_the_least_halo():
+def the_default_decomposition_has_the_least_halo():
     grids = [({"size": [40, 40, 40]}, [2, 2, 2]), ({"size": [400, 10, 10]}, [8, 1, 1]),
              ({"size": [40, 40, 1]}, [2, 4, 1]), ({"size": [40, 40, 40], "ranks": [1]}, [1, 2, 4]),
              ({"size": [40, 50], "sides": [0, 0, 2, 2]}, [2, 4, 0]), ({"size": [9]}, [8, 0, 0])]

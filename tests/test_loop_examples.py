@@ -80,7 +80,7 @@ def the_bodies_move_as_in_numpy(n, ranks, options):
 
 
 @test
-def the_bodies_have_the_same_bits_on_any_division_resident_or_not():
+def the_bodies_have_the_same_bits_on_any_decomposition_resident_or_not():
     need_maths()
     results = set()
     for ranks, options in [(1, ()), (3, ("--slice-size", 11)),
@@ -161,7 +161,7 @@ def a_copied_example_passes_make_check(example):
 
 
 @test
-def copied_walkers_are_counted_as_by_numpy_on_any_division():
+def copied_walkers_are_counted_as_by_numpy_on_any_decomposition():
     n, steps = 3000, 4
     x = random_numbers(2024, np.arange(n), np.arange(steps)[:, None])[2].sum(0)
     program = copied("histogram")

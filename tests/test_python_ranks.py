@@ -26,7 +26,7 @@ for options in ({"comm": world}, {}):
 @cases([
     (3, "grid=(1, 3, 1)"), (4, ""),
     (3, "share=(slice(None), slice(None), slice(*[(4, 9), (0, 0), (0, 4)][world.rank]))")])
-def ranks_share_a_problem_its_errors_and_ctrl_c(ranks, division):
+def ranks_share_a_problem_its_errors_and_ctrl_c(ranks, decomposition):
     need_mpi4py(True)
     draw, shape = np.random.default_rng(ranks), (6, 7, 9)
     faces = [draw.uniform(1, 9, size) for size in [(6, 7, 10), (6, 8, 9), (7, 7, 9)]]
@@ -36,7 +36,7 @@ def ranks_share_a_problem_its_errors_and_ctrl_c(ranks, division):
 import os, signal, threading, warnings
 warnings.simplefilter("ignore")
 solver = ferry.Poisson({shape}, faces=[np.load(f"faces{{k}}.npy") for k in (2, 1, 0)],
-                       centring="cell", comm=world.Split(0, -world.rank), device=DEVICE, {division})
+                       centring="cell", comm=world.Split(0, -world.rank), device=DEVICE, {decomposition})
 f = np.load("source.npy")[solver.share]
 try:
     solver.solve(np.zeros(77) if world.rank == 1 else f)

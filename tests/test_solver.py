@@ -92,7 +92,7 @@ def every_form_of_values_gives_the_same_bits(ranks, single, seed):
 
 
 @cases([(ranks, seed) for ranks in (2, 3, 5) for seed in (0, 1)])
-def the_callers_division_may_be_uneven_and_in_any_order(ranks, seed):
+def the_callers_decomposition_may_be_uneven_and_in_any_order(ranks, seed):
     draw, steps, expected = np.random.default_rng([ranks, seed]), [], []
     for kind in KINDS:
         problem = problem_of(kind, seed)

@@ -61,7 +61,7 @@ def outputs():
 
 
 @cases(range(14))
-def any_sides_sources_kernel_depth_and_division_with_a_restart(seed):
+def any_sides_sources_kernel_depth_and_decomposition_with_a_restart(seed):
     chance = random.Random(seed)
     nx, ny = chance.choice([9, 40, 150]), chance.choice([8, 23, 70])
     ends = [chance.choices(["dirichlet", "neumann", "symmetric"], k=2) for _ in "xy"]

@@ -134,7 +134,7 @@ def random_run(name, seed, longest):
 LARGE = [(20000,), (700, 150), (150, 40, 37)]
 
 
-def on_any_division(name, seed):
+def on_any_decomposition(name, seed):
     run, chance = random_run(name, seed, LARGE)
     options = ["--fuse", chance.choice([0, 0, 1, 2, 3, 5, 12]),
                "--kernel", chance.choice(["auto", "auto", "auto", "portable", "plain"]),
@@ -147,10 +147,10 @@ def on_any_division(name, seed):
 
 
 for stencil in STENCILS:
-    def any_sides_sources_depth_and_division(seed, name=stencil):
-        on_any_division(name, seed)
-    any_sides_sources_depth_and_division.__name__ += "_for_" + stencil
-    cases(range(12))(any_sides_sources_depth_and_division)
+    def any_sides_sources_depth_and_decomposition(seed, name=stencil):
+        on_any_decomposition(name, seed)
+    any_sides_sources_depth_and_decomposition.__name__ += "_for_" + stencil
+    cases(range(12))(any_sides_sources_depth_and_decomposition)
 
 
 @cases([("box", [230, 210], "periodic", "dirichlet", 2, ""),

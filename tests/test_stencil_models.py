@@ -140,7 +140,7 @@ def depth_in_layers(shape, axis, ahead, layer, has_high=True):
     return np.maximum(0, np.maximum(layer - at, has_high * (at - shape[2 - axis] + layer))) / layer
 
 
-def assert_close_on_any_division(name, fields, options, expected):
+def assert_close_on_any_decomposition(name, fields, options, expected):
     found = []
     for ranks, more in (1, []), (4, ["--no-check", "--fuse=2"]):
         totals_of(name, *inputs(fields), *options, *more, "--sources=none",
@@ -177,7 +177,7 @@ def elastic_with_its_surface_and_layers_agrees_with_numpy():
         s += given["mu"] * (e + e.swapaxes(0, 1))
         s[:2, 2, -1] = s[2, :2, -1] = 0
         s[range(3), range(3)] += given["lambda"] * np.trace(e)
-    assert_close_on_any_division("elastic", given, ["--steps=8", "--layer=3"],
+    assert_close_on_any_decomposition("elastic", given, ["--steps=8", "--layer=3"],
                                  {"v": v, "normal": s[range(3), range(3)]})
 
 
@@ -244,7 +244,7 @@ def fdtd_with_its_layers_and_spectrum_agrees_with_numpy():
         spectrum[5] += 0.5 * e[0, 5] * np.exp(-2j * np.pi * 0.5 * step / 30)
         h -= 0.5 * curl("e", e, 0)
         e += 0.5 / given["permittivity"] * curl("h", h, 1)
-    assert_close_on_any_division("fdtd", given, ["--until=5", "--layer=3", "--plane=5"],
+    assert_close_on_any_decomposition("fdtd", given, ["--until=5", "--layer=3", "--plane=5"],
                                  {"e": e, "h": h, "spectrum": np.array([spectrum.real,
                                                                         spectrum.imag])})
 

@@ -147,7 +147,7 @@ def any_sides(chance):
 
 
 @cases((program, seed) for program in (CONSTANT, ADAPTIVE) for seed in range(10))
-def any_sides_places_depth_and_division_with_a_restart(program, seed):
+def any_sides_places_depth_and_decomposition_with_a_restart(program, seed):
     chance = random.Random(f"{program} {seed}")
     ny, nx = chance.choice([9, 23, 50]), chance.choice([10, 37, 140])
     model = Walls(program, (ny, nx), any_sides(chance), seed)
@@ -272,7 +272,7 @@ def bad_options_are_refused(program, options, words):
 
 
 @cases([("3:,::4", 1), ("7,:", 3), ("1:20:7,5", 2), (":2,:3", 4)])
-def a_slice_of_any_field_is_written_from_any_division(text, ranks):
+def a_slice_of_any_field_is_written_from_any_decomposition(text, ranks):
     model = Walls(ADAPTIVE, (14, 21), "symmetric," * 3 + "neumann")
     model.advance(steps=2)
     picks = [slice(*(int(n) if n else None for n in part.split(":"))) if ":" in part

@@ -1,12 +1,11 @@
 /* A grid of one to three axes, divided among a job's ranks and devices, and fields on it that stay
  * on the devices. docs/grids.md has a whole program.
  *
- * Each rank has a box of the grid, its share, and each of its devices a part of that. Lists run x
- * first, and x varies fastest in memory and in files, whose shape is (nz, ny, nx).
+ * Each rank has a box of the grid, its subdomain, and each of its devices a part of that. Lists run
+ * x first, and x varies fastest in memory and in files, whose shape is (nz, ny, nx).
  *
  * A function that takes an `error` is collective. It does nothing if any rank's error is already
- * set, and all ranks get the same result. The halo exchange is the one exception.
- */
+ * set, and all ranks get the same result. The halo exchange is the one exception. */
 #ifndef FERRY_GRID_H
 #define FERRY_GRID_H
 
@@ -48,7 +47,7 @@ typedef struct {
   ferry_side sides[6]; /* west, east, south, north, bottom, top */
 
   /* Ranks along each axis; where 0, as gives the least halo. Or else this rank's box, if your
-   * program has its own Cartesian division. The ranks may be in any order, and a box empty. */
+   * program has its own Cartesian decomposition. The ranks may be in any order, and a box empty. */
   int ranks[3];
   const ferry_box *share;
 
@@ -88,7 +87,7 @@ typedef struct {
   int64_t first[3], size[3], stride[3];
 } ferry_part;
 
-/* One for each of the rank's devices, unless its share has too few points. */
+/* One for each of the rank's devices, unless its subdomain has too few points. */
 int ferry_grid_parts(const ferry_grid *grid);
 ferry_part ferry_grid_part(const ferry_grid *grid, int index);
 
@@ -137,7 +136,7 @@ ferry_totals ferry_field_totals(const ferry_field *field, ferry_error *error);
 
 /* The calls from here on leave halos as they are. */
 
-/* Your own array of this rank's share, in the field's type. */
+/* Your own array of this rank's subdomain, in the field's type. */
 typedef struct {
   void *values;
   int ghosts[3];              /* further layers on both sides, which are not touched */
@@ -148,8 +147,8 @@ bool ferry_field_set(ferry_field *field, ferry_share_array from, ferry_error *er
 bool ferry_field_get(const ferry_field *field, ferry_share_array to, ferry_error *error);
 
 /* Writes or reads a box of the grid in a scratch buffer on the host, as f64 or f32, without gaps.
- * These pass the share through it, up to two million points at a time, on the calling thread. It
- * sets `error` to end that. */
+ * These pass the subdomain through it, up to two million points at a time, on the calling thread.
+ * It sets `error` to end that. */
 typedef void ferry_box_function(void *context, ferry_box box, void *values, ferry_error *error);
 
 bool ferry_field_fill(ferry_field *field, ferry_type type, ferry_box_function *produce,

@@ -80,13 +80,13 @@ typedef enum {
   FERRY_NUMBER,
   FERRY_ON_HOST,
   FERRY_ON_DEVICE,   /* the rank's first */
-  FERRY_IN_FIELD,    /* of a grid with the solver's size and shares */
+  FERRY_IN_FIELD,    /* of a grid with the solver's size and subdomains */
   FERRY_BY_FUNCTION, /* which is asked for boxes of f64 values, perhaps more than once */
   FERRY_LAST_ANSWER  /* for `initial` only */
 } ferry_values_kind;
 
-/* Values for a box: this rank's share, unless it is said otherwise. Ranks give the same kind, and
- * the same number. Nothing is used after the call that it is given to. */
+/* Values for a box: this rank's subdomain, unless it is said otherwise. Ranks give the same kind,
+ * and the same number. Nothing is used after the call that it is given to. */
 typedef struct {
   ferry_values_kind kind;
   const void *data; /* an array, from its first ghost; a ferry_field; or the function's context */
@@ -119,7 +119,7 @@ bool ferry_poisson_set_coefficients(ferry_poisson *solver,
 typedef struct {
   ferry_values source;   /* f */
   ferry_values initial;  /* the initial guess, and the values of fixed points */
-  ferry_values sides[6]; /* each for the share's outermost layer, on ranks that reach that side */
+  ferry_values sides[6]; /* each for the outermost layer, on ranks that reach that side */
   ferry_values solution; /* an array or field to write, which may be that of `initial`; or none */
 
   double tolerance;   /* 0: 1e-8, or the rounding limit */
@@ -208,7 +208,7 @@ bool ferry_poisson_apply(ferry_poisson *solver, const ferry_values *u, const fer
 /* The library makes this; new members go at the end. */
 typedef struct {
   /* Both may be replaced when coefficients are set. */
-  ferry_grid *grid;      /* the solver's own; ferry_grid_describe gives this rank's share */
+  ferry_grid *grid;      /* the solver's own; ferry_grid_describe gives this rank's subdomain */
   ferry_field *solution; /* NULL until a solve has begun */
 
   double spacing[3]; /* of a stretched axis, the mean */

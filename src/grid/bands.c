@@ -252,7 +252,7 @@ static bool copy_array(const ferry_field *field, ferry_share_array array, bool i
   const ferry_grid *grid = field->grid;
   ferry_device host = ferry_host_device(grid->job);
   array_copy c = {
-      field, array.device ? array.device : &host, {.inward = inward, .box = grid->share}};
+      field, array.device ? array.device : &host, {.inward = inward, .box = grid->subdomain}};
   for (int a = 0; a < AXES; a++) {
     c.array.box.low[a] -= array.ghosts[a];
     c.array.box.high[a] += array.ghosts[a];

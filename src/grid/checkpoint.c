@@ -87,7 +87,7 @@ typedef struct {
 
 static uint64_t band_sum(const field_stream *s, ferry_box band, const void *values) {
   const ferry_grid *grid = s->checkpoint->fields[0]->grid;
-  const grid_axis *axes = grid->division.axes;
+  const grid_axis *axes = grid->decomposition.axes;
   int64_t width = box_size(band, 0), height = box_size(band, 1);
   uint64_t sum = 0;
 #pragma omp parallel for reduction(+ : sum) num_threads(ferry_job_node(grid->job)->threads)

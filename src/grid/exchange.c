@@ -108,7 +108,7 @@ static void hand_over(const ferry_exchange *x, endpoint *e, bool all) {
 }
 
 static void charge_link(ferry_exchange *x, const endpoint *e) {
-  grid_link link = (has_loopback(x->from) ? x->from : x->to)->division.link;
+  grid_link link = (has_loopback(x->from) ? x->from : x->to)->decomposition.link;
   int64_t bytes = (e->out.list.points - e->out.kept) * x->point_bytes;
   if (link.byte_seconds > 0 && bytes > 0 && ferry_queue_wait(queue_of(x, e), NULL))
     x->due = ferry_now() + link.latency + link.byte_seconds * (double)bytes;

@@ -71,14 +71,14 @@ static void list_route(const neighbour_search *s, int rank, int part, ferry_box 
 static void list_routes_with_cell(void *context, const int *cell) {
   const neighbour_search *s = context;
   const ferry_grid *from = s->exchange->from, *to = s->exchange->to;
-  const grid_division *theirs = &(s->sending ? to : from)->division;
+  const grid_decomposition *theirs = &(s->sending ? to : from)->decomposition;
   int rank = ferry_cell_rank(theirs, cell);
   if (rank != ferry_job_rank(to->job) && s->wanted == SAME_DEVICE)
     return;
 
   ferry_box parts[FERRY_MOST_DEVICES];
   int devices = theirs->has_one_part ? 1 : ferry_job_device_count_of(to->job, rank);
-  int count = ferry_split_share(ferry_cell_box(theirs, cell), devices, parts);
+  int count = ferry_split_subdomain(ferry_cell_box(theirs, cell), devices, parts);
   bool by_sides = has_loopback(from) && has_loopback(to);
   for (int part = 0; part < count; part++)
     for (int k = 0; k < (by_sides ? SIDE_CASES : 1); k++)
@@ -93,8 +93,8 @@ static void list_routes(const ferry_exchange *x, int part, bool sending, directi
   for (int k = SAME_DEVICE; k <= BY_MESSAGE && part < mine->part_count; k++) {
     neighbour_search search = {
         .exchange = x, .part = part, .sending = sending, .wanted = (distance)k, .found = d};
-    ferry_cells_near(&theirs->division, x->to->division.axes, mine->parts[part].box, x->to->halo,
-                     list_routes_with_cell, &search);
+    ferry_cells_near(&theirs->decomposition, x->to->decomposition.axes, mine->parts[part].box,
+                     x->to->halo, list_routes_with_cell, &search);
     if (k == SAME_DEVICE)
       d->kept = d->list.points;
     if (k == BY_MAILBOX) {
@@ -168,7 +168,7 @@ static void refuse_path(const ferry_grid *grid, ferry_error *error) {
 /* Mailboxes last as long as the job, so they are not for copies of whole large fields. */
 static ferry_exchange *create(const ferry_grid *from, ferry_grid *to, int spared, int point_bytes,
                               ferry_error *error) {
-  const grid_axis *axes = to->division.axes;
+  const grid_axis *axes = to->decomposition.axes;
   bool is_large =
       axes[0].points * axes[1].points * axes[2].points / ferry_job_ranks(to->job) > 1 << 20;
   ferry_exchange draft = {.from = from, .to = to, .paths = to->paths, .room = point_bytes}, *x;

@@ -44,7 +44,8 @@ ferry_field *ferry_field_create_in(ferry_grid *grid, ferry_type type, const ferr
     ferry_error_set(error, FERRY_BAD_INPUT, "a field needs a grid, not NULL.");
     return NULL;
   }
-  double values = 0; /* for each of the job's devices, of which a small share leaves some idle */
+  double values =
+      0; /* for each of the job's devices, of which a small subdomain leaves some idle */
   for (int k = 0; k < grid->part_count; k++)
     values = fmax(values, (double)length_of(&grid->parts[k], region));
   ferry_check_real_type(real_type_for(type), error);

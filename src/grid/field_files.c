@@ -1,4 +1,4 @@
-/* Fields in array files and pictures. Every rank reads or writes its own share. */
+/* Fields in array files and pictures. Every rank reads or writes its own subdomain. */
 #include "grid.h"
 
 #include "files/files.h"

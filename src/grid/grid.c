@@ -1,4 +1,4 @@
-/* A grid's options, its division, and the layout of its parts in memory. */
+/* A grid's options, its decomposition, and the layout of its parts in memory. */
 #include "grid.h"
 
 #include "base/hash.h"
@@ -32,33 +32,33 @@ void ferry_grid_set_halo(ferry_grid *grid, int halo) {
     lay_out(&grid->parts[k], grid->halo);
 }
 
-ferry_grid *ferry_grid_on(const ferry_job *job, int axes, grid_division *division, int halo,
-                          halo_paths paths, ferry_error *error) {
-  ferry_box share = {0}, boxes[FERRY_MOST_DEVICES];
-  if (division->has_cell)
-    share = ferry_cell_box(division, division->cell);
-  int devices = division->has_one_part ? 1 : ferry_job_device_count(job);
-  int count = division->has_cell ? ferry_split_share(share, devices, boxes) : 0;
+ferry_grid *ferry_grid_on(const ferry_job *job, int axes, grid_decomposition *decomposition,
+                          int halo, halo_paths paths, ferry_error *error) {
+  ferry_box subdomain = {0}, boxes[FERRY_MOST_DEVICES];
+  if (decomposition->has_cell)
+    subdomain = ferry_cell_box(decomposition, decomposition->cell);
+  int devices = decomposition->has_one_part ? 1 : ferry_job_device_count(job);
+  int count = decomposition->has_cell ? ferry_split_subdomain(subdomain, devices, boxes) : 0;
   ferry_grid *grid = NULL;
   if (ferry_thread_pool_reserve(ferry_job_thread_pool(job), count, error))
     grid = ferry_allocate(1, sizeof *grid + (size_t)count * sizeof(grid_part), error);
   if (!grid) {
-    ferry_division_free(division);
+    ferry_decomposition_free(decomposition);
     return NULL;
   }
 
   *grid = (ferry_grid){.job = job,
-                       .options = {.share = &grid->share},
+                       .options = {.share = &grid->subdomain},
                        .axes = axes,
-                       .division = *division,
-                       .share = share,
+                       .decomposition = *decomposition,
+                       .subdomain = subdomain,
                        .spacing = {1, 1, 1},
                        .part_count = count};
   for (int64_t a = 0; a < axes; a++) {
-    grid->options.size[a] = division->axes[a].points;
-    grid->options.ranks[a] = division->axes[a].ranks;
-    grid->options.sides[2 * a] = division->axes[a].low;
-    grid->options.sides[2 * a + 1] = division->axes[a].high;
+    grid->options.size[a] = decomposition->axes[a].points;
+    grid->options.ranks[a] = decomposition->axes[a].ranks;
+    grid->options.sides[2 * a] = decomposition->axes[a].low;
+    grid->options.sides[2 * a + 1] = decomposition->axes[a].high;
   }
   for (int k = 0; k < count; k++)
     grid->parts[k] = (grid_part){.queue = ferry_job_queue(job, k), .box = boxes[k]};
@@ -149,8 +149,8 @@ static bool check_options(const ferry_job *job, const ferry_grid_options *option
   return ferry_job_agree(job, error) && check_ranks_agree(job, options, error);
 }
 
-static bool refuse_division(const ferry_grid_options *options, int axes, int ranks,
-                            ferry_error *error) {
+static bool refuse_decomposition(const ferry_grid_options *options, int axes, int ranks,
+                                 ferry_error *error) {
   int64_t asked[AXES] = {options->ranks[0], options->ranks[1], options->ranks[2]};
   list_text size = product_text(options->size, axes), wish = product_text(asked, axes);
   double product = 1;
@@ -175,40 +175,40 @@ static bool refuse_division(const ferry_grid_options *options, int axes, int ran
 
 /* Collective. */
 static bool divide(const ferry_job *job, const ferry_grid_options *options, int axes,
-                   grid_division *division, ferry_error *error) {
-  ferry_box share = {{0, 0, 0}, {1, 1, 1}};
+                   grid_decomposition *decomposition, ferry_error *error) {
+  ferry_box subdomain = {{0, 0, 0}, {1, 1, 1}};
   for (int64_t a = 0; a < AXES; a++) {
-    division->axes[a] = a >= axes
-                            ? (grid_axis){.points = 1, .low = FERRY_FIXED, .high = FERRY_FIXED}
-                            : (grid_axis){.points = options->size[a],
-                                          .low = side_or_fixed(options->sides[2 * a]),
-                                          .high = side_or_fixed(options->sides[2 * a + 1]),
-                                          .ranks = options->ranks[a]};
+    decomposition->axes[a] = a >= axes
+                                 ? (grid_axis){.points = 1, .low = FERRY_FIXED, .high = FERRY_FIXED}
+                                 : (grid_axis){.points = options->size[a],
+                                               .low = side_or_fixed(options->sides[2 * a]),
+                                               .high = side_or_fixed(options->sides[2 * a + 1]),
+                                               .ranks = options->ranks[a]};
     if (a < axes && options->share) {
-      share.low[a] = options->share->low[a];
-      share.high[a] = options->share->high[a];
+      subdomain.low[a] = options->share->low[a];
+      subdomain.high[a] = options->share->high[a];
     }
   }
   if (options->share)
-    return ferry_divide_as_given(job, share, division, error);
-  if (!ferry_divide_evenly(division->axes, ferry_job_ranks(job)))
-    return refuse_division(options, axes, ferry_job_ranks(job), error);
-  ferry_take_cell(division, ferry_job_rank(job));
+    return ferry_divide_as_given(job, subdomain, decomposition, error);
+  if (!ferry_divide_evenly(decomposition->axes, ferry_job_ranks(job)))
+    return refuse_decomposition(options, axes, ferry_job_ranks(job), error);
+  ferry_take_cell(decomposition, ferry_job_rank(job));
   return true;
 }
 
 ferry_grid *ferry_grid_create(const ferry_job *job, const ferry_grid_options *options,
                               ferry_error *error) {
   int axes = options->size[2] ? 3 : options->size[1] ? 2 : 1;
-  grid_division division = {0};
-  if (!check_options(job, options, axes, error) || !divide(job, options, axes, &division, error) ||
-      !ferry_job_open_queues(job, error)) {
-    ferry_division_free(&division);
+  grid_decomposition decomposition = {0};
+  if (!check_options(job, options, axes, error) ||
+      !divide(job, options, axes, &decomposition, error) || !ferry_job_open_queues(job, error)) {
+    ferry_decomposition_free(&decomposition);
     return NULL;
   }
-  bool loopback = ferry_read_loopback(job, &division, error);
-  halo_paths paths = ferry_choose_paths(job, &division, loopback, options->path, error);
-  ferry_grid *grid = ferry_grid_on(job, axes, &division, options->halo, paths, error);
+  bool loopback = ferry_read_loopback(job, &decomposition, error);
+  halo_paths paths = ferry_choose_paths(job, &decomposition, loopback, options->path, error);
+  ferry_grid *grid = ferry_grid_on(job, axes, &decomposition, options->halo, paths, error);
   if (ferry_job_agree(job, error))
     return grid;
   ferry_grid_destroy(grid);
@@ -219,7 +219,7 @@ void ferry_grid_destroy(ferry_grid *grid) {
   if (!grid)
     return;
   ferry_exchange_destroy(grid->halos);
-  ferry_division_free(&grid->division);
+  ferry_decomposition_free(&grid->decomposition);
   free(grid);
 }
 

@@ -10,7 +10,7 @@
 
 #include <math.h>
 
-/* division.c: which rank has which box. */
+/* decomposition.c: which rank has which box. */
 
 typedef struct {
   int64_t points;
@@ -29,7 +29,7 @@ typedef struct {
   double latency, byte_seconds;
 } grid_link;
 
-/* The cells of a Cartesian division. Without either table, ranks run along x first. */
+/* The cells of a Cartesian decomposition. Without either table, ranks run along x first. */
 typedef struct {
   grid_axis axes[AXES];
   int *line_ranks[AXES]; /* of the cells along each axis from the first; the others' add up */
@@ -38,34 +38,36 @@ typedef struct {
   int cell[AXES];
   bool has_one_part; /* each cell, on its rank's first device */
   grid_link link;
-} grid_division;
+} grid_decomposition;
 
 int64_t ferry_axis_cut(const grid_axis *axis, int index);
 
 /* The first cell whose points end beyond `point`, or the last. */
 int ferry_axis_cell(const grid_axis *axis, int64_t point);
 
-ferry_box ferry_cell_box(const grid_division *division, const int cell[AXES]);
-int ferry_cell_rank(const grid_division *division, const int cell[AXES]);
+ferry_box ferry_cell_box(const grid_decomposition *decomposition, const int cell[AXES]);
+int ferry_cell_rank(const grid_decomposition *decomposition, const int cell[AXES]);
 
 /* Sets the axes' `ranks` that are 0, so that there are `count` cells with the least halo. False if
- * no such division gives each cell a point. */
+ * no such decomposition gives each cell a point. */
 bool ferry_divide_evenly(grid_axis axes[AXES], int count);
 
 /* Sets has_cell and cell, for ranks that run along x first. */
-void ferry_take_cell(grid_division *division, int rank);
+void ferry_take_cell(grid_decomposition *decomposition, int rank);
 
-/* Cuts a share into at most `devices` parts, and returns how many. */
-int ferry_split_share(ferry_box share, int devices, ferry_box *parts);
+/* Cuts a subdomain into at most `devices` parts, and returns how many. */
+int ferry_split_subdomain(ferry_box subdomain, int devices, ferry_box *parts);
 
-void ferry_division_free(grid_division *division);
+void ferry_decomposition_free(grid_decomposition *decomposition);
 
-/* given_division.c: collective. Finds the division in which this rank has `share`. */
-bool ferry_divide_as_given(const ferry_job *job, ferry_box share, grid_division *division,
-                           ferry_error *error);
+/* given_decomposition.c: collective. Finds the decomposition in which this rank has that
+ * subdomain. */
+bool ferry_divide_as_given(const ferry_job *job, ferry_box subdomain,
+                           grid_decomposition *decomposition, ferry_error *error);
 
 /* loopback.c: marks the axes that the environment names. False if there are none. */
-bool ferry_read_loopback(const ferry_job *job, grid_division *division, ferry_error *error);
+bool ferry_read_loopback(const ferry_job *job, grid_decomposition *decomposition,
+                         ferry_error *error);
 
 /* paths.c */
 
@@ -76,8 +78,8 @@ typedef struct {
 } halo_paths;
 
 /* Collective. */
-halo_paths ferry_choose_paths(const ferry_job *job, const grid_division *division, bool loopback,
-                              ferry_halo_path wish, ferry_error *error);
+halo_paths ferry_choose_paths(const ferry_job *job, const grid_decomposition *decomposition,
+                              bool loopback, ferry_halo_path wish, ferry_error *error);
 void ferry_grid_set_paths(ferry_grid *grid, halo_paths paths);
 
 /* grid.c and field.c */
@@ -104,9 +106,9 @@ struct ferry_grid {
   const ferry_job *job;
   ferry_grid_options options;
   int axes, halo[AXES];
-  grid_division division;
+  grid_decomposition decomposition;
   halo_paths paths;
-  ferry_box share;
+  ferry_box subdomain;
   double origin[AXES], spacing[AXES];
   const ferry_coordinates *inputs; /* may be NULL */
   const ferry_grid_slice *slice;   /* if it is one of another grid */
@@ -131,14 +133,14 @@ struct ferry_field {
 };
 
 static inline bool has_loopback(const ferry_grid *grid) {
-  const grid_axis *axes = grid->division.axes;
+  const grid_axis *axes = grid->decomposition.axes;
   return axes[0].loopback || axes[1].loopback || axes[2].loopback;
 }
 
-/* Not collective. A grid on a division that all ranks make alike, whose tables it takes over in
- * any case. A share may be empty, and then still has its halo. */
-ferry_grid *ferry_grid_on(const ferry_job *job, int axes, grid_division *division, int halo,
-                          halo_paths paths, ferry_error *error);
+/* Not collective. A grid on a decomposition that all ranks make alike, whose tables it takes over
+ * in any case. A subdomain may be empty, and then still has its halo. */
+ferry_grid *ferry_grid_on(const ferry_job *job, int axes, grid_decomposition *decomposition,
+                          int halo, halo_paths paths, ferry_error *error);
 
 /* Before it has a field or an exchange. */
 void ferry_grid_set_halo(ferry_grid *grid, int halo);
@@ -277,17 +279,17 @@ typedef struct {
 void ferry_route_list(const grid_route *route, bool as_sender, const int64_t *stride,
                       piece_list *list);
 
-/* Calls `visit` for each cell of `division` that lies within `reach` of `box`, across periodic
+/* Calls `visit` for each cell of `decomposition` that lies within `reach` of `box`, across periodic
  * axes of `sides` too, and perhaps for a few more. */
-void ferry_cells_near(const grid_division *division, const grid_axis *sides, ferry_box box,
-                      const int *reach, void (*visit)(void *context, const int *cell),
-                      void *context);
+void ferry_cells_near(const grid_decomposition *decomposition, const grid_axis *sides,
+                      ferry_box box, const int *reach,
+                      void (*visit)(void *context, const int *cell), void *context);
 
 /* exchange_plan.c and exchange.c: the moves along all routes of this rank. */
 
 /* Collective. With `to` the same as `from`, it fills that grid's halos. With another grid of the
- * same size, it fills the shares and halos of `to`. It carries up to `point_bytes` for each point.
- */
+ * same size, it fills the subdomains and halos of `to`. It carries up to `point_bytes` for each
+ * point. */
 ferry_exchange *ferry_exchange_create(const ferry_grid *from, ferry_grid *to, int point_bytes,
                                       ferry_error *error);
 ferry_exchange *ferry_exchange_create_shallow(ferry_grid *grid, int layers, int point_bytes,

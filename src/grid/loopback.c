@@ -13,18 +13,20 @@ static bool read_link(const char *text, grid_link *link) {
          link->byte_seconds <= 1e-3;
 }
 
-bool ferry_read_loopback(const ferry_job *job, grid_division *division, ferry_error *error) {
+bool ferry_read_loopback(const ferry_job *job, grid_decomposition *decomposition,
+                         ferry_error *error) {
   const char *text = getenv("FERRY_LOOPBACK"), *next = text;
   if (!text || !*text)
     return false;
-  for (; *next >= 'x' && *next <= 'z' && division->axes[*next - 'x'].low == FERRY_PERIODIC; next++)
-    division->axes[*next - 'x'].loopback = true;
+  for (; *next >= 'x' && *next <= 'z' && decomposition->axes[*next - 'x'].low == FERRY_PERIODIC;
+       next++)
+    decomposition->axes[*next - 'x'].loopback = true;
   return (next > text && ferry_job_ranks(job) == 1 &&
-          (!*next || (*next == ':' && read_link(next, &division->link)))) ||
+          (!*next || (*next == ':' && read_link(next, &decomposition->link)))) ||
          ferry_fail(
              error, FERRY_BAD_INPUT,
              "FERRY_LOOPBACK is '%s', but must name periodic axes, such as y or xy, in a job "
              "of one rank. A link may follow, of up to a second and at least 1 kB/s: y:5:20 "
-             "has 5 microseconds and 20 GB/s. Unset it, unless you are timing a share.",
+             "has 5 microseconds and 20 GB/s. Unset it, unless you are timing a subdomain.",
              text);
 }

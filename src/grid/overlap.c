@@ -13,7 +13,7 @@ static int64_t passes_for_part(const ferry_grid *grid, const grid_part *part, in
   int64_t passes = part->queue->device->kind == FERRY_HOST ? 1 : MOST_PASSES, bytes = 0,
           staged_bytes = 0;
   for (int a = 0; a < grid->axes; a++) {
-    const grid_axis *axis = &grid->division.axes[a];
+    const grid_axis *axis = &grid->decomposition.axes[a];
     int64_t size = box_size(part->box, a);
     if (size == axis->points && axis->low == FERRY_FIXED && axis->high == FERRY_FIXED)
       continue;
@@ -47,7 +47,7 @@ static ferry_box grown_part(const overlap *o, int part, int margin) {
   const grid_part *layout = &o->grid->parts[part];
   ferry_box box = layout->box;
   for (int a = 0; a < o->grid->axes; a++) {
-    const grid_axis *axis = &o->grid->division.axes[a];
+    const grid_axis *axis = &o->grid->decomposition.axes[a];
     if (axis->low != FERRY_FIXED)
       box.low[a] -= margin;
     else if (box.low[a] > 0)

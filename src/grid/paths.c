@@ -20,13 +20,13 @@ static bool messages_are_direct(const ferry_job *job, ferry_halo_path wish, bool
 }
 
 /* Between CPUs, MPI's own shared memory is as quick as a mailbox. */
-halo_paths ferry_choose_paths(const ferry_job *job, const grid_division *division, bool loopback,
-                              ferry_halo_path wish, ferry_error *error) {
+halo_paths ferry_choose_paths(const ferry_job *job, const grid_decomposition *decomposition,
+                              bool loopback, ferry_halo_path wish, ferry_error *error) {
   enum { SEVERAL_DEVICES, SEVERAL_RANKS, ON_HOST };
   double has[] = {ferry_job_device_count(job) > 1, ferry_job_node(job)->ranks > 1,
                   ferry_job_device(job, 0)->kind == FERRY_HOST};
   ferry_job_reduce(job, (ferry_reduction){">>>"}, has);
-  bool has_neighbours = has[SEVERAL_RANKS] || (loopback && !division->link.byte_seconds);
+  bool has_neighbours = has[SEVERAL_RANKS] || (loopback && !decomposition->link.byte_seconds);
   halo_paths paths = {.insists = wish == FERRY_HALOS_IPC || wish == FERRY_HALOS_SHARED};
   paths.direct = (loopback && wish == FERRY_HALOS_DIRECT) ||
                  messages_are_direct(job, wish, has[SEVERAL_DEVICES] > 0, error);

@@ -25,12 +25,12 @@ bool ferry_picture_check(const char *path, ferry_error *error) {
 }
 
 bool ferry_picture_create(grid_picture *picture, const ferry_grid *grid, ferry_error *error) {
-  int64_t nx = grid->division.axes[0].points, ny = grid->division.axes[1].points;
+  int64_t nx = grid->decomposition.axes[0].points, ny = grid->decomposition.axes[1].points;
   int64_t points_per_cell = groups_of(greater(nx, ny), LONGEST_SIDE);
   *picture =
       (grid_picture){.nx = nx,
                      .ny = ny,
-                     .z = grid->division.axes[2].points / 2,
+                     .z = grid->decomposition.axes[2].points / 2,
                      .width = (int)greater(nx / points_per_cell, lesser(nx, SHORTEST_SIDE)),
                      .height = (int)greater(ny / points_per_cell, lesser(ny, SHORTEST_SIDE))};
   picture->means = ferry_allocate((int64_t)picture->width * picture->height, sizeof(double), error);

@@ -90,12 +90,12 @@ ferry_grid *ferry_grid_of_slice(const ferry_grid *grid, const ferry_grid_slice *
     return NULL;
   *part_of = (ferry_grid){.job = grid->job,
                           .axes = grid->axes,
-                          .share = sliced(grid->share, slice),
+                          .subdomain = sliced(grid->subdomain, slice),
                           .slice = slice,
                           .part_count = grid->part_count};
   for (int a = 0; a < AXES; a++) {
-    part_of->division.axes[a].points = box_size(sliced(slice->box, slice), a);
-    part_of->options.size[a] = a < grid->axes ? part_of->division.axes[a].points : 0;
+    part_of->decomposition.axes[a].points = box_size(sliced(slice->box, slice), a);
+    part_of->options.size[a] = a < grid->axes ? part_of->decomposition.axes[a].points : 0;
     part_of->origin[a] = grid->origin[a] + (double)slice->box.low[a] * grid->spacing[a];
     part_of->spacing[a] = grid->spacing[a] * (double)slice->step[a];
   }

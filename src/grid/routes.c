@@ -33,7 +33,7 @@ static run next_run(const grid_route *route, int a, int64_t at) {
   int64_t end = high + layers_of(route, a), first = route->sender.low[a];
   int64_t last = route->sender.high[a] - 1;
   while (at < end) {
-    run r = fold(&route->to->division.axes[a], at);
+    run r = fold(&route->to->decomposition.axes[a], at);
     int64_t length = lesser(r.length, (at < low ? low : at < high ? high : end) - at);
     int64_t skipped = greater(r.step > 0 ? first - r.source : r.source - last, 0);
     int64_t kept = lesser(length, 1 + (r.step > 0 ? last - r.source : r.source - first)) - skipped;
@@ -54,7 +54,7 @@ static void append(const grid_route *route, const run *runs, bool as_sender, con
                       .width = runs[0].length,
                       .height = runs[1].length};
   for (int a = 0; a < AXES; a++) {
-    const grid_axis *axis = &route->to->division.axes[a];
+    const grid_axis *axis = &route->to->decomposition.axes[a];
     int side = axis->loopback ? (runs[a].at >= axis->points) - (runs[a].at < 0) : 0;
     if (route->beyond && route->beyond[a] != side)
       return;
@@ -100,25 +100,25 @@ static int next_cell_near(const grid_axis *axis, bool periodic, int64_t low, int
 }
 
 typedef struct {
-  const grid_division *division;
+  const grid_decomposition *decomposition;
   const grid_axis *sides;
   ferry_box near;
 } cell_search;
 
 static int next_cell(const cell_search *s, int a, int cell) {
-  return next_cell_near(&s->division->axes[a], s->sides[a].low == FERRY_PERIODIC, s->near.low[a],
-                        s->near.high[a], cell);
+  return next_cell_near(&s->decomposition->axes[a], s->sides[a].low == FERRY_PERIODIC,
+                        s->near.low[a], s->near.high[a], cell);
 }
 
-void ferry_cells_near(const grid_division *division, const grid_axis *sides, ferry_box box,
-                      const int *reach, void (*visit)(void *context, const int *cell),
-                      void *context) {
-  cell_search s = {division, sides, box};
-  for (int a = 0; a < AXES; a++) { /* the halo of an empty share at a mirror reaches one further */
+void ferry_cells_near(const grid_decomposition *decomposition, const grid_axis *sides,
+                      ferry_box box, const int *reach,
+                      void (*visit)(void *context, const int *cell), void *context) {
+  cell_search s = {decomposition, sides, box};
+  for (int a = 0; a < AXES; a++) { /* at a mirror, an empty part's halo reaches one further */
     s.near.low[a] -= (int64_t)reach[a] + 1;
     s.near.high[a] += (int64_t)reach[a] + 1;
   }
-  const grid_axis *axes = division->axes;
+  const grid_axis *axes = decomposition->axes;
   int c[AXES];
   for (c[2] = next_cell(&s, 2, 0); c[2] < axes[2].ranks; c[2] = next_cell(&s, 2, c[2] + 1))
     for (c[1] = next_cell(&s, 1, 0); c[1] < axes[1].ranks; c[1] = next_cell(&s, 1, c[1] + 1))

@@ -47,8 +47,8 @@ static bool check_operands(const ferry_poisson *s, const ferry_values *u,
   if (!u || !product || product->kind < FERRY_ON_HOST || product->kind > FERRY_IN_FIELD)
     return ferry_fail(error, FERRY_BAD_INPUT,
                       "applying the operator needs u, and an array or a field for the product.");
-  return check_values(s, u, "u", s->division->share, error) &&
-         check_values(s, product, "the product", s->division->share, error);
+  return check_values(s, u, "u", s->domain->subdomain, error) &&
+         check_values(s, product, "the product", s->domain->subdomain, error);
 }
 
 bool ferry_poisson_apply(ferry_poisson *s, const ferry_values *u, const ferry_values *product,
@@ -64,9 +64,9 @@ bool ferry_poisson_apply(ferry_poisson *s, const ferry_values *u, const ferry_va
   if (!ferry_job_agree(s->job, error))
     return false;
   intake how = {.role = AS_GUESS, .name = "u", .field = operand_of(s), .factor = 1};
-  take_in(s, u, s->division->share, how, error);
+  take_in(s, u, s->domain->subdomain, how, error);
   fill_halos(s, how.field);
   if (ferry_job_agree(s->job, error))
-    stream_values(s, product, s->division->share, false, write_piece, s, error);
+    stream_values(s, product, s->domain->subdomain, false, write_piece, s, error);
   return ferry_job_settle(s->job, error);
 }

@@ -44,7 +44,7 @@ static bool may_be_algebraic(const ferry_poisson *s, int64_t iterations_left) {
 }
 
 static double active_part(const ferry_poisson *s) {
-  const grid_axis *axes = s->division->division.axes;
+  const grid_axis *axes = s->domain->decomposition.axes;
   return s->facts.unknowns /
          ((double)axes[0].points * (double)axes[1].points * (double)axes[2].points);
 }

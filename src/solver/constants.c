@@ -1,8 +1,8 @@
 /* The equation's axes, its unit, and its coefficients where they are constant. */
 #include "state.h"
 
-static int index_in_share(const ferry_poisson *s, int axis, int64_t point) {
-  return (int)clamped(point - s->division->share.low[axis], -LONGEST_AXIS, LONGEST_AXIS);
+static int index_in_subdomain(const ferry_poisson *s, int axis, int64_t point) {
+  return (int)clamped(point - s->domain->subdomain.low[axis], -LONGEST_AXIS, LONGEST_AXIS);
 }
 
 void describe_axes(ferry_poisson *s) {
@@ -16,13 +16,13 @@ void describe_axes(ferry_poisson *s) {
     int64_t first = periodic && points > 1 ? INT64_MIN / 2 : 0;
     int64_t last = periodic && points > 1 ? INT64_MAX / 2 : points - 1;
     e->axis[a] =
-        (equation_axis){.first = index_in_share(s, a, first),
-                        .last = index_in_share(s, a, last),
-                        .first_unknown = index_in_share(s, a, first + fixes_points(s, low)),
-                        .last_unknown = index_in_share(s, a, last - fixes_points(s, high)),
+        (equation_axis){.first = index_in_subdomain(s, a, first),
+                        .last = index_in_subdomain(s, a, last),
+                        .first_unknown = index_in_subdomain(s, a, first + fixes_points(s, low)),
+                        .last_unknown = index_in_subdomain(s, a, last - fixes_points(s, high)),
                         .end_weight = halved ? 2 : 1};
     if (s->metric.on_device[a])
-      e->axis[a].metric = s->metric.on_device[a] + s->division->share.low[a];
+      e->axis[a].metric = s->metric.on_device[a] + s->domain->subdomain.low[a];
     e->is_stretched |= s->metric.on_host[a] != NULL;
     int fixed = fixes_points(s, low) + fixes_points(s, high);
     s->facts.unknowns *= (double)(points - fixed);
@@ -36,7 +36,7 @@ equation whole_equation(const ferry_poisson *s) {
     equation_axis *axis = &e.axis[a];
     int *indices[] = {&axis->first, &axis->last, &axis->first_unknown, &axis->last_unknown};
     for (int k = 0; k < 4; k++)
-      *indices[k] += (int)s->division->share.low[a];
+      *indices[k] += (int)s->domain->subdomain.low[a];
     axis->metric = s->metric.on_host[a];
   }
   return e;

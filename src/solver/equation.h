@@ -21,7 +21,7 @@ typedef struct {
   double inverse_width;
 } point_metric;
 
-/* Indices count from the share's first point. */
+/* Indices count from the subdomain's first point. */
 typedef struct {
   int first, last;                 /* the grid's end points; far away if the axis is periodic */
   int first_unknown, last_unknown; /* one further in at a Dirichlet side of points */

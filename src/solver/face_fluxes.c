@@ -5,12 +5,12 @@ typedef struct {
   const equation *equation;
   const void *u, *b;
   piece piece;
-  int axis, end; /* the second: of the share, along it */
+  int axis, end; /* the second: of the subdomain, along it */
   double unit;
   side_kind side; /* that the faces lie on, unless its number is negative */
 } face_task;
 
-/* A face lies before its point, but for the share's last. */
+/* A face lies before its point, but for the subdomain's last. */
 INLINE void face_run(const face_task *t, run r, double *totals) {
   const equation e = *t->equation;
   const equation_axis axis = t->equation->axis[t->axis];
@@ -46,7 +46,7 @@ static void write_piece(void *context, grid_view view, ferry_box box, ferry_erro
                     .b = s->fine.b,
                     .piece = piece_of(s, out->values, view, box),
                     .axis = a,
-                    .end = (int)box_size(s->division->share, a),
+                    .end = (int)box_size(s->domain->subdomain, a),
                     .unit = s->facts.spacing[a] / s->unit};
   const int64_t cuts[] = {0, 1, s->options.size[a], s->options.size[a] + 1};
   for (int k = 0; k < 3; k++) { /* the low side, the inner faces, and the high side */

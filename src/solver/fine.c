@@ -24,10 +24,10 @@ bool check_memory(const ferry_poisson *s, double bytes, ferry_error *error) {
   int length = snprintf(what, sizeof what, "a grid of %" PRId64 " x %" PRId64, size[0], size[1]);
   snprintf(what + length, sizeof what - (size_t)length,
            size[2] ? " x %" PRId64 " points" : " points", size[2]);
-  int64_t halo =
-      box_points(box_grown(grid->share, s->axes, grid->options.halo)) - box_points(grid->share);
+  int64_t halo = box_points(box_grown(grid->subdomain, s->axes, grid->options.halo)) -
+                 box_points(grid->subdomain);
   double passing = 2.0 * (double)halo * value_bytes(s->options.type) +
-                   8.0 * (double)ferry_band_points(grid->share);
+                   8.0 * (double)ferry_band_points(grid->subdomain);
   return ferry_job_agree(s->job, error) &&
          ferry_job_check_memory(s->job, bytes + passing, passing, what, error);
 }
@@ -65,11 +65,11 @@ bool allocate_fine(ferry_poisson *s, ferry_error *error) {
 }
 
 static void carry_answer_over(ferry_poisson *s, fine_fields *old, ferry_error *error) {
-  ferry_box share = s->division->share;
+  ferry_box subdomain = s->domain->subdomain;
   ferry_field last = {old->grid, s->options.type, &old->u};
-  if (allocate_fine(s, error) && !box_is_empty(share))
-    ferry_copy_box(s->queue, ferry_field_view(&s->solution, 0, share),
-                   ferry_field_view(&last, 0, share), share);
+  if (allocate_fine(s, error) && !box_is_empty(subdomain))
+    ferry_copy_box(s->queue, ferry_field_view(&s->solution, 0, subdomain),
+                   ferry_field_view(&last, 0, subdomain), subdomain);
   hand_out_solution(s);
 }
 
@@ -98,6 +98,6 @@ bool change_fine(ferry_poisson *s, halo_kind kind, ferry_error *error) {
     release_fine(s, &s->fine);
     s->facts.solution = NULL;
   }
-  s->facts.grid = s->fine.grid ? s->fine.grid : s->division;
+  s->facts.grid = s->fine.grid ? s->fine.grid : s->domain;
   return !error->status;
 }

@@ -103,7 +103,7 @@ static void add_fluxes(ferry_poisson *s, flux_sums *sums) {
     task.side = kind_of_side(s, side);
     sum_side(over_box(s, side_box(s, side)), &task, &fluxes[side]);
   }
-  sum_residual(over_share(s), &task, totals);
+  sum_residual(over_subdomain(s), &task, totals);
   ferry_job_combine(s->job, fluxes, 2 * s->axes, MPI_DOUBLE, MPI_SUM);
   for (int side = 0; side < 2 * s->axes; side++)
     sums->fluxes[side] += sums->unit * fluxes[side];
@@ -140,7 +140,7 @@ static void solve_for_error(ferry_poisson *s, flux_sums *sums, double allowed, f
   double factor = ldexp(1, (int)clamped(-ilogb(sums->largest_residual), -1000, 1000));
   double totals[RESIDUAL_TOTALS];
   flux_task task = {s->equation_on_device, s->fine.u, s->fine.b, factor, sums->corrections++ > 0};
-  sum_residual(over_share(s), &task, totals);
+  sum_residual(over_subdomain(s), &task, totals);
   sums->unit /= factor;
   double reduction = fmin(fmax(allowed / sums->doubt / 30, 1e-8), 1e-2);
   solve_correction(s, reduction, error);

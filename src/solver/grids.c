@@ -8,12 +8,12 @@ static int *copy_ranks(const int *ranks, int count, ferry_error *error) {
   return copy ? memcpy(copy, ranks, (size_t)count * sizeof *copy) : NULL;
 }
 
-static int cells_of(const grid_division *d) {
+static int cells_of(const grid_decomposition *d) {
   return d->axes[0].ranks * d->axes[1].ranks * d->axes[2].ranks;
 }
 
-bool copy_division(const ferry_grid *grid, grid_division *copy, ferry_error *error) {
-  const grid_division *from = &grid->division;
+bool copy_decomposition(const ferry_grid *grid, grid_decomposition *copy, ferry_error *error) {
+  const grid_decomposition *from = &grid->decomposition;
   *copy = *from;
   copy->has_one_part = true;
   copy->cell_ranks = copy_ranks(from->cell_ranks, cells_of(from), error);
@@ -25,41 +25,42 @@ bool copy_division(const ferry_grid *grid, grid_division *copy, ferry_error *err
       axis->cuts[k] = ferry_axis_cut(&from->axes[a], k);
   }
   if (error->status)
-    ferry_division_free(copy);
+    ferry_decomposition_free(copy);
   return !error->status;
 }
 
-ferry_grid *grid_on(const ferry_grid *like, grid_division *division, int halo, ferry_error *error) {
-  return ferry_grid_on(like->job, like->axes, division, halo, like->paths, error);
+ferry_grid *grid_on(const ferry_grid *like, grid_decomposition *decomposition, int halo,
+                    ferry_error *error) {
+  return ferry_grid_on(like->job, like->axes, decomposition, halo, like->paths, error);
 }
 
 /* Each group of cells goes to the rank of its first. */
-static void merge_cells(const ferry_grid *spread, const int *group, grid_division *merged) {
+static void merge_cells(const ferry_grid *spread, const int *group, grid_decomposition *merged) {
   const grid_axis *axes = merged->axes;
   for (int k = 0; k < cells_of(merged); k++) {
     int cell[AXES] = {k % axes[0].ranks, k / axes[0].ranks % axes[1].ranks,
                       k / axes[0].ranks / axes[1].ranks};
     for (int a = 0; a < AXES; a++)
       cell[a] *= group[a];
-    merged->cell_ranks[k] = ferry_cell_rank(&spread->division, cell);
+    merged->cell_ranks[k] = ferry_cell_rank(&spread->decomposition, cell);
   }
   for (int a = 0; a < AXES; a++) {
-    const grid_axis *from = &spread->division.axes[a];
+    const grid_axis *from = &spread->decomposition.axes[a];
     for (int k = 0; k <= axes[a].ranks; k++)
       axes[a].cuts[k] = ferry_axis_cut(from, (int)lesser((int64_t)k * group[a], from->ranks));
-    merged->has_cell &= spread->division.cell[a] % group[a] == 0;
-    merged->cell[a] = spread->division.cell[a] / group[a];
+    merged->has_cell &= spread->decomposition.cell[a] % group[a] == 0;
+    merged->cell[a] = spread->decomposition.cell[a] / group[a];
   }
 }
 
 /* A stage joins pairs along each axis, so no rank hears from more than eight. */
 ferry_grid *gathered_grid(const ferry_grid *spread, bool wholly, ferry_error *error) {
-  const grid_division *from = &spread->division;
+  const grid_decomposition *from = &spread->decomposition;
   int64_t points = from->axes[0].points * from->axes[1].points * from->axes[2].points;
   bool is_divided = cells_of(from) > 1 || (wholly && has_loopback(spread));
   if (!is_divided || (!wholly && points / cells_of(from) >= FEWEST_POINTS))
     return NULL;
-  grid_division merged = {.has_cell = from->has_cell, .has_one_part = true};
+  grid_decomposition merged = {.has_cell = from->has_cell, .has_one_part = true};
   int group[AXES];
   for (int a = 0; a < AXES; a++) {
     grid_axis *axis = &merged.axes[a];
@@ -71,7 +72,7 @@ ferry_grid *gathered_grid(const ferry_grid *spread, bool wholly, ferry_error *er
   }
   merged.cell_ranks = ferry_allocate(cells_of(&merged), sizeof *merged.cell_ranks, error);
   if (error->status) {
-    ferry_division_free(&merged);
+    ferry_decomposition_free(&merged);
     return NULL;
   }
   merge_cells(spread, group, &merged);
@@ -83,18 +84,18 @@ int64_t field_length(const ferry_grid *grid) {
 }
 
 ferry_grid *fine_grid(const ferry_poisson *s, halo_kind halos, ferry_error *error) {
-  grid_division division;
-  if (!copy_division(s->division, &division, error))
+  grid_decomposition decomposition;
+  if (!copy_decomposition(s->domain, &decomposition, error))
     return NULL;
   for (int side = 0; side < 2 * s->axes; side++) {
-    grid_axis *axis = &division.axes[side / 2];
+    grid_axis *axis = &decomposition.axes[side / 2];
     ferry_bc kind = s->options.sides[side];
     *(side % 2 ? &axis->high : &axis->low) = kind == FERRY_BC_PERIODIC && axis->points > 1
                                                  ? FERRY_PERIODIC
                                              : kind == FERRY_BC_NEUMANN ? halos.neumann
                                                                         : FERRY_FIXED;
   }
-  ferry_grid *grid = grid_on(s->division, &division, halos.halo, error);
+  ferry_grid *grid = grid_on(s->domain, &decomposition, halos.halo, error);
   ferry_grid_follow_inputs(grid, s->metric.coordinates);
   for (int a = 0; grid && a < s->axes; a++) {
     grid->spacing[a] = s->facts.spacing[a];
@@ -131,7 +132,7 @@ void zero_field(const ferry_poisson *s, const ferry_grid *grid, void *field) {
 }
 
 void exchange(ferry_poisson *s, field_move move) {
-  with_halos(s->division, move, (halo_overlap){.seconds = &s->facts.halo_seconds}, NULL);
+  with_halos(s->domain, move, (halo_overlap){.seconds = &s->facts.halo_seconds}, NULL);
 }
 
 void fill_halos(ferry_poisson *s, void *field) {

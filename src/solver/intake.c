@@ -67,7 +67,7 @@ DEFINE_KERNEL(take_piece, intake_task, take_run, ">>")
 piece piece_of(const ferry_poisson *s, const ferry_values *values, grid_view view, ferry_box box) {
   piece p = {view, values->kind == FERRY_NUMBER ? values->number : 0};
   for (int a = 0; a < AXES; a++) {
-    p.low[a] = (int)(box.low[a] - s->division->share.low[a]);
+    p.low[a] = (int)(box.low[a] - s->domain->subdomain.low[a]);
     p.size[a] = (int)box_size(box, a);
   }
   return p;
@@ -81,7 +81,7 @@ static double locate(const ferry_poisson *s, const piece *p, double mark, char *
   int64_t index[AXES], offset = 0, rest = (int64_t)-mark;
   for (int a = 0; a < AXES; rest /= p->size[a++]) {
     offset += rest % p->size[a] * p->view.stride[a];
-    index[a] = rest % p->size[a] + p->low[a] + s->division->share.low[a];
+    index[a] = rest % p->size[a] + p->low[a] + s->domain->subdomain.low[a];
   }
   int length = s->axes == 3 ? snprintf(place, room, " at plane %" PRId64 ",", index[2])
                             : snprintf(place, room, " at");

@@ -15,7 +15,7 @@ typedef struct {
   void *strongest; /* a field */
   link_units units;
   double weak;
-  piece_label *pairs; /* for the share's first layer along `axis` */
+  piece_label *pairs; /* for the subdomain's first layer along `axis` */
   int axis, pair_stride[AXES];
 } label_task;
 
@@ -176,13 +176,13 @@ static int64_t sort_without_repeats(void *items, int64_t count, size_t size,
   return kept;
 }
 
-/* The pieces that meet at the share's west, south and bottom faces, for ferry_pinned_free. */
+/* The pieces that meet at the subdomain's west, south and bottom faces, for ferry_pinned_free. */
 static label_pair *pair_pieces(ferry_poisson *s, label_task task, int64_t *count,
                                ferry_error *error) {
   ferry_box layers[AXES];
   int64_t room = 0;
   for (int a = 0; a < s->axes; a++) {
-    layers[a] = s->division->share;
+    layers[a] = s->domain->subdomain;
     layers[a].high[a] = layers[a].low[a] + (s->equation.axis[a].first && !box_is_empty(layers[a]));
     room += box_points(layers[a]);
   }
@@ -277,12 +277,12 @@ bool label_regions(ferry_poisson *s, double weak, labelling *l, ferry_error *err
                      .weak = weak};
   double counts[2];
   if (weak > 0) {
-    find_strongest(over_share(s), &task, NULL);
+    find_strongest(over_subdomain(s), &task, NULL);
     fill_halos(s, task.strongest);
   }
-  start_labels(over_share(s), &task, &counts[0]);
-  join_points(over_share(s), &task, NULL);
-  flatten_labels(over_share(s), &task, &counts[1]);
+  start_labels(over_subdomain(s), &task, &counts[0]);
+  join_points(over_subdomain(s), &task, NULL);
+  flatten_labels(over_subdomain(s), &task, &counts[1]);
   l->has_anchor = counts[0] > 0;
   l->closed = (int64_t)counts[1];
   if (l->closed)

@@ -68,7 +68,7 @@ static double survey_u(ferry_poisson *s, ferry_error *error) {
   for (int side = 0; side < 2 * s->axes; side++)
     task.given_sides |= (unsigned)(fixes_points(s, side) && s->problem.sides[side].kind) << side;
   double totals[SURVEY_TOTALS];
-  survey_points(over_share(s), &task, totals);
+  survey_points(over_subdomain(s), &task, totals);
   const char *name = s->problem.solution.name ? s->problem.solution.name : "solution";
   if (starts_from_solution(s) && totals[FROM_GUESS] > 0)
     ferry_error_set(error, FERRY_BAD_INPUT,
@@ -99,7 +99,7 @@ static double load_u(ferry_poisson *s, ferry_error *error) {
   if (!is_there && s->data.u_is_zero)
     zero_field(s, s->fine.grid, s->fine.u);
   else if (!is_there)
-    lost = take_in(s, guess, s->division->share, how, error);
+    lost = take_in(s, guess, s->domain->subdomain, how, error);
   hand_out_solution(s);
   double magnitude = fmax(lost, apply_sides(s, true, error));
   for (int side = 0; side < 2 * s->axes; side++)
@@ -110,7 +110,7 @@ static double load_u(ferry_poisson *s, ferry_error *error) {
 static double load_b(ferry_poisson *s, double less, ferry_error *error) {
   intake how = {
       .role = AS_SOURCE, .name = "the source", .field = s->fine.b, .factor = s->unit, .less = less};
-  double magnitude = take_in(s, &s->problem.source, s->division->share, how, error);
+  double magnitude = take_in(s, &s->problem.source, s->domain->subdomain, how, error);
   return fmax(magnitude, apply_sides(s, false, error));
 }
 

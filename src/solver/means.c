@@ -178,18 +178,18 @@ moments shift_unknowns(ferry_poisson *s, void *field, double amount) {
   mean_task task = task_for(s, field);
   task.amount = amount / s->data.scale;
   double sums[2], volume = s->volume > 0 ? s->volume : 1;
-  shift_points(over_share(s), &task, sums);
+  shift_points(over_subdomain(s), &task, sums);
   return (moments){sums[0] / volume, sqrt(sums[1] / volume)};
 }
 
 void set_unknowns(ferry_poisson *s, void *field, double value) {
   mean_task task = task_for(s, field);
   task.amount = value;
-  set_points(over_share(s), &task, NULL);
+  set_points(over_subdomain(s), &task, NULL);
 }
 
 static walk over_chunks(ferry_poisson *s) {
-  walk w = over_share(s);
+  walk w = over_subdomain(s);
   w.box = (ferry_box){.high = {s->regions.chunk_count, 1, 1}};
   return w;
 }
@@ -217,7 +217,7 @@ static void find_sums(ferry_poisson *s, mean_task task) {
   if (s->regions.are_listed)
     sum_chunks(over_chunks(s), &task, NULL);
   else
-    (task.by_rows ? sum_by_rows : sum_unknowns)(queued(over_share(s)), &task,
+    (task.by_rows ? sum_by_rows : sum_unknowns)(queued(over_subdomain(s)), &task,
                                                 (double *)s->regions.tables.sums);
   combine_sums(s);
 }
@@ -243,7 +243,7 @@ static void remove_means(ferry_poisson *s, mean_task task, bool keeps_means) {
   if (r->are_listed)
     subtract_from_chunks(over_chunks(s), &task, NULL);
   else
-    subtract_from_unknowns(over_share(s), &task, NULL);
+    subtract_from_unknowns(over_subdomain(s), &task, NULL);
 }
 
 void keep_means_of_guess(ferry_poisson *s, bool has_guess) {

@@ -103,7 +103,7 @@ bool set_up_method(ferry_poisson *s, ferry_error *error) {
   if (!s->is_set_up) { /* half of a set-up is of no use */
     s->has_coefficients = false;
     s->facts.solution = NULL;
-    s->facts.grid = s->division;
+    s->facts.grid = s->domain;
     release_method(s);
     release_fine(s, &s->fine);
   }

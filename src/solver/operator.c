@@ -12,7 +12,7 @@ INLINE double weighted_dot(floats a, floats b, floats weights) {
          ((double)a[2] * weighted[2] + (double)a[3] * weighted[3]);
 }
 
-/* Lanes beyond the share get zeros, as the halo beyond a side must have. */
+/* Lanes beyond the subdomain get zeros, as the halo beyond a side must have. */
 INLINE void finish(const operator_task *t, operation what, int64_t at, floats s, applied a,
                    double *totals) {
   floats *out = what == ENERGY || what == ADVANCE ? NULL : (floats *)(t->out + at);

@@ -14,7 +14,7 @@ typedef float floats __attribute__((vector_size(LANES * sizeof(float)), may_alia
 #endif
 typedef int lane_mask __attribute__((vector_size(LANES * sizeof(int)), may_alias));
 
-/* Constant coefficients, per unit of volume, along an axis. Indices count from the share. */
+/* Constant coefficients, per unit of volume, along an axis. Indices count from the subdomain. */
 typedef struct {
   int first, last;   /* the unknowns at the ends */
   float coupling;    /* to a neighbour */
@@ -42,7 +42,7 @@ typedef struct {
 
 typedef struct {
   int64_t stride_y, stride_z;
-  int width; /* of the share */
+  int width; /* of the subdomain */
   bool is_stored;
   union {
     uniform_operator uniform;
@@ -126,7 +126,7 @@ typedef struct {
 
 static inline level_fields fields_on(ferry_grid *grid) {
   const int64_t *stride = grid->part_count ? grid->parts[0].stride : (int64_t[AXES]){0};
-  return (level_fields){grid, .op = {stride[1], stride[2], (int)box_size(grid->share, 0)}};
+  return (level_fields){grid, .op = {stride[1], stride[2], (int)box_size(grid->subdomain, 0)}};
 }
 
 static inline field_move halos_of(ferry_exchange *halos, const void *floats_field) {

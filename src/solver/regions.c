@@ -57,10 +57,11 @@ typedef struct {
 static point_list list_closed_points(const ferry_poisson *s, const labelling *l,
                                      ferry_error *error) {
   const ferry_device *device = s->queue->device;
-  ferry_box share = s->division->share;
-  picking t = {s->equation_on_device, l->labels, .width = box_size(share, 0),
-               .height = box_size(share, 1),
-               .rows = box_is_empty(share) ? 0 : box_size(share, 1) * box_size(share, 2)};
+  ferry_box subdomain = s->domain->subdomain;
+  picking t = {s->equation_on_device, l->labels, .width = box_size(subdomain, 0),
+               .height = box_size(subdomain, 1),
+               .rows =
+                   box_is_empty(subdomain) ? 0 : box_size(subdomain, 1) * box_size(subdomain, 2)};
   int64_t stretches = groups_of(t.width, STRETCH) * t.rows;
   ferry_teams teams = ferry_loop_teams(device, stretches, t.width * t.rows);
   point_list list = {0};
@@ -107,7 +108,7 @@ static int64_t number_regions(point_list list, const labelling *l) {
 }
 
 static void count_points(const ferry_poisson *s, point_list list, closed_regions *regions) {
-  const int64_t *size = s->options.size, *low = s->division->share.low;
+  const int64_t *size = s->options.size, *low = s->domain->subdomain.low;
   for (int64_t k = 0; k < regions->count; k++)
     regions->list[k].first = INFINITY;
   for (const closed_point *p = list.points; p < list.points + list.count; p++)

@@ -14,7 +14,7 @@ INLINE int64_t place_of(piece_label label) {
   return (int64_t)(label & (((piece_label)1 << PLACE_BITS) - 1)) - 1;
 }
 
-/* A piece that goes on across the edge of its share. */
+/* A piece that goes on across the edge of its subdomain. */
 typedef struct {
   piece_label label;
   int64_t shared; /* its region's number among those of such pieces, or -1 if that is anchored */

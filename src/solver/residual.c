@@ -46,8 +46,8 @@ INLINE void measure_point(const residual_task *t, const equation *e, equation_ro
 
 typedef enum { UNIFORM, STRETCHED, STORED } row_kind;
 
-/* Unless they are stored, the points between the first and last layers share one row, but for
- * their stretch along the run. */
+/* Unless they are stored, the points between the first and last layers share one row, but for their
+ * stretch along the run. */
 INLINE void typed_run(const residual_task *t, ferry_type type, row_kind kind, bool is_zero, run r,
                       double *totals) {
   while (r.count > 0) {
@@ -181,7 +181,7 @@ norms measure_residual(ferry_poisson *s, double offset, float *scaled) {
   residual_task task = task_for(s, offset, scaled);
   double sums[NORM_TOTALS] = {0};
   row_kind kind = kind_of(&s->equation);
-  walk w = over_level(s, s->division, 1, 32, kind == STORED ? 1 : 8); /* runs share a row */
+  walk w = over_level(s, s->domain, 1, 32, kind == STORED ? 1 : 8); /* runs share a row */
   bool is_zero = s->data.u_is_zero && s->result.iterations == 0;
   (is_zero             ? (scaled ? measure_source : sum_source)
    : kind == STORED    ? measure_stored
@@ -199,13 +199,13 @@ void store_residual(ferry_poisson *s, void *field, double factor) {
   residual_task task = task_for(s, 0, NULL);
   task.scale = factor;
   task.whole = field;
-  store_points(over_share(s), &task, NULL);
+  store_points(over_subdomain(s), &task, NULL);
 }
 
 rivals measure_rivals(ferry_poisson *s) {
   residual_task task = task_for(s, s->data.edge_mean, NULL);
   double sums[RIVAL_TOTALS];
-  sum_rivals(over_share(s), &task, sums);
+  sum_rivals(over_subdomain(s), &task, sums);
   return (rivals){.energy = sums[TWICE_ENERGY] / 2,
                   .rounding = 64 * epsilon_of(s) * sums[ENERGY_TERMS],
                   .residual_of_zeros = sqrt(sums[OF_ZEROS]),

@@ -43,11 +43,11 @@ INLINE void apply_run(const side_task *t, run r, double *totals) {
 DEFINE_KERNEL(apply_piece, side_task, apply_run, ">>")
 
 ferry_box side_box(const ferry_poisson *s, int side) {
-  ferry_box layer = s->division->share;
+  ferry_box layer = s->domain->subdomain;
   int a = side / 2;
   layer.low[a] = side % 2 ? s->options.size[a] - 1 : 0;
   layer.high[a] = layer.low[a] + 1;
-  return box_intersection(layer, s->division->share);
+  return box_intersection(layer, s->domain->subdomain);
 }
 
 /* Most Neumann sides never get values, and on a thin grid theirs would outweigh the fields. */

@@ -32,17 +32,17 @@ static void check_side_values(const ferry_poisson *s, const ferry_values *values
 
 static bool check_problem(const ferry_poisson *s, const ferry_poisson_problem *p,
                           ferry_error *error) {
-  ferry_box share = s->division->share;
+  ferry_box subdomain = s->domain->subdomain;
   if (!s->has_coefficients)
     ferry_error_set(error, FERRY_BAD_INPUT, "after a failure, the coefficients must be set again.");
   if (!(p->tolerance >= 0 && isfinite(p->tolerance)))
     ferry_error_set(error, FERRY_BAD_INPUT, "the tolerance cannot be %g.", p->tolerance);
-  check_values(s, &p->source, "the source", share, error);
+  check_values(s, &p->source, "the source", subdomain, error);
   if (p->initial.kind != FERRY_LAST_ANSWER)
-    check_values(s, &p->initial, "the initial guess", share, error);
+    check_values(s, &p->initial, "the initial guess", subdomain, error);
   if (p->solution.kind == FERRY_NUMBER || p->solution.kind == FERRY_BY_FUNCTION)
     ferry_error_set(error, FERRY_BAD_INPUT, "the solution must be an array or a field.");
-  check_values(s, &p->solution, "the solution", share, error);
+  check_values(s, &p->solution, "the solution", subdomain, error);
 
   double numbers[8 + SIDES] = {p->tolerance,
                                (double)p->iterations,
@@ -204,7 +204,7 @@ ferry_poisson_result ferry_poisson_end(ferry_poisson *s, ferry_error *error) {
                     (long long)s->result.iterations);
   const ferry_values *solution = &s->problem.solution;
   if (solution->kind && solution->data != &s->solution)
-    stream_values(s, solution, s->division->share, false, write_piece, s, error);
+    stream_values(s, solution, s->domain->subdomain, false, write_piece, s, error);
   s->has_solved = true;
   if (ferry_job_settle(s->job, error))
     s->phase = ANSWERED;

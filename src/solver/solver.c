@@ -96,14 +96,14 @@ static bool divide(ferry_poisson *s, ferry_error *error) {
   if (is_free && (o->method == FERRY_METHOD_DIRECT || is_open(s)) &&
       o->size[s->axes - 1] >= ferry_job_ranks(s->job))
     grid.ranks[s->axes - 1] = ferry_job_ranks(s->job); /* slabs save the direct method two copies */
-  s->facts.grid = s->division = ferry_grid_create(s->job, &grid, error);
-  if (!s->division)
+  s->facts.grid = s->domain = ferry_grid_create(s->job, &grid, error);
+  if (!s->domain)
     return false;
   s->queue = ferry_job_queue(s->job, 0);
   s->sums = ferry_pinned_alloc(s->queue->device, sizeof(double[FERRY_MOST_REDUCED]), error);
   upload_metric(s, error);
   for (int a = 0; a < s->axes; a++)
-    if ((o->jacobi ? box_size(s->division->share, a) : o->size[a]) > LONGEST_AXIS)
+    if ((o->jacobi ? box_size(s->domain->subdomain, a) : o->size[a]) > LONGEST_AXIS)
       ferry_error_set(error, FERRY_CANNOT_RUN,
                       "%s takes at most %d points along an axis, whatever the memory.",
                       o->jacobi ? "a rank" : "multigrid", LONGEST_AXIS);
@@ -133,7 +133,7 @@ ferry_poisson *ferry_poisson_create(const ferry_job *job, const ferry_poisson_op
 
 void ferry_poisson_destroy(ferry_poisson *s) {
   KEEP_CALLERS_GPU;
-  if (s && s->division) {
+  if (s && s->domain) {
     release_method(s);
     release_fine(s, &s->fine);
     release_bands(s);
@@ -142,7 +142,7 @@ void ferry_poisson_destroy(ferry_poisson *s) {
     release_side_terms(s);
     ferry_device_free(s->queue->device, s->equation_on_device);
     ferry_pinned_free(s->queue->device, s->sums);
-    ferry_grid_destroy(s->division);
+    ferry_grid_destroy(s->domain);
   }
   if (s)
     release_metric(s);
@@ -160,7 +160,7 @@ static bool check_coefficients(const ferry_poisson *s, const ferry_poisson_coeff
   double numbers[11] = {given->on_faces + 2 * given->drifted};
   for (int k = 0; k < 5; k++) {
     const char *name = k < AXES ? "the coefficient k" : k == AXES ? "the shift c" : "the mask";
-    check_values(s, all[k], name, k < AXES ? coefficient_box(s, given, k) : s->division->share,
+    check_values(s, all[k], name, k < AXES ? coefficient_box(s, given, k) : s->domain->subdomain,
                  error);
     numbers[1 + 2 * k] = all[k]->kind;
     numbers[2 + 2 * k] = all[k]->kind == FERRY_NUMBER ? all[k]->number : 0;

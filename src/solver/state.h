@@ -91,7 +91,7 @@ struct ferry_poisson {
   ferry_poisson_options options;
   ferry_poisson_facts facts;
   int axes;
-  ferry_grid *division; /* with no halo and no field; all other grids are cut as it is */
+  ferry_grid *domain; /* with no halo and no field; all other grids are cut as it is */
   grid_metric metric;
   ferry_queue *queue;
   double *sums; /* pinned: FERRY_MOST_REDUCED, for the method */
@@ -186,10 +186,10 @@ static inline double as_flow(const ferry_poisson *s, double sum) {
 }
 
 static inline ferry_box own_box(const ferry_grid *grid) {
-  return box_from(grid->share, grid->share.low);
+  return box_from(grid->subdomain, grid->subdomain.low);
 }
 
-/* A grid's whole share, with runs of one length on a GPU and of another on a CPU. */
+/* A grid's whole subdomain, with runs of one length on a GPU and of another on a CPU. */
 static inline walk over_level(ferry_poisson *s, const ferry_grid *grid, int vector, int on_gpu,
                               int on_cpu) {
   return (walk){grid, own_box(grid), vector, s->queue->device->kind == FERRY_GPU ? on_gpu : on_cpu,
@@ -198,13 +198,13 @@ static inline walk over_level(ferry_poisson *s, const ferry_grid *grid, int vect
 
 /* These take one point at a time. The second is for a box of the whole grid, and this rank's
  * totals. */
-static inline walk over_share(ferry_poisson *s) {
-  return over_level(s, s->division, 1, 32, 1);
+static inline walk over_subdomain(ferry_poisson *s) {
+  return over_level(s, s->domain, 1, 32, 1);
 }
 
 static inline walk over_box(ferry_poisson *s, ferry_box box) {
-  walk w = over_share(s);
-  w.box = box_from(box, s->division->share.low);
+  walk w = over_subdomain(s);
+  w.box = box_from(box, s->domain->subdomain.low);
   w.totals = OF_THIS_RANK;
   return w;
 }
@@ -217,8 +217,9 @@ static inline walk queued(walk w) {
 /* grids.c: grids that are cut as another is, and their fields. Not collective. */
 
 /* A copy whose `cuts` are written out, to be changed, and given to grid_on. */
-bool copy_division(const ferry_grid *grid, grid_division *copy, ferry_error *error);
-ferry_grid *grid_on(const ferry_grid *like, grid_division *division, int halo, ferry_error *error);
+bool copy_decomposition(const ferry_grid *grid, grid_decomposition *copy, ferry_error *error);
+ferry_grid *grid_on(const ferry_grid *like, grid_decomposition *decomposition, int halo,
+                    ferry_error *error);
 
 /* The same points on fewer ranks, if messages would cost more than the work; `wholly`, on one.
  * Otherwise NULL. */
@@ -227,7 +228,7 @@ ferry_grid *gathered_grid(const ferry_grid *spread, bool wholly, ferry_error *er
 /* A field's storage, in values. */
 int64_t field_length(const ferry_grid *grid);
 
-/* The division, with such halos. */
+/* The decomposition, with such halos. */
 ferry_grid *fine_grid(const ferry_poisson *s, halo_kind halos, ferry_error *error);
 
 /* Hands out device memory from `base`, or without one only counts it. */
@@ -299,7 +300,7 @@ INLINE double fault_mark(const int *low, const int *size, run point) {
 typedef struct {
   grid_view view;
   double number;
-  int low[AXES], size[AXES]; /* from the share's first point */
+  int low[AXES], size[AXES]; /* from the subdomain's first point */
 } piece;
 
 piece piece_of(const ferry_poisson *s, const ferry_values *values, grid_view view, ferry_box box);
@@ -391,7 +392,7 @@ INLINE double side_link(ferry_bc kind, bool cells, double face, double robin) {
 
 static inline ferry_box coefficient_box(const ferry_poisson *s,
                                         const ferry_poisson_coefficients *given, int axis) {
-  ferry_box box = s->division->share;
+  ferry_box box = s->domain->subdomain;
   box.high[axis] += given->on_faces && !box_is_empty(box);
   return box;
 }

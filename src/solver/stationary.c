@@ -69,7 +69,7 @@ double least_eigenvalue_of_plane(const ferry_poisson *s) {
   grid_axis axes[2], *x = axes, *y = x + 1;
   const ferry_bc *sides = s->options.sides;
   for (int a = 0; a < 2; a++, sides += 2) {
-    axes[a] = s->fine.grid->division.axes[a];
+    axes[a] = s->fine.grid->decomposition.axes[a];
     axes[a].low = sides[0] == FERRY_BC_NEUMANN ? FERRY_MIRRORED : axes[a].low;
     axes[a].high = sides[1] == FERRY_BC_NEUMANN ? FERRY_MIRRORED : axes[a].high;
   }

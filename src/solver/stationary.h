@@ -35,7 +35,7 @@ const char *beyond_plane(const ferry_poisson *s);
 /* Collective. */
 ferry_launcher sweep_launcher(ferry_poisson *s, const ferry_stencil *sweep, ferry_error *error);
 
-/* From the share's first point. They reach past every side but a fixed one. */
+/* From the subdomain's first point. They reach past every side but a fixed one. */
 ferry_box unknowns_of(const ferry_grid *grid);
 
 /* From x to the spare, over any boxes. */

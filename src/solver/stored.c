@@ -165,7 +165,7 @@ static coefficient_task task_for(const ferry_poisson *s, const ferry_poisson_coe
   return (coefficient_task){.equation = s->equation_on_device,
                             .given = s->fine.b,
                             .axis = a,
-                            .seam = (int)(s->options.size[a] - 1 - s->division->share.low[a]),
+                            .seam = (int)(s->options.size[a] - 1 - s->domain->subdomain.low[a]),
                             .on_faces = given->on_faces,
                             .cells = s->options.cells,
                             .kinds = {kinds[0], kinds[1]},
@@ -186,10 +186,10 @@ static double load_faces(ferry_poisson *s, const ferry_poisson_coefficients *giv
   if (a == 0 || given->k[1].kind || given->k[2].kind) {
     take_in(s, k, coefficient_box(s, given, a), how, error);
     if (has_seam) /* the last face as it is given, before the first replaces it */
-      find_faces(over_share(s), &task, totals);
+      find_faces(over_subdomain(s), &task, totals);
     fill_halos(s, s->fine.b);
   }
-  find_faces(over_share(s), &task, totals);
+  find_faces(over_subdomain(s), &task, totals);
   if (has_seam && totals[SEAM_CHANGED] > 0 && !s->has_solved)
     ferry_job_notice(s->job,
                      "warning: %c is periodic, so its first and last faces are one, but their k "
@@ -201,15 +201,15 @@ static double load_faces(ferry_poisson *s, const ferry_poisson_coefficients *giv
 static void link_points(ferry_poisson *s, const ferry_poisson_coefficients *given) {
   for (int a = 0; a < s->axes; a++) {
     coefficient_task task = task_for(s, given, a);
-    make_links(over_share(s), &task, NULL);
+    make_links(over_subdomain(s), &task, NULL);
     fill_halos(s, stored_field(s, 1 + a));
   }
   coefficient_task task = {s->equation_on_device, s->fine.b, .factor = s->unit,
                            .units = s->link_units};
   double sums[2], links[LINK_TOTALS];
-  make_shifts(over_share(s), &task, sums);
+  make_shifts(over_subdomain(s), &task, sums);
   fill_halos(s, stored_field(s, 0));
-  survey_links(over_share(s), &task, links);
+  survey_links(over_subdomain(s), &task, links);
   s->weakest_link = 1 / fmax(links[CONTRAST], 1);
   s->facts.unknowns = sums[0];
   s->volume = sums[1];
@@ -221,7 +221,7 @@ static void link_points(ferry_poisson *s, const ferry_poisson_coefficients *give
 
 bool store_coefficients(ferry_poisson *s, const ferry_poisson_coefficients *given,
                         ferry_error *error) {
-  ferry_box share = s->division->share;
+  ferry_box subdomain = s->domain->subdomain;
   double largest[AXES + 1] = {0};
   for (int a = 0; a < s->axes; a++)
     largest[a] = load_faces(s, given, a, error);
@@ -229,8 +229,8 @@ bool store_coefficients(ferry_poisson *s, const ferry_poisson_coefficients *give
       .role = AS_COEFFICIENT, .name = "the shift c", .field = s->fine.stored, .factor = 1};
   intake mask = {
       .role = AS_MASK, .name = "the mask of fixed points", .field = s->fine.b, .factor = 1};
-  largest[AXES] = ferry_job_max(s->job, take_in(s, &given->shift, share, shift, error));
-  take_in(s, &given->fixed, share, mask, error);
+  largest[AXES] = ferry_job_max(s->job, take_in(s, &given->shift, subdomain, shift, error));
+  take_in(s, &given->fixed, subdomain, mask, error);
   if (!ferry_job_agree(s->job, error) || !choose_unit(s, largest, largest[AXES], error))
     return false;
   for (int a = 0; a < s->axes; a++) {

@@ -33,25 +33,26 @@ static int64_t unknowns_beyond(const grid_axis *a, ferry_side end, ferry_side ot
 ferry_box unknowns_of(const ferry_grid *grid) {
   ferry_box box = {.high[2] = 1};
   for (int a = 0; a < 2; a++) {
-    const grid_axis *axis = &grid->division.axes[a];
+    const grid_axis *axis = &grid->decomposition.axes[a];
     box.low[a] = -unknowns_beyond(axis, axis->low, axis->high);
     box.high[a] = axis->points + unknowns_beyond(axis, axis->high, axis->low);
   }
-  return box_from(box, grid->share.low);
+  return box_from(box, grid->subdomain.low);
 }
 
 /* The sweeps use no positions, and are symmetric, Jacobi's to the bit: a deep halo serves any kind
  * of side. So the kernels are shown the middle of a larger grid. */
 ferry_task sweeps_of(const level_fields *f, int count) {
   const int64_t far = 1 << 20;
-  ferry_box share = f->grid->share;
-  return (ferry_task){.from = {f->x, f->b},
-                      .to = {f->spare, f->b},
-                      .levels = count,
-                      .movable = unknowns_of(f->grid),
-                      .stride = {1, f->op.stride_y},
-                      .first = {far, far},
-                      .size = {2 * far + box_size(share, 0), 2 * far + box_size(share, 1), 1}};
+  ferry_box subdomain = f->grid->subdomain;
+  return (ferry_task){
+      .from = {f->x, f->b},
+      .to = {f->spare, f->b},
+      .levels = count,
+      .movable = unknowns_of(f->grid),
+      .stride = {1, f->op.stride_y},
+      .first = {far, far},
+      .size = {2 * far + box_size(subdomain, 0), 2 * far + box_size(subdomain, 1), 1}};
 }
 
 void swap_x(level_fields *f) {

@@ -8,17 +8,17 @@ static bool is_array(const ferry_values *values) {
 }
 
 static const char *field_fault(const ferry_poisson *s, const ferry_field *field, ferry_box box) {
-  const ferry_grid *grid = field->grid, *own = s->division;
+  const ferry_grid *grid = field->grid, *own = s->domain;
   if (field->type != s->options.type)
     return "is a field of the other precision";
   if (memcmp(grid->options.size, own->options.size, sizeof own->options.size) != 0)
     return "is a field of another size";
-  if (box_is_empty(own->share) && box_is_empty(grid->share))
+  if (box_is_empty(own->subdomain) && box_is_empty(grid->subdomain))
     return NULL;
-  if (memcmp(&grid->share, &own->share, sizeof own->share) != 0)
-    return "is a field with other shares. Give the solver its grid's `share`";
+  if (memcmp(&grid->subdomain, &own->subdomain, sizeof own->subdomain) != 0)
+    return "is a field with other subdomains. Give the solver its grid's `share`";
   for (int a = 0; a < AXES; a++)
-    if (box.high[a] > own->share.high[a] + grid->halo[a])
+    if (box.high[a] > own->subdomain.high[a] + grid->halo[a])
       return "is a field with no halo to hold the last face";
   return NULL;
 }
@@ -77,7 +77,7 @@ static grid_view array_view(const ferry_poisson *s, const ferry_values *values, 
 static bool ready_bands(ferry_poisson *s, band_stream *stream, int part, ferry_error *error) {
   band_buffers *bands = &s->bands;
   if (!bands->inner)
-    ferry_bands_create(bands, s->queue->device, s->queue->device, s->division->share, 8, error);
+    ferry_bands_create(bands, s->queue->device, s->queue->device, s->domain->subdomain, 8, error);
   stream->buffers = *bands;
   if (stream->place->id == s->queue->device->id)
     return !error->status;
@@ -114,7 +114,7 @@ static void stream_field(ferry_poisson *s, band_stream stream, const ferry_field
   for (int part = 0; part < grid->part_count && !error->status; part++) {
     ferry_box held = grid->parts[part].box;
     for (int a = 0; a < AXES; a++) /* the last face lies in the halo */
-      held.high[a] += held.high[a] == grid->share.high[a];
+      held.high[a] += held.high[a] == grid->subdomain.high[a];
     held = box_intersection(held, box);
     stream.place = grid->parts[part].queue->device;
     if (!box_is_empty(held))

@@ -79,12 +79,12 @@ void walk_with(const walk *w, ferry_reducing how, double *totals) {
     join_ranks(w->grid->job, how.reduction, totals, w->seconds);
 }
 
-/* On a GPU, a small share's interior would be done before its rim was even launched. */
+/* On a GPU, a small subdomain's interior would be done before its rim was even launched. */
 void with_halos(const ferry_grid *grid, field_move move, halo_overlap pass, ferry_error *error) {
   const ferry_field *from = &(ferry_field){.type = move.type, .values = (void **)&move.from};
   const ferry_field *to = &(ferry_field){.type = move.type, .values = &move.to};
   pass.load = (exchange_load){&from, &to, 1};
-  if (ferry_job_device(grid->job, 0)->kind == FERRY_GPU && box_points(grid->share) < 1 << 19)
+  if (ferry_job_device(grid->job, 0)->kind == FERRY_GPU && box_points(grid->subdomain) < 1 << 19)
     pass.reach = 0;
   ferry_overlap_halos(grid, move.exchange, &pass, error);
 }

@@ -25,10 +25,10 @@ typedef struct {
 /* Where a kernel runs. */
 typedef struct {
   const ferry_grid *grid;
-  ferry_box box; /* from the share's first point */
+  ferry_box box; /* from the subdomain's first point */
   int vector,
       length;       /* points in a step, and steps in a run if that leaves the device enough runs */
-  field_move halos; /* that the kernel needs; the box is then the share */
+  field_move halos; /* that the kernel needs; the box is then the subdomain */
 
   /* The first two wait. The last leaves this rank's on the device, or in pinned memory. */
   enum { OF_ALL_RANKS, OF_THIS_RANK, QUEUED } totals;

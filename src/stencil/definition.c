@@ -59,7 +59,7 @@ static void add_signals(const definer *d, int64_t step) {
       bool exists = true;
       for (int64_t a = 0, rest = shift; a < AXES; a++, rest /= 3) {
         at[a] = options->sources[k].at[a] + (rest % 3 - 1) * d->task.size[a] - d->task.first[a];
-        exists &= rest % 3 == 1 || s->facts.grid->division.axes[a].low == FERRY_PERIODIC;
+        exists &= rest % 3 == 1 || s->facts.grid->decomposition.axes[a].low == FERRY_PERIODIC;
       }
       if (!exists || box_is_empty(box_intersection(box_of_point(at), d->task.region)))
         continue;

@@ -69,7 +69,8 @@ static void add_source(planner *p, ferry_mark source) {
     bool exists = true;
     for (int a = 0, rest = images; a < AXES; a++, rest /= 3)
       if (rest % 3) {
-        image.place.at[a] = image_of(&grid->division.axes[a], source.place.at[a], rest % 3 == 2);
+        image.place.at[a] =
+            image_of(&grid->decomposition.axes[a], source.place.at[a], rest % 3 == 2);
         exists &= image.place.at[a] != source.place.at[a];
       }
     if (exists)

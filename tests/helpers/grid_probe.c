@@ -150,8 +150,8 @@ static void copy(probe *p) {
   ferry_field_copy(p->fields[p->slot], p->fields[number(p->step, "from")], &p->error);
 }
 
-/* Into an array with ghosts, which is dumped with the share's corners, and on into another field.
- */
+/* Into an array with ghosts, which is dumped with the subdomain's corners, and on into another
+ * field. */
 static void through_array(probe *p) {
   const ferry_box *share = ferry_grid_describe(p->grid_of[p->slot])->share;
   ferry_share_array array = {0};

@@ -26,8 +26,8 @@ static real weight(int i) {
   return i < 3 ? 1.0f / 18 : 1.0f / 36;
 }
 
-/* What arrives at the point along each direction; from a solid, that is its own, turned round.
- * A GPU is quickest if the loads that most points need wait for no test. */
+/* What arrives at the point along each direction; from a solid, that is its own, turned round. A
+ * GPU is quickest if the loads that most points need wait for no test. */
 static void stream(const point *p, real f[19]) {
   bool from_solid[18], is_by_a_wall = false;
   for (int i = 0; i < 18; i++) {

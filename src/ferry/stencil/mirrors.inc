@@ -1,6 +1,6 @@
 /* Boundary conditions for each field. Beyond a mirrored side, the halos of all fields hold the same
  * plain images. A read near the side makes of them what its field needs, so that no exchange and no
- * division of the grid can differ in that. Only the patches and a kernel of its own read so.
+ * decomposition of the grid can differ in that. Only the patches and a kernel of its own read so.
  *
  * Positions here count halves of a point, since a mirror and a field may both lie between two. */
 

@@ -1,8 +1,7 @@
-/* One level, with a point for each thread, or a pair of them along x. It loads only what the
- * stage reads, and stores only what that sets, so it can work in place. */
+/* One level, with a point for each thread, or a pair of them along x. It loads only what the stage
+ * reads, and stores only what that sets, so it can work in place. */
 
-/* Two floats to a thread halve the work on addresses. More, or more fields, cost too many
- * registers. */
+/* A pair halves the work on addresses. Four points, or more fields, cost too many registers. */
 enum {
   STENCIL_FIELDS_SET = STENCIL_CHANGING - STENCIL_REGIONAL_COUNT,
   STENCIL_HAS_PAIRS =
@@ -24,8 +23,7 @@ STENCIL_INLINE int stencil_width_of(stencil_manner manner) {
 }
 
 /* For the fields that a point keeps, but that go to other memory. Returns whether one is not
- * finite.
- */
+ * finite. */
 STENCIL_INLINE bool stencil_carry_over(const ferry_task *task, ferry_fields_mask fields,
                                        int64_t place, int stage) {
   bool blown = false;
@@ -106,9 +104,9 @@ STENCIL_INLINE bool stencil_store_columns(const ferry_task *task, const stencil_
   return blown;
 }
 
-/* Starts that place of the fields on its way into a GPU's L2 cache. A point function's loads often
- * wait for each other, and then no longer wait for memory each time. So many threads of one line
- * share the fields among them. */
+/* A point function's loads often wait for each other. So that they do not each wait for memory too,
+ * this starts that place of all fields on its way into a GPU's L2 cache. The `sharing` threads of
+ * one line divide the fields among them. */
 STENCIL_INLINE void stencil_ask_for_fields(const ferry_call *call, int64_t place, unsigned thread,
                                            int sharing) {
   const ferry_point_tiles *t = &call->tiles;

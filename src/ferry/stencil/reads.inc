@@ -116,8 +116,8 @@ STENCIL_INLINE void stencil_next(const point *p, bool moves, stencil_values *nex
   }
 }
 
-/* The same for a point that moves, and has a view of memory. Returns the
- * fields that the compiler can prove to be left alone; it soonest sees that of integers. */
+/* The same for a point that moves, and has a view of memory. Returns the fields that the compiler
+ * can prove to be left alone; it soonest sees that of integers. */
 STENCIL_INLINE ferry_fields_mask stencil_next_but_idle(const point *p, stencil_values *next) {
   stencil_bits before[STENCIL_CHANGING] = {0};
   STENCIL_BY_FIELD

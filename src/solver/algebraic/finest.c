@@ -3,11 +3,11 @@
 
 #include "base/hash.h"
 
-/* Beyond a face of the share lie other ranks' points, which are its ghosts one for one; or, round
- * a periodic axis, the rank's own. */
+/* Beyond a face of the subdomain lie other ranks' points, which are its ghosts one for one; or,
+ * round a periodic axis, the rank's own. */
 typedef struct {
   const equation *equation;
-  tally *tallies; /* of all the share's points */
+  tally *tallies; /* of all the subdomain's points */
   int size[AXES];
   int first_ghosts[SIDES]; /* NO_NODE for the rank's own */
   graph graph;
@@ -109,15 +109,15 @@ DEFINE_KERNEL(fill_nodes, finest_task, fill_run, "")
 
 /* -1 beyond a side of the grid. */
 static int rank_beyond(const ferry_grid *grid, int side) {
-  const grid_axis *axis = &grid->division.axes[side / 2];
-  int64_t point = side % 2 ? grid->share.high[side / 2] : grid->share.low[side / 2] - 1;
-  if (box_is_empty(grid->share) ||
+  const grid_axis *axis = &grid->decomposition.axes[side / 2];
+  int64_t point = side % 2 ? grid->subdomain.high[side / 2] : grid->subdomain.low[side / 2] - 1;
+  if (box_is_empty(grid->subdomain) ||
       (axis->low != FERRY_PERIODIC && (point < 0 || point >= axis->points)))
     return -1;
   int cell[AXES];
-  memcpy(cell, grid->division.cell, sizeof cell);
+  memcpy(cell, grid->decomposition.cell, sizeof cell);
   cell[side / 2] = ferry_axis_cell(axis, (point + axis->points) % axis->points);
-  return ferry_cell_rank(&grid->division, cell);
+  return ferry_cell_rank(&grid->decomposition, cell);
 }
 
 /* Returns the ghosts. */
@@ -127,11 +127,11 @@ static int list_faces(const ferry_poisson *s, finest_task *task, neighbour *neig
   int ghosts = 0;
   for (int side = 0; side < SIDES; side++) {
     int rank = rank_beyond(grid, side);
-    task->size[side / 2] = (int)box_size(grid->share, side / 2);
+    task->size[side / 2] = (int)box_size(grid->subdomain, side / 2);
     task->first_ghosts[side] = rank < 0 || rank == ferry_job_rank(s->job) ? NO_NODE : ghosts;
     if (task->first_ghosts[side] == NO_NODE)
       continue;
-    int points = (int)(box_points(grid->share) / task->size[side / 2]);
+    int points = (int)(box_points(grid->subdomain) / task->size[side / 2]);
     neighbours[(*count)++] = (neighbour){rank, side, side ^ 1, points, points};
     ghosts += points;
   }
@@ -165,7 +165,7 @@ static void allocate_finest(algebraic *h, tally all, const neighbour *neighbours
 bool make_finest(algebraic *h, bool may_keep, ferry_error *error) {
   ferry_poisson *s = solver_of(h);
   graph_level *l = h->levels;
-  int64_t points = box_is_empty(s->division->share) ? 0 : box_points(s->division->share);
+  int64_t points = box_is_empty(s->domain->subdomain) ? 0 : box_points(s->domain->subdomain);
   layout size = {0};
   take_tallies(&size, points);
   finest_task task = {s->equation_on_device, (tally *)scratch_of(h, size.bytes, error)};
@@ -174,7 +174,7 @@ bool make_finest(algebraic *h, bool may_keep, ferry_error *error) {
   if (!ferry_job_agree(s->job, error))
     return false;
   double pattern[2];
-  count_nodes(over_box(s, s->division->share), &task, pattern);
+  count_nodes(over_box(s, s->domain->subdomain), &task, pattern);
   tally all = scan(s->queue, task.tallies, (int)points, error);
   bool is_same = may_keep && h->count && pattern[0] == h->pattern[0] &&
                  pattern[1] == h->pattern[1] && all.nodes == l->graph.count &&
@@ -191,7 +191,7 @@ bool make_finest(algebraic *h, bool may_keep, ferry_error *error) {
   task.places = h->places;
   task.row_sizes = h->row_sizes;
   task.sent = l->ghosts.nodes_on_device;
-  fill_nodes(over_share(s), &task, NULL);
+  fill_nodes(over_subdomain(s), &task, NULL);
   find_diagonal(s->queue, l);
   number_closed_points(h);
   if (ghosts)

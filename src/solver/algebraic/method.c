@@ -18,7 +18,7 @@ static const double most_work = 0.75;
 static const double most_wear = 1.5;
 
 static const char *obstacle(const ferry_poisson *s) {
-  const grid_axis *axes = s->division->division.axes;
+  const grid_axis *axes = s->domain->decomposition.axes;
   double points = 1;
   for (int a = 0; a < s->axes; a++) {
     int64_t widest = 0;
@@ -52,8 +52,8 @@ static int64_t bytes_of_levels(const algebraic *h) {
 
 /* As if the unknowns were spread evenly. */
 static double further_bytes(const ferry_poisson *s) {
-  const grid_axis *axes = s->division->division.axes;
-  double points = (double)box_points(s->division->share);
+  const grid_axis *axes = s->domain->decomposition.axes;
+  double points = (double)box_points(s->domain->subdomain);
   double active = s->facts.unknowns / (double)(axes[0].points * axes[1].points * axes[2].points);
   return points * (BYTES_PER_POINT + active * (BYTES_PER_NODE + 2 * s->axes * BYTES_PER_ENTRY)) -
          (double)bytes_of_levels(s->state);

@@ -84,7 +84,7 @@ static double transform_cost(const ferry_poisson *s, axis_profile *axis, const c
 }
 
 bool is_in_slabs(const ferry_grid *grid, int axis) {
-  const grid_axis *axes = grid->division.axes;
+  const grid_axis *axes = grid->decomposition.axes;
   return axes[(axis + 1) % AXES].ranks == 1 && axes[(axis + 2) % AXES].ranks == 1;
 }
 
@@ -95,7 +95,7 @@ static double cost_with_line(const ferry_poisson *s, int line, const double *cos
   for (int a = 0; a < s->axes; a++)
     cost += a == line ? 0 : costs[a];
   double idleness = fmax(ferry_job_ranks(s->job) / (double)s->options.size[line], 1);
-  return is_in_slabs(s->division, line) ? cost : idleness * (cost + rate->shuffle);
+  return is_in_slabs(s->domain, line) ? cost : idleness * (cost + rate->shuffle);
 }
 
 void choose_transforms(ferry_poisson *s) {

@@ -206,7 +206,7 @@ static void launch_knots(ferry_queue *queue, knot_task task) {
 
 static knot_table table_on(const ferry_grid *grid, double *rows) {
   return grid->part_count
-             ? (knot_table){rows, grid->parts[0].stride[1], box_size(grid->share, 1) / PARTS}
+             ? (knot_table){rows, grid->parts[0].stride[1], box_size(grid->subdomain, 1) / PARTS}
              : (knot_table){0};
 }
 
@@ -217,7 +217,7 @@ static void solve_over_ranks(direct *d, knot_task own) {
   launch_knots(s->queue, own);
   exchange(s, (field_move){l->by_mode.inward, FERRY_F64, l->by_rank.knots, l->by_mode.knots});
   launch_knots(s->queue, (knot_task){table_on(l->by_mode.grid, l->by_mode.knots),
-                                     .modes = box_size(l->by_mode.grid->share, 0)});
+                                     .modes = box_size(l->by_mode.grid->subdomain, 0)});
   exchange(s, (field_move){l->by_rank.inward, FERRY_F64, l->by_mode.knots, l->by_rank.knots});
   own.is_back = true;
   launch_knots(s->queue, own);
@@ -268,41 +268,41 @@ void solve_lines(direct *d, work_view modes) {
 }
 
 /* A slab that has only held points has no knot. */
-static void divide_by_rank(const direct *d, grid_division *division, ferry_error *error) {
+static void divide_by_rank(const direct *d, grid_decomposition *decomposition, ferry_error *error) {
   const separation *p = d->solver->separation;
-  const grid_division *slabs = &slab_grid(d)->division;
+  const grid_decomposition *slabs = &slab_grid(d)->decomposition;
   const axis_profile *line = &p->axes[p->line];
-  grid_axis *rows = &division->axes[1];
+  grid_axis *rows = &decomposition->axes[1];
   rows->ranks = slabs->axes[p->line].ranks;
   rows->cuts = ferry_allocate(rows->ranks + 1, sizeof *rows->cuts, error);
-  division->cell_ranks = ferry_allocate(rows->ranks, sizeof *division->cell_ranks, error);
-  division->has_cell = slabs->has_cell;
-  division->cell[1] = slabs->cell[p->line];
-  for (int k = 0; k < rows->ranks && rows->cuts && division->cell_ranks; k++) {
+  decomposition->cell_ranks = ferry_allocate(rows->ranks, sizeof *decomposition->cell_ranks, error);
+  decomposition->has_cell = slabs->has_cell;
+  decomposition->cell[1] = slabs->cell[p->line];
+  for (int k = 0; k < rows->ranks && rows->cuts && decomposition->cell_ranks; k++) {
     int cell[AXES] = {0};
     cell[p->line] = k;
     ferry_box box = ferry_cell_box(slabs, cell);
     bool has_knot = lesser(box.high[p->line], line->first + line->count) >
                     greater(box.low[p->line], line->first);
     rows->points = rows->cuts[k + 1] = rows->cuts[k] + (has_knot ? PARTS : 0);
-    division->cell_ranks[k] = ferry_cell_rank(slabs, cell);
+    decomposition->cell_ranks[k] = ferry_cell_rank(slabs, cell);
   }
 }
 
 void plan_lines(direct *d, ferry_error *error) {
   const ferry_poisson *s = d->solver;
-  if (slab_grid(d)->division.axes[s->separation->line].ranks == 1)
+  if (slab_grid(d)->decomposition.axes[s->separation->line].ranks == 1)
     return;
   const grid_axis whole = {1, FERRY_FIXED, FERRY_FIXED, .ranks = 1};
-  grid_division by_rank = {{whole, whole, whole}, .has_one_part = true}, by_mode = by_rank;
+  grid_decomposition by_rank = {{whole, whole, whole}, .has_one_part = true}, by_mode = by_rank;
   divide_by_rank(d, &by_rank, error);
   by_mode.axes[0].points = by_rank.axes[0].points = count_modes(d);
   by_mode.axes[1].points = by_rank.axes[1].points;
   by_mode.axes[0].ranks = (int)lesser(ferry_job_ranks(s->job), count_modes(d));
   ferry_take_cell(&by_mode, ferry_job_rank(s->job));
   by_rank.has_cell &= !error->status;
-  d->lines.by_rank.grid = ferry_grid_on(s->job, 2, &by_rank, 0, s->division->paths, error);
-  d->lines.by_mode.grid = ferry_grid_on(s->job, 2, &by_mode, 0, s->division->paths, error);
+  d->lines.by_rank.grid = ferry_grid_on(s->job, 2, &by_rank, 0, s->domain->paths, error);
+  d->lines.by_mode.grid = ferry_grid_on(s->job, 2, &by_mode, 0, s->domain->paths, error);
 }
 
 void lay_out_lines(direct *d, layout *m) {

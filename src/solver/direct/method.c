@@ -164,8 +164,8 @@ static double correct(direct *d) {
   }
   store_residual(s, scratch, scale);
   solve_directly(d, scratch, scratch);
-  add_correction(over_share(s), &(add_task){s->equation_on_device, s->fine.u, scratch, 1 / scale},
-                 sums);
+  add_correction(over_subdomain(s),
+                 &(add_task){s->equation_on_device, s->fine.u, scratch, 1 / scale}, sums);
   return sqrt(fmax(sums[1] - (s->singular ? sums[0] * sums[0] / s->facts.unknowns : 0), 0));
 }
 

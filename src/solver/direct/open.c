@@ -31,7 +31,7 @@ struct open_sides {
 };
 
 static int64_t reach_along(const ferry_poisson *s, int axis) {
-  return s->division->division.axes[axis].points + 2 * (int64_t)TILE;
+  return s->domain->decomposition.axes[axis].points + 2 * (int64_t)TILE;
 }
 
 static side_shape shape_of(const ferry_poisson *s, int side, int terms) {
@@ -39,12 +39,12 @@ static side_shape shape_of(const ferry_poisson *s, int side, int terms) {
   ferry_box box = side_box(s, side);
   for (int k = 0; k < 2; k++) {
     int a = shape.along[k];
-    shape.count[k] = s->division->division.axes[a].points;
+    shape.count[k] = s->domain->decomposition.axes[a].points;
     shape.plane[k] = shape.count[k] + (a < s->axes ? 2 : 0);
     shape.first[k] = box.low[a];
     shape.own[k] = box_is_empty(box) ? 0 : box_size(box, a);
   }
-  int64_t room = greater(box_points(s->division->share) / 4, 1 << 20);
+  int64_t room = greater(box_points(s->domain->subdomain) / 4, 1 << 20);
   shape.terms = (int)clamped(room / (shape.plane[0] * shape.plane[1]), 1, terms);
   return shape;
 }
@@ -120,7 +120,7 @@ void release_open_sides(direct *d) {
 typedef struct {
   const equation *equation;
   const void *u;
-  double *sources; /* from the share's first point */
+  double *sources; /* from the subdomain's first point */
   int64_t stride[AXES];
   double coupling;
 } source_task;

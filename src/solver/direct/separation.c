@@ -33,7 +33,7 @@ INLINE profile_point profile_at(const equation *e, run r, int axis) {
 typedef struct {
   const equation *equation;
   profile_point *points;
-  int start[AXES]; /* the number among them of the share's first point along each axis */
+  int start[AXES]; /* the number among them of the subdomain's first point along each axis */
   int axis;        /* that is read; or the line */
 } profile_task;
 
@@ -91,7 +91,7 @@ static profile_task task_for(const ferry_poisson *s, profile_point *on_device, i
   profile_task task = {s->equation_on_device, on_device, .axis = axis};
   for (int a = 0; a < AXES; a++)
     task.start[a] =
-        (int)(p->axes[a].points - p->points + s->division->share.low[a] - p->axes[a].first);
+        (int)(p->axes[a].points - p->points + s->domain->subdomain.low[a] - p->axes[a].first);
   return task;
 }
 
@@ -102,7 +102,7 @@ static void read_stored_profiles(ferry_poisson *s, profile_point *on_device, fer
     for (int other = 0; other < AXES; other++)
       line.high[other] = other == a ? line.high[other] : line.low[other] + 1;
     profile_task task = task_for(s, on_device, a);
-    read_profile(over_box(s, box_intersection(line, s->division->share)), &task, NULL);
+    read_profile(over_box(s, box_intersection(line, s->domain->subdomain)), &task, NULL);
   }
   ferry_queue_fetch(s->queue, p->points, on_device, count_points(p) * (int64_t)sizeof *p->points,
                     error);
@@ -186,7 +186,7 @@ static void compare_with_rows(ferry_poisson *s, profile_point *on_device, ferry_
   double worst;
   ferry_queue_put(s->queue, on_device, p->points, count_points(p) * (int64_t)sizeof *p->points,
                   error);
-  compare_rows(over_box(s, box_intersection(unknown_box(p), s->division->share)), &task, &worst);
+  compare_rows(over_box(s, box_intersection(unknown_box(p), s->domain->subdomain)), &task, &worst);
   if (ferry_job_max(s->job, worst) > slack_of(s))
     p->obstacle = inseparable;
 }

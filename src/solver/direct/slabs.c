@@ -4,22 +4,22 @@
 void plan_slabs(direct *d, ferry_error *error) {
   const ferry_poisson *s = d->solver;
   int a = s->separation->line;
-  if (!is_in_slabs(s->division, a)) {
-    grid_division division = {.has_one_part = true};
+  if (!is_in_slabs(s->domain, a)) {
+    grid_decomposition decomposition = {.has_one_part = true};
     for (int k = 0; k < AXES; k++) {
-      int64_t points = s->division->division.axes[k].points;
+      int64_t points = s->domain->decomposition.axes[k].points;
       int ranks = k == a ? (int)lesser(ferry_job_ranks(s->job), points) : 1;
-      division.axes[k] = (grid_axis){points, FERRY_FIXED, FERRY_FIXED, .ranks = ranks};
+      decomposition.axes[k] = (grid_axis){points, FERRY_FIXED, FERRY_FIXED, .ranks = ranks};
     }
-    ferry_take_cell(&division, ferry_job_rank(s->job));
-    d->slabs = grid_on(s->division, &division, 0, error);
+    ferry_take_cell(&decomposition, ferry_job_rank(s->job));
+    d->slabs = grid_on(s->domain, &decomposition, 0, error);
   }
   const axis_profile *line = &s->separation->axes[a];
-  ferry_box share = slab_grid(d)->share;
-  d->first_layer = (int)clamped(share.low[a] - line->first, 0, line->count);
-  d->layers = box_is_empty(share)
+  ferry_box subdomain = slab_grid(d)->subdomain;
+  d->first_layer = (int)clamped(subdomain.low[a] - line->first, 0, line->count);
+  d->layers = box_is_empty(subdomain)
                   ? 0
-                  : (int)clamped(share.high[a] - line->first, 0, line->count) - d->first_layer;
+                  : (int)clamped(subdomain.high[a] - line->first, 0, line->count) - d->first_layer;
 }
 
 void lay_out_slabs(direct *d, layout *m) {

@@ -67,7 +67,7 @@ typedef struct {
 
 static void resample(direct *d, work_view from, work_view to, tap_list first, tap_list second) {
   ferry_poisson *s = d->solver;
-  walk w = over_level(s, s->division, 1, 8, 1);
+  walk w = over_level(s, s->domain, 1, 8, 1);
   w.box = (ferry_box){.high = {first.count, d->layers, second.count}};
   (second.taps ? resample_both : resample_first)(
       w, &(resample_task){from, to, first.taps, second.taps, s->options.type}, NULL);
@@ -136,7 +136,7 @@ static work_view unknowns_in(const direct *d, void *field) {
   work_view view = {field};
   for (int k = 0; k < AXES; k++) {
     int64_t first =
-        p->axes[order[k]].first + (k == 1 ? d->first_layer : 0) - grid->share.low[order[k]];
+        p->axes[order[k]].first + (k == 1 ? d->first_layer : 0) - grid->subdomain.low[order[k]];
     view.stride[k] = grid->parts[0].stride[order[k]];
     view.values =
         (char *)view.values + first * view.stride[k] * value_bytes(d->solver->options.type);

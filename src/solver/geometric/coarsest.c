@@ -17,14 +17,14 @@ static double longest_axis(const grid_axis *axes) {
   return (double)greater(axes[0].points, greater(axes[1].points, axes[2].points));
 }
 
-level_role finish_division(grid_division *division) {
+level_role finish_decomposition(grid_decomposition *decomposition) {
   double all = 1;
-  for (grid_axis *axis = division->axes; axis < division->axes + AXES; axis++) {
+  for (grid_axis *axis = decomposition->axes; axis < decomposition->axes + AXES; axis++) {
     all *= (double)axis->points;
     if (axis->points == 1)
       axis->low = axis->high = FERRY_FIXED;
   }
-  return all <= MOST_FACTORED && all * all / longest_axis(division->axes) <= MOST_ENTRIES
+  return all <= MOST_FACTORED && all * all / longest_axis(decomposition->axes) <= MOST_ENTRIES
              ? COARSEST
              : IN_STAGES;
 }
@@ -34,7 +34,7 @@ static void number_points(coarsest_solver *c) {
   const ferry_grid *grid = c->level->grid;
   int size[AXES], longest = 0, step = 1;
   for (int a = 0; a < AXES; a++) {
-    size[a] = (int)box_size(grid->share, a);
+    size[a] = (int)box_size(grid->subdomain, a);
     longest = size[a] > size[longest] ? a : longest;
   }
   for (int k = 1; k <= AXES; step *= size[(longest + k++) % AXES])
@@ -42,14 +42,14 @@ static void number_points(coarsest_solver *c) {
 }
 
 static int index_of(const coarsest_solver *c, int number, int axis) {
-  return number / c->number_step[axis] % (int)box_size(c->level->grid->share, axis);
+  return number / c->number_step[axis] % (int)box_size(c->level->grid->subdomain, axis);
 }
 
 /* -1 beyond a side. */
 static int neighbour_of(const coarsest_solver *c, int number, int offset) {
   int neighbour = 0;
   for (int a = 0; a < AXES; a++) {
-    const grid_axis *axis = &c->level->grid->division.axes[a];
+    const grid_axis *axis = &c->level->grid->decomposition.axes[a];
     int index = index_of(c, number, a) + offset_along(offset, a), size = (int)axis->points;
     if ((index < 0 || index >= size) && axis->low != FERRY_PERIODIC)
       return -1;
@@ -118,8 +118,8 @@ static void assemble(small_system *system, const void *context) {
 /* Neighbours are up to two layers apart, and round a periodic axis one layer meets all. */
 static factor factor_of(const hierarchy *h, layout *m) {
   const ferry_grid *grid = h->levels[h->count - 1].own.grid;
-  int64_t count = box_points(grid->share);
-  int64_t layer = count / (int64_t)longest_axis(grid->division.axes);
+  int64_t count = box_points(grid->subdomain);
+  int64_t layer = count / (int64_t)longest_axis(grid->decomposition.axes);
   return lay_out_factor(h->solver->queue->device, count, count * lesser(count, 3 * layer), m);
 }
 

@@ -31,7 +31,7 @@ static unsigned coarser_links(unsigned present, int halved, const grid_axis *coa
 
 /* The axis that couples most strongly is halved. A near tie goes to the later one, which keeps rows
  * long and ranks alike. */
-static level_role coarsen(const hierarchy *h, level *fine, grid_division *division) {
+static level_role coarsen(const hierarchy *h, level *fine, grid_decomposition *decomposition) {
   if (fine == h->levels) {
     memcpy(fine->stored.strength, h->solver->strength, sizeof fine->stored.strength);
     fine->stored.present = finest_links(h->solver);
@@ -42,15 +42,15 @@ static level_role coarsen(const hierarchy *h, level *fine, grid_division *divisi
     if (points_along(fine, a) > 1 &&
         (points_along(fine, best) == 1 || strength[a] >= 0.9 * strength[best]))
       best = a;
-  grid_axis *axis = &division->axes[best];
+  grid_axis *axis = &decomposition->axes[best];
   for (int64_t *cut = axis->cuts; cut <= axis->cuts + axis->ranks; cut++)
     *cut = groups_of(*cut, 2);
   axis->points = groups_of(axis->points, 2);
   fine[1].stored = fine->stored;
   fine->stored.halved = best;
   fine[1].stored.strength[best] /= 4;
-  fine[1].stored.present = coarser_links(fine->stored.present, best, division->axes);
-  return finish_division(division);
+  fine[1].stored.present = coarser_links(fine->stored.present, best, decomposition->axes);
+  return finish_decomposition(decomposition);
 }
 
 static void lay_out_operator(const level *l, level_fields *f, layout *m) {
@@ -210,7 +210,7 @@ static void interpolate_level(ferry_poisson *s, level *l) {
 static void multiply_links(ferry_poisson *s, level *l) {
   const level_fields *fine = &l->own, *coarse = reached(l + 1);
   int axis = l->stored.halved, step = offset_step(axis);
-  int64_t first = coarse->grid->share.low[axis];
+  int64_t first = coarse->grid->subdomain.low[axis];
   for (int middle = 0; middle < OFFSETS; middle++) {
     product_task task = {.halving = halving_of(l),
                          .across = offset_in_memory(&fine->op, middle),

@@ -9,19 +9,19 @@ typedef struct {
   weight_pair *weights;
   int64_t fine_y, fine_z, coarse_y, coarse_z; /* strides */
   int axis;
-  int odd_start;          /* 1 if the fine share starts between two coarse points */
-  int last;               /* the fine grid's last point, counted from the share */
+  int odd_start;          /* 1 if the fine subdomain starts between two coarse points */
+  int last;               /* the fine grid's last point, counted from the subdomain */
   bool wraps_onto_itself; /* both coarse neighbours of a point are one */
 } halving;
 
 static inline bool is_periodic(const level *l) {
-  return l->own.grid->division.axes[l->stored.halved].low == FERRY_PERIODIC;
+  return l->own.grid->decomposition.axes[l->stored.halved].low == FERRY_PERIODIC;
 }
 
 static inline halving halving_of(level *fine) {
   const level_fields *coarse = reached(fine + 1);
   int axis = fine->stored.halved;
-  int64_t first = fine->own.grid->share.low[axis];
+  int64_t first = fine->own.grid->subdomain.low[axis];
   return (halving){.weights = fine->stored.weights,
                    .fine_y = fine->own.op.stride_y,
                    .fine_z = fine->own.op.stride_z,

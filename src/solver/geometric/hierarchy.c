@@ -20,11 +20,11 @@ void hierarchy_release(hierarchy *h) {
 /* Returns whether a further level should follow. */
 static bool add_level(hierarchy *h, ferry_error *error) {
   level *fine = &h->levels[h->count - 1], *l = fine + 1;
-  grid_division division;
-  if (!copy_division(fine->own.grid, &division, error))
+  grid_decomposition decomposition;
+  if (!copy_decomposition(fine->own.grid, &decomposition, error))
     return false;
-  level_role role = h->kind->coarsen(h, fine, &division);
-  ferry_grid *grid = grid_on(fine->own.grid, &division, h->kind->halo, error);
+  level_role role = h->kind->coarsen(h, fine, &decomposition);
+  ferry_grid *grid = grid_on(fine->own.grid, &decomposition, h->kind->halo, error);
   if (!grid)
     return false;
   ferry_grid *gathered = gathered_grid(grid, role != IN_STAGES, error);

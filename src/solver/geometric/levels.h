@@ -58,20 +58,21 @@ static inline level_fields *reached(level *l) {
 }
 
 static inline int64_t points_along(const level *l, int axis) {
-  return l->own.grid->division.axes[axis].points;
+  return l->own.grid->decomposition.axes[axis].points;
 }
 
 typedef struct hierarchy hierarchy;
 
-/* A level that is not one of the last two is gathered in stages, as its shares become small. */
+/* A level that is not one of the last two is gathered in stages, as its subdomains become small. */
 typedef enum { IN_STAGES, ON_ONE_RANK, COARSEST } level_role;
 
 /* All but the first two are collective. */
 typedef struct {
   int halo; /* of a coarse level */
 
-  /* Describes the level after `fine`, and turns a copy of fine's division into that level's. */
-  level_role (*coarsen)(const hierarchy *h, level *fine, grid_division *division);
+  /* Describes the level after `fine`, and turns a copy of fine's decomposition into that
+   * level's. */
+  level_role (*coarsen)(const hierarchy *h, level *fine, grid_decomposition *decomposition);
   void (*lay_out)(hierarchy *h, level *l, layout *m); /* what it needs beside b, x and a spare */
   void (*set_up)(hierarchy *h, ferry_error *error);
 
@@ -140,7 +141,8 @@ void restrict_stored(hierarchy *h, level *l, const float *residual, float *to,
                      const float *inverse);
 
 /* coarsest.c: for those two kinds. The level's b is not divided by D. Not collective. */
-level_role finish_division(grid_division *division); /* an axis of one point loses its sides */
+level_role
+finish_decomposition(grid_decomposition *decomposition); /* an axis of one point loses its sides */
 void coarsest_lay_out(hierarchy *h, layout *m);
 void coarsest_set_up(hierarchy *h, ferry_error *error);
 void coarsest_solve(hierarchy *h, level *l);

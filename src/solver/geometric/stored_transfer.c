@@ -6,7 +6,7 @@ typedef struct {
   const float *from, *inverse;
   multiple start;
   float *to;
-  int width; /* of the share that is written */
+  int width; /* of the subdomain that is written */
 } transfer_task;
 
 typedef struct {

@@ -36,7 +36,7 @@ static int64_t uniform_cut(const uniform_span *fine, const uniform_span *coarse,
 
 /* The sweeps smooth only along the axes that couple strongly, so only those are coarsened. A coarse
  * point goes to the rank that has the fine point at or just before it. */
-static level_role coarsen(const hierarchy *h, level *fine, grid_division *division) {
+static level_role coarsen(const hierarchy *h, level *fine, grid_decomposition *decomposition) {
   const ferry_poisson *s = h->solver;
   uniform_span *spans = fine->uniform.spans, *coarse = fine[1].uniform.spans;
   double strongest = 0;
@@ -51,12 +51,12 @@ static level_role coarsen(const hierarchy *h, level *fine, grid_division *divisi
     coarse[a] = spans[a];
     if (spans[a].points > 1 && coupling_of(s, a, &spans[a]) >= strongest / 2.01)
       coarse[a] = (uniform_span){cells, true, spans[a].spacing * (double)intervals / (double)cells};
-    grid_axis *axis = &division->axes[a];
+    grid_axis *axis = &decomposition->axes[a];
     for (int64_t *cut = axis->cuts; cut <= axis->cuts + axis->ranks; cut++)
       *cut = uniform_cut(&spans[a], &coarse[a], *cut);
     axis->points = coarse[a].points;
   }
-  return finish_division(division);
+  return finish_decomposition(decomposition);
 }
 
 /* From an end point to the zero beyond it: the side, or the fixed point on it. */
@@ -69,7 +69,7 @@ static double leak_of(const ferry_poisson *s, int side, const uniform_span *span
              : side_link(kind, span->has_cells, coupling, transfer);
 }
 
-/* `first` is the share's first point. */
+/* `first` is the subdomain's first point. */
 static uniform_axis axis_of(const ferry_poisson *s, int a, const uniform_span *span,
                             int64_t first) {
   uniform_axis axis = {0};
@@ -89,7 +89,7 @@ static uniform_axis axis_of(const ferry_poisson *s, int a, const uniform_span *s
 }
 
 static void set_operator(const ferry_poisson *s, const uniform_span *spans, level_fields *l) {
-  const int64_t *first = l->grid->share.low;
+  const int64_t *first = l->grid->subdomain.low;
   int row = s->axes == 2 ? 2 : 1, layer = s->axes - 1;
   l->op.uniform = (uniform_operator){.x = axis_of(s, 0, &spans[0], first[0]),
                                      .row = axis_of(s, row, &spans[row], first[row]),
@@ -157,7 +157,7 @@ static taps restricting(const axis_pair *p, int64_t index) {
 }
 
 static int64_t table_entries(const ferry_grid *grid, int a) {
-  return rounded_up(box_size(grid->share, a), LANES);
+  return rounded_up(box_size(grid->subdomain, a), LANES);
 }
 
 static int64_t table_bytes(hierarchy *h) {
@@ -168,13 +168,14 @@ static int64_t table_bytes(hierarchy *h) {
   return entries * (int64_t)sizeof(taps);
 }
 
-/* For the points of `grid`, with indices from the share of `other`. Returns how many it takes. */
+/* For the points of `grid`, with indices from the subdomain of `other`. Returns how many it
+ * takes. */
 static int64_t fill_table(taps *table, const axis_pair *p,
                           taps (*entry)(const axis_pair *, int64_t), const ferry_grid *grid,
                           const ferry_grid *other) {
-  for (int64_t k = 0; k < box_size(grid->share, p->axis); k++) {
-    table[k] = entry(p, grid->share.low[p->axis] + k);
-    table[k].first -= (int)other->share.low[p->axis];
+  for (int64_t k = 0; k < box_size(grid->subdomain, p->axis); k++) {
+    table[k] = entry(p, grid->subdomain.low[p->axis] + k);
+    table[k].first -= (int)other->subdomain.low[p->axis];
   }
   return table_entries(grid, p->axis);
 }

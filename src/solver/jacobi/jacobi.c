@@ -55,7 +55,7 @@ static bool has_checkerboard(const grid_axis *a) {
 }
 
 static ferry_poisson_ending stall(const ferry_poisson *s, const assessment *a) {
-  const grid_axis *axes = s->fine.grid->division.axes;
+  const grid_axis *axes = s->fine.grid->decomposition.axes;
   bool never_damps = has_checkerboard(&axes[0]) && has_checkerboard(&axes[1]);
   return s->result.stalls < PATIENCE                    ? FERRY_POISSON_GOING_ON
          : never_damps && !(a->residual <= a->rounding) ? FERRY_POISSON_OSCILLATING
@@ -80,7 +80,8 @@ static halo_kind create(ferry_poisson *s, ferry_error *error) {
   j->launcher = sweep_launcher(
       s, s->options.type == FERRY_F32 ? &jacobi_sweep_f32 : &jacobi_sweep_f64, error);
   int64_t depth = lesser(s->options.fuse ? s->options.fuse : fastest[j->launcher.kind], MOST_FUSED);
-  for (const grid_axis *a = s->division->division.axes; a < s->division->division.axes + 2; a++)
+  for (const grid_axis *a = s->domain->decomposition.axes; a < s->domain->decomposition.axes + 2;
+       a++)
     for (int k = 0; k < a->ranks; k++)
       depth = lesser(depth, ferry_axis_cut(a, k + 1) - ferry_axis_cut(a, k));
   s->facts.fuse = (int)depth;

@@ -16,7 +16,7 @@ typedef struct {
   patch_values *patches; /* three, on the device */
 } jacobi;
 
-/* verify.c: collective. At the corners, edges and middle of every share, the last pass gave the
+/* verify.c: collective. At the corners, edges and middle of every subdomain, the last pass gave the
  * bits of plain sweeps on the CPU. */
 bool verify_last_pass(ferry_poisson *s, ferry_error *error);
 

@@ -35,7 +35,7 @@ static void check_patch(const ferry_poisson *s, ferry_box patch, ferry_error *er
                        &call, sizeof call);
   }
 
-  const int64_t *first = j->fine.grid->share.low;
+  const int64_t *first = j->fine.grid->subdomain.low;
   for (int64_t y = 0; y < box_size(patch, 1); y++) {
     int64_t at = ((y + depth) * WITH_MARGINS + depth) * size;
     if (memcmp((char *)values[AFTER] + at, (char *)copy.x + at, box_size(patch, 0) * size) != 0)
@@ -50,12 +50,13 @@ static void check_patch(const ferry_poisson *s, ferry_box patch, ferry_error *er
 
 bool verify_last_pass(ferry_poisson *s, ferry_error *error) {
   const jacobi *j = s->state;
-  ferry_box share = own_box(j->fine.grid);
-  for (int k = 0; k < 9 && j->iteration.passes && !box_is_empty(share) && !error->status; k++) {
-    int64_t x = (share.high[0] - VERIFIED) * (k % 3) / 2,
-            y = (share.high[1] - VERIFIED) * (k / 3) / 2;
-    check_patch(s, box_intersection((ferry_box){{x, y, 0}, {x + VERIFIED, y + VERIFIED, 1}}, share),
-                error);
+  ferry_box subdomain = own_box(j->fine.grid);
+  for (int k = 0; k < 9 && j->iteration.passes && !box_is_empty(subdomain) && !error->status; k++) {
+    int64_t x = (subdomain.high[0] - VERIFIED) * (k % 3) / 2,
+            y = (subdomain.high[1] - VERIFIED) * (k / 3) / 2;
+    check_patch(
+        s, box_intersection((ferry_box){{x, y, 0}, {x + VERIFIED, y + VERIFIED, 1}}, subdomain),
+        error);
   }
   return ferry_job_agree(s->job, error);
 }

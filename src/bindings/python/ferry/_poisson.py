@@ -314,7 +314,7 @@ class Poisson:
         return tuple(map(along, range(axes)))
 
     def apply(self, u: Values, *, out: Any = None) -> Any:
-        """-div(k grad u) + c u, with 0 for all sides' values. It is 0 where points are held."""
+        """-div(k grad u) + c u, with 0 for all sides' values. It is 0 at fixed points."""
         return self._write(lambda *values: c.library().ferry_poisson_apply(self._solver, *values),
                            self._out, out, u)
 

@@ -1,2 +1,2 @@
 """A test compares this with configure.ac."""
-__version__ = "0.2.0"
+__version__ = "0.3.0"

@@ -24,7 +24,7 @@ static double widest_spacing(const grid_axis *a, double h) {
 
 /* A coarse point goes to the rank that has the fine point at or just before it. */
 static void coarsen_axis(level *l, int a, grid_axis *coarse, double target) {
-  const grid_axis *fine = &l->own.grid->division.axes[a];
+  const grid_axis *fine = &l->own.grid->decomposition.axes[a];
   double h = l->plane.spacing[a];
   int64_t from = intervals_of(fine);
   int64_t to =
@@ -47,8 +47,8 @@ static bool is_solved_directly(const hierarchy *h, const grid_axis *axes) {
 
 /* Both axes aim at one spacing, because the smoother needs cells that are nearly square. A finest
  * grid that is small enough to solve directly is repeated as it is. */
-static level_role coarsen(const hierarchy *h, level *fine, grid_division *division) {
-  grid_axis *axes = division->axes;
+static level_role coarsen(const hierarchy *h, level *fine, grid_decomposition *decomposition) {
+  grid_axis *axes = decomposition->axes;
   double *spacing = fine->plane.spacing;
   if (fine == h->levels)
     spacing[0] = spacing[1] = 1;

@@ -21,7 +21,7 @@ typedef struct {
 } table_task;
 
 static int64_t slot_bytes(const hierarchy *h) {
-  const grid_axis *axes = h->levels[h->count - 1].own.grid->division.axes;
+  const grid_axis *axes = h->levels[h->count - 1].own.grid->decomposition.axes;
   int64_t longest = greater(axis_unknowns(&axes[0]), axis_unknowns(&axes[1]));
   return rounded_up(longest * longest * value_bytes(h->type), sizeof(double));
 }
@@ -82,7 +82,7 @@ void direct_set_up(hierarchy *h, ferry_error *error) {
     return;
   axis_waves waves[2], *on_device = (axis_waves *)(h->coarsest + SLOTS * slot_bytes(h));
   for (int a = 0; a < 2; a++)
-    describe_waves(&waves[a], &l->own.grid->division.axes[a], coupling_along(l, a));
+    describe_waves(&waves[a], &l->own.grid->decomposition.axes[a], coupling_along(l, a));
   table_task task = {on_device, on_device + 1, h->coarsest, slot_bytes(h), h->type};
   walk square = over_level(h->solver, l->own.grid, 1, 1, 1);
   square.box.high[0] = square.box.high[1] = greater(waves[0].count, waves[1].count);
@@ -91,7 +91,7 @@ void direct_set_up(hierarchy *h, ferry_error *error) {
 }
 
 void direct_solve(hierarchy *h, level *l) {
-  const grid_axis *x = &l->own.grid->division.axes[0], *y = x + 1;
+  const grid_axis *x = &l->own.grid->decomposition.axes[0], *y = x + 1;
   int64_t slot = slot_bytes(h), pitch = l->own.op.stride_y;
   int64_t first = (axis_first_unknown(x) + axis_first_unknown(y) * pitch) * value_bytes(h->type);
   wave_task task = {.source = (char *)l->own.b + first,

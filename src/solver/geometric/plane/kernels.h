@@ -1,5 +1,5 @@
 /* The plane's device code, which is compiled once per precision. Fields are device pointers to a
- * share's first point. */
+ * subdomain's first point. */
 #ifndef SOLVER_PLANE_KERNELS_H
 #define SOLVER_PLANE_KERNELS_H
 
@@ -16,7 +16,7 @@ typedef struct {
 } smoother_weights;
 
 /* Along one axis, `fine` intervals span as much as `coarse` ones, at a ratio from 1 to 2. The
- * shares start at these points of their whole grids. */
+ * subdomains start at these points of their whole grids. */
 typedef struct {
   int fine, coarse, fine_first, coarse_first;
 } axis_map;
@@ -30,7 +30,7 @@ typedef struct {
   void *restricted;       /* if not NULL, it receives the residual at the end */
   int64_t pitch, coarse_pitch;
   rect unknowns;      /* other points keep their values */
-  rect coarse_stored; /* the coarse share and its halo */
+  rect coarse_stored; /* the coarse subdomain and its halo */
   axis_map x, y;
   smoother_weights weights;
   double norm_scale; /* of a residual that has the weight of the source */

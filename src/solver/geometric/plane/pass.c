@@ -83,7 +83,7 @@ static pass_task task_for(const hierarchy *h, level *l) {
                  .weights = weights_of(l)};
   for (int a = 0; a < 2; a++)
     *(a ? &t.y : &t.x) = (axis_map){l->plane.intervals[a], l->plane.coarser_intervals[a],
-                                    (int)grid->share.low[a], (int)coarse->share.low[a]};
+                                    (int)grid->subdomain.low[a], (int)coarse->subdomain.low[a]};
   t.norm_scale = l == h->levels ? h->solver->data.scale / t.weights.source : 0;
   return t;
 }
@@ -98,7 +98,7 @@ static void take_pass(pass *p, field_move needed, halo_overlap how) {
   how.context = p;
   how.seconds = &h->solver->facts.halo_seconds;
   with_halos(f->grid, needed, how, h->error);
-  if (is_fused && !box_is_empty(f->grid->share))
+  if (is_fused && !box_is_empty(f->grid->subdomain))
     swap_x(f);
   if (is_fused && p->sums && p->strips <= FERRY_MOST_BLOCK_TOTALS)
     ferry_queue_join(h->solver->queue, (ferry_reduction){"+"}, p->strips, h->total);

@@ -16,8 +16,8 @@ static inline double coupling_along(const level *l, int axis) {
 
 static inline smoother_weights weights_of(const level *l) {
   double x = coupling_along(l, 0), y = coupling_along(l, 1);
-  double share = x + y > 0 ? 1 / (2 * x + 2 * y) : 0;
-  return (smoother_weights){x * share, y * share, share};
+  double subdomain = x + y > 0 ? 1 / (2 * x + 2 * y) : 0;
+  return (smoother_weights){x * subdomain, y * subdomain, subdomain};
 }
 
 /* pass.c */

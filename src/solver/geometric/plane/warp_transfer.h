@@ -85,7 +85,7 @@ INLINE int first_coarse_from(fraction f) {
   return f.below + (f.remainder > 0);
 }
 
-/* `result` is the strip's part of the share, and `scale` multiplies all that is stored. */
+/* `result` is the strip's part of the subdomain, and `scale` multiplies all that is stored. */
 INLINE restrictor restrictor_start(const pass_task *t, int64_t x, int64_t y, rect result,
                                    real scale) {
   restrictor r = {.y = fraction_of(t->y, y),

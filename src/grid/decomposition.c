@@ -1,7 +1,7 @@
-/* Ranks divide a grid first, and then each rank's devices its subdomain: a caller's own division
- * knows only ranks, and a rank can work out a neighbour's parts from its number of devices.
- * Neighbours are found by bisection among the cuts, so planning needs no message and no loop
- * over the ranks. */
+/* Ranks divide a grid first, and then each rank's devices its subdomain: a caller's own
+ * decomposition knows only ranks, and a rank can work out a neighbour's parts from its number of
+ * devices. Neighbours are found by bisection among the cuts, so planning needs no message and no
+ * loop over the ranks. */
 #include "grid.h"
 
 #include <stdlib.h>
@@ -25,41 +25,42 @@ int ferry_axis_cell(const grid_axis *axis, int64_t point) {
   return first;
 }
 
-ferry_box ferry_cell_box(const grid_division *division, const int cell[AXES]) {
+ferry_box ferry_cell_box(const grid_decomposition *decomposition, const int cell[AXES]) {
   ferry_box box;
   for (int a = 0; a < AXES; a++) {
-    box.low[a] = ferry_axis_cut(&division->axes[a], cell[a]);
-    box.high[a] = ferry_axis_cut(&division->axes[a], cell[a] + 1);
+    box.low[a] = ferry_axis_cut(&decomposition->axes[a], cell[a]);
+    box.high[a] = ferry_axis_cut(&decomposition->axes[a], cell[a] + 1);
   }
   return box;
 }
 
-int ferry_cell_rank(const grid_division *division, const int cell[AXES]) {
-  int *const *lines = division->line_ranks;
-  int index = cell[0] + division->axes[0].ranks * (cell[1] + division->axes[1].ranks * cell[2]);
-  if (division->cell_ranks)
-    return division->cell_ranks[index];
+int ferry_cell_rank(const grid_decomposition *decomposition, const int cell[AXES]) {
+  int *const *lines = decomposition->line_ranks;
+  int index =
+      cell[0] + decomposition->axes[0].ranks * (cell[1] + decomposition->axes[1].ranks * cell[2]);
+  if (decomposition->cell_ranks)
+    return decomposition->cell_ranks[index];
   return lines[0] ? lines[0][cell[0]] + lines[1][cell[1]] + lines[2][cell[2]] - 2 * lines[0][0]
                   : index;
 }
 
-void ferry_take_cell(grid_division *division, int rank) {
+void ferry_take_cell(grid_decomposition *decomposition, int rank) {
   for (int a = 0; a < AXES; a++) {
-    int ranks = (int)greater(division->axes[a].ranks, 1);
-    division->cell[a] = rank % ranks;
+    int ranks = (int)greater(decomposition->axes[a].ranks, 1);
+    decomposition->cell[a] = rank % ranks;
     rank /= ranks;
   }
-  division->has_cell = rank == 0;
+  decomposition->has_cell = rank == 0;
 }
 
 typedef struct {
   const grid_axis *axes;
   int trial[AXES], best[AXES];
   double least_halo;
-} division_search;
+} decomposition_search;
 
 /* A tie goes to the longer rows. */
-static void weigh(division_search *s) {
+static void weigh(decomposition_search *s) {
   double halo = 0;
   for (int a = 0; a < AXES; a++) {
     int cuts = s->trial[a] > 1 && s->axes[a].low == FERRY_PERIODIC ? s->trial[a] : s->trial[a] - 1;
@@ -75,7 +76,7 @@ static void weigh(division_search *s) {
 
 /* Gives axis `a` so many ranks, and tries all ways to give the `rest` to the later axes. */
 // NOLINTNEXTLINE(misc-no-recursion): once per axis
-static void try_ranks(division_search *s, int a, int ranks, int rest) {
+static void try_ranks(decomposition_search *s, int a, int ranks, int rest) {
   if (a >= 0 && (ranks > s->axes[a].points || (s->axes[a].ranks && ranks != s->axes[a].ranks)))
     return;
   if (a >= 0)
@@ -90,36 +91,36 @@ static void try_ranks(division_search *s, int a, int ranks, int rest) {
 }
 
 bool ferry_divide_evenly(grid_axis axes[AXES], int count) {
-  division_search search = {.axes = axes, .least_halo = INFINITY};
+  decomposition_search search = {.axes = axes, .least_halo = INFINITY};
   try_ranks(&search, -1, 1, count);
   for (int a = 0; a < AXES && search.least_halo < INFINITY; a++)
     axes[a].ranks = search.best[a];
   return search.least_halo < INFINITY;
 }
 
-int ferry_split_share(ferry_box share, int devices, ferry_box *parts) {
-  grid_division within = {0};
+int ferry_split_subdomain(ferry_box subdomain, int devices, ferry_box *parts) {
+  grid_decomposition within = {0};
   for (int a = 0; a < AXES; a++)
-    within.axes[a].points = box_size(share, a);
+    within.axes[a].points = box_size(subdomain, a);
   while (devices > 1 && !ferry_divide_evenly(within.axes, devices))
     devices--;
-  parts[0] = share;
+  parts[0] = subdomain;
   for (int k = 0; k < devices && devices > 1; k++) {
     ferry_take_cell(&within, k);
     parts[k] = ferry_cell_box(&within, within.cell);
     for (int a = 0; a < AXES; a++) {
-      parts[k].low[a] += share.low[a];
-      parts[k].high[a] += share.low[a];
+      parts[k].low[a] += subdomain.low[a];
+      parts[k].high[a] += subdomain.low[a];
     }
   }
   return devices;
 }
 
-void ferry_division_free(grid_division *division) {
+void ferry_decomposition_free(grid_decomposition *decomposition) {
   for (int a = 0; a < AXES; a++) {
-    free(division->axes[a].cuts);
-    free(division->line_ranks[a]);
+    free(decomposition->axes[a].cuts);
+    free(decomposition->line_ranks[a]);
   }
-  free(division->cell_ranks);
-  *division = (grid_division){0};
+  free(decomposition->cell_ranks);
+  *decomposition = (grid_decomposition){0};
 }

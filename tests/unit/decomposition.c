@@ -13,14 +13,14 @@ static void mark_cell(void *context, const int *cell) {
 }
 
 /* Cuts may coincide, as on multigrid's coarse levels. */
-static grid_division random_line(grid_axis axis, int64_t *cuts) {
+static grid_decomposition random_line(grid_axis axis, int64_t *cuts) {
   axis.ranks = 1 + (int)random_below(MOST_RANKS);
   axis.cuts = cuts;
   cuts[0] = 0;
   for (int k = 1; k <= axis.ranks; k++)
     cuts[k] = k < axis.ranks ? lesser(cuts[k - 1] + random_below(axis.points / 2 + 2), axis.points)
                              : axis.points;
-  return (grid_division){{axis, {.points = 1, .ranks = 1}, {.points = 1, .ranks = 1}}};
+  return (grid_decomposition){{axis, {.points = 1, .ranks = 1}, {.points = 1, .ranks = 1}}};
 }
 
 static bool finds_every_partner(void) {
@@ -30,18 +30,19 @@ static bool finds_every_partner(void) {
   if (axis.low == FERRY_PERIODIC || axis.high == FERRY_PERIODIC)
     axis.low = axis.high = FERRY_PERIODIC;
   int64_t cuts[2][MOST_RANKS + 1];
-  grid_division from = random_line(axis, cuts[0]);
-  ferry_grid to = {.halo = {(int)random_below(12)}, .division = random_line(axis, cuts[1])};
+  grid_decomposition from = random_line(axis, cuts[0]);
+  ferry_grid to = {.halo = {(int)random_below(12)}, .decomposition = random_line(axis, cuts[1])};
   for (int sender = 0; sender < from.axes[0].ranks; sender++)
-    for (int receiver = 0; receiver < to.division.axes[0].ranks; receiver++) {
+    for (int receiver = 0; receiver < to.decomposition.axes[0].ranks; receiver++) {
       grid_route route = {.to = &to,
                           .sender = ferry_cell_box(&from, (int[AXES]){sender}),
-                          .receiver = ferry_cell_box(&to.division, (int[AXES]){receiver})};
+                          .receiver = ferry_cell_box(&to.decomposition, (int[AXES]){receiver})};
       piece_list list = {0};
       int receivers[MOST_RANKS] = {0}, senders[MOST_RANKS] = {0};
       ferry_route_list(&route, true, (int64_t[AXES]){1}, &list);
-      ferry_cells_near(&to.division, to.division.axes, route.sender, to.halo, mark_cell, receivers);
-      ferry_cells_near(&from, to.division.axes, route.receiver, to.halo, mark_cell, senders);
+      ferry_cells_near(&to.decomposition, to.decomposition.axes, route.sender, to.halo, mark_cell,
+                       receivers);
+      ferry_cells_near(&from, to.decomposition.axes, route.receiver, to.halo, mark_cell, senders);
       if (list.points && (receivers[receiver] != 1 || senders[sender] != 1))
         return false;
     }
@@ -54,12 +55,13 @@ static void count_cell(void *context, const int *cell) {
 
 static int cells_near_a_corner(int ranks) {
   grid_axis axis = {.points = 1 << 20, .low = FERRY_PERIODIC, .high = FERRY_PERIODIC};
-  grid_division division = {{axis, axis, axis}};
+  grid_decomposition decomposition = {{axis, axis, axis}};
   int count = 0;
-  if (ferry_divide_evenly(division.axes, ranks)) {
-    ferry_take_cell(&division, ranks - 1);
-    ferry_cells_near(&division, division.axes, ferry_cell_box(&division, division.cell),
-                     (int[AXES]){4, 4, 4}, count_cell, &count);
+  if (ferry_divide_evenly(decomposition.axes, ranks)) {
+    ferry_take_cell(&decomposition, ranks - 1);
+    ferry_cells_near(&decomposition, decomposition.axes,
+                     ferry_cell_box(&decomposition, decomposition.cell), (int[AXES]){4, 4, 4},
+                     count_cell, &count);
   }
   return count;
 }
