@@ -100,6 +100,22 @@ def depths_count_down_and_one_record_is_a_field():
     assert u.dims == array.dims and np.allclose(u[0, ::-1], known)
 
 
+@cases(["y", "depth"])
+def stretched_cells_take_their_bounds_and_are_never_solved_without(name):
+    """Either axis is stored from the north."""
+    f, stored = F[1:, 1:], Y[::-1] if name == "y" else 9 + Y[-1] - Y[::-1]
+    bounds = [np.c_[faces[:-1], faces[1:]] for faces in (stored, X)]
+    array = labelled(f[::-1], **{name: bounds[0].mean(1), "x": bounds[1].mean(1)})
+    array.x.attrs["bounds"] = "its_bounds"
+    known = solve(f, coordinates=(Y, X), centring="cell", north=1)
+    for given in [bounds] + [(stored, X)] * (name == "y"):
+        assert np.allclose(solve(array, coordinates=given, centring="cell", north=1)[::-1], known)
+    with raises(ferry.InputError, "its_bounds", "coordinates"):
+        solve(array, centring="cell")
+    with raises(ferry.InputError, "bounds", "centring"):
+        solve(array)
+
+
 @test
 def auxiliary_coordinates_and_bare_depths_count_too():
     make = module("xarray").DataArray

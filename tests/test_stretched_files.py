@@ -134,6 +134,12 @@ def cells_get_their_faces_from_bounds_that_join_up(engine, dtype):
     data.to_netcdf("f.nc", engine=engine)
     assert "midway" not in run(*arguments, ranks=2).stderr
     assert np.allclose(np.load("u.npy")[::-1], expected(f, centring="cell"), 0, 1e-6)
+    refuses(*arguments[:3], saying=["bounds", "--centring cell"])
+    run(*arguments[:-1], "u.nc", ranks=2)
+    with xarray().open_dataset("u.nc") as u:
+        for name in "x", "depth":
+            assert np.allclose(u[u[name].attrs["bounds"]], data[name + "_bnds"])
+    assert "midway" not in run("ferry-poisson", "--source=u.nc", "--centring=cell").stderr
     data.x_bnds[3, 1] *= 0.99
     data.to_netcdf("f.nc", engine=engine)
     assert "stretched along x" in run(*arguments).stderr

@@ -118,6 +118,8 @@ def what_is_ambiguous_or_incomplete_is_refused_with_its_line():
         ("a,b,c\n1,2,\n", "line 2", "column 3 is empty"), ("1\n\n3\n", "line 2", "empty"),
         ("# c\r\n1 2 3\r\n4 5\r\n", "line 3", "2 values", "has 3"),
         ("1,2\n#N/A,4\n", "line 2", "#N/A"), ("#DIV/0!,2\n3,4\n", "line 1", "#DIV/0!"),
+        ("a;b\nErr:502;Err:502\n3.5;4\n", "line 2", "Err:502"),
+        ("x;y;f\n0.5;0.5;1\n1.5;0.5;2\n", "line 2", "lists points"),
         ("NA\n1\n", "line 1", "'NA'"), ("1.2.3\n4\n", "line 1", "1.2.3"),
         ("x,2\n3,4\n", "line 1", "'x'"), ("\u22121\n2\n", "line 1", "not a number"),
         ("1,2\n3,4\nTotal,6\n", "line 3", "Total"), ("1 1e999\n", "line 1", "1e999"),

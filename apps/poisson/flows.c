@@ -45,6 +45,10 @@ static double least_effective_k(const run_state *run, int axis) {
 static void take_tortuosity(run_state *run) {
   const ferry_poisson_options *o = &run->options;
   int axis = driven_axis(run), low = 2 * axis;
+  if (axis < 0 && run->settings->phases.count)
+    ferry_job_notice(run->job,
+                     "note: for a tortuosity, give --centring cell, two opposite Dirichlet "
+                     "sides, neumann for all others, and no source.");
   if (axis < 0 || !run->settings->phases.count)
     return;
   const argument *ends = &run->settings->inputs[SIDE + low];

@@ -111,5 +111,5 @@ bool geometry_complete(run_state *run, ferry_error *error) {
     options->ranks[axis] = grid.ranks[axis];
   const char *beyond = options->jacobi ? beyond_jacobi(s, options) : NULL;
   return !beyond || ferry_fail(error, FERRY_BAD_INPUT,
-                               "--method jacobi does not take %s. Use --method multigrid.", beyond);
+                               "--method jacobi does not take %s. Leave --method out.", beyond);
 }

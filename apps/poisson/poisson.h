@@ -71,7 +71,7 @@ int parse_boundaries(ferry_poisson_options *options, const char *text, ferry_err
 
 typedef struct {
   argument inputs[ARGUMENTS];
-  bool on_faces;
+  bool on_faces, has_centring;
   phase_list phases;
   const char *output, *output_flux, *image, *history, *checkpoint, *restart;
   const char *boundaries, *spacings, *process_grid; /* whose lengths depend on the axes */

@@ -44,6 +44,11 @@ bool positions_read(run_state *run, ferry_error *error) {
 
 static void take_uneven(run_state *run, int a, ferry_error *error) {
   ferry_poisson_options *options = &run->options;
+  if (!run->settings->has_centring && ferry_coordinates_have_bounds(run->coordinates, a))
+    ferry_error_set(error, FERRY_BAD_INPUT,
+                    "the inputs' coordinates along %c have bounds, as those of cells do. Add "
+                    "--centring cell to use them, or --centring point to ignore them.",
+                    "xyz"[a]);
   double *values = allocate(options->size[a] + 1, sizeof *values, error);
   options->coordinates[a] = (ferry_positions){values, options->size[a] + options->cells};
   if (values)

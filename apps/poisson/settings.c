@@ -95,8 +95,9 @@ static ferry_option *list_problem_options(settings *s, typed_options *t, ferry_o
        "or a stretched grid: each a spacing, or a file of the positions of the points, or of the "
        "cells' faces",
        .text = &t->coordinates},
-      {"--centring", "point|cell", "the sides pass through the edge points, or half a cell out",
-       .choice = &t->centring, .preset = "point", .alias = "--centering"},
+      {"--centring", "point|cell",
+       "the sides pass through the edge points (the default), or half a cell out",
+       .choice = &t->centring, .alias = "--centering"},
       {"--coefficient", "K|KX,KY[,KZ]", "k at the points, as numbers or files (default: 1)",
        .text = &t->coefficient},
       {"--phases", "LABEL=K,...",
@@ -176,7 +177,7 @@ static void list_solve_options(settings *s, typed_options *t, ferry_option *list
 }
 
 bool settings_start_job(settings *s, ferry_job **job, int argc, char **argv, ferry_error *error) {
-  typed_options t = {0};
+  typed_options t = {.centring = -1};
   ferry_option options[2 * MOST_OPTIONS];
   list_solve_options(s, &t, list_problem_options(s, &t, options));
   ferry_program program = {.name = "ferry-poisson",
@@ -191,6 +192,7 @@ bool settings_start_job(settings *s, ferry_job **job, int argc, char **argv, fer
   solver->method = (ferry_poisson_method)t.method;
   solver->jacobi = solver->method == FERRY_METHOD_JACOBI;
   solver->cells = t.centring == 1;
+  s->has_centring = t.centring >= 0;
   solver->type = (ferry_type)t.precision;
   solver->path = (ferry_halo_path)t.halo;
   solver->kernel = (ferry_stencil_kernel)t.kernel;

@@ -139,6 +139,7 @@ bool ferry_coordinates_settle(const ferry_coordinates *coordinates, ferry_grid_p
  * cells' faces: an input's bounds, or midway between them with the outer ones as far beyond. */
 bool ferry_coordinates_list_uneven(const ferry_coordinates *coordinates, int axis, bool as_faces,
                                    double *positions);
+bool ferry_coordinates_have_bounds(const ferry_coordinates *coordinates, int axis);
 
 /* Gives outputs `count` points along an axis, unless an input has coordinates there. With
  * `are_faces`, they lie midway between count + 1 positions. */

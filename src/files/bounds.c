@@ -1,4 +1,4 @@
-/* The faces of a stretched axis's cells, from the variable that CF's attribute `bounds` names. */
+/* The faces of a stretched axis's cells, in the variable that CF's attribute `bounds` names. */
 #include "state.h"
 
 #include "base/base.h"
@@ -54,4 +54,14 @@ ferry_positions ferry_read_bounds(const ferry_array_file *coordinates, const fer
     return (ferry_positions){faces, axis->size + 1};
   free(faces);
   return (ferry_positions){0};
+}
+
+double *ferry_list_bounds(const ferry_axis *axis) {
+  double *pairs = malloc(2 * (size_t)axis->size * sizeof *pairs);
+  for (int64_t k = 0; pairs && k < 2 * axis->size; k++) {
+    int64_t face = (k + 1) / 2;
+    pairs[k] = axis->faces[axis->is_reversed ? axis->size - face : face];
+    pairs[k] = axis->points_down ? 0 - pairs[k] : pairs[k];
+  }
+  return pairs;
 }

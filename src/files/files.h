@@ -53,6 +53,7 @@ typedef struct {
   int64_t size;
   double origin, spacing, slack; /* no point is further than the slack from its even place */
   double *values;                /* in the file's order; may be NULL */
+  const double *faces;           /* of an output's stretched cells, rising; may be NULL */
 } ferry_axis;
 
 /* roles.c: sets what the axis's name and these attributes say: units, axis, positive and

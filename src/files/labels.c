@@ -35,6 +35,8 @@ ferry_axis ferry_output_axis(const ferry_array_file *file, int stored) {
     axis.origin = file->labels.origin[along];
     axis.spacing = file->labels.spacing[along];
   }
+  if (axis.values && axis.is_uneven && file->labels.like->faces[along].count == axis.size + 1)
+    axis.faces = file->labels.like->faces[along].values;
   axis.has_values = axis.size <= FERRY_MOST_COORDINATES;
   return axis;
 }

@@ -96,7 +96,7 @@ bool ferry_check_output_name(const ferry_array_file *file, ferry_error *error) {
   if (ferry_has_suffix(path, read_as_hdf5) || ferry_has_suffix(path, other_formats))
     return ferry_fail(error, FERRY_BAD_INPUT,
                       "cannot write %s: arrays are written as .npy, HDF5 or .nc, and fields as "
-                      ".vti too, not %s. Name a .npy file.",
+                      ".vti too, not %s. Name a .npy file, or for a picture a .png.",
                       file->path, strrchr(path, '.'));
   if (ferry_names_vtk_image(path) && (name || !file->is_field))
     return ferry_fail(error, FERRY_BAD_INPUT,

@@ -22,8 +22,12 @@ static void find_faces(const ferry_axis *axis, bool ends_on_points, double *face
   }
 }
 
+bool ferry_coordinates_have_bounds(const ferry_coordinates *coordinates, int axis) {
+  return coordinates->faces[axis].count == coordinates->along[axis].size + 1;
+}
+
 static void list_faces(const ferry_coordinates *c, int a, double *faces) {
-  if (c->faces[a].count == c->along[a].size + 1) {
+  if (ferry_coordinates_have_bounds(c, a)) {
     memcpy(faces, c->faces[a].values, (size_t)c->faces[a].count * sizeof *faces);
     return;
   }
@@ -70,7 +74,13 @@ static bool place(ferry_axis *axis, const double *positions, int64_t count, bool
 bool ferry_coordinates_place(ferry_coordinates *coordinates, int axis, const double *positions,
                              int64_t count, bool are_faces, ferry_error *error) {
   ferry_axis *own = &coordinates->along[axis];
-  return own->has_values || place(own, positions, count, are_faces, error);
+  size_t bytes = (size_t)(count + 1) * sizeof *positions;
+  double *faces = are_faces ? ferry_allocate(1, bytes, error) : NULL;
+  if (faces) {
+    free((void *)coordinates->faces[axis].values);
+    coordinates->faces[axis] = (ferry_positions){memcpy(faces, positions, bytes), count + 1};
+  }
+  return !error->status && (own->has_values || place(own, positions, count, are_faces, error));
 }
 
 ferry_coordinates *ferry_coordinates_on_faces(const ferry_coordinates *coordinates, int axis,

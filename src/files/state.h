@@ -242,6 +242,7 @@ ferry_array_file *ferry_open_axis(const ferry_array_file *file, int index, ferry
 
 /* bounds.c: for a measured axis, its rising faces, for free(); none unless the file has them. */
 ferry_positions ferry_read_bounds(const ferry_array_file *coordinates, const ferry_axis *axis);
+double *ferry_list_bounds(const ferry_axis *axis); /* its faces as a file has them, for free() */
 
 /* roles.c */
 

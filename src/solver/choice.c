@@ -76,11 +76,14 @@ static choice choose(const ferry_poisson *s, const ferry_poisson_problem *p) {
   if (hard && may_be_algebraic(s, p->iterations ? p->iterations : INT64_MAX) &&
       fits(s, FERRY_METHOD_ALGEBRAIC))
     return (choice){FERRY_METHOD_ALGEBRAIC, hard};
-  return (choice){FERRY_METHOD_MULTIGRID,
-                  s->choice.too_large          ? "a quicker method does not fit in memory"
-                  : !direct_method.obstacle(s) ? "transforms would be slower on this grid"
-                  : hard                       ? "few iterations are allowed"
-                                               : "the problem is not separable"};
+  return (choice){
+      FERRY_METHOD_MULTIGRID,
+      s->choice.too_large          ? "a quicker method does not fit in memory"
+      : !direct_method.obstacle(s) ? "transforms would be slower on this grid"
+      : hard                       ? "few iterations are allowed"
+      : s->is_stored
+          ? "the problem is not separable, and k is not hard enough for algebraic multigrid"
+          : "the problem is not separable"};
 }
 
 /* Geometric multigrid needs the least memory, and is what is left. */

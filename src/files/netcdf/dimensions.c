@@ -1,6 +1,7 @@
 /* The dimensions of an output, with their coordinate variables. */
 #include "variables.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -25,6 +26,28 @@ bool ferry_nc_describes(int group, int dimension, const ferry_axis *axis) {
          (!axis->has_values || has_coordinates(coordinate, axis));
 }
 
+/* Without them, a solve from this file would take other faces. They are left out if the file has
+ * another use for their names. */
+static int define_bounds(nc_variable coordinates, const char *axis_name, int dimension,
+                         const ferry_axis *axis) {
+  char name[NC_MAX_NAME + 1];
+  snprintf(name, sizeof name, "%s_bnds", axis_name);
+  int group = coordinates.group, dimensions[2] = {dimension}, id;
+  size_t ends = 2;
+  nc_redef(group);
+  int status = nc_inq_dimid(group, "bnds", &dimensions[1])
+                   ? nc_def_dim(group, "bnds", ends, &dimensions[1])
+                   : nc_inq_dimlen(group, dimensions[1], &ends);
+  if (status || ends != 2 || nc_def_var(group, name, NC_DOUBLE, 2, dimensions, &id))
+    return nc_enddef(group);
+  double *pairs = ferry_list_bounds(axis);
+  status = pairs ? ferry_nc_set_text(coordinates, "bounds", name) : NC_ENOMEM;
+  status = status ? status : nc_enddef(group);
+  status = status ? status : nc_put_var_double(group, id, pairs);
+  free(pairs);
+  return status;
+}
+
 static int define_coordinates(int group, const char *name, int dimension, const ferry_axis *axis) {
   nc_variable v = {group};
   int status = nc_def_var(group, name, axis->is_f32 ? NC_FLOAT : NC_DOUBLE, 1, &dimension, &v.id);
@@ -35,7 +58,7 @@ static int define_coordinates(int group, const char *name, int dimension, const 
   status = status ? status : !values ? NC_ENOMEM : nc_enddef(group);
   status = status ? status : nc_put_var_double(group, v.id, values);
   free(values);
-  return status;
+  return status || !axis->faces ? status : define_bounds(v, name, dimension, axis);
 }
 
 int ferry_nc_provide_dimension(int group, const ferry_axis *axis, const char *variable,

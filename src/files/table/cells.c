@@ -52,8 +52,8 @@ bool ferry_cell_number(table_cell cell, locale_t plain, double *value) {
 }
 
 bool ferry_is_error_mark(const char *text) {
-  static const char *const marks[] = {"#N/A",  "#DIV/0!", "#VALUE!", "#REF!",  "#NAME?",
-                                      "#NUM!", "#NULL!",  "#SPILL!", "#CALC!", "#NV"};
+  static const char *const marks[] = {"#N/A",   "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!",
+                                      "#NULL!", "#SPILL!", "#CALC!",  "#NV",   "Err:"};
   for (size_t k = 0; k < sizeof marks / sizeof *marks; k++)
     if (strncmp(text, marks[k], strlen(marks[k])) == 0)
       return true;

@@ -97,6 +97,11 @@ static bool index_rows(indexed_table *table, ferry_error *doubt, ferry_error *er
     ferry_refuse_line(lines, seen.first_line, doubt,
                       "the first column counts the rows, so it may be labels or values. Delete it, "
                       "or if it is values, delete the header.");
+  int64_t axes = parser->has_header ? (int64_t)strlen(parser->axes) : 0;
+  if (axes > 1 && parser->columns > axes)
+    ferry_refuse_line(lines, seen.first_line, doubt,
+                      "by its header, it lists points with their values. Save a field with a row "
+                      "for each y and a column for each x, or if it is one, delete the header.");
   if (parser->columns == 2 && !parser->has_header && !seen.has_pairs)
     ferry_refuse_line(lines, seen.first_line, doubt,
                       "each row may be two numbers, or one with a decimal comma. Save the table "

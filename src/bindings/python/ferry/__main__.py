@@ -2,6 +2,7 @@
 import argparse
 import importlib.util
 import shutil
+import signal
 import sys
 import warnings
 from typing import Iterator
@@ -29,6 +30,7 @@ def _lines() -> Iterator[tuple[str, object]]:
     yield "library", c.PATH
     yield "back end", f"{build['backend']} {build['architectures']}".strip()
     yield "MPI", build["mpi"]
+    yield "launcher", " ".join(_compiler.configured("mpiexec")) or "-"
     yield "built with", ", ".join(name for name, has in build["libraries"].items() if has) or "-"
     yield "compiler", _compiler_line()
     yield "cache", _compiler.cache_folder()
@@ -43,6 +45,7 @@ def _lines() -> Iterator[tuple[str, object]]:
 
 def main() -> int:
     argparse.ArgumentParser(prog="python -m ferry", description=__doc__).parse_args()
+    signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # `head` may stop reading
     try:
         for name, value in _lines():
             print(f"{name:11}{value}", flush=True)

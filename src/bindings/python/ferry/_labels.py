@@ -56,10 +56,12 @@ class _Axis:
         self.dimension, self.unit = dimension, meaning.unit.decode().lower()
         self.role = "T" if labels.dtype.kind in "mM" else meaning.role.strip(b"\0").decode()
         self.positions: Any = None
+        self.sign = -1 if meaning.points_down else 1
+        self.bounds = labels.attrs.get("bounds") or labels.encoding.get("bounds")
         self.is_reversed, self.is_angle, self.rounding = False, False, 0.0
         if labels.name not in array.coords or labels.dtype.kind not in "fiu" or labels.size < 2:
             return
-        positions = labels.values.astype(float) * (-1 if meaning.points_down else 1)
+        positions = labels.values.astype(float) * self.sign
         self.is_reversed, self.is_angle = positions[-1] < positions[0], meaning.is_angle
         positions = positions[::-1] if self.is_reversed else positions
         if self.role != "T" and not (np.diff(positions) > 0).all():
@@ -76,6 +78,31 @@ class _Axis:
         slack = _DECIMAL_SLACK * spacing + self.rounding * np.abs(self.positions).max()
         return bool(steps.min() - slack <= spacing <= steps.max() + slack
                     and (may_vary or np.ptp(steps) <= 2 * slack))
+
+    @property
+    def has_stretched_cells(self) -> bool:
+        steps = np.diff([0, 1] if self.positions is None else self.positions)
+        return bool(self.bounds and np.ptp(steps) > 1e-6 * steps.mean())
+
+    def take_places(self, given: Any) -> Any:
+        """They may run as the array does, or be pairs of bounds. Those that rise are heights."""
+        places = np.asarray(given)
+        if places.dtype.kind not in "fiu" or self.positions is None:
+            return given
+        if places.shape == (len(self.positions), 2):
+            pairs = np.sort(self.sign * places[::-1 if self.is_reversed else 1])
+            return np.append(pairs[:, 0], pairs[-1, 1])
+        falls = places.ndim == 1 and places.size > 1 and places[0] > places[-1]
+        return places[::-1] if falls and self.is_reversed and self.sign > 0 else given
+
+    def faces_midway(self, name: str) -> Any:
+        """And as far beyond the outer points. A DataArray does not carry its dataset's bounds."""
+        if self.has_stretched_cells:
+            raise InputError(f"the cells of {name} have their faces along {self.dimension!r} in "
+                             f"{self.bounds!r} of its dataset. Pass those in `coordinates`, beside "
+                             "the other axes' bounds or spacings.")
+        padded = np.pad(self.positions, 1, "reflect", reflect_type="odd")
+        return evened((padded[1:] + padded[:-1]) / 2, False, 1e-9)
 
     def is_near(self, low: Any, high: Any) -> bool:
         """Whether each position lies between those, within its digits."""
@@ -203,14 +230,14 @@ class Labels:
                 places = np.ptp(known[0]) / (len(known[0]) - 1)
                 warn(f"note: no input gives the spacing along {axis.dimension!r}, so it is "
                      f"{places:.9g}. `spacing` sets another.")
-            elif cells:  # midway between the points, and as far beyond the outer ones
-                padded = np.pad(places, 1, "reflect", reflect_type="odd")
-                places = evened((padded[1:] + padded[:-1]) / 2, False, 1e-9)
+            elif cells:
+                places = axis.faces_midway(self._name)
             coordinates.append(places)
         return coordinates
 
     def _settle(self, options: dict[str, Any]) -> None:
-        cells = "cell" in (options.get("centring"), options.get("centering"))
+        centring = options.get("centring") or options.get("centering")
+        cells = centring == "cell"
         given = options.get("spacing")
         given = options.get("coordinates") if given is None else given
         are_lengths = _are_lengths(self._axes)
@@ -218,6 +245,9 @@ class Labels:
             raise InputError(f"{self._name} has coordinates in degrees, in several units, or in "
                              "arrays of several axes. Ferry solves on a plane grid: give "
                              "`spacing` in one unit of length.")
+        if given is None and not centring and any(axis.has_stretched_cells for axis in self._axes):
+            raise InputError(f"the coordinates of {self._name} have bounds, as those of cells do. "
+                             'Pass centring="cell", or centring="point" to ignore them.')
         if given is None:
             options["coordinates"] = self._coordinates(cells)
         elif are_lengths:
@@ -232,6 +262,8 @@ class Labels:
         for name, value in given.items():
             if name in _PER_AXIS and isinstance(value, (tuple, list)) and len(value) == len(every):
                 options[name] = [value[k] for k in self._order]
+                if name == "coordinates":
+                    options[name] = list(map(_Axis.take_places, self._axes, options[name]))
                 if name in ("coefficient", "faces"):
                     options[name] = [self._aligned(name, entry, every) for entry in options[name]]
             elif name in _FIELDS:
