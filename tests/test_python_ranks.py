@@ -36,7 +36,8 @@ def ranks_share_a_problem_its_errors_and_ctrl_c(ranks, decomposition):
 import os, signal, threading, warnings
 warnings.simplefilter("ignore")
 solver = ferry.Poisson({shape}, faces=[np.load(f"faces{{k}}.npy") for k in (2, 1, 0)],
-                       centring="cell", comm=world.Split(0, -world.rank), device=DEVICE, {decomposition})
+                       centring="cell", comm=world.Split(0, -world.rank), device=DEVICE,
+                       {decomposition})
 f = np.load("source.npy")[solver.share]
 try:
     solver.solve(np.zeros(77) if world.rank == 1 else f)

@@ -178,7 +178,7 @@ def elastic_with_its_surface_and_layers_agrees_with_numpy():
         s[:2, 2, -1] = s[2, :2, -1] = 0
         s[range(3), range(3)] += given["lambda"] * np.trace(e)
     assert_close_on_any_decomposition("elastic", given, ["--steps=8", "--layer=3"],
-                                 {"v": v, "normal": s[range(3), range(3)]})
+                                      {"v": v, "normal": s[range(3), range(3)]})
 
 
 @cases([("elastic", 12, (10 + 3) + (11 + 6)), ("fdtd", 7, (6 + 3) + (7 + 3))])
@@ -245,8 +245,8 @@ def fdtd_with_its_layers_and_spectrum_agrees_with_numpy():
         h -= 0.5 * curl("e", e, 0)
         e += 0.5 / given["permittivity"] * curl("h", h, 1)
     assert_close_on_any_decomposition("fdtd", given, ["--until=5", "--layer=3", "--plane=5"],
-                                 {"e": e, "h": h, "spectrum": np.array([spectrum.real,
-                                                                        spectrum.imag])})
+                                      {"e": e, "h": h,
+                                       "spectrum": np.array([spectrum.real, spectrum.imag])})
 
 
 @test

@@ -249,6 +249,27 @@ def totals_survive_a_stop_and_are_not_mixed_with_another_runs():
     assert Path("sums.csv").read_text() == whole
 
 
+@test
+def a_signal_is_answered_after_the_first_pass_whatever_that_costs():
+    row = report(CONSTANT, "--size=12", "--mistake=5", "--fuse=2", status=5)["results"][0]
+    assert row["steps"] == row["fuse"] <= 2
+
+
+@cases([("sums.csv", 1), ("sums.npy", 2)])
+def totals_show_the_way_to_a_failure_and_replace_nothing(name, ranks):
+    def steps_in(path):
+        return [row[0] for row in (table(path)[1] if name == "sums.csv" else np.load(path))]
+
+    options = (ADAPTIVE, "--size=12", "--bc=symmetric", "--sources=none", "--totals", name,
+               "--totals-every=2")
+    run(*options, "--mistake=2", ranks=ranks, status=1)
+    assert steps_in(name) == [0, 2, 4] and os.listdir() == [name]
+    run(*options, "--steps=8")
+    assert "sums.unfinished" in run(*options, "--mistake=2", ranks=ranks, status=1).stderr
+    assert steps_in(name) == [0, 2, 4, 6, 8]
+    assert steps_in(name.replace(".", ".unfinished.")) == [0, 2, 4]
+
+
 @cases((mistake, ranks) for mistake in (1, 2, 3, 4) for ranks in (1, 2))
 def mistakes_with_time_and_regions_are_named(mistake, ranks):
     words = {1: ["time_step() reads t", "(3, 0)"], 2: ["step 5", "allows a step of 0"],

@@ -143,7 +143,7 @@ typedef struct {
   ferry_step_times timing;
   bool is_at_until;
   const char *kernel; /* "warp", "portable", "blocked" or "plain" */
-  int fused;          /* steps per pass in most of the steps so far */
+  int fused;          /* steps per pass in most of the steps so far, or else in the first */
 
   /* For each point: the values that a device holds, and those that a step reads and writes if each
    * stage is a pass. */

@@ -48,7 +48,7 @@ void ferry_progress_update(ferry_progress *progress, double fraction, const char
     return;
 
   double elapsed = now - progress->start;
-  char text[128], left[32];
+  char text[1024], left[32];
   va_list arguments;
   va_start(arguments, format);
   vsnprintf(text, sizeof text, format, arguments);

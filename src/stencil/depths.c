@@ -101,7 +101,7 @@ static double time_passes(ferry_stepper *s, int way, int64_t count, ferry_error 
 }
 
 void ferry_name_most_used_way(ferry_stepper *s) {
-  int way = BY_STAGES;
+  int way = s->passes ? BY_STAGES : choose_way(s, FERRY_MOST_FUSED);
   for (int k = 1; k < WAYS; k++)
     way = s->depths[k].steps > s->depths[way].steps ? k : way;
   kernel_kind kind = s->kind == WARP_KERNEL && s->stencil->axes == 1 ? TEAM_KERNEL : s->kind;

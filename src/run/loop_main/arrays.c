@@ -101,7 +101,9 @@ static bool open_inputs(array_source *sources, ferry_shape *shape, ferry_error *
     }
     if (first && (own.axes != shape->axes ||
                   memcmp(own.size, shape->size, (size_t)own.axes * sizeof *own.size) != 0))
-      return ferry_fail(error, FERRY_BAD_INPUT, "%s and %s differ in shape.", first, s->input_path);
+      return ferry_fail(error, FERRY_BAD_INPUT, "%s and %s differ in shape: %s and %s.", first,
+                        s->input_path, ferry_describe_shape(shape).text,
+                        ferry_describe_shape(&own).text);
     first = s->input_path;
     *shape = own;
   }

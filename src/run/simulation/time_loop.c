@@ -19,14 +19,6 @@ static int64_t agreed_batch(const ferry_simulation *s, double wish) {
   return least[0] > unit ? least[0] - least[0] % unit : unit;
 }
 
-static double first_wish(const ferry_simulation *s) {
-  double points_per_second = ferry_job_device(s->job, 0)->kind == FERRY_GPU ? 2e11 : 5e8;
-  double steps = batch_seconds * points_per_second * ferry_job_ranks(s->job);
-  for (int a = 0; a < s->stencil->axes; a++)
-    steps /= (double)s->own.size[a];
-  return fmin(fmax(steps, FERRY_MOST_FUSED), 4 * MULTIPLE_OF_MOST_DEPTHS);
-}
-
 static bool is_due(const ferry_simulation *s, int64_t every) {
   return every && present_step(s) > 0 && present_step(s) % every == 0;
 }
@@ -73,7 +65,8 @@ static int64_t take_batch(ferry_simulation *s, ferry_simulation_stretch *stretch
   double began = ferry_now();
   ferry_table_add(s, &s->traces, count, true, error);
   s->facts.file_seconds += ferry_now() - began;
-  return agreed_batch(s, fmin(count ? in_time : INFINITY, 4 * (double)batch));
+  return agreed_batch(
+      s, fmin(count ? in_time : INFINITY, 4 * (double)greater(batch, MULTIPLE_OF_MOST_DEPTHS)));
 }
 
 /* Only totals that are due can end the run, so it ends at the same step after any restart. Their
@@ -220,7 +213,7 @@ bool ferry_simulation_advance(ferry_simulation *simulation, ferry_simulation_str
   ferry_simulation *s = simulation;
   int64_t left = steps_left(s, stretch), taken = stretch->steps.size - left;
   if (!stretch->batch) {
-    stretch->batch = agreed_batch(s, first_wish(s));
+    stretch->batch = agreed_batch(s, 1); /* one pass, since only a clock knows what it costs */
     return begin(s, error);
   }
   if (left > 0 && !taken && s->facts.ending == FERRY_SIMULATION_FINISHED)
@@ -241,6 +234,12 @@ bool ferry_simulation_advance(ferry_simulation *simulation, ferry_simulation_str
   return !error->status;
 }
 
+/* They show how a run came to blow up. As after a stop, they replace no other run's file. */
+static void rescue_totals(ferry_simulation *s) {
+  s->facts.ending = FERRY_SIMULATION_INTERRUPTED;
+  ferry_table_save(s, &s->totals, &(ferry_error){0});
+}
+
 bool ferry_simulation_run(ferry_simulation *simulation, ferry_error *error) {
   ferry_simulation *s = simulation;
   s->facts.bandwidth = ferry_measure_copy_speed(s->stepper, error);
@@ -249,6 +248,8 @@ bool ferry_simulation_run(ferry_simulation *simulation, ferry_error *error) {
   while (ferry_simulation_advance(s, &all, error) && !s->facts.ending)
     continue;
   ferry_progress_end(all.progress);
+  if (error->status == FERRY_WRONG_RESULT && s->totals.rows)
+    rescue_totals(s);
   return !error->status;
 }
 

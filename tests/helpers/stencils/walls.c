@@ -21,6 +21,8 @@
 #define STENCIL_SIGNAL
 #include "ferry/stencil.h"
 
+#include <signal.h>
+
 #ifdef REGIONS
 static void regions(const point *p, region_values *where) {
   where->rim = STENCIL_LAYERS(0, p->layer, 2);
@@ -75,5 +77,7 @@ static void measure(const point *p, total_values *totals) {
 }
 
 static double signal_at(const point *p) {
+  if (p->mistake == 5 && p->step == 0)
+    raise(SIGUSR1);
   return p->dt * p->time;
 }
