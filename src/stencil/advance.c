@@ -42,13 +42,13 @@ static void collect_traces(ferry_stepper *s, int64_t steps, double *traces, ferr
   }
   ferry_job_combine(s->job, joined, (int)count, MPI_UINT64_T, MPI_BOR);
   const int *columns = s->probes.columns;
-  for (int64_t k = 0; traces && k < count; k++) {
-    int64_t row = k / s->options.probe_count, point = k % s->options.probe_count;
-    double *trace = &traces[row * s->probes.count + columns[point]], value;
-    memcpy(&value, &joined[k], sizeof value);
-    value *= s->probes.weights[point];
-    *trace = point && columns[point] == columns[point - 1] ? *trace + value : value;
-  }
+  for (int64_t row = 0; traces && row < steps; row++)
+    for (int point = 0; point < s->options.probe_count; point++) {
+      double *trace = &traces[row * s->probes.count + columns[point]], value;
+      memcpy(&value, joined++, sizeof value);
+      value *= s->probes.weights[point];
+      *trace = point && columns[point] == columns[point - 1] ? *trace + value : value;
+    }
 }
 
 static bool take_batch(ferry_stepper *s, int64_t steps, const double *signals, double *traces,

@@ -9,6 +9,9 @@
  * those are replayed as the run's will be. */
 enum { TRIALS = 3, SHORT_TRIALS = 6, IN_SHORT_TRIAL = 12 };
 
+/* In seconds. Beside these, a cold device or a first launch does not matter. */
+static const double long_pass = 5e-3;
+
 static bool is_short(const ferry_stepper *s, int way) {
   return s->depths[way].trials > 0 && s->depths[way].seconds * steps_of_way(way) < 1e-4;
 }
@@ -62,6 +65,18 @@ int ferry_offer_depths(ferry_stepper *s) {
   return levels;
 }
 
+/* Much arithmetic can make the other ways far slower than the plain kernel. Their trials then pause
+ * while they have cost more than a hundredth of the run. */
+static bool trials_pause(const ferry_stepper *s) {
+  const depth_record *plain = &s->depths[BY_PLAIN_STAGES];
+  double lost = 0, whole = 0;
+  for (const depth_record *d = s->depths; plain->trials && d < s->depths + WAYS; d++) {
+    whole += (double)d->steps * plain->seconds;
+    lost += d->seconds > 2 * plain->seconds ? (double)d->steps * (d->seconds - plain->seconds) : 0;
+  }
+  return lost > long_pass + whole / 100;
+}
+
 /* The plain kernel drops out early if it takes three times as long as another way. */
 static bool is_on_trial(const ferry_stepper *s, int way) {
   const depth_record *own = &s->depths[way];
@@ -71,19 +86,23 @@ static bool is_on_trial(const ferry_stepper *s, int way) {
       return false;
     rivals += d != own && d->offered;
   }
-  return !s->options.fused && rivals > 0 &&
+  return !s->options.fused && rivals > 0 && !trials_pause(s) &&
          own->trials < (is_short(s, way) ? SHORT_TRIALS : TRIALS);
 }
 
-/* The deepest come first, and the plain kernel last. */
+/* The deepest come first. The plain kernel is the second to be timed, since the rest are judged by
+ * it. */
 static int choose_way(const ferry_stepper *s, int64_t steps) {
+  const depth_record *plain = &s->depths[BY_PLAIN_STAGES];
   int best = BY_STAGES;
   for (int k = (int)lesser(steps, FERRY_MOST_FUSED); k >= -1; k--) {
     int way = k < 0 ? BY_PLAIN_STAGES : k;
     const depth_record *d = &s->depths[way];
+    if (d->trials && plain->offered && !plain->trials)
+      return BY_PLAIN_STAGES;
     if (d->offered && (s->options.fused || is_on_trial(s, way)))
       return way;
-    if (d->offered && d->seconds < s->depths[best].seconds)
+    if (d->trials && (!s->depths[best].trials || d->seconds < s->depths[best].seconds))
       best = way;
   }
   return best;
@@ -118,14 +137,14 @@ void ferry_take_best_passes(ferry_stepper *s, int64_t steps, ferry_error *error)
   depth_record *d = &s->depths[way];
   int64_t each = steps_of_way(way), count = lesser(steps / each, AT_ONCE);
   bool is_trial = is_on_trial(s, way);
+  bool is_cold = is_sampled(s->passes - 1); /* after a check, threads are asleep too */
   if (is_trial)
-    count = lesser(count, is_short(s, way) ? IN_SHORT_TRIAL : 1);
-  /* After a check, threads are asleep and the device is cold. */
-  if (is_trial && !is_sampled(s->passes - 1)) {
+    count = lesser(count, is_short(s, way) && !is_cold ? IN_SHORT_TRIAL : 1);
+  if (is_trial && s->passes) {
     double seconds = time_passes(s, way, count, error);
-    d->seconds = d->trials++ ? fmin(d->seconds, seconds) : seconds;
+    if (!is_cold || seconds * (double)each > long_pass)
+      d->seconds = d->trials++ ? fmin(d->seconds, seconds) : seconds;
   } else {
-    count = is_trial ? 1 : count;
     ferry_take_passes(s, way, count, error);
   }
   d->steps += count * each;
