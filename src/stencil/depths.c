@@ -90,15 +90,15 @@ static bool is_on_trial(const ferry_stepper *s, int way) {
          own->trials < (is_short(s, way) ? SHORT_TRIALS : TRIALS);
 }
 
-/* The deepest come first. The plain kernel is the second to be timed, since the rest are judged by
- * it. */
+/* The deepest come first. Where trials cost much, the plain kernel is the second to be timed, since
+ * the rest are judged by it. */
 static int choose_way(const ferry_stepper *s, int64_t steps) {
   const depth_record *plain = &s->depths[BY_PLAIN_STAGES];
   int best = BY_STAGES;
   for (int k = (int)lesser(steps, FERRY_MOST_FUSED); k >= -1; k--) {
     int way = k < 0 ? BY_PLAIN_STAGES : k;
     const depth_record *d = &s->depths[way];
-    if (d->trials && plain->offered && !plain->trials)
+    if (d->trials && !is_short(s, way) && plain->offered && !plain->trials)
       return BY_PLAIN_STAGES;
     if (d->offered && (s->options.fused || is_on_trial(s, way)))
       return way;
