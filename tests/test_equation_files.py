@@ -100,7 +100,7 @@ def refused_on_a_typed_size(typed, words):
 def jacobi_refuses_by_name(typed):
     np.save("a.npy", np.ones((9, 9)))
     refuses("ferry-poisson", "--nx", 9, "--ny", 9, "--method", "jacobi", *typed.split(),
-            saying=[typed.split()[0], "--method multigrid"])
+            saying=[typed.split()[0], "Leave --method out"])
 
 
 @cases([("--output", "coefficient2"), ("--output", "fixed"), ("--output", "top"),

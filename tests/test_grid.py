@@ -186,10 +186,10 @@ def grids_that_cannot_be_are_refused_on_every_rank():
              *(({"size": [9, 9], "other_" + key: 1}, 2, "different grids: ." + key)
                for key in ("halo", "side", "ranks", "path", "share")),
              ({"size": [2 ** 62, 2 ** 62]}, 3, "memory"),
-             ({"size": [8, 6], "shares": halves + [share(0, 8, 3, 6)]}, 2, "rank 2's share"),
+             ({"size": [8, 6], "shares": halves + [share(0, 8, 3, 6)]}, 2, "rank 2's sub"),
              ({"size": [8, 6], "shares": halves + [share(0, 4, 3, 6)]}, 2, "3 ranks have one"),
-             ({"size": [8, 3], "shares": halves + [halves[1]]}, 2, "share"),
-             ({"size": [9, 3], "shares": halves + [share(0, 0)]}, 2, "rank 1's share"),
+             ({"size": [8, 3], "shares": halves + [halves[1]]}, 2, "subdomain"),
+             ({"size": [9, 3], "shares": halves + [share(0, 0)]}, 2, "rank 1's sub"),
              ({"size": [7, 3], "shares": halves + [share(0, 0)]}, 2, "within the grid"),
              ({"size": [8], "shares": [share(0, 0)] * 3}, 2, "0 ranks have one"),
              ({"size": [8], "shares": [share(1, 2), share(2, 3), share(3, 8)]}, 2, "(1, 0, 0)")]

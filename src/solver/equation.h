@@ -133,27 +133,28 @@ INLINE unsigned unknowns_of_batch(const equation *e, run r) {
 /* A point's weights, for kernels that need no more of its row. They are products over the axes. */
 typedef struct {
   double volume, stretch, inverse_stretch;
-} cell;
+} cell_weights;
 
-INLINE cell cell_along(const equation_axis *a, int index, cell of_others) {
+INLINE cell_weights cell_along(const equation_axis *a, int index, cell_weights of_others) {
   point_metric metric = metric_at(a, index);
-  return (cell){weight_along(a, index) > 1 ? of_others.volume / 2 : of_others.volume,
-                of_others.stretch * metric.width, of_others.inverse_stretch * metric.inverse_width};
+  return (cell_weights){weight_along(a, index) > 1 ? of_others.volume / 2 : of_others.volume,
+                        of_others.stretch * metric.width,
+                        of_others.inverse_stretch * metric.inverse_width};
 }
 
 /* What all the cells of a run share. */
 typedef struct {
   equation_axis axis; /* along which it goes */
-  cell of_others;
+  cell_weights of_others;
 } section;
 
 INLINE section section_of(const equation *e, run r) {
-  cell across = cell_along(&e->axis[0], r.x, (cell){1, 1, 1});
+  cell_weights across = cell_along(&e->axis[0], r.x, (cell_weights){1, 1, 1});
   return r.up ? (section){e->axis[1], across}
               : (section){e->axis[2], cell_along(&e->axis[1], r.y, across)};
 }
 
-INLINE cell cell_at(const section *s, run point) {
+INLINE cell_weights cell_at(const section *s, run point) {
   return cell_along(&s->axis, point.up ? point.y : point.z, s->of_others);
 }
 

@@ -32,7 +32,7 @@ INLINE void shift_run(const mean_task *t, run r, double *totals) {
     const batch field = batch_of_field(&e, r, t->field, t->type);
     unsigned unknowns = unknowns_of_batch(&e, r);
     ALONG_BATCH(r, k) {
-      cell c = cell_at(&cells, r);
+      cell_weights c = cell_at(&cells, r);
       double value = field.values[k] - t->amount * (t->is_source ? c.stretch : 1);
       if (unknowns >> k & 1 && t->amount != 0)
         store_at(t->field, t->type, offset_of(&e, r), value);
@@ -49,7 +49,7 @@ DEFINE_KERNEL(shift_points, mean_task, shift_run, "++")
 
 enum { WEIGHT, SUM, SIZE, REGION_TOTALS };
 
-INLINE void add_value(const mean_task *t, cell c, double value, double *totals) {
+INLINE void add_value(const mean_task *t, cell_weights c, double value, double *totals) {
   double term = c.volume * (t->is_source ? 1 : c.stretch) * (t->scale * value);
   totals[WEIGHT] += c.volume * c.stretch;
   totals[SUM] += term;
@@ -58,7 +58,8 @@ INLINE void add_value(const mean_task *t, cell c, double value, double *totals) 
 
 INLINE void add_point(const mean_task *t, const equation *e, run r, double *totals) {
   equation_row point = row_at(e, r);
-  cell c = {point.volume, t->by_rows ? size_of_row(e, &point, r) : stretch_at(e, r, NO_AXIS)};
+  cell_weights c = {point.volume,
+                    t->by_rows ? size_of_row(e, &point, r) : stretch_at(e, r, NO_AXIS)};
   double value = value_at(t->field, t->type, point.at);
   if (point.is_unknown)
     add_value(t, c, value, totals);

@@ -92,7 +92,7 @@ static int by_place(const void *a, const void *b) {
 static int64_t number_regions(point_list list, const labelling *l) {
   int64_t count = l->shared;
   const closed_point *first = list.points;
-  for (closed_point *p = list.points; p < list.points + list.count; p++) {
+  for (closed_point *p = list.points; p && p < list.points + list.count; p++) {
     int64_t place = place_of(p->label);
     if (place == p->place) {
       const crossing_piece *crossing = find_crossing(l, p->label);
@@ -111,7 +111,7 @@ static void count_points(const ferry_poisson *s, point_list list, closed_regions
   const int64_t *size = s->options.size, *low = s->domain->subdomain.low;
   for (int64_t k = 0; k < regions->count; k++)
     regions->list[k].first = INFINITY;
-  for (const closed_point *p = list.points; p < list.points + list.count; p++)
+  for (const closed_point *p = list.points; p && p < list.points + list.count; p++)
     if (p->label != ANCHORED && regions->list[p->label - 1].points++ == 0) {
       run at = point_at(&s->equation, p->place);
       regions->list[p->label - 1].first =
@@ -166,7 +166,7 @@ static void sort_points(ferry_queue *queue, point_list list, closed_regions *reg
   if (!error->status && next && draft) {
     region_tables tables = lay_out_tables(&(layout){draft}, regions, points);
     cut_into_chunks(regions, tables, next);
-    for (const closed_point *p = list.points; p < list.points + list.count; p++)
+    for (const closed_point *p = list.points; p && p < list.points + list.count; p++)
       if (p->label != ANCHORED)
         tables.places[next[p->label - 1]++] = p->place;
     ferry_queue_put(queue, regions->storage, draft, bytes, error);

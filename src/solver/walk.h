@@ -62,7 +62,7 @@ typedef struct {
 } batch;
 
 // NOLINTNEXTLINE(bugprone-macro-parentheses): it declares its argument
-#define ALONG_BATCH(r, k) UNROLLED (int k = 0; k < BATCH && (r).count > 0; k++, NEXT_STEP(r))
+#define ALONG_BATCH(r, k) UNROLLED (int k = 0; (k < BATCH) & ((r).count > 0); k++, NEXT_STEP(r))
 
 INLINE batch typed_batch(run r, const void *values, ferry_type type, int64_t at, int64_t stride) {
   batch b;
