@@ -265,7 +265,8 @@ def totals_show_the_way_to_a_failure_and_replace_nothing(name, ranks):
     run(*options, "--mistake=2", ranks=ranks, status=1)
     assert steps_in(name) == [0, 2, 4] and os.listdir() == [name]
     run(*options, "--steps=8")
-    assert "sums.unfinished" in run(*options, "--mistake=2", ranks=ranks, status=1).stderr
+    failed = run(*options, "--mistake=2", "--force", ranks=ranks, status=1)
+    assert "sums.unfinished" in failed.stderr
     assert steps_in(name) == [0, 2, 4, 6, 8]
     assert steps_in(name.replace(".", ".unfinished.")) == [0, 2, 4]
 

@@ -167,6 +167,9 @@ bool ferry_table_add(ferry_simulation *s, trace_table *t, int64_t rows, bool cou
                      ferry_error *error);
 bool ferry_table_save(ferry_simulation *s, trace_table *t, ferry_error *error);
 
+/* After a failure, writes the rows so far under a name that no file has. */
+void ferry_table_rescue(ferry_simulation *s, trace_table *t);
+
 /* Once a checkpoint has been saved: other runs must now leave it. */
 bool ferry_table_protect(ferry_simulation *s, trace_table *t, ferry_error *error);
 void ferry_table_close(trace_table *t);

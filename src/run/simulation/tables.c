@@ -257,6 +257,20 @@ bool ferry_table_save(ferry_simulation *s, trace_table *t, ferry_error *error) {
   return !error->status;
 }
 
+void ferry_table_rescue(ferry_simulation *s, trace_table *t) {
+  if (!t->batch || !t->rows)
+    return;
+  const char *home = t->file->path;
+  ferry_name first =
+      ferry_names_hdf5_output(home) ? table_beside(t->file) : ferry_name_beside(home, 0);
+  ferry_name path = first;
+  for (int beside = 1; ferry_job_rank(s->job) == 0 && ferry_output_exists(path.text); beside++)
+    path = ferry_name_beside(first.text, beside);
+  ferry_broadcast(s->job, &path, sizeof path, 0);
+  if (copy_table(s, t, path.text, &(ferry_error){0}))
+    ferry_job_notice(s->job, "note: the %s so far are in %s", t->file->option + 2, path.text);
+}
+
 bool ferry_table_protect(ferry_simulation *s, trace_table *t, ferry_error *error) {
   ferry_growing_table *table = &t->table;
   if (table->owner && table->owner != NEEDED && present_step(s) > 0) {

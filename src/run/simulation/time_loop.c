@@ -234,12 +234,6 @@ bool ferry_simulation_advance(ferry_simulation *simulation, ferry_simulation_str
   return !error->status;
 }
 
-/* They show how a run came to blow up. As after a stop, they replace no other run's file. */
-static void rescue_totals(ferry_simulation *s) {
-  s->facts.ending = FERRY_SIMULATION_INTERRUPTED;
-  ferry_table_save(s, &s->totals, &(ferry_error){0});
-}
-
 bool ferry_simulation_run(ferry_simulation *simulation, ferry_error *error) {
   ferry_simulation *s = simulation;
   s->facts.bandwidth = ferry_measure_copy_speed(s->stepper, error);
@@ -248,8 +242,8 @@ bool ferry_simulation_run(ferry_simulation *simulation, ferry_error *error) {
   while (ferry_simulation_advance(s, &all, error) && !s->facts.ending)
     continue;
   ferry_progress_end(all.progress);
-  if (error->status == FERRY_WRONG_RESULT && s->totals.rows)
-    rescue_totals(s);
+  if (error->status == FERRY_WRONG_RESULT) /* they show how it came to that */
+    ferry_table_rescue(s, &s->totals);
   return !error->status;
 }
 
