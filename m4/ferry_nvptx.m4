@@ -52,16 +52,14 @@ ferry_try_nvptx () {
 # FERRY_DEBUG_FLAGS: what a user's build below -O2 needs, for NVIDIA. ptxas refuses the debugging
 # information of unoptimised code, and LLVM cannot translate its own runtime or a stencil unoptimised.
 AC_DEFUN([FERRY_DEBUG_FLAGS], [
-DEBUG_CFLAGS= DEBUG_LDFLAGS= USERS_CC=$CC
+DEBUG_CFLAGS= DEBUG_LDFLAGS=
 if test "$FERRY_BACKEND" = nvptx; then
-  DEBUG_CFLAGS="-Xarch_device -O3" USERS_CC='${datadir}/ferry/cc'
+  DEBUG_CFLAGS="-Xarch_device -O3"
   FERRY_TRY_LINK([-fopenmp $OFFLOAD_CFLAGS], [$OPENMP_LDFLAGS -Wl,--opt-level=O3],
     [FERRY_TARGET_PROGRAM], [DEBUG_LDFLAGS=-Wl,--opt-level=O3])
 fi
 AC_SUBST([DEBUG_CFLAGS])
 AC_SUBST([DEBUG_LDFLAGS])
-AC_SUBST([USERS_CC])
-AC_CONFIG_FILES([src/bindings/cc], [chmod +x src/bindings/cc])
 ])
 
 # FERRY_NVCC: the CUDA peers of scripts/bench are built where a whole toolkit is at hand.

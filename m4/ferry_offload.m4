@@ -121,6 +121,11 @@ if $CC -dM -E -x c /dev/null | grep __clang__ >/dev/null; then
 fi
 AC_SUBST([UNROLLING_CFLAGS])
 FERRY_DEBUG_FLAGS
+USERS_CC=$CC
+test $ferry_offload = 1 && USERS_CC='${datadir}/ferry/cc'
+AC_SUBST([USERS_CC])
+AC_CONFIG_FILES([src/bindings/cc], [chmod +x src/bindings/cc])
+AM_CONDITIONAL([OFFLOAD], [test $ferry_offload = 1])
 ])
 
 # FERRY_PRELINK: whether device code can be linked a part at a time, as the solver's is. Before Clang

@@ -1,4 +1,4 @@
-"""Users' programs build for NVIDIA GPUs below -O2, which Clang alone cannot do. None is run."""
+"""Users' programs build for NVIDIA GPUs where Clang alone fails, as below -O2. None is run."""
 import shlex
 from pathlib import Path
 
@@ -22,6 +22,22 @@ def a_template_builds(template, program, flags):
     folder = copy_of(template, {})
     make(folder, f"CFLAGS={flags} -Werror")
     assert b"sm_" in (folder / program).read_bytes()
+
+
+@test
+def a_table_at_file_scope_links_for_two_kinds_of_gpu():
+    need_nvidia()
+    folder = copy_of("template-stencil", {"stencil.c": """
+        #define STENCIL_AXES 1
+        #define STENCIL_RADIUS 1
+        #define STENCIL_FIELDS u
+        #include <ferry/stencil.h>
+        static const real gains[] = {0.5, 0.25, 2};
+        static void update(const point *p, next_values *n) { n->u = gains[p->x % 3] * AT(u, 1); }
+        static void start(const point *p, start_values *first) { first->u = 1; }
+        """})
+    make(folder, "CFLAGS=-O2 -Werror --offload-arch=sm_80,sm_90")
+    assert all(name in (folder / "stencil").read_bytes() for name in (b"sm_80", b"sm_90"))
 
 
 @cases([("-O0", True), ("-O3 -Og", True), ("-O2 -g", False), ("-O0 -Os", False)])

@@ -54,6 +54,18 @@ def the_key_has_the_code_its_includes_and_the_flags():
 
 
 @test
+def a_table_at_file_scope_is_compiled_and_kept():
+    own_cache()
+    header = "static const real gains[] = {{{}, 1}};\n#define GAIN gains[p->x % 2]\n"
+    Path("model/my gain.h").write_text(header.format(4))
+    assert gain() == 4
+    first = libraries()
+    assert gain() == 4 and libraries() == first != {}
+    Path("model/my gain.h").write_text(header.format(6))
+    assert gain() == 6
+
+
+@test
 def processes_that_start_at_once_compile_once_and_later_ones_need_no_compiler():
     own_cache()
     compiler = package()._compiler.configured("compiler")[0]

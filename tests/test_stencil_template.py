@@ -122,6 +122,62 @@ def passing_a_limit_or_leaving_out_a_function_is_the_compilers_first_error(old, 
     assert words in re.search("error: .*", output)[0], output
 
 
+TABLES = """
+#define STENCIL_AXES 1
+#define STENCIL_RADIUS 2
+#define STENCIL_FIELDS u
+static const int offsets[] = {-2, 1};
+#include "weights.h"
+#include <ferry/stencil.h>
+const struct { real gain, floor; } kinds[3] = {{1, 0}, {0.5, 0.25}, {0.75, 0.125}};
+static void update(const point *p, next_values *next) {
+  next->u = kinds[p->x % 3].floor;
+  for (int k = 0; k < 2; k++)
+    next->u += kinds[p->x % 3].gain * rows[p->step % 2][k] * AT(u, offsets[k]);
+}
+static const real seeds[] = {3, 1, 4, 1, 5};
+static void start(const point *p, start_values *first) { first->u = seeds[p->x % 5]; }
+"""
+WEIGHTS = """static const double even[2] = {0.25, 0.5}, odd[2] = {0.5, 0.125};
+static const double *const rows[] = {even, odd};
+"""
+OWN_LOOP = """
+static double scale = 1;
+int main(void) {
+  double sum = 0;
+  scale = 2;
+#pragma omp target teams distribute parallel for map(to : seeds) reduction(+ : sum)
+  for (int k = 0; k < 5; k++)
+    sum += scale * seeds[k];
+  printf("%g\\n", sum);
+}
+"""
+
+
+def with_tables(text, flags=QUICK_CFLAGS):
+    folder = copy_of("template-stencil", {"stencil.c": text, "weights.h": WEIGHTS})
+    make(folder, f"CFLAGS={flags} -Wall")
+    assert sorted(os.listdir(folder)) == ["Makefile", "examples", "job.slurm", "local.mk",
+                                          "stencil", "stencil.c", "weights.h"]
+    return str(folder / "stencil")
+
+
+@cases([QUICK_CFLAGS, os.environ["FERRY_CFLAGS"] + " -g"])
+def tables_at_file_scope_need_no_directive(flags):
+    run(with_tables(TABLES + "// and no line's end", flags), "--nx=40", "--bc=periodic",
+        "--steps=6", "--output=u.npy", ranks=2)
+    u, (gain, floor) = np.resize([3., 1, 4, 1, 5], 40), np.resize(
+        [(1, 0), (0.5, 0.25), (0.75, 0.125)], (40, 2)).T
+    for west, east in 3 * [(0.25, 0.5), (0.5, 0.125)]:
+        u = floor + gain * west * np.roll(u, 2) + gain * east * np.roll(u, -1)
+    assert (np.load("u.npy") == u).all()
+
+
+@test
+def a_users_own_loop_sees_the_same_tables_and_the_hosts_variables():
+    assert run(with_tables(TABLES + OWN_LOOP)).stdout == "28\n"
+
+
 MISTAKEN = """
 #define STENCIL_AXES 2
 #define STENCIL_RADIUS 1

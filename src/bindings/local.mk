@@ -27,7 +27,7 @@ cmakedir = $(libdir)/cmake/Ferry
 cmake_DATA = %D%/cmake/FerryConfig.cmake %D%/cmake/FerryConfigVersion.cmake
 pkgconfig_DATA += %D%/ferry-solver.pc
 
-if NVPTX
+if OFFLOAD
 compilerdir = $(pkgdatadir)
 compiler_SCRIPTS = %D%/cc
 endif
