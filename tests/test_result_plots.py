@@ -123,6 +123,15 @@ def a_run_with_a_time_is_animated_by_its_steps(name):
     assert [shown(frame)[0].split(", ")[1] for frame in frames] == ["step 2", "step 4"]
 
 
+@cases([("a[-1][2]", "a, step 4", 2), ("a[-1]", "a, component = 1, step 4", 1)])
+def an_array_of_fields_shows_one_component(name, title, component):
+    path = SOURCE / "tests/data/components-1/r.nc"
+    with module("h5py").File(path) as file:
+        figure, = plot("--field", f"{path}:/{name}")
+        assert shown(figure)[:3] == (title, "x", "y")
+        assert (cells(figure) == file["a"][-1, component]).all()
+
+
 @cases([("u%d.vti", "u.pvd"), ("[a]%03d.npy", "[a]%03d.npy"), ("r.h5:/u%d", "r.h5:u%d"),
         ("u%d.nc", "u10.nc u5.nc"), ("u%d.h5:/u", "./u%d.h5:/u"), ("run.nc", "run.nc")])
 def an_animation_has_each_snapshot_in_order_on_one_scale(output, typed):

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
+from array_files import dataset, h5
 from harness import (BUILT_FOR, SOURCE, backend, built_with, cases, main, module, need, on_gpu,
                      refuses, report, run, test)
 from stencils import MODELS, assert_same_fields, free_points, inputs, program, reader
@@ -58,6 +59,12 @@ def advance(arrays, steps, bc, sources=(), signals=(), probes=()):
 
 def outputs():
     return {name: np.load(f"{name}.npy") for name in COMPONENTS}
+
+
+def copy_stored(name):
+    shutil.copytree(SOURCE / "tests/data" / name, ".", dirs_exist_ok=True,
+                    copy_function=shutil.copyfile)
+    os.chmod(".", 0o700)
 
 
 @cases(range(14))
@@ -141,20 +148,82 @@ def a_vti_file_has_each_component_by_its_name():
         assert [found.GetValue(n) for n in range(88)] == list(fields[name][k].flat)
 
 
-@test
-def an_array_is_refused_beside_an_input_that_is_turned():
+def labelled(values, name, rows_rise=True):
+    """As a model stores it: x before y, and north first unless `rows_rise`."""
+    places = {"y": 5 + 0.5 * np.arange(values.shape[-2]), "x": 2.0 * np.arange(values.shape[-1])}
+    array = module("xarray").DataArray(values, places, ("k", "y", "x")[-values.ndim:], name)
+    return array.isel(y=slice(None, None, 1 if rows_rise else -1)).transpose(..., "x", "y")
+
+
+@cases([(True, False, 1), (False, True, 2), (False, False, 3)])
+def an_array_is_aligned_by_coordinates_and_written_like_the_first_input(a_rises, b_rises, ranks):
+    need(built_with("HDF5") and built_with("NETCDF"), "HDF5 and netCDF")
+    fields = random_fields((8, 11))
+    labelled(fields["a"], "a", a_rises).to_netcdf("a.nc")
+    labelled(fields["b"], "b", b_rises).to_netcdf("b.nc")
+    bare = inputs({name: labelled(fields[name], name, a_rises).values
+                   for name in ("h", "h_before", "c")})
+    run(PROGRAM, "--input-a=a.nc", "--input-b=b.nc", *bare, "--steps=3", "--output-a=r.nc",
+        "--output-h=r.h5:/h", "--output-c=c.npy", ranks=ranks)
+    expected = {name: labelled(values, name, a_rises).rename(k="component")
+                for name, values in advance(fields, 3, "dirichlet")[0].items() if name != "b"}
+    assert dataset("r.nc").a.equals(expected["a"])
+    assert (np.load("c.npy") == expected["c"].values).all()
+    with h5("r.h5") as file:
+        assert (file["h"][:] == expected["h"].values).all()
+        assert (file["h"].dims[2][0][:] == expected["h"].y.values).all()
+        assert list(file["h"].attrs["spacing"]) == [2, 0.5 if a_rises else -0.5]
+
+
+WRONG_ARRAYS = {"one grid": lambda a: a.assign_coords(x=a.x + 1),
+                "time and not space": lambda a: a.rename(k="time"),
+                "'y' first": lambda a: a.transpose("y", "x", "k")}
+
+
+@cases(WRONG_ARRAYS)
+def an_array_whose_axes_mean_something_else_is_refused(words):
     need(built_with("NETCDF"), "netCDF")
-    xarray, fields = module("xarray"), random_fields((8, 11))
-    xarray.DataArray(fields["b"], {"y": -np.arange(8.0), "x": np.arange(11.0)},
-                     name="b").to_netcdf("b.nc")
-    refuses(PROGRAM, "--input-b=b.nc", *inputs({"a": fields["a"]}), saying=["a-in.npy", "y axis"])
+    fields = random_fields((3, 3))
+    WRONG_ARRAYS[words](labelled(fields["a"], "a")).to_netcdf("a.nc")
+    labelled(fields["b"], "b").to_netcdf("b.nc")
+    refuses(PROGRAM, "--input-a=a.nc", "--input-b=b.nc", saying=["a.nc", words])
+
+
+@cases(["just written", "stored"])
+def an_array_has_records_through_a_restart(which):
+    """data/components-1 has what the first run writes."""
+    need(built_with("NETCDF"), "netCDF")
+    fields = random_fields((6, 7))
+    options = (*inputs(fields), "--snapshot-every=2", "--output-a=r.nc", "--output-b=r.nc")
+    if which == "stored":
+        copy_stored("components-1")
+    else:
+        run(PROGRAM, *options, "--steps=4", "--checkpoint=c.ckpt", ranks=2)
+    run(PROGRAM, *options, "--steps=6", "--restart=c.ckpt", ranks=3)
+    found = dataset("r.nc")
+    assert found.a.dims == ("time", "component", "y", "x") and list(found.time) == [2, 4, 6]
+    for step in 2, 4, 6:
+        assert_same_fields({name: found[name].sel(time=step).values for name in "ab"},
+                           {name: advance(fields, step, "dirichlet")[0][name] for name in "ab"})
+    run(PROGRAM, "--input-a=r.nc:/a[step=4]", "--steps=0", "--output-a=a.nc",
+        "--write-slice=1::2,3")
+    assert dataset("a.nc").a.equals(found.a.sel(time=4, drop=True)[:, 3:4, 1::2])
+
+
+@test
+def an_array_replaces_no_variable_of_the_users_unasked():
+    need(built_with("NETCDF"), "netCDF")
+    own = labelled(random_fields((8, 11))["a"], "a")
+    own.to_netcdf("r.nc")
+    refuses(PROGRAM, "--size=9", "--output-a=r.nc", saying="Ferry did not write")
+    assert dataset("r.nc").a.equals(own)
 
 
 @cases([(["--input-a=h-in.npy"], "(3, ny, nx)"), (["--input-b=a-in.npy"], "(ny, nx)"),
         (["--output-flux=f.npy"], "--output-flux"),
         (["--probes=late@3,3", "--traces=t.npy"], "late"),
         (["--probes=a[3]@3,3", "--traces=t.npy"], "a[3]"),
-        (["--output-a=a.nc", "--snapshot-every=2"], "%d")])
+        (["--output-a=a.npy", "--snapshot-every=2"], "%d")])
 def what_an_array_or_a_temporary_cannot_take_is_refused(options, words):
     inputs(random_fields((8, 11)))
     refuses(PROGRAM, *options, saying=words)
@@ -174,9 +243,7 @@ def a_restart_notices_another_last_component():
 @test
 def the_stored_series_of_shared_vti_files_opens_and_is_added_to():
     """Of examples/reaction.c, after 2 steps from the fields below."""
-    shutil.copytree(SOURCE / "tests/data/shared-vti-1", ".", dirs_exist_ok=True,
-                    copy_function=shutil.copyfile)
-    os.chmod(".", 0o700)
+    copy_stored("shared-vti-1")
     model, image = MODELS["reaction"], module("vtkmodules.vtkIOXML").vtkXMLImageDataReader()
     run(program("reaction"), "--restart=c.ckpt", "--steps=4", "--snapshot-every=2",
         "--output-u=r%d.vti", "--output-v=r%d.vti", ranks=2)

@@ -56,6 +56,9 @@ class Record:
         self.shape, self.dtype = dataset.shape[1:], dataset.dtype
         self.size = dataset.size // len(dataset)
 
+    def __len__(self) -> int:
+        return int(self.shape[0])
+
     def __getitem__(self, box: Any) -> Any:
         return self.dataset[(self.index, *np.index_exp[box])]
 
@@ -122,7 +125,7 @@ def open_dataset(file: Any, path: str, name: str) -> Array:
     if pick and name not in file:
         whole, index = open_dataset(file, path, pick[1]), int(pick[2])
         return Array(Record(whole.stored, index), whole.name, whole.axes[1:],
-                     int(whole.axes[0].listed[index]) if has_steps(whole) else None,
+                     int(whole.axes[0].listed[index]) if has_steps(whole) else whole.step,
                      whole.attributes)
     if not hasattr(file.get(name or "/"), "shape"):
         names = dataset_names(file)
@@ -140,6 +143,8 @@ def open_dataset(file: Any, path: str, name: str) -> Array:
         if len(scales) and "not a netCDF variable" not in str(scales[0].attrs.get("NAME")):
             axis.name = re.sub("(?<=^[xyz])_[0-9]+$", "", scales[0].name.rsplit("/", 1)[1])
             axis.listed = scales[0][:]
+        elif len(scales) and re.search("/component(_[0-9]+)?$", scales[0].name):
+            axis.name = "component"
     step = np.squeeze(dataset.attrs.get("step"))[()]  # netCDF keeps a number as a list of one
     return Array(dataset, name.strip("/").rsplit("/", 1)[-1], axes,
                  int(step) if isinstance(step, np.integer) else None,

@@ -97,6 +97,7 @@ typedef struct {
   int count, axes[3];     /* the grid's axes that it has, x first, with 0 for x */
   bool is_side;           /* it lacks one of them */
   bool on_faces[3];       /* along that axis of the grid, it has the faces around the points */
+  bool is_stacked;        /* a further axis comes first, with the components of a field */
 } ferry_grid_input;
 
 /* Refuses time as an axis, and other coordinates than those of an earlier input. Sizes and

@@ -13,7 +13,7 @@
 /* An input's axes, in the order of the grid's. */
 typedef struct {
   bool is_named;
-  int count, index[3]; /* among the file's */
+  int count, index[3]; /* among the file's, after any of components */
   ferry_axis axes[3];
   ferry_array_file *values[3];
 } input_survey;
@@ -79,29 +79,44 @@ static void match_axes(const ferry_coordinates *c, const ferry_axis *found,
   }
 }
 
+/* As (y, x, component) would be read if ny were the number of components. */
+static void refuse_late_components(const ferry_grid_input *in, const ferry_axis *found,
+                                   ferry_error *error) {
+  bool is_space = found[0].role >= 'X' && found[0].role < 'X' + in->count;
+  for (int k = 1; k <= in->count; k++)
+    is_space &= found[k].role != found[0].role;
+  if (is_space)
+    ferry_error_set(error, FERRY_BAD_INPUT,
+                    "%s has its axis '%s' first, where a field's components belong. Transpose it.",
+                    in->file->path, found[0].name);
+}
+
 /* False also if the file has another number of axes, which the caller will refuse. */
 static bool survey_input(const ferry_coordinates *c, const ferry_grid_input *in,
                          input_survey *survey, ferry_error *error) {
   *survey = (input_survey){0};
   ferry_axis found[FERRY_MOST_AXES] = {0};
-  ferry_array_file *values[FERRY_MOST_AXES];
-  int axes = in->file->layout.shape.axes;
+  ferry_array_file *values[FERRY_MOST_AXES] = {0};
+  int axes = in->file->layout.shape.axes, first = in->is_stacked;
   for (int k = 0; k < axes; k++) {
     values[k] = ferry_open_axis(in->file, k, &found[k]);
-    survey->is_named |= values[k] || *found[k].name;
+    survey->is_named |= k >= first && (values[k] || *found[k].name);
     if (found[k].role == 'T')
       refuse_time(in->file, &found[k], error);
   }
-  if (error->status || axes != in->count || axes > 3) {
-    for (int k = 0; k < axes; k++)
-      ferry_array_close(values[k]);
+  bool fits = axes == first + in->count && in->count <= 3;
+  if (fits && in->is_stacked)
+    refuse_late_components(in, found, error);
+  fits &= !error->status;
+  for (int k = 0; k < (fits ? first : axes); k++)
+    ferry_array_close(values[k]);
+  if (!fits)
     return false;
-  }
-  survey->count = axes;
-  match_axes(c, found, in, survey->index);
-  for (int slot = 0; slot < axes; slot++) {
-    survey->axes[slot] = found[survey->index[slot]];
-    survey->values[slot] = values[survey->index[slot]];
+  survey->count = in->count;
+  match_axes(c, found + first, in, survey->index);
+  for (int slot = 0; slot < in->count; slot++) {
+    survey->axes[slot] = found[first + survey->index[slot]];
+    survey->values[slot] = values[first + survey->index[slot]];
   }
   return true;
 }
@@ -222,13 +237,13 @@ bool ferry_coordinates_align(const ferry_coordinates *coordinates, const ferry_g
   input_survey survey;
   if (!survey_input(c, input, &survey, error))
     return !error->status;
-  ferry_view_axis axes[3];
+  ferry_view_axis all[1 + 3] = {file->view.axes[0]}, *axes = all + input->is_stacked;
   int follows = -1;
   for (int slot = 0; slot < input->count; slot++) {
     int a = input->axes[slot], shown = input->count - 1 - slot;
     int index =
         survey.is_named ? survey.index[slot] : index_by_place(c, input->axes, input->count, slot);
-    axes[shown] = file->view.axes[index];
+    axes[shown] = file->view.axes[input->is_stacked + index];
     axes[shown].is_reversed = survey.values[slot]
                                   ? ferry_runs_backwards(survey.values[slot], &survey.axes[slot])
                                   : c->along[a].is_reversed;
@@ -236,7 +251,7 @@ bool ferry_coordinates_align(const ferry_coordinates *coordinates, const ferry_g
       follows = a;
   }
   end_survey(&survey);
-  ferry_view_arrange(file, input->count, axes);
+  ferry_view_arrange(file, input->is_stacked + input->count, all);
   if (follows >= 0)
     ferry_array_note(file, "it has no coordinates, and is taken to be stored as %s is.",
                      c->source[follows]);
@@ -248,9 +263,9 @@ bool ferry_coordinates_align(const ferry_coordinates *coordinates, const ferry_g
 void ferry_store_like(ferry_array_file *file, const ferry_coordinates *like) {
   static const int all[3] = {0, 1, 2};
   const ferry_shape *shape = &file->layout.shape;
-  int count = shape->axes;
+  int first = file->labels.is_stacked, count = shape->axes - first;
   for (int a = 0; a < count && count <= 3; a++) {
-    int shown = count - 1 - a, stored = index_by_place(like, all, count, a);
+    int shown = shape->axes - 1 - a, stored = first + index_by_place(like, all, count, a);
     file->view.axes[shown] = (ferry_view_axis){stored, like->along[a].is_reversed};
     file->view.stored.size[stored] = shape->size[shown];
   }

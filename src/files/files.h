@@ -81,6 +81,7 @@ typedef struct {
   const char *name;              /* or NULL; it must outlast the file */
   const char *const *more_names; /* of further fields in a .vti file, until it is created */
   int more_count;
+  bool is_stacked; /* the first axis has components, and the rest are the grid's */
   double origin[3], spacing[3];
   const ferry_coordinates *like; /* the inputs', or NULL */
   ferry_stamp when;

@@ -13,6 +13,8 @@
 enum { PLAIN_NAMES = 9 };
 
 ferry_axis ferry_output_axis(const ferry_array_file *file, int stored) {
+  if (file->labels.is_stacked && stored == 0)
+    return (ferry_axis){.name = "component", .size = file->view.stored.size[0]};
   ferry_axis axis = {0};
   int shown = 0;
   while (file->view.axes[shown].stored != stored)
@@ -50,14 +52,15 @@ static double coordinate(const ferry_axis *axis, int64_t index) {
 }
 
 int ferry_output_places(const ferry_array_file *file, double *origin, double *spacing) {
-  for (int k = 0; k < file->view.stored.axes; k++) {
-    ferry_axis axis = ferry_output_axis(file, k);
+  int first = file->labels.is_stacked, count = file->view.stored.axes - first;
+  for (int k = 0; k < count; k++) {
+    ferry_axis axis = ferry_output_axis(file, first + k);
     origin[k] = coordinate(&axis, 0);
     spacing[k] = axis.is_uneven                         ? NAN
                  : axis.is_reversed != axis.points_down ? -axis.spacing
                                                         : axis.spacing;
   }
-  return file->view.stored.axes;
+  return count;
 }
 
 /* x, x_2, ... x_9. Further numbers come from the axis, so that no search grows with the file. */

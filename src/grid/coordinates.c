@@ -36,10 +36,12 @@ void ferry_grid_follow_inputs(ferry_grid *grid, const ferry_coordinates *coordin
 ferry_array_file *ferry_grid_create_file(const ferry_grid *grid, const char *path, ferry_type type,
                                          const char *const *names, int count, ferry_stamp when,
                                          ferry_error *error) {
-  ferry_shape shape = ferry_grid_shape(grid);
+  bool is_stacked = count > 1 && !ferry_names_vtk_image(path);
+  ferry_shape shape = ferry_stack_shape(grid, is_stacked ? count : 1);
   ferry_labels labels = {.name = names[0],
                          .more_names = names + 1,
                          .more_count = count - 1,
+                         .is_stacked = is_stacked,
                          .like = grid->inputs,
                          .when = when};
   memcpy(labels.origin, grid->origin, sizeof labels.origin);

@@ -42,11 +42,15 @@ static void read_band(void *context, ferry_box band, void *values, ferry_error *
   ferry_array_read_box(f->file, ranges, f->type, values, error);
 }
 
-ferry_array_file *ferry_open_field_file(const char *path, int axes, const ferry_coordinates *inputs,
-                                        bool as_stored, ferry_error *error) {
-  ferry_grid_input input = {error->status ? NULL : ferry_array_open(path, error), axes, {0, 1, 2}};
+ferry_array_file *ferry_open_field_file(const char *path, int axes, int components,
+                                        const ferry_coordinates *inputs, bool as_stored,
+                                        ferry_error *error) {
+  ferry_grid_input input = {error->status ? NULL : ferry_array_open(path, error),
+                            axes,
+                            {0, 1, 2},
+                            .is_stacked = components > 1};
   if (input.file)
-    ferry_array_squeeze(input.file, axes);
+    ferry_array_squeeze(input.file, input.is_stacked + axes);
   if (!input.file || as_stored || ferry_coordinates_align(inputs, &input, error))
     return input.file;
   ferry_array_close(input.file);
@@ -78,7 +82,7 @@ bool ferry_field_read(ferry_field *field, const char *path, ferry_error *error) 
   if (!ferry_field_exists(field, error))
     return false;
   ferry_array_file *file =
-      ferry_open_field_file(path, field->grid->axes, field->grid->inputs, false, error);
+      ferry_open_field_file(path, field->grid->axes, 1, field->grid->inputs, false, error);
   ferry_field_read_from(field, file, error);
   ferry_array_close(file);
   return !error->status;
@@ -98,8 +102,8 @@ static ferry_array_file *open_original(const ferry_field *field, const char *pat
   if (!path || field->type == FERRY_F64)
     return NULL;
   ferry_shape shape = ferry_stack_shape(field->grid, stacked);
-  ferry_array_file *file =
-      ferry_open_field_file(path, shape.axes, field->grid->inputs, stacked > 1, &(ferry_error){0});
+  ferry_array_file *file = ferry_open_field_file(path, field->grid->axes, stacked,
+                                                 field->grid->inputs, false, &(ferry_error){0});
   bool has_more = file && ferry_shapes_match(ferry_array_shape(file), &shape) &&
                   !ferry_array_fits(file, FERRY_F32);
   if (ferry_job_max(field->grid->job, !has_more) == 0)
@@ -137,12 +141,8 @@ static bool write_fields(field_file *f, const ferry_field_output *output, ferry_
   const char *names[FERRY_MOST_FIELDS];
   for (int k = 0; k < output->count; k++)
     names[k] = output->fields[k]->name;
-  const ferry_grid *grid = f->field->grid;
-  ferry_shape stack = ferry_stack_shape(grid, output->count);
-  if (f->is_stacked)
-    f->file = ferry_array_create(grid->job, output->path, f->type, &stack, error);
-  else if (output->path)
-    f->file = ferry_grid_create_file(grid, output->path, f->type, names, output->count,
+  if (output->path)
+    f->file = ferry_grid_create_file(f->field->grid, output->path, f->type, names, output->count,
                                      output->when, error);
   bool whole = ferry_field_visit(f->field, f->type, write_band, f, error);
   for (int k = 1; whole && k < output->count; k++) {

@@ -408,8 +408,9 @@ bool ferry_shapes_match(const ferry_shape *a, const ferry_shape *b);
 bool ferry_check_checkpoint_path(const char *path, ferry_error *error);
 
 /* Not collective. Opens a field's file, squeezed; and aligned, unless `as_stored`. */
-ferry_array_file *ferry_open_field_file(const char *path, int axes, const ferry_coordinates *inputs,
-                                        bool as_stored, ferry_error *error);
+ferry_array_file *ferry_open_field_file(const char *path, int axes, int components,
+                                        const ferry_coordinates *inputs, bool as_stored,
+                                        ferry_error *error);
 bool ferry_field_read_from(ferry_field *field, const ferry_array_file *file, ferry_error *error);
 
 /* For a file that has `count` fields along its first axis, or just one. */
@@ -454,7 +455,7 @@ bool ferry_checkpoint_read_records(const char *path, ferry_records *records);
 void ferry_checkpoint_replace_records(const char *path, const ferry_records *records);
 
 /* coordinates.c: collective. Starts a file for fields of these names, of which the first may be
- * NULL. */
+ * NULL. But for .vti, several make a first axis, and only the first name counts. */
 ferry_array_file *ferry_grid_create_file(const ferry_grid *grid, const char *path, ferry_type type,
                                          const char *const *names, int count, ferry_stamp when,
                                          ferry_error *error);

@@ -123,8 +123,8 @@ bool ferry_hdf5_name_axes(const ferry_array_file *file, hid_t container, hid_t a
   int axes = file->view.stored.axes;
   hid_t group = open_group(file, container, access), type = H5Tvlen_create(H5T_STD_REF_OBJ);
   bool named = group >= 0, is_netcdf = H5Aexists(container, "_NCProperties") > 0;
-  hobj_ref_t references[3];
-  hvl_t lists[3];
+  hobj_ref_t references[1 + 3];
+  hvl_t lists[1 + 3];
   for (int k = 0; named && k < axes; k++) {
     ferry_axis axis = ferry_output_axis(file, k);
     ferry_name name;

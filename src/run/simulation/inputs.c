@@ -38,10 +38,9 @@ static bool take_size(const char *path, const ferry_shape *shape, int axes, int 
 /* Release 0.2.0 read no coordinates, so its checkpoints have the fields as they were stored. */
 static ferry_array_file *open_input(const ferry_simulation *s, int field, ferry_error *error) {
   const char *path = s->options.inputs[field];
-  bool is_stacked = components_of(s, field) > 1;
-  bool as_stored = is_stacked || (s->options.restart && s->saved.version == 1);
-  return path ? ferry_open_field_file(path, s->stencil->axes + is_stacked, s->coordinates,
-                                      as_stored, error)
+  bool as_stored = s->options.restart && s->saved.version == 1;
+  return path ? ferry_open_field_file(path, s->stencil->axes, components_of(s, field),
+                                      s->coordinates, as_stored, error)
               : NULL;
 }
 
@@ -53,9 +52,10 @@ static void add_coordinates(ferry_simulation *s, ferry_error *error) {
                               .origin_option = "--grid-origin",
                               .spacing_option = "--grid-spacing"};
   for (int k = 0; k < s->stencil->field_count && !error->status; k++) {
-    ferry_grid_input input = {NULL, places.axes, {0, 1, 2}};
-    if (o->inputs[k] && components_of(s, k) == 1) /* what does not open is refused later */
-      input.file = ferry_open_field_file(o->inputs[k], places.axes, NULL, true, &(ferry_error){0});
+    ferry_grid_input input = {NULL, places.axes, {0, 1, 2}, .is_stacked = components_of(s, k) > 1};
+    if (o->inputs[k]) /* what does not open is refused later */
+      input.file = ferry_open_field_file(o->inputs[k], places.axes, components_of(s, k), NULL, true,
+                                         &(ferry_error){0});
     if (input.file)
       ferry_coordinates_add(s->coordinates, &input, error);
     ferry_array_close(input.file);
@@ -68,28 +68,11 @@ static void add_coordinates(ferry_simulation *s, ferry_error *error) {
   memcpy(s->own.spacing, places.spacing, sizeof places.spacing);
 }
 
-/* The file of an array of fields has no coordinates, by which it could be turned like the others.
- */
-static void refuse_turned_arrays(const ferry_simulation *s, ferry_error *error) {
-  const ferry_coordinates *c = s->coordinates;
-  for (int k = 0; c->has_order && k < s->stencil->field_count; k++) {
-    const char *output = s->options.outputs[k], *path = s->options.inputs[k];
-    path = path || !output || ferry_names_vtk_image(output) ? path : output;
-    for (int a = 0; path && components_of(s, k) > 1 && a < s->stencil->axes; a++)
-      if (c->place[a] != a || c->along[a].is_reversed)
-        ferry_error_set(error, FERRY_BAD_INPUT,
-                        "%s has all of %s, in the order of the grid, but %s has its %c axis "
-                        "reversed or in another place. Store that with x last, and rising.",
-                        path, s->stencil->fields[k].array, c->source[a], "xyz"[a]);
-  }
-}
-
 /* A restart keeps the first run's, or goes on without any. */
 bool ferry_inputs_find_coordinates(ferry_simulation *s, ferry_error *error) {
   ferry_error difference = {0};
   if (!s->options.restart || s->coordinates->has_order)
     add_coordinates(s, s->options.restart ? &difference : error);
-  refuse_turned_arrays(s, error);
   s->has_other_grid = ferry_job_max(s->job, difference.status) > 0;
   return ferry_job_agree(s->job, error);
 }

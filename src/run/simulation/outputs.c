@@ -34,7 +34,7 @@ static ferry_run_file output_named(const char *option, const char *path) {
 static bool takes_records(const ferry_simulation *s, int field) {
   const char *path = s->options.outputs[field];
   return path && s->options.snapshot_every && !ferry_has_mark(path) &&
-         components_of(s, field) == 1 && ferry_names_netcdf(ferry_disk_path(path).text) &&
+         ferry_names_netcdf(ferry_disk_path(path).text) &&
          s->stencil->fields[field].role != FERRY_CONSTANT;
 }
 
@@ -99,8 +99,8 @@ static bool check_snapshot_names(const ferry_simulation *s, ferry_error *error) 
     if (path && !ferry_has_mark(path) && s->stencil->fields[k].role != FERRY_CONSTANT)
       return ferry_fail(error, FERRY_BAD_INPUT,
                         "with --snapshot-every, the name %s needs %%d for the step, as in u%%d.npy "
-                        "or run.h5:/u%%06d. A .nc file takes them as records%s.",
-                        path, components_of(s, k) > 1 ? ", but not of an array of fields" : "");
+                        "or run.h5:/u%%06d. A .nc file takes them as records.",
+                        path);
     any |= ferry_has_mark(path);
   }
   return any || ferry_fail(error, FERRY_BAD_INPUT,
@@ -147,14 +147,11 @@ static void check_field(const ferry_simulation *s, int field, ferry_error *error
            !takes_records(s, field)  ? ""
            : ferry_dataset_of(typed) ? "[step=%d]"
                                      : ":[step=%d]");
-  ferry_shape stack = ferry_stack_shape(values->grid, components_of(s, field));
-  if (s->stencil->fields[field].components && !ferry_names_vtk_image(typed))
-    ferry_array_check_writable(s->job, ferry_name_at(s->outputs[field].path, s->options.steps).text,
-                               type, &stack, error);
-  else if (!will_be_cleared(s, field, error))
-    ferry_array_close(ferry_grid_create_file(values->grid,
-                                             ferry_name_at(trial.text, s->options.steps).text, type,
-                                             &values->name, 1, (ferry_stamp){0}, error));
+  int count = ferry_names_vtk_image(typed) ? 1 : components_of(s, field);
+  if (!will_be_cleared(s, field, error))
+    ferry_array_close(
+        ferry_grid_create_file(values->grid, ferry_name_at(trial.text, s->options.steps).text, type,
+                               &s->stencil->fields[field].array, count, (ferry_stamp){0}, error));
   ferry_field_write_snapshot(values, NULL, 0, s->outputs[field].collection, false, error);
 }
 
