@@ -372,6 +372,16 @@ def a_blow_up_names_its_place_and_writes_nothing():
 
 
 @test
+def a_failed_run_leaves_its_totals_so_far():
+    with simulation(WALLS, SHAPE, mistake=2, totals="sums.csv", totals_every=2,
+                    flags=f"{FLAGS} -DADAPTIVE -DREGIONS") as sim:
+        with raises(package().Error, "step"):
+            sim.advance(100)
+    assert os.listdir() == ["sums.csv"]
+    assert np.loadtxt("sums.csv", delimiter=",", skiprows=1)[:, 0].tolist() == [0, 2, 4]
+
+
+@test
 def ctrl_c_ends_at_a_whole_step_and_progress_is_shown():
     process = start(*script(f"""
 import signal

@@ -229,8 +229,11 @@ bool ferry_simulation_advance(ferry_simulation *simulation, ferry_simulation_str
     write_what_is_due(s, false, &f, error);
     is_new = !ends && has_news(&f);
   }
-  if (!error->status)
-    *error = f.error;
+  if (error->status)
+    return false;
+  *error = f.error;
+  if (error->status == FERRY_WRONG_RESULT) /* they show how it came to that */
+    ferry_table_rescue(s, &s->totals);
   return !error->status;
 }
 
@@ -242,8 +245,6 @@ bool ferry_simulation_run(ferry_simulation *simulation, ferry_error *error) {
   while (ferry_simulation_advance(s, &all, error) && !s->facts.ending)
     continue;
   ferry_progress_end(all.progress);
-  if (error->status == FERRY_WRONG_RESULT) /* they show how it came to that */
-    ferry_table_rescue(s, &s->totals);
   return !error->status;
 }
 
