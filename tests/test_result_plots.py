@@ -93,13 +93,30 @@ def a_large_field_is_averaged_and_a_line_is_a_curve():
 
 
 @test
-def a_field_that_xarray_has_cut_and_turned_has_its_new_axes():
+def a_field_that_xarray_has_cut_and_turned_keeps_north_up():
     simulate("--steps", 0, "--output", "u.nc")
     module("netCDF4")
     module("xarray").load_dataset("u.nc").u.isel(x=slice(4, None)).T.to_netcdf("part.nc")
     figure, = plot("--field", "part.nc")
-    assert shown(figure)[1:] == ("y", "x", (-2, 10, 17, 27))
-    assert (cells(figure) == np.load("u0.npy")[:, 4:].T).all()
+    assert shown(figure)[1:] == ("x", "y", (17, 27, -2, 10))
+    assert (cells(figure) == np.load("u0.npy")[:, 4:]).all()
+
+
+@test
+def the_bounds_of_cells_are_no_field():
+    module("netCDF4"), module("h5py")
+    module("xarray").Dataset({"u": ("x", [3., 4]), "ends": (("x", "two"), [[0, 2], [2, 6]])},
+                             {"x": ("x", [1, 4], {"bounds": "ends"})}).to_netcdf("u.nc")
+    assert plot("--field", "u.nc")[0].axes[0].lines[0].get_ydata().tolist() == [3, 4]
+
+
+@test
+def any_field_of_a_vti_file_is_drawn_by_its_name():
+    np.save("a.npy", np.random.default_rng(0).random((3, 6, 9)))
+    run("stencil-many", "--input-a=a.npy", "--steps=0", "--output-a=r.vti", "--output-b=r.vti")
+    for name, component in ("r.vti", 0), ("r.vti:/a[2]", 2):
+        assert (cells(plot("--field", name)[0]) == np.load("a.npy")[component]).all()
+    assert "a[2] b" in plot("--field", "r.vti:/c", status=2)
 
 
 @test
@@ -123,13 +140,15 @@ def a_run_with_a_time_is_animated_by_its_steps(name):
     assert [shown(frame)[0].split(", ")[1] for frame in frames] == ["step 2", "step 4"]
 
 
-@cases([("a[-1][2]", "a, step 4", 2), ("a[-1]", "a, component = 1, step 4", 1)])
+@cases([("a[-1][2]", "a[2], step 4", 2), ("a[step=4][-3]", "a[0], step 4", 0),
+        ("a[-1]", "a, component = 1, step 4", 1)])
 def an_array_of_fields_shows_one_component(name, title, component):
     path = SOURCE / "tests/data/components-1/r.nc"
     with module("h5py").File(path) as file:
         figure, = plot("--field", f"{path}:/{name}")
         assert shown(figure)[:3] == (title, "x", "y")
         assert (cells(figure) == file["a"][-1, component]).all()
+    assert "no record at step 3" in plot("--field", f"{path}:/a[step=3]", status=2)
 
 
 @cases([("u%d.vti", "u.pvd"), ("[a]%03d.npy", "[a]%03d.npy"), ("r.h5:/u%d", "r.h5:u%d"),

@@ -82,20 +82,24 @@ def split(name: str) -> tuple[str, str]:
     return name, ""
 
 
-def open_vti(path: str, head: bytes) -> Array:
+def open_vti(path: str, head: bytes, name: str) -> Array:
+    """Without a name, its first field."""
     text, found, rest = head.partition(b'<AppendedData encoding="raw">')
     root = ElementTree.fromstring(text + b"</VTKFile>") if found else ElementTree.Element("")
-    image, values = root.find("ImageData"), root.find(".//PointData/DataArray[@offset='0']")
-    if (image is None or values is None or root.get("compressor")
-            or root.get("header_type") != "UInt64"):
+    image = root.find("ImageData")
+    fields = {one.attrib["Name"]: one for one in root.findall(".//PointData/DataArray[@offset]")}
+    if image is None or not fields or root.get("compressor") or root.get("header_type") != "UInt64":
         raise BadFigure(f"{path} is not a .vti file as Ferry writes it. Open it in ParaView.")
+    values = fields.get(name.lstrip("/") or next(iter(fields)))
+    if values is None:
+        raise BadFigure(f"{path} has no field {name}, but {' '.join(fields)}.")
     extent, origin, spacing = ([float(word) for word in image.attrib[key].split()]
                                for key in ("WholeExtent", "Origin", "Spacing"))
     axes = [Axis("xyz"[a], int(extent[2 * a + 1] - extent[2 * a]) + 1,
                  origin[a] + extent[2 * a] * spacing[a], spacing[a]) for a in (2, 1, 0)]
     dtype = np.dtype(values.attrib["type"].lower()).newbyteorder(
         "<" if root.get("byte_order") == "LittleEndian" else ">")
-    offset = len(text + found) + rest.index(b"_") + 1 + 8
+    offset = len(text + found) + rest.index(b"_") + 1 + int(values.attrib["offset"]) + 8
     step = root.findtext(".//FieldData/DataArray[@Name='step']")
     return Array(np.memmap(path, dtype, "r", offset, tuple(axis.size for axis in axes)),
                  values.attrib["Name"], axes, int(step) if step else None)
@@ -113,20 +117,30 @@ def dataset_names(file: Any) -> list[str]:
     """Without those that only describe another one."""
     names: list[str] = []
     file.visititems(lambda name, item: names.append("/" + name) if getattr(item, "ndim", 0)
-                    and item.attrs.get("CLASS") != b"DIMENSION_SCALE" else None)
+                    else None)
     texts = (file[name].attrs.get(key, "") for name in names for key in ("coordinates", "bounds"))
     helpers = {word for text in texts
                for word in (os.fsdecode(text) if isinstance(text, bytes) else str(text)).split()}
-    return [name for name in names if Path(name).name not in helpers]
+    return [name for name in names if Path(name).name not in helpers
+            and file[name].attrs.get("CLASS") != b"DIMENSION_SCALE"]
+
+
+def pick_record(whole: Array, pick: str) -> Array:
+    """By its place, or as step=200."""
+    steps = list(whole.axes[0].listed[:len(whole.stored)]) if has_steps(whole) else []
+    number = int(pick.removeprefix("step="))
+    if pick.startswith("step=") and number not in steps:
+        raise BadFigure(f"{whole.name} has no record at step {number}. Its last is [-1].")
+    record = Record(whole.stored, steps.index(number) if pick.startswith("step=") else number)
+    name = whole.name + f"[{record.index}]" * (whole.axes[0].name == "component")
+    return Array(record, name, whole.axes[1:], int(steps[record.index]) if steps else whole.step,
+                 whole.attributes)
 
 
 def open_dataset(file: Any, path: str, name: str) -> Array:
-    pick = re.fullmatch(r"(.*)\[(-?[0-9]+)\]", name)
+    pick = re.fullmatch(r"(.*)\[((?:-|step=)?[0-9]+)\]", name)
     if pick and name not in file:
-        whole, index = open_dataset(file, path, pick[1]), int(pick[2])
-        return Array(Record(whole.stored, index), whole.name, whole.axes[1:],
-                     int(whole.axes[0].listed[index]) if has_steps(whole) else whole.step,
-                     whole.attributes)
+        return pick_record(open_dataset(file, path, pick[1]), pick[2])
     if not hasattr(file.get(name or "/"), "shape"):
         names = dataset_names(file)
         if name or len(names) != 1:
@@ -176,14 +190,14 @@ def opened(name: str) -> Iterator[Array]:
     path, dataset = split(name)
     with reading(name), contextlib.ExitStack() as files:
         with open(path, "rb") as file:
-            head = file.read(8192)
+            head = file.read(2 ** 16)
         if head.startswith(b"\x93NUMPY") and not dataset:
             stored = np.load(path, mmap_mode="r")
             array = Array(stored, Path(path).stem, axes_of(stored.shape))
         elif b'<VTKFile type="Collection"' in head[:128]:
             raise BadFigure(f"{name} lists snapshots. Draw it with --animation.")
-        elif b"<VTKFile" in head[:64] and not dataset:
-            array = open_vti(path, head)
+        elif b"<VTKFile" in head[:64]:
+            array = open_vti(path, head, dataset)
         elif path.lower().endswith(".csv"):
             stored = read_traces(path)
             array = Array(stored, Path(path).stem, axes_of(stored.shape))

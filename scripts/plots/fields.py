@@ -15,6 +15,7 @@ MOST_CELLS = (20000, 1000)  # along a line, and along each side of a plane
 MOST_STRETCH = 8
 BAND_POINTS = 2 ** 21
 FRAME_MILLISECONDS = 100
+DIRECTIONS = {"x": 0, "lon": 0, "longitude": 0, "y": 1, "lat": 1, "latitude": 1, "z": 2}
 
 Place = Optional[tuple[str, float]]
 Limits = Optional[tuple[float, float]]
@@ -45,7 +46,8 @@ def choose_plane(array: Array, source: str, place: Place) -> tuple[list[Any], st
     kept = [k for k, index in enumerate(box) if index != 0]
     if len(kept) > 3 or (place and len(kept) < 3):
         raise BadFigure(f"{source} has the shape {array.stored.shape}, but "
-                        + ("--slice needs three axes." if place else "a field has up to 3 axes."))
+                        + ("--slice needs three axes." if place else
+                           "a field has up to 3 axes. Pick a record, as in FILE:/NAME[-1]."))
     if len(kept) < 3:
         box[kept[0] if kept else -1] = slice(None)
         return box, ""
@@ -82,8 +84,11 @@ def view_of(array: Array, source: str, place: Place = None, step: Optional[int] 
         bands.append(band)
     step = step if array.step is None else array.step
     name = array.name if step is None else re.sub(f"(?<=[^0-9])[-_.]?0*{step}$", "", array.name)
-    return View(np.concatenate(bands), [axis.name for axis in axes],
-                [edges_of(*pair) for pair in zip(axes, starts)], name,
+    values, edges = np.concatenate(bands), [edges_of(*pair) for pair in zip(axes, starts)]
+    labels = [axis.name for axis in axes]
+    if DIRECTIONS.get(labels[0], 3) < DIRECTIONS.get(labels[-1], -1):  # stored as (x, y)
+        values, edges, labels = values.T, edges[::-1], labels[::-1]
+    return View(values, labels, edges, name,
                 f"{name}{where}{'' if step is None else f', step {step}'}")
 
 
