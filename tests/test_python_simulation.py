@@ -105,6 +105,10 @@ def an_array_of_fields_goes_by_its_name_and_by_its_components():
         assert np.array_equal(views, [*twin["a"], twin["h"][1], twin["h_before[0]"]])
     sim.write("a", "mine.npy")
     assert np.array_equal(np.load("mine.npy"), np.load("a.npy")) and np.ptp(views[3]) > 0
+    if built_with("NETCDF"):
+        sim.write("a", "mine.nc")
+        run("stencil-many", "--input-a=mine.nc:/a", "--steps=0", "--output-a=again.npy")
+        assert np.array_equal(np.load("again.npy"), np.load("a.npy"))
     for name, values, words in [("a", a[1:], "3 components"), ("a", [0, 0, np.nan], "a[2]"),
                                 ("late", 0, "no field")]:
         with raises(package().InputError, words):

@@ -200,6 +200,8 @@ def an_array_has_records_through_a_restart(which):
     else:
         run(PROGRAM, *options, "--steps=4", "--checkpoint=c.ckpt", ranks=2)
     run(PROGRAM, *options, "--steps=6", "--restart=c.ckpt", ranks=3)
+    refuses(PROGRAM, *options, "--steps=8", "--restart=c.ckpt", "--write-slice=1:,:",
+            saying="slice")
     found = dataset("r.nc")
     assert found.a.dims == ("time", "component", "y", "x") and list(found.time) == [2, 4, 6]
     for step in 2, 4, 6:
@@ -220,12 +222,15 @@ def an_array_replaces_no_variable_of_the_users_unasked():
 
 
 @cases([(["--input-a=h-in.npy"], "(3, ny, nx)"), (["--input-b=a-in.npy"], "(ny, nx)"),
-        (["--output-flux=f.npy"], "--output-flux"),
+        (["--input-a=nan.npy"], "(5, 3) of a[2]"), (["--output-flux=f.npy"], "--output-flux"),
         (["--probes=late@3,3", "--traces=t.npy"], "late"),
         (["--probes=a[3]@3,3", "--traces=t.npy"], "a[3]"),
         (["--output-a=a.npy", "--snapshot-every=2"], "%d")])
 def what_an_array_or_a_temporary_cannot_take_is_refused(options, words):
-    inputs(random_fields((8, 11)))
+    fields = random_fields((8, 11))
+    inputs(fields)
+    fields["a"][2, 3, 5] = np.nan
+    np.save("nan.npy", fields["a"])
     refuses(PROGRAM, *options, saying=words)
 
 

@@ -3,6 +3,7 @@
 
 #include "files/files.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -22,6 +23,7 @@ typedef struct {
   grid_picture picture;
   bool is_stacked; /* the file has several fields along its first axis, */
   int component;   /* and this is that one */
+  char array[128]; /* their name without the index */
 } field_file;
 
 static void band_ranges(const field_file *f, ferry_box band, ferry_range ranges[1 + AXES]) {
@@ -141,6 +143,10 @@ static bool write_fields(field_file *f, const ferry_field_output *output, ferry_
   const char *names[FERRY_MOST_FIELDS];
   for (int k = 0; k < output->count; k++)
     names[k] = output->fields[k]->name;
+  if (f->is_stacked && names[0]) {
+    snprintf(f->array, sizeof f->array, "%.*s", (int)strcspn(names[0], "["), names[0]);
+    names[0] = f->array;
+  }
   if (output->path)
     f->file = ferry_grid_create_file(f->field->grid, output->path, f->type, names, output->count,
                                      output->when, error);

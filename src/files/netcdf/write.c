@@ -70,11 +70,14 @@ static bool judge(const ferry_array_file *file, const earlier_variable *old, fer
                       "cannot write %s: a netCDF-3 file can %s. Name another file or variable, or "
                       "convert it with nccopy -k nc4.",
                       file->path, file->is_record ? "take no snapshots" : "give up no variable");
-  return old->fits || old->records <= 1 ||
-         ferry_fail(error, FERRY_BAD_INPUT,
-                    "cannot write %s: %s has %zu records in time, which this array would replace. "
-                    "Name another file or variable, or remove this file.",
-                    file->path, name, old->records);
+  if (old->fits || old->records <= 1)
+    return true;
+  return ferry_fail(
+      error, FERRY_BAD_INPUT,
+      "cannot write %s: %s has %zu records in time, which this array would replace%s. "
+      "Name another file or variable.",
+      file->disk_path, name, old->records,
+      file->is_record && old->is_ferrys ? ", since its grid, slice or type differs" : "");
 }
 
 static bool survey(const ferry_array_file *file, const char *path, earlier_variable *old,

@@ -20,8 +20,9 @@ static bool take_size(const char *path, const ferry_shape *shape, int axes, int 
   for (int a = 0; a < shape->axes; a++)
     fits &= shape->size[a] > 0;
   if (!fits)
-    return ferry_fail(error, FERRY_BAD_INPUT, "%s has shape %s, but %s field has %s points.", path,
-                      ferry_describe_shape(shape).text, components > 1 ? "that" : "a", order);
+    return ferry_fail(error, FERRY_BAD_INPUT, "%s has shape %s, but %s has %s points.", path,
+                      ferry_describe_shape(shape).text,
+                      components > 1 ? "an array of fields" : "a field", order);
   for (int a = 0; a < axes; a++) {
     int64_t points = shape->size[shape->axes - 1 - a];
     if (size[a] && size[a] != points)
@@ -134,7 +135,7 @@ uint64_t ferry_input_checksum(const ferry_simulation *s, int field, ferry_error 
 }
 
 typedef struct {
-  const char *path;
+  const char *path, *field;
   int axes;
 } input_file;
 
@@ -146,17 +147,18 @@ static void refuse_not_finite(void *context, ferry_box box, void *values, ferry_
       for (int64_t x = box.low[0]; x < box.high[0]; x++, value++)
         if (!isfinite(*value) && !error->status)
           ferry_error_set(error, FERRY_BAD_INPUT,
-                          "%s has a value that is %g in this stencil's precision, at the point %s. "
-                          "Give every point a finite one.",
+                          "%s has a value that is %g in this stencil's precision, at the point %s "
+                          "of %s. Give every point a finite one.",
                           input->path, *value,
-                          ferry_describe_shape(&(ferry_shape){input->axes, {x, y, z}}).text);
+                          ferry_describe_shape(&(ferry_shape){input->axes, {x, y, z}}).text,
+                          input->field);
 }
 
 static void read_input(ferry_simulation *s, int first, ferry_error *error) {
-  input_file input = {s->options.inputs[first], s->stencil->axes};
   ferry_array_file *file = open_input(s, first, error);
   for (int k = 0; k < components_of(s, first); k++) {
     ferry_field *field = ferry_stepper_field(s->stepper, first + k);
+    input_file input = {s->options.inputs[first], field->name, s->stencil->axes};
     if (ferry_field_read_component(field, file, k, components_of(s, first), error) &&
         !isfinite(ferry_field_totals(field, error).sum))
       ferry_field_visit(field, FERRY_F64, refuse_not_finite, &input, error);
