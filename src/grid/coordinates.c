@@ -33,6 +33,12 @@ void ferry_grid_follow_inputs(ferry_grid *grid, const ferry_coordinates *coordin
     grid->inputs = coordinates;
 }
 
+ferry_shape ferry_stack_shape(const ferry_grid *grid, int count) {
+  ferry_shape shape = ferry_grid_shape(grid), stack = {shape.axes + 1, {count}};
+  memcpy(stack.size + 1, shape.size, AXES * sizeof *shape.size);
+  return count > 1 ? stack : shape;
+}
+
 ferry_array_file *ferry_grid_create_file(const ferry_grid *grid, const char *path, ferry_type type,
                                          const char *const *names, int count, ferry_stamp when,
                                          ferry_error *error) {

@@ -31,12 +31,6 @@ static void band_ranges(const field_file *f, ferry_box band, ferry_range ranges[
   ferry_box_ranges(band, f->field->grid->axes, ranges + f->is_stacked);
 }
 
-ferry_shape ferry_stack_shape(const ferry_grid *grid, int count) {
-  ferry_shape shape = ferry_grid_shape(grid), stack = {shape.axes + 1, {count}};
-  memcpy(stack.size + 1, shape.size, AXES * sizeof *shape.size);
-  return count > 1 ? stack : shape;
-}
-
 static void read_band(void *context, ferry_box band, void *values, ferry_error *error) {
   const field_file *f = context;
   ferry_range ranges[1 + AXES];

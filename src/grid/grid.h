@@ -414,7 +414,6 @@ ferry_array_file *ferry_open_field_file(const char *path, int axes, int componen
 bool ferry_field_read_from(ferry_field *field, const ferry_array_file *file, ferry_error *error);
 
 /* For a file that has `count` fields along its first axis, or just one. */
-ferry_shape ferry_stack_shape(const ferry_grid *grid, int count);
 bool ferry_field_read_component(ferry_field *field, const ferry_array_file *file, int component,
                                 int count, ferry_error *error);
 
@@ -454,7 +453,10 @@ bool ferry_is_checkpoint(const char *path);
 bool ferry_checkpoint_read_records(const char *path, ferry_records *records);
 void ferry_checkpoint_replace_records(const char *path, const ferry_records *records);
 
-/* coordinates.c: collective. Starts a file for fields of these names, of which the first may be
+/* coordinates.c: of a file that has `count` fields along its first axis, or just one. */
+ferry_shape ferry_stack_shape(const ferry_grid *grid, int count);
+
+/* Collective. Starts a file for fields of these names, of which the first may be
  * NULL. But for .vti, several make a first axis, and only the first name counts. */
 ferry_array_file *ferry_grid_create_file(const ferry_grid *grid, const char *path, ferry_type type,
                                          const char *const *names, int count, ferry_stamp when,
