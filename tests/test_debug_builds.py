@@ -36,7 +36,7 @@ def a_table_at_file_scope_links_for_two_kinds_of_gpu():
         static void update(const point *p, next_values *n) { n->u = gains[p->x % 3] * AT(u, 1); }
         static void start(const point *p, start_values *first) { first->u = 1; }
         """})
-    make(folder, "CFLAGS=-O2 -Werror --offload-arch=sm_80,sm_90")
+    make(folder, "CFLAGS=-O2 -Werror --offload-arch=sm_90,sm_80")
     assert all(name in (folder / "stencil").read_bytes() for name in (b"sm_80", b"sm_90"))
 
 
