@@ -16,10 +16,9 @@ ferry_axis ferry_output_axis(const ferry_array_file *file, int stored) {
   if (file->labels.is_stacked && stored == 0)
     return (ferry_axis){.name = "component", .size = file->view.stored.size[0]};
   ferry_axis axis = {0};
-  int shown = 0;
-  while (file->view.axes[shown].stored != stored)
-    shown++;
-  int along = file->view.stored.axes - 1 - shown;
+  int along = 0;
+  while (file->view.axes[file->view.stored.axes - 1 - along].stored != stored)
+    along++;
   if (file->is_field && file->labels.like)
     axis = file->labels.like->along[along];
   if (axis.size != file->view.stored.size[stored])
