@@ -14,6 +14,8 @@ AC_PROG_CC
 AC_PROG_RANLIB
 AC_SUBST([AR], [${AR:-ar}])
 AC_SUBST([ARFLAGS], [cr])
+dnl Automake would spell out a variable of its own, and `make check` could then not be given another.
+AC_SUBST([CHECKED_EXAMPLES], ['$(stencil_examples)'])
 AC_PROG_AWK
 AC_PROG_SED
 

@@ -5,6 +5,8 @@ stencil_examples = \
   apps/template-stencil/wave apps/template-stencil/wave3d apps/template-stencil/elastic \
   apps/template-stencil/euler apps/template-stencil/fdtd apps/template-stencil/lbm \
   apps/template-stencil/convection
+EXTRA_PROGRAMS = $(stencil_examples)
+CLEANFILES += $(stencil_examples)
 stencil-examples: apps/template-stencil/stencil $(stencil_examples)
 .PHONY: stencil-examples
 

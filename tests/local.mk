@@ -33,7 +33,7 @@ TESTS = $(program_tests) $(unit_tests)
 check_DATA = tests/environment
 check_PROGRAMS = $(unit_tests) tests/bin/array-copy tests/bin/pipeline-probe \
   tests/bin/poisson-model tests/bin/rejudge tests/bin/grid-probe tests/bin/stencil-probe \
-  tests/bin/stencil-model $(stencil_examples) tests/bin/resident-probe tests/bin/random-probe \
+  tests/bin/stencil-model $(CHECKED_EXAMPLES) tests/bin/resident-probe tests/bin/random-probe \
   tests/bin/queue-probe
 peer_sources = tests/baselines/copies.cu tests/baselines/cublas.cu tests/baselines/cuda_check.h \
   tests/baselines/jacobi.cu tests/baselines/streams.cu tests/baselines/triad.cu \

@@ -22,11 +22,6 @@ def heat(seed=0, name="a.npy"):
     return lambda steps, **given: HEAT.advance(fields, steps, probes=PROBES, **given)
 
 
-def example(name):
-    need(os.path.exists(program(name)), "the stencil examples")
-    return program(name)
-
-
 def contents():
     return {str(path): path.read_bytes() for path in Path().rglob("*") if path.is_file()}
 

@@ -44,7 +44,7 @@ tests_bin_stencil_timed_walls_LDADD = libferry-stencil.a tests/libtimed_walls.a 
 # Users' models of the last release, for the benchmark never-slower. Ferry's main() replaces euler's.
 users_models = tests/bin/model-cahn-hilliard tests/bin/model-cylinder tests/bin/model-elastic \
   tests/bin/model-euler
-EXTRA_PROGRAMS = $(users_models)
+EXTRA_PROGRAMS += $(users_models)
 CLEANFILES += $(users_models)
 users-models: $(users_models)
 .PHONY: users-models

@@ -8,9 +8,9 @@ import numpy as np
 
 from harness import built_with, cases, finish, main, need, refuses, run, start, test, wait_for
 from poisson import assert_same_bits, random_problem, sweeps
-from runs import (RESTART, SAVING, SIMULATION, SOLVE, STENCIL, STOPPED, TRACING, contents, example,
+from runs import (RESTART, SAVING, SIMULATION, SOLVE, STENCIL, STOPPED, TRACING, contents,
                   h5py, heat, load, prepare, refuses_and_changes_nothing)
-from stencils import MODELS
+from stencils import MODELS, program
 
 SERIES = ["u%d.npy", "s%03d/u.npy", "u%d.vti", "run.h5:/u%d", "run.h5:/at%d/u", "u%d.nc",
           "u%d.h5:/u"]
@@ -215,7 +215,7 @@ def so_does_an_f32_simulation(dtype):
     model = MODELS["reaction"]
     u = np.random.default_rng(0).uniform(0.1, 0.3, (9, 12)).astype(dtype)
     np.save("u.npy", u), np.save("v.npy", u)
-    run(example("reaction"), "--input", "u.npy", "--input-v", "v.npy", "--output", "u.npy", "--bc",
+    run(program("reaction"), "--input", "u.npy", "--input-v", "v.npy", "--output", "u.npy", "--bc",
         "dirichlet", "--steps", 3, ranks=2)
     expected = u.copy()
     expected[1:-1, 1:-1] = model.advance({"u": u.astype("f4"), "v": u.astype("f4")}, 3,

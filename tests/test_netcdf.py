@@ -10,7 +10,8 @@ from array_files import (MEANINGS, as_read, check_refused, dataset, disk, logged
                          refused, save_h5, save_netcdf, xarray)
 from harness import SOURCE, built_with, cases, finish, main, module, need, run, start, test
 from poisson import assert_same_bits
-from runs import RESTART, SAVING, SIMULATION, STENCIL, example, heat, refuses_and_changes_nothing
+from runs import RESTART, SAVING, SIMULATION, STENCIL, heat, refuses_and_changes_nothing
+from stencils import program
 
 CLASSIC = ["NETCDF3_CLASSIC", "NETCDF3_64BIT_OFFSET", "NETCDF3_64BIT_DATA"]
 SERIES = np.random.default_rng(0).normal(size=(3, 5, 7))
@@ -179,7 +180,7 @@ def snapshots_are_records_through_restarts():
 @cases([(), ("--snapshot-every", 2)])
 def several_fields_share_a_file(*options):
     need(built_with("NETCDF"), "a build with netCDF")
-    command = (example("reaction"), "--nx", 30, "--ny", 20, "--steps", 4)
+    command = (program("reaction"), "--nx", 30, "--ny", 20, "--steps", 4)
     run(*command, "--output-u", "u.npy", "--output-v", "v.npy")
     for again in ((), ("--force",)):
         run(*command, *options, *again, "--output-u", "run.nc", "--output-v", "./run.nc", ranks=2)
@@ -205,7 +206,7 @@ def two_jobs_records_have_a_time_each():
 @cases([40, 120, 200, 290])
 def a_killed_series_of_two_fields_opens_and_is_carried_on(write):
     need(built_with("NETCDF"), "a build with netCDF")
-    command = (example("reaction"), "--nx", 30, "--ny", 20, "--steps", 12, "--snapshot-every", 1)
+    command = (program("reaction"), "--nx", 30, "--ny", 20, "--steps", 12, "--snapshot-every", 1)
     run(*command, "--output-u", "whole.nc", "--output-v", "whole.nc")
     command += ("--output-u", "run.nc", "--output-v", "run.nc", *SAVING, "--checkpoint-every", 3,
                 "--resume")

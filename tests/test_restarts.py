@@ -7,9 +7,9 @@ import numpy as np
 
 from harness import cases, main, run, test
 from poisson import Problem, assert_same_bits, random_problem, solve, sweeps
-from runs import (RESTART, SAVING, SIMULATION, SOLVE, STENCIL, STOPPED, TRACING, example, heat,
+from runs import (RESTART, SAVING, SIMULATION, SOLVE, STENCIL, STOPPED, TRACING, heat,
                   load, prepare, refuses_and_changes_nothing)
-from stencils import MODELS, inputs
+from stencils import MODELS, inputs, program
 
 
 def continuation(result):
@@ -148,7 +148,7 @@ def the_coordinates_are_remembered():
 def a_forced_restart_takes_the_changes_and_then_needs_no_force():
     model = MODELS["electrodes"]
     fields, other = model.random_fields((9, 12)), model.random_fields((9, 12), 1)["held"]
-    command = (example("electrodes"), *inputs(fields), *SAVING, "--output", "u.npy")
+    command = (program("electrodes"), *inputs(fields), *SAVING, "--output", "u.npy")
     run(*command, "--steps", 4)
     np.save("held-in.npy", other)
     stopped = run(*command, *RESTART, "--bc", "periodic", "--steps", 9, "--force", *STOPPED,
