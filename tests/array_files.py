@@ -33,6 +33,12 @@ def xarray():
     return module("xarray")
 
 
+def copy_stored(name):
+    shutil.copytree(SOURCE / "tests/data" / name, ".", dirs_exist_ok=True,
+                    copy_function=shutil.copyfile)
+    os.chmod(".", 0o700)
+
+
 def dataset(path, **options):
     return xarray().load_dataset(path, **options)
 

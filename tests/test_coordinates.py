@@ -1,12 +1,11 @@
 """Inputs' coordinates give the spacing, the order and the direction of the axes."""
 import itertools
-import shutil
 from pathlib import Path
 
 import numpy as np
 
-from array_files import dataset, h5, xarray
-from harness import SOURCE, cases, main, module, run, test
+from array_files import copy_stored, dataset, h5, xarray
+from harness import cases, main, module, run, test
 from poisson import assert_same_bits
 from runs import HEAT, RESTART, SAVING, STENCIL, refuses_and_changes_nothing
 
@@ -232,7 +231,7 @@ def a_stencil_follows_its_input_through_a_restart(which):
                                 saying="--grid-spacing")
     output = ("--output", "run.nc", "--snapshot-every", 2)
     if which == "stored":
-        shutil.copytree(SOURCE / "tests/data/records-1", ".", dirs_exist_ok=True)
+        copy_stored("records-1")
     else:
         run(*command, "--input", "a.nc", "--steps", 2, *SAVING, *output, ranks=2)
     run(STENCIL, *RESTART, "--steps", 4, *output)

@@ -1,11 +1,9 @@
 """The outputs of a run that has a time record it beside the step."""
-import os
-import shutil
 from pathlib import Path
 from xml.etree import ElementTree
 
-from array_files import as_read, dataset, h5
-from harness import SOURCE, built_with, cases, main, module, need, run, test
+from array_files import as_read, copy_stored, dataset, h5
+from harness import built_with, cases, main, module, need, run, test
 from runs import RESTART, SAVING
 
 PROGRAM, SIZE = "stencil-timed", ("--size", 6)
@@ -28,9 +26,7 @@ def records():
 def write_or_copy(which, output):
     """data/times-1 has what this writes for each output, with its checkpoint."""
     if which == "stored":
-        shutil.copytree(SOURCE / "tests/data/times-1", ".", dirs_exist_ok=True,
-                        copy_function=shutil.copyfile)
-        os.chmod(".", 0o700)
+        copy_stored("times-1")
         Path(Path(output).suffix[1:] + ".ckpt").rename(RESTART[1])
     else:
         first_run("--output", output, *SAVING)

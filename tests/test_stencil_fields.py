@@ -3,13 +3,12 @@ against NumPy, bit for bit."""
 import os
 import random
 import re
-import shutil
 from pathlib import Path
 
 import numpy as np
 
-from array_files import dataset, h5
-from harness import (BUILT_FOR, SOURCE, backend, built_with, cases, main, module, need, on_gpu,
+from array_files import copy_stored, dataset, h5
+from harness import (BUILT_FOR, backend, built_with, cases, main, module, need, on_gpu,
                      refuses, report, run, test)
 from stencils import MODELS, assert_same_fields, free_points, inputs, program, reader
 
@@ -59,12 +58,6 @@ def advance(arrays, steps, bc, sources=(), signals=(), probes=()):
 
 def outputs():
     return {name: np.load(f"{name}.npy") for name in COMPONENTS}
-
-
-def copy_stored(name):
-    shutil.copytree(SOURCE / "tests/data" / name, ".", dirs_exist_ok=True,
-                    copy_function=shutil.copyfile)
-    os.chmod(".", 0o700)
 
 
 @cases(range(14))

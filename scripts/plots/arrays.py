@@ -63,10 +63,12 @@ class Record:
         return self.dataset[(self.index, *np.index_exp[box])]
 
 
-def has_steps(array: Array) -> bool:
-    """Whether it is a stencil's snapshots, as the records of a .nc file."""
+def steps_of(array: Array) -> list[int]:
+    """Empty unless it is a stencil's snapshots, as the records of a .nc file."""
     scales = array.stored.dims[0] if hasattr(array.stored, "dims") else []
-    return len(scales) > 0 and scales[0].attrs.get("long_name") == b"step"
+    if len(scales) == 0 or scales[0].attrs.get("long_name") != b"step":
+        return []
+    return [int(step) for step in array.axes[0].listed[:len(array.stored)]]
 
 
 def axes_of(shape: tuple[int, ...]) -> list[Axis]:
@@ -127,13 +129,13 @@ def dataset_names(file: Any) -> list[str]:
 
 def pick_record(whole: Array, pick: str) -> Array:
     """By its place, or as step=200."""
-    steps = list(whole.axes[0].listed[:len(whole.stored)]) if has_steps(whole) else []
+    steps = steps_of(whole)
     number = int(pick.removeprefix("step="))
     if pick.startswith("step=") and number not in steps:
         raise BadFigure(f"{whole.name} has no record at step {number}. Its last is [-1].")
     record = Record(whole.stored, steps.index(number) if pick.startswith("step=") else number)
     name = whole.name + f"[{record.index}]" * (whole.axes[0].name == "component")
-    return Array(record, name, whole.axes[1:], int(steps[record.index]) if steps else whole.step,
+    return Array(record, name, whole.axes[1:], steps[record.index] if steps else whole.step,
                  whole.attributes)
 
 
@@ -249,9 +251,9 @@ def snapshots(names: list[str]) -> list[tuple[Optional[int], str]]:
                 found += sorted(numbered(name))
             else:
                 with opened(name) as array:
-                    steps = array.axes[0].listed[:len(array.stored)] if has_steps(array) else []
+                    steps = steps_of(array)
                 whole = name if split(name)[1] else name + ":"
-                found += [(int(step), f"{whole}[{k}]") for k, step in enumerate(steps)] or [
+                found += [(step, f"{whole}[{k}]") for k, step in enumerate(steps)] or [
                     (None, name)]
     if not found:
         raise BadFigure(f"{' '.join(names)} leads to no snapshot.")
