@@ -5,9 +5,9 @@
 
 #include "ferry/timer.h"
 
-/* A short pass would time the wait, so its later trials are several passes, and the last ones of
- * those are replayed as the run's will be. */
-enum { TRIALS = 3, SHORT_TRIALS = 6, IN_SHORT_TRIAL = 12 };
+/* A short pass would time the wait, so its later trials are several passes. From the third trial
+ * on, those are replayed as the run's will be. */
+enum { TRIALS = 3, SHORT_TRIALS = 5, IN_SHORT_TRIAL = 24 };
 
 /* In seconds. Beside these, a cold device or a first launch does not matter. */
 static const double long_pass = 5e-3;
@@ -80,9 +80,10 @@ static bool trials_pause(const ferry_stepper *s) {
 /* The plain kernel drops out early if it takes three times as long as another way. */
 static bool is_on_trial(const ferry_stepper *s, int way) {
   const depth_record *own = &s->depths[way];
+  bool is_known = own->trials > (is_short(s, way) ? 2 : 1);
   int rivals = 0;
   for (const depth_record *d = s->depths; d < s->depths + WAYS; d++) {
-    if (way == BY_PLAIN_STAGES && own->trials > 1 && d->trials && 3 * d->seconds < own->seconds)
+    if (way == BY_PLAIN_STAGES && is_known && d->trials && 3 * d->seconds < own->seconds)
       return false;
     rivals += d != own && d->offered;
   }
@@ -108,8 +109,24 @@ static int choose_way(const ferry_stepper *s, int64_t steps) {
   return best;
 }
 
+/* In a run, the host prepares a replay while the device works on the last one. That takes as long
+ * as the difference between two ways, so the device itself times the second of two replays. */
+static double time_replay(ferry_stepper *s, int way, int64_t count, ferry_error *error) {
+  ferry_queue *queue = s->parts[0].queue;
+  ferry_take_passes(s, way, count - count / 2, error);
+  double seconds = s->facts.check_seconds;
+  ferry_queue_start_lap(queue);
+  ferry_take_passes(s, way, count / 2, error);
+  ferry_queue_end_lap(queue, &seconds, 1);
+  ferry_queue_wait(queue, error);
+  int64_t steps = count / 2 * steps_of_way(way);
+  return (seconds - s->facts.check_seconds) / (double)steps;
+}
+
 /* Collective. Per step, and without the check. */
 static double time_passes(ferry_stepper *s, int way, int64_t count, ferry_error *error) {
+  if (count > 1 && ferry_job_ranks(s->job) == 1 && !ferry_exchange_travels(s->halos))
+    return time_replay(s, way, count, error);
   s->fresh = 0; /* so that all rivals pay for an exchange */
   ferry_job_wait(s->job, error);
   double start = ferry_now() - s->facts.check_seconds;
@@ -130,13 +147,35 @@ void ferry_name_most_used_way(ferry_stepper *s) {
                                                                                 : kind);
 }
 
+/* For steps that are more than one pass of the best way, and fewer than two: ten may be quicker as
+ * 6 + 4 than as 8 + 1 + 1. Returns the way to begin with. */
+static int split_last_steps(const ferry_stepper *s, int64_t steps, int best) {
+  double least[2 * FERRY_MOST_FUSED] = {0};
+  for (int n = 1; n <= steps; n++) {
+    least[n] = INFINITY;
+    for (int way = 0; way < WAYS; way++) {
+      int each = steps_of_way(way);
+      if (!s->depths[way].trials || each > n)
+        continue;
+      double seconds = least[n - each] + each * s->depths[way].seconds;
+      best = n == steps && seconds < least[n] ? way : best;
+      least[n] = fmin(least[n], seconds);
+    }
+  }
+  return best;
+}
+
 /* After 60 passes, every field is back in its own memory. */
 void ferry_take_best_passes(ferry_stepper *s, int64_t steps, ferry_error *error) {
   enum { AT_ONCE = 60 };
   int way = choose_way(s, steps);
-  depth_record *d = &s->depths[way];
-  int64_t each = steps_of_way(way), count = lesser(steps / each, AT_ONCE);
   bool is_trial = is_on_trial(s, way);
+  int64_t count = steps / steps_of_way(way);
+  if (!is_trial && s->depths[way].trials && steps % steps_of_way(way) && --count == 0)
+    way = split_last_steps(s, steps, way);
+  depth_record *d = &s->depths[way];
+  int64_t each = steps_of_way(way);
+  count = clamped(count, 1, AT_ONCE);
   bool is_cold = is_sampled(s->passes - 1); /* after a check, threads are asleep too */
   if (is_trial)
     count = lesser(count, is_short(s, way) && !is_cold ? IN_SHORT_TRIAL : 1);
