@@ -57,11 +57,10 @@ typedef struct {
   STENCIL_EACH_INTEGER(STENCIL_INTEGER_MEMBER)
   ferry_fields_mask stencil_given;
   const stencil_view *stencil_near;
-  struct { /* for the kernels whose view starts at the point's vector */
+  struct { /* for the kernels whose view starts at the point's block */
     bool by_vectors;
-    int column;
-    const real (*along_z)[STENCIL_SPAN]; /* of each field, in registers */
-    const stencil_vector *centre;        /* likewise */
+    int column, row;
+    const real (*along_z)[STENCIL_ALL][STENCIL_SPAN]; /* of each column, in registers */
   } stencil_block;
   ferry_watch *stencil_watch;                /* NULL in the quick kernels */
   struct {                    /* for proofs.inc */

@@ -49,16 +49,17 @@ STENCIL_INLINE real stencil_read(const point *p, int field, int dx, int dy, int 
     return stencil_has(p, field) ? *near->at[field] : 0;
   if (STENCIL_HAS_MIRROR_RULES && p->stencil_mirrors.are_met)
     return stencil_read_by_mirrors(p, field, dx, dy, dz);
+  dy += p->stencil_block.row; /* so that the compiler sees which loads the rows share */
   if (stencil_is_mask(field))
     return stencil_value_at(near, field, p->stencil_block.column + dx, dy, dz);
 
   const real *row = near->at[field] + dy * near->dy[field] + dz * near->dz[field];
   if (!p->stencil_block.by_vectors)
     return row[dx];
-  if (STENCIL_HAS_BLOCKS && STENCIL_AXES == 3 && !dx && !dy)
-    return dz || field < STENCIL_CHANGING ? p->stencil_block.along_z[field][STENCIL_RADIUS + dz]
-                                          : p->stencil_block.centre[field][p->stencil_block.column];
   int x = p->stencil_block.column + dx, column = x & (STENCIL_HAS_BLOCKS ? STENCIL_VECTOR - 1 : 1);
+  if (STENCIL_HAS_BLOCKS && STENCIL_AXES == 3 && x == column && !dy &&
+      (dz || field < STENCIL_CHANGING))
+    return p->stencil_block.along_z[x][field][STENCIL_RADIUS + dz];
   if (!STENCIL_HAS_BLOCKS)
     return stencil_of_pair(row + (x - column), column);
   stencil_vector values = stencil_load(row + (x - column));

@@ -10,7 +10,7 @@
 #include "../device/reduction.h"
 
 enum {
-  FERRY_STENCIL_LAYOUT = 9,
+  FERRY_STENCIL_LAYOUT = 10,
   FERRY_MOST_BOXES = 6,        /* in one launch: the rims of a part */
   FERRY_TEAM_BYTES = 47 << 10, /* of the 48 KiB that any GPU gives a team; the runtime needs some */
   FERRY_TEAM_THREADS = 256,
@@ -152,10 +152,12 @@ typedef struct {
   const ferry_task *task; /* on the device */
   int64_t step, row;      /* the second is the step within its batch */
   ferry_clock *clock;     /* may be NULL */
-  int only_suspects;
+  short only_suspects;
 
   /* For the kernel in single.inc. */
-  int backwards, across, deep, blocks, probe_blocks;
+  short backwards;
+  ferry_divisor across;
+  int deep, blocks;
   ferry_few_marks marks;
   union {
     uint64_t digest[18];     /* see digest.inc */
