@@ -4,15 +4,17 @@
  */
 
 enum {
-  STENCIL_BLOCK_ROWS = STENCIL_AXES != 2  ? 1
-                       : STENCIL_ALL <= 3 ? 4
-                                          : 2,
+  STENCIL_IS_LIGHT = STENCIL_ALL + STENCIL_CHANGING <= 4,
+  STENCIL_BLOCK_ROWS = STENCIL_AXES == 2 ? 2 << STENCIL_IS_LIGHT : 1,
   STENCIL_BLOCK_PLANES = STENCIL_AXES == 3 ? 32 : 1,
   STENCIL_PLANES_AHEAD = 2,
   /* A team has several rows of blocks, which find each other's values in its cache. */
   STENCIL_BLOCK_TEAM = STENCIL_AXES == 1 ? 64 : 128,
   STENCIL_BLOCKS_ACROSS = 128 >> STENCIL_AXES,
-  STENCIL_BLOCKS_DEEP = STENCIL_BLOCK_TEAM / STENCIL_BLOCKS_ACROSS
+  STENCIL_BLOCKS_DEEP = STENCIL_BLOCK_TEAM / STENCIL_BLOCKS_ACROSS,
+  /* One field of the widest radius would take a few too many for four teams on a processor. */
+  STENCIL_BLOCK_REGISTERS =
+      STENCIL_AXES == 3 && STENCIL_RADIUS == 4 && STENCIL_CHANGING == 1 ? 128 : 0
 };
 
 typedef struct {
@@ -89,7 +91,7 @@ STENCIL_INLINE bool stencil_block_blew_up(const stencil_block *b,
     STENCIL_UNROLLED (int j = 0; j < STENCIL_BLOCK_ROWS; j++)
       STENCIL_UNROLLED (int f = 0; f < STENCIL_CHANGING; f++)
         in_column |= !stencil_is_finite(next[j][f][i]);
-    blown |= in_column & b->inside >> i;
+    blown |= in_column & (b->inside >> i & 1);
   }
   return blown;
 }
@@ -225,11 +227,8 @@ STENCIL_INLINE void stencil_step_teams(const ferry_call *call) {
   }
 }
 
-/* One field of the widest radius takes a few more registers than four teams on a processor allow.
- */
 FERRY_KERNEL_WITH(STENCIL_OWN(single), ferry_call, if (STENCIL_HAS_BLOCKS)(stencil_step_teams),
-                  FERRY_MOST_REGISTERS(
-                      STENCIL_AXES == 3 && STENCIL_RADIUS == 4 && STENCIL_CHANGING == 1 ? 128 : 0))
+                  FERRY_MOST_REGISTERS(STENCIL_BLOCK_REGISTERS))
 
 /* No field that fits a device has 2^31 teams' worth of blocks. */
 static ferry_teams stencil_plan_blocks(const ferry_task *task, ferry_call *call) {
@@ -241,7 +240,7 @@ static ferry_teams stencil_plan_blocks(const ferry_task *task, ferry_call *call)
       (int)stencil_groups(high[1] - low[1], (int64_t)STENCIL_BLOCKS_DEEP * STENCIL_BLOCK_ROWS);
   call->blocks = stencil_probe_teams(call) +
                  across * call->deep * (int)stencil_groups(high[2] - low[2], STENCIL_BLOCK_PLANES);
-  call->backwards = (short)task->backwards;
+  call->backwards = (uint16_t)task->backwards;
   bool suits = stencil_write_digest(task, call) && high[1] - low[1] >= STENCIL_BLOCK_ROWS;
   return (ferry_teams){suits ? call->blocks : 0, STENCIL_BLOCK_TEAM};
 }

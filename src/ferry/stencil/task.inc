@@ -152,10 +152,10 @@ typedef struct {
   const ferry_task *task; /* on the device */
   int64_t step, row;      /* the second is the step within its batch */
   ferry_clock *clock;     /* may be NULL */
-  short only_suspects;
+  uint16_t only_suspects;
 
   /* For the kernel in single.inc. */
-  short backwards;
+  uint16_t backwards;
   ferry_divisor across;
   int deep, blocks;
   ferry_few_marks marks;
