@@ -276,6 +276,7 @@ def parameters_and_fields_change_between_steps():
     sim.advance(4)
     assert np.array_equal(sim["u"], heat(heat(U, 3, alpha=0.125)[::-1], 4, alpha=0.1))
     assert sim.parameters == {"alpha": 0.1} and not sim.report()["verified"]
+    assert sim.report()["queue"] == report(program("stencil"), "--size=9", "--steps=1")["queue"]
     other = simulation(WAVE, SHAPE)
     other["speed"], sim["u"] = sim["u"], 2
     sim["u"] = other["speed"]

@@ -56,10 +56,11 @@ static json_t *three(const int64_t *values) {
 size_t ferry_session_describe(const ferry_session *session, char *text, size_t room) {
   const ferry_stepper_facts *facts = ferry_stepper_describe(session->stepper);
   const ferry_grid_options *grid = ferry_grid_describe(facts->grid);
-  json_t *report = json_pack("{ss si ss sb sf sf sf}", "kernel", facts->kernel, "fuse",
-                             facts->fused, "halo", ferry_halo_path_name(grid->path), "verified",
-                             facts->checked_points > 0, "seconds", facts->seconds, "halo_seconds",
-                             facts->halo_seconds, "check_seconds", facts->check_seconds);
+  json_t *report =
+      json_pack("{ss si ss ss sb sf sf sf}", "kernel", facts->kernel, "fuse", facts->fused, "queue",
+                ferry_job_queue_name(session->job), "halo", ferry_halo_path_name(grid->path),
+                "verified", facts->checked_points > 0, "seconds", facts->seconds, "halo_seconds",
+                facts->halo_seconds, "check_seconds", facts->check_seconds);
   return dump(json_pack("{so so so sI sf si so so}", "size", three(grid->size), "low",
                         three(grid->share->low), "high", three(grid->share->high), "last_step",
                         (json_int_t)session->options->steps, "last_time", session->options->until,
