@@ -226,7 +226,8 @@ def a_residual_that_grows_on_the_way_is_no_failure():
 
 @cases(["auto", "plain"])
 def conjugate_gradients_report_the_kernel_that_ran(kernel):
-    result = run("ferry-poisson", "--nx=9", "--ny=9", "--nz=9", "--kernel", kernel, "--json")
+    result = run("ferry-poisson", "--nx=9", "--ny=9", "--nz=9", "--method=multigrid", "--kernel",
+                 kernel, "--json")
     row, = json.loads(result.stdout)["results"]
     assert row["kernel"] == ("warp" if backend() == "nvptx" else "portable")
     assert ("no choice of kernel" in result.stderr) == (kernel != "auto")

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from array_files import save_h5
+from array_files import dataset, save_h5
 from finite_volumes import Equations, command, solve
 from grids import checksum, read_checkpoint
 from harness import SOURCE, built_with, cases, main, module, need, refuses, run, test
@@ -155,7 +155,7 @@ def outputs_say_where_their_values_lie(centring, shape, ranks):
         for output in ("u.nc", "u.h5:/u", "u.vti"):
             run("ferry-poisson", *arguments, "--output", output, ranks=ranks)
         for path in ("u.nc", "u.h5"):
-            u = module("xarray").load_dataset(path)["u"]
+            u = dataset(path)["u"]
             assert u.dims == tuple("zyx"[-len(shape):]) and u.shape == shape
             for axis, h in zip("xyz", spacing):
                 assert np.allclose(u[axis], (first + np.arange(u[axis].size)) * h), u[axis]

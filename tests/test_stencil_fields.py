@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from array_files import copy_stored, dataset, h5
+from array_files import copy_stored, dataset, h5, xarray
 from harness import (BUILT_FOR, backend, built_with, cases, main, module, need, on_gpu,
                      refuses, report, run, test)
 from stencils import MODELS, assert_same_fields, free_points, inputs, program, reader
@@ -144,7 +144,7 @@ def a_vti_file_has_each_component_by_its_name():
 def labelled(values, name, rows_rise=True):
     """As a model stores it: x before y, and north first unless `rows_rise`."""
     places = {"y": 5 + 0.5 * np.arange(values.shape[-2]), "x": 2.0 * np.arange(values.shape[-1])}
-    array = module("xarray").DataArray(values, places, ("k", "y", "x")[-values.ndim:], name)
+    array = xarray().DataArray(values, places, ("k", "y", "x")[-values.ndim:], name)
     return array.isel(y=slice(None, None, 1 if rows_rise else -1)).transpose(..., "x", "y")
 
 

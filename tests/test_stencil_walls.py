@@ -9,8 +9,8 @@ from pathlib import Path
 
 import numpy as np
 
-from harness import (SOURCE, built_with, cases, main, module, need, on_gpu, refuses,
-                     report, run, test)
+from array_files import dataset
+from harness import SOURCE, built_with, cases, main, need, on_gpu, refuses, report, run, test
 from stencils import assert_same_fields, free_points, inputs
 
 WEST, EAST, SOUTH, NORTH = range(4)
@@ -311,7 +311,7 @@ def snapshots_of_a_slice_have_its_coordinates_and_never_replace_an_input():
                "--write-slice=3::5,6")
     run(*options, "--snapshot-every=2", "--output=r.nc", "--grid-spacing=0.5", ranks=2)
     model.advance(steps=4)
-    found = module("xarray").load_dataset("r.nc")
+    found = dataset("r.nc")
     assert list(found.x) == [1.5, 4, 6.5, 9] and list(found.y) == [3]
     assert found.t.shape == (2, 1, 4) and (found.t[1, 0] == model.fields["t"][6, 3::5]).all()
     refuses(*options, "--output=t-in.npy", saying="t-in.npy")

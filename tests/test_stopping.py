@@ -129,7 +129,7 @@ def an_electrode_in_the_guess_gets_a_notice(edge, source):
 
 @cases(["jacobi", "multigrid"])
 def the_restart_command_works_after_force_let_the_output_replace_the_guess(method):
-    f, u = random_problem(70, 90)
+    f, u = random_problem(70, 260)  # a GPU solves a narrower grid in one cycle
     u[0, 5] = np.nextafter(8, 0)  # which f32 rounds to the next power of two
     save_problem(f, u)
     common = ("--method", method, *F32, "--tolerance", 1e-4)
