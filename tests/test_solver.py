@@ -2,7 +2,6 @@
 checked for stray writes, all ranks must get one result, and nothing may be printed."""
 import functools
 import os
-from unittest import mock
 
 import numpy as np
 
@@ -231,9 +230,7 @@ def a_further_solve_allocates_nothing(ranks, single, method):
             steps += [problem.create(method=method), problem.set(), problem.solve(form),
                       other.solve(form), problem.solve(form, initial=LAST)]
             further += [len(steps) - 2, len(steps) - 1]
-    # A stream keeps a copy of each new sequence of launches, to make a graph of it.
-    with mock.patch.dict(os.environ, {"FERRY_QUEUE": "blocking"} if on_gpu() else {}):
-        answers = call(steps, ranks)
+    answers = call(steps, ranks)
     assert min(answers[0]["allocations"]) > 0
     assert not [(steps[k], answers[k]) for k in further if any(answers[k]["allocations"])]
 
