@@ -1,7 +1,7 @@
 /* What the kernel in single.inc needs of a task in two dimensions, sent with the launch if it fits.
  * There it takes no registers, and a short kernel need not wait for it before its first load. */
 
-/* With the shorter type, that kernel has a third fewer instructions. */
+/* With the shorter type, that kernel has a fifth fewer instructions. */
 #if STENCIL_AXES == 2
 typedef int stencil_coordinate;
 #else

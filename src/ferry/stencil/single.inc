@@ -38,6 +38,7 @@ STENCIL_INLINE void stencil_load_plane(stencil_block *b, int plane) {
     }
 }
 
+/* stencil_clamp would work in 64 bits. */
 STENCIL_INLINE stencil_coordinate stencil_within(stencil_coordinate at, stencil_coordinate low,
                                                  stencil_coordinate high) {
   at = at > low ? at : low;
