@@ -8,6 +8,8 @@
 
 typedef struct ferry_queue ferry_queue;
 
+enum { FERRY_MOST_HELD = 512 /* commands */ };
+
 /* An event that other queues, and other processes, can wait for. It lies in pinned memory, and
  * only ever rises. */
 typedef _Atomic uint64_t ferry_counter;

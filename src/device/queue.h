@@ -17,7 +17,7 @@ typedef enum {
   FERRY_QUEUE_STREAM    /* on a CUDA stream, and as graphs */
 } ferry_queue_kind;
 
-enum { FERRY_MOST_HELD = 512 /* commands */, FERRY_MOST_BLOCK_TOTALS = 1 << 17 };
+enum { FERRY_MOST_BLOCK_TOTALS = 1 << 17 };
 
 /* With nothing but its device, it blocks, and cannot reduce. */
 struct ferry_queue {
