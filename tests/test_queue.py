@@ -1,4 +1,5 @@
 """The queue: its order, its reduction, its faults, and how seldom its users wait."""
+import csv
 import os
 import random
 import re
@@ -78,6 +79,17 @@ def a_deferring_queue_shows_a_missing_wait_and_a_missing_follow():
 def the_report_says_which_queue_ran(kind):
     best = "stream" if on_gpu() and BUILT_FOR == "nvptx" else "blocking"
     assert report(*SMALL, env={"FERRY_QUEUE": kind})["queue"] == kind.replace("auto", best)
+    row, = csv.DictReader(run(*SMALL, "--csv", env={"FERRY_QUEUE": kind}).stdout.splitlines())
+    assert row["queue"] == kind.replace("auto", best)
+
+
+@test
+def a_row_of_a_csv_may_name_its_own_queue():
+    lines = run("ferry-launch", "latency", *["--device", 0] * (BUILT_FOR == "emulated"), "--csv",
+                env={"FERRY_QUEUE": "deferred"}).stdout.splitlines()
+    assert lines[0].split(",").count("queue") == 1
+    assert [row["queue"] for row in csv.DictReader(lines) if row["name"] == "chain"] == [
+        "blocking", "deferred", "deferred"]
 
 
 @cases(["auto", "deferred"])

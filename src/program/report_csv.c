@@ -33,6 +33,7 @@ bool ferry_print_csv(FILE *out, json_t *document) {
   json_array_foreach(rows, index, row) {
     whole &= json_object_update_missing(columns, row) == 0;
   }
+  json_object_del(columns, "queue"); /* a row may name its own */
 
   char devices[1024];
   ferry_summarise_devices(document, devices, sizeof devices);
@@ -40,7 +41,7 @@ bool ferry_print_csv(FILE *out, json_t *document) {
     print_text(out, key);
     fputc(',', out);
   }
-  fputs("backend,ranks,devices\n", out);
+  fputs("backend,ranks,devices,queue\n", out);
   json_array_foreach(rows, index, row) {
     json_object_foreach(columns, key, cell) {
       print_cell(out, json_object_get(row, key));
@@ -51,6 +52,8 @@ bool ferry_print_csv(FILE *out, json_t *document) {
     print_cell(out, json_object_get(document, "ranks"));
     fputc(',', out);
     print_text(out, devices);
+    fputc(',', out);
+    print_cell(out, json_object_get(json_object_get(row, "queue") ? row : document, "queue"));
     fputc('\n', out);
   }
   json_decref(columns);
