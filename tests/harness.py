@@ -39,6 +39,7 @@ _SESSIONS = tempfile.TemporaryDirectory(prefix="ferry-mpi-")  # removed at exit
 os.environ["OMPI_MCA_orte_tmpdir_base"] = os.environ["PRTE_MCA_prte_tmpdir_base"] = _SESSIONS.name
 
 _tests = []
+_started = []  # by the test that is running
 
 
 class Skip(Exception):
@@ -113,9 +114,20 @@ def start(program, *arguments, ranks=1, env=None, as_typed=False, wrapper=(), **
     if backend() != BUILT_FOR and not as_typed:
         command += ["--device", "host"]
     options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, **options}
-    return subprocess.Popen([*map(str, command), *map(str, arguments)], stdin=subprocess.DEVNULL,
-                            env={**os.environ, **(env or {})}, start_new_session=True,
-                            encoding="utf-8", errors="surrogateescape", **options)
+    process = subprocess.Popen([*map(str, command), *map(str, arguments)], stdin=subprocess.DEVNULL,
+                               env={**os.environ, **(env or {})}, start_new_session=True,
+                               encoding="utf-8", errors="surrogateescape", **options)
+    _started.append(process)
+    return process
+
+
+def _end_what_still_runs():
+    """A test that fails halfway may have started a run that never ends."""
+    while _started:
+        process = _started.pop()
+        if process.poll() is None:
+            os.killpg(process.pid, signal.SIGKILL)
+            process.wait()
 
 
 def finish(process, status=0):
@@ -179,6 +191,7 @@ def _outcome(function):
             lines = ascii(traceback.format_exc()).split("\\n")
             return "not ok", "".join("\n# " + line for line in lines)
         finally:
+            _end_what_still_runs()
             os.chdir(BUILD)
 
 
