@@ -34,8 +34,8 @@ static void load_signals(ferry_stepper *s, int64_t steps, const double *given, f
 static void collect_traces(ferry_stepper *s, int64_t steps, double *traces, ferry_error *error) {
   int64_t count = steps * s->options.probe_count, bytes = count * (int64_t)sizeof(double);
   uint64_t *joined = (uint64_t *)s->traces, *own = joined + count;
-  memset(joined, 0, (size_t)bytes);
-  for (int part = 0; part < s->part_count; part++) {
+  ferry_queue_fetch(s->parts[0].queue, joined, s->parts[0].traces, bytes, error);
+  for (int part = 1; part < s->part_count; part++) {
     ferry_queue_fetch(s->parts[part].queue, own, s->parts[part].traces, bytes, error);
     for (int64_t k = 0; k < count; k++)
       joined[k] |= own[k];

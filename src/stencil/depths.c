@@ -171,8 +171,11 @@ void ferry_take_best_passes(ferry_stepper *s, int64_t steps, ferry_error *error)
   int way = choose_way(s, steps);
   bool is_trial = is_on_trial(s, way);
   int64_t count = steps / steps_of_way(way);
-  if (!is_trial && s->depths[way].trials && steps % steps_of_way(way) && --count == 0)
+  bool leaves_rest = !is_trial && s->depths[way].trials && steps % steps_of_way(way);
+  if (leaves_rest && count == 1)
     way = split_last_steps(s, steps, way);
+  else if (leaves_rest)
+    count--; /* the last whole pass is split with the rest */
   depth_record *d = &s->depths[way];
   int64_t each = steps_of_way(way);
   count = clamped(count, 1, AT_ONCE);
