@@ -125,14 +125,14 @@ void ferry_exchange_send(ferry_exchange *x) {
     for (int k = 0; k < e->in.batch_count; k++)
       post_batch(x, part, &e->in, k, false);
     for (int k = 0; k < e->out.batch_count; k++) {
-      bool is_last = k + 1 == e->out.batch_count;
       if (k > 0)
         ferry_queue_wait(queue_of(x, e), NULL);
-      if (!is_last)
+      /* The copies both ways start after that wait, and run while MPI takes this batch. */
+      if (k + 1 < e->out.batch_count)
         copy_batch(x, e, &e->out, k + 1);
-      post_batch(x, part, &e->out, k, true);
-      if (!is_last)
+      if (k > 0)
         hand_over(x, e, false);
+      post_batch(x, part, &e->out, k, true);
     }
   }
 }
