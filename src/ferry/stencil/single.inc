@@ -18,7 +18,7 @@ enum {
 };
 
 typedef struct {
-  stencil_view from, to;           /* from the block's first point in the first plane */
+  stencil_view from, to;           /* from the block's first point in its present plane */
   int planes, low, high;           /* how many it takes, and those that are not fixed */
   stencil_coordinate x, y, z;      /* that point's position */
   int64_t alarm;                   /* loaded beside the fields, and looked at before the stores */
@@ -66,21 +66,21 @@ STENCIL_INLINE void stencil_add_signals(const ferry_call *call, stencil_coordina
   }
 }
 
-STENCIL_INLINE void stencil_store_block(const stencil_block *b, int plane,
+STENCIL_INLINE void stencil_store_block(const stencil_block *b,
                                         stencil_vector next[][STENCIL_CHANGING]) {
   if (b->inside == (1U << STENCIL_VECTOR) - 1) {
     STENCIL_UNROLLED (int j = 0; j < STENCIL_BLOCK_ROWS; j++)
       STENCIL_UNROLLED (int f = 0; f < STENCIL_CHANGING; f++)
         if (STENCIL_AXES == 3) /* where the cache is needed for the planes ahead */
-          stencil_store(stencil_address(&b->to, f, 0, j, plane), next[j][f]);
+          stencil_store(stencil_address(&b->to, f, 0, j, 0), next[j][f]);
         else
-          *(stencil_vector *)stencil_address(&b->to, f, 0, j, plane) = next[j][f];
+          *(stencil_vector *)stencil_address(&b->to, f, 0, j, 0) = next[j][f];
   } else {
     STENCIL_UNROLLED (int j = 0; j < STENCIL_BLOCK_ROWS; j++)
       STENCIL_UNROLLED (int f = 0; f < STENCIL_CHANGING; f++)
         STENCIL_UNROLLED (int i = 0; i < STENCIL_VECTOR; i++)
           if (b->inside >> i & 1)
-            *stencil_address(&b->to, f, i, j, plane) = next[j][f][i];
+            *stencil_address(&b->to, f, i, j, 0) = next[j][f][i];
   }
 }
 
@@ -105,7 +105,7 @@ STENCIL_INLINE bool stencil_step_block(const ferry_call *call, const stencil_blo
   p->z = STENCIL_AXES < 3 ? 0 : b->z + plane;
   p->stencil_block.by_vectors = true;
   stencil_vector next[STENCIL_BLOCK_ROWS][STENCIL_CHANGING];
-  const stencil_view near = stencil_view_from(&b->from, 0, 0, plane);
+  const stencil_view near = b->from;
   p->stencil_near = &near;
   STENCIL_UNROLLED (int j = 0; j < STENCIL_BLOCK_ROWS; j++) {
     p->y = b->y + j;
@@ -127,7 +127,7 @@ STENCIL_INLINE bool stencil_step_block(const ferry_call *call, const stencil_blo
   if (stencil_may_hold_sources(call, b->own_x, b->own_y, STENCIL_VECTOR, STENCIL_BLOCK_ROWS))
     stencil_add_signals(call, b->own_x, b->own_y, next);
   bool blown = stencil_block_blew_up(b, next);
-  stencil_store_block(b, plane, next);
+  stencil_store_block(b, next);
   return blown;
 }
 
@@ -161,11 +161,10 @@ STENCIL_INLINE void stencil_start_block(stencil_block *b, const ferry_task *task
 /* Takes what plane k adds to the block's columns, and has the L2 cache fetch what a later one
  * needs. Values that waited in registers instead would leave room for fewer teams. */
 STENCIL_INLINE void stencil_reach_plane(stencil_block *b, int k) {
-  int later = k + STENCIL_PLANES_AHEAD;
-  stencil_load_plane(b, k + STENCIL_RADIUS);
-  if (later < b->planes)
+  stencil_load_plane(b, STENCIL_RADIUS);
+  if (k + STENCIL_PLANES_AHEAD < b->planes)
     STENCIL_UNROLLED (int f = 0; f < STENCIL_ALL; f++) {
-      int plane = later + (f < STENCIL_CHANGING ? STENCIL_RADIUS : 0);
+      int plane = STENCIL_PLANES_AHEAD + (f < STENCIL_CHANGING ? STENCIL_RADIUS : 0);
       ferry_prefetch(stencil_is_mask(f)
                          ? (const void *)stencil_mask_address(&b->from, f, 0, 0, plane)
                          : stencil_address(&b->from, f, 0, 0, plane));
@@ -183,6 +182,9 @@ STENCIL_INLINE void stencil_climb(const ferry_call *call, const ferry_task *task
     if (STENCIL_AXES == 3)
       stencil_reach_plane(&b, k);
     blown |= stencil_step_block(call, &b, p, k);
+    /* Offsets from the first plane would take more registers. */
+    b.from = stencil_view_from(&b.from, 0, 0, 1);
+    b.to = stencil_view_from(&b.to, 0, 0, 1);
   }
   stencil_report(call, blown);
 }
