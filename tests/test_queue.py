@@ -102,9 +102,9 @@ def ferry_launch_times_a_chain_in_three_ways(kind):
     assert rows[0]["queue"] == "blocking" and (rows[2]["queue"] == "deferred") == (kind != "auto")
 
 
-@test
-def an_unknown_queue_is_refused():
-    refuses(*SMALL, ranks=2, env={"FERRY_QUEUE": "quick"}, saying=["FERRY_QUEUE is 'quick'"])
+@cases([SMALL, ("ferry-check",), ("ferry-stream",)])
+def an_unknown_queue_is_refused(*command):
+    refuses(*command, ranks=2, env={"FERRY_QUEUE": "quick"}, saying=["FERRY_QUEUE is 'quick'"])
 
 
 @cases([("--method", "jacobi", "--iterations", 45), (), ("--bc", "periodic"),

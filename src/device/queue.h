@@ -47,7 +47,10 @@ struct ferry_queue {
 
 /* queue_start.c */
 
-/* The kind that FERRY_QUEUE names; by default a stream, if that proves to work. */
+/* The kind that FERRY_QUEUE names, by default a stream. `host` is for the message. */
+ferry_queue_kind ferry_queue_setting(const char *host, ferry_error *error);
+
+/* Of that kind, but it blocks unless a stream proves to work. */
 ferry_queue *ferry_queue_create(const ferry_device *device, ferry_error *error);
 void ferry_queue_destroy(ferry_queue *queue); /* accepts NULL */
 const char *ferry_queue_name(ferry_queue_kind kind);

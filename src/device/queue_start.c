@@ -14,7 +14,7 @@ const char *ferry_queue_name(ferry_queue_kind kind) {
   return (const char *[]){"blocking", "deferred", "stream"}[kind];
 }
 
-static ferry_queue_kind wanted_kind(const ferry_device *device, ferry_error *error) {
+ferry_queue_kind ferry_queue_setting(const char *host, ferry_error *error) {
   const char *text = getenv("FERRY_QUEUE");
   for (ferry_queue_kind kind = 0; text && kind < FERRY_QUEUE_STREAM; kind++)
     if (strcmp(text, ferry_queue_name(kind)) == 0)
@@ -22,8 +22,14 @@ static ferry_queue_kind wanted_kind(const ferry_device *device, ferry_error *err
   if (text && *text && strcmp(text, "auto") != 0)
     ferry_error_set(error, FERRY_BAD_INPUT,
                     "FERRY_QUEUE is '%s' on %s, but must be auto, blocking or deferred.", text,
-                    device->host);
-  return FERRY_NVPTX && device->kind == FERRY_GPU ? FERRY_QUEUE_STREAM : FERRY_QUEUE_BLOCKING;
+                    host);
+  return FERRY_QUEUE_STREAM;
+}
+
+static ferry_queue_kind wanted_kind(const ferry_device *device, ferry_error *error) {
+  ferry_queue_kind kind = ferry_queue_setting(device->host, error);
+  bool has_streams = FERRY_NVPTX && device->kind == FERRY_GPU;
+  return kind == FERRY_QUEUE_STREAM && !has_streams ? FERRY_QUEUE_BLOCKING : kind;
 }
 
 bool ferry_queue_fell_back(const ferry_queue *queue) {

@@ -94,6 +94,7 @@ bool ferry_job_place(ferry_job *job, ferry_error *error) {
   MPI_Comm_rank(job->node_comm, &job->node.rank);
   MPI_Comm_size(job->node_comm, &job->node.ranks);
   job->thread_pool = ferry_thread_pool_create(error);
+  ferry_queue_setting(job->node.host, error); /* a typo must not pass for a device's fault */
   bool placed = check_thread_level(job, error) && ferry_job_read_messages_setting(job, error) &&
                 ferry_job_share_cores(job, error) && ferry_job_share_devices(job, error) &&
                 list_devices(job, error);
