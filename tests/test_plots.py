@@ -3,10 +3,12 @@ import csv
 import functools
 import io
 import json
+import runpy
 import shlex
 import subprocess
 import sys
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 
@@ -88,6 +90,21 @@ def a_prediction_divides_as_a_real_run_and_pays_for_its_link(work, grid, share):
     assert np.isclose(shares["efficiency"], alone["seconds"] / shares["seconds"] / 4)
     assert alone["worth"] and shares["worth"] == (shares["efficiency"] >= 0.7)
     assert f"{4 if shares['worth'] else 1} GPU" in predicted["remarks"][-2]
+
+
+def advice_on(efficiencies):
+    rows = [{"name": "strong", "size": 9, "split": "rows", "placement": "any", "halo": "staged",
+             "ranks": 2 ** k, "efficiency": value} for k, value in enumerate(efficiencies)]
+    with mock.patch.object(sys, "path", [str(SOURCE / "scripts"), *sys.path]):
+        return runpy.run_path(str(SOURCE / "scripts/scaling"))["advice"](rows, 0.7)[:-1]
+
+
+@test
+def advice_names_fewer_gpus_that_fall_short():
+    best, doubt = advice_on([1, 0.9, 0.6, 0.65, 0.8, 0.3])
+    assert "16 GPUs are worth" in best and "4 and 8 GPUs fall short of 70%" in doubt
+    best, = advice_on([1, 0.9, 0.6])
+    assert "2 GPUs are worth" in best
 
 
 @test
