@@ -20,7 +20,7 @@ enum {
 typedef struct {
   stencil_view from, to;           /* from the block's first point in its present plane */
   int planes, low, high;           /* how many it takes, and those that are not fixed */
-  stencil_coordinate x, y, z;      /* that point's position */
+  stencil_coordinate x, y, z;      /* that point's position in the first plane */
   int64_t alarm;                   /* loaded beside the fields, and looked at before the stores */
   stencil_coordinate own_x, own_y; /* the same within the part */
   unsigned inside;                 /* a bit for each column that lies in the region */
@@ -105,8 +105,7 @@ STENCIL_INLINE bool stencil_step_block(const ferry_call *call, const stencil_blo
   p->z = STENCIL_AXES < 3 ? 0 : b->z + plane;
   p->stencil_block.by_vectors = true;
   stencil_vector next[STENCIL_BLOCK_ROWS][STENCIL_CHANGING];
-  const stencil_view near = b->from;
-  p->stencil_near = &near;
+  p->stencil_near = &b->from;
   STENCIL_UNROLLED (int j = 0; j < STENCIL_BLOCK_ROWS; j++) {
     p->y = b->y + j;
     p->stencil_block.row = j;
