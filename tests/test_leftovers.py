@@ -45,10 +45,8 @@ def a_run_that_fails():
 def a_run_that_is_killed():
     process = start(*SOLVE, "--method", "jacobi", "--iterations", "1e15", "--checkpoint", "c.ckpt",
                     "--checkpoint-every", 10, env=emulated())
-    try:
-        wait_for(Path("c.ckpt").exists)
-    finally:
-        process.kill()
+    wait_for(Path("c.ckpt").exists)
+    process.kill()
     finish(process, -signal.SIGKILL)
     assert_no_image_is_left()
 

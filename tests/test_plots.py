@@ -8,11 +8,12 @@ import shlex
 import subprocess
 import sys
 from pathlib import Path
-from unittest import mock
 
 import numpy as np
 
 from harness import BUILD, MPIEXEC, SOURCE, backend, cases, main, module, need, run, test
+
+sys.path.insert(0, str(SOURCE / "scripts"))
 
 DEVICE = ("--device", "host" if backend() == "host" else "0")
 STUDY = ("--bindir", BUILD, "--launcher", shlex.join(MPIEXEC), "--sizes", "6e1", "--iterations", 20,
@@ -95,8 +96,7 @@ def a_prediction_divides_as_a_real_run_and_pays_for_its_link(work, grid, share):
 def advice_on(efficiencies):
     rows = [{"name": "strong", "size": 9, "split": "rows", "placement": "any", "halo": "staged",
              "ranks": 2 ** k, "efficiency": value} for k, value in enumerate(efficiencies)]
-    with mock.patch.object(sys, "path", [str(SOURCE / "scripts"), *sys.path]):
-        return runpy.run_path(str(SOURCE / "scripts/scaling"))["advice"](rows, 0.7)[:-1]
+    return runpy.run_path(str(SOURCE / "scripts/scaling"))["advice"](rows, 0.7)[:-1]
 
 
 @test

@@ -109,10 +109,7 @@ def start_slowly():
 def term_ends_a_start_that_hangs():
     process = start_slowly()
     process.terminate()
-    try:
-        process.wait(30)
-    finally:
-        process.kill()
+    process.wait(30)
     assert "TERM" in finish(process, 5).stderr and not Path("c.ckpt").exists()
 
 
